@@ -1,0 +1,1 @@
+"""What every layer needs: errors, their wording, and telling types apart by name."""

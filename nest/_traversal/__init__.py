@@ -1,0 +1,1 @@
+"""Walking nests: node kinds, registries, the two engines, and the operations on top."""

@@ -1,0 +1,123 @@
+"""The five operations that every user of nests needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, NoReturn
+
+from nest._base.errors import StructureError
+from nest._base.wording import format_value
+from nest._traversal.engines.python_engine import IsLeaf
+from nest._traversal.matching import ANY_TYPES, SAME_TYPES
+from nest._traversal.registry import Registry, default_registry, walker_of
+from nest._traversal.tracing import traceable
+
+# Each function picks the default walker inline: on a small nest, one more call costs a fifth.
+
+
+@traceable
+def is_nested(seq: object, *, is_leaf: IsLeaf = None, registry: Registry | None = None) -> bool:
+    """Tell whether `seq` is a container that nest opens.
+
+    >>> nest.is_nested({"a": 1}), nest.is_nested([]), nest.is_nested("text")
+    (True, True, False)
+    """
+    if is_leaf is not None and is_leaf(seq):
+        return False
+    return walker_of(registry).table.kind_of(type(seq)).opens(seq)
+
+
+@traceable
+def flatten(
+    structure: object,
+    expand_composites: bool = False,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> list[Any]:
+    """Return the leaves of `structure`, depth first, with a mapping's in the order of its keys.
+
+    >>> nest.flatten({"b": (2, [3]), "a": None})
+    [None, 2, 3]
+    """
+    if registry is None and not expand_composites:
+        return default_registry._walker.flatten(structure, is_leaf)
+    return walker_of(registry, expand_composites).flatten(structure, is_leaf)
+
+
+@traceable
+def pack_sequence_as(
+    structure: object,
+    flat_sequence: Iterable[object],
+    expand_composites: bool = False,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any:
+    """Return a copy of `structure` whose leaves are the items of `flat_sequence`.
+
+    >>> nest.pack_sequence_as({"b": (0, [0]), "a": 0}, [1, 2, 3])
+    {'b': (2, [3]), 'a': 1}
+
+    `flat_sequence` is any iterable but a string, a mapping or a set.
+    """
+    if registry is None and not expand_composites:
+        return default_registry._walker.pack(structure, flat_sequence, is_leaf)
+    return walker_of(registry, expand_composites).pack(structure, flat_sequence, is_leaf)
+
+
+@traceable
+def map_structure(
+    func: Callable[..., Any],
+    *structures: object,
+    check_types: bool = True,
+    expand_composites: bool = False,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any:
+    """Return a copy of the first structure, with `func` of the structures' leaves at each leaf.
+
+    >>> nest.map_structure(lambda x, y: x + y, {"a": 1, "b": [2]}, {"b": [20], "a": 10})
+    {'a': 11, 'b': [22]}
+
+    `func` is called in flatten order, and not at all if the structures differ.
+    """
+    if not structures or not callable(func):
+        refuse_call(func)
+    matching = SAME_TYPES if check_types else ANY_TYPES
+    if registry is None and not expand_composites:
+        return default_registry._walker.map(func, structures, is_leaf, matching, False)
+    return walker_of(registry, expand_composites).map(func, structures, is_leaf, matching, False)
+
+
+@traceable
+def assert_same_structure(
+    nest1: object,
+    nest2: object,
+    check_types: bool = True,
+    expand_composites: bool = False,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> None:
+    """Raise `StructureError` unless the two have the same nesting, keys and container types.
+
+    >>> nest.assert_same_structure({"a": {"b": 1}}, {"a": {"c": 1}})
+    Traceback (most recent call last):
+    nest.StructureError: Structures differ at ['a']: the second lacks key 'b' and has extra key 'c'.
+    """
+    matching = SAME_TYPES if check_types else ANY_TYPES
+    if registry is None and not expand_composites:
+        return default_registry._walker.match((nest1, nest2), is_leaf, matching)
+    return walker_of(registry, expand_composites).match((nest1, nest2), is_leaf, matching)
+
+
+def check_callable(func: object, name: str = "func") -> None:
+    if not callable(func):
+        raise TypeError(f"{name} must be callable, not {format_value(func)}.")
+
+
+def refuse_call(func: object) -> NoReturn:
+    """Raise for a map that lacks either its function or its structures."""
+    check_callable(func)
+    raise StructureError("There is nothing to map over: pass at least one structure after func.")

@@ -1,0 +1,1 @@
+"""The two engines, and the Python that both of them call."""

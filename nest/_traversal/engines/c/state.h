@@ -1,0 +1,133 @@
+/* The state of one walk, and the paths that can be read off it. */
+
+/* A child's position: the index of its parent in Walk.nodes (-1 for the root), and its own. */
+typedef struct {
+    Py_ssize_t parent, position;
+} Place;
+
+typedef struct {
+    int storage, depth; /* the root has depth 1 */
+    Place place;
+    Py_ssize_t count, visited; /* of children */
+    Py_ssize_t first_key;      /* a dict's sorted keys start here in Walk.keys */
+    Py_ssize_t anchor;         /* the ancestor, or itself, that its children are checked against */
+    Py_ssize_t leaf_end;       /* the number of leaves up to its end */
+    Py_ssize_t next_closed;    /* the node to rebuild after it, or -1 */
+    PyObject *source;          /* owned, while it is open: the container itself */
+    PyObject *entries;         /* owned: a tuple of path entries; else they are keys or indices */
+    PyObject *mould;           /* owned, when rebuilding: see `make_container` */
+} Node;
+
+enum {
+    KEEP_LEAVES = 1, /* fill Walk.leaves */
+    KEEP_PLACES = 2, /* fill Walk.places, and keep the nodes that are closed */
+    REBUILDING = 4,  /* give each node a mould */
+    UP_TO = 8,       /* the first structure alone says where the leaves are */
+};
+
+/* Several structures are walked a row at a time: a row is what they have at one path. */
+typedef struct {
+    Walker *walker;
+    PyObject *is_leaf, *matching; /* borrowed; is_leaf may be NULL */
+    int options, needs;           /* needs: FLATTEN, MATCH or REBUILD */
+    Py_ssize_t width, leaf_count, first_closed, last_closed;
+    PyTypeObject *leaf_type; /* owned: the class of the latest leaf */
+    Objects pending;         /* rows yet to visit, the next one last */
+    Objects leaves, keys;
+    VECTOR(Node, 12) nodes;
+    VECTOR(Place, 32) places; /* of the leaves */
+    VECTOR(Item, 24) items;   /* scratch, for sorting */
+    VECTOR(char, 8) stopped;  /* what is_leaf said of the current row */
+} Walk;
+
+static inline void
+walk_init(Walk *walk, Walker *walker, PyObject *is_leaf, PyObject *matching, int options)
+{
+    walk->walker = walker;
+    walk->is_leaf = is_leaf == Py_None ? NULL : is_leaf;
+    walk->matching = matching;
+    walk->options = options;
+    walk->leaf_count = 0;
+    walk->first_closed = walk->last_closed = -1;
+    walk->leaf_type = NULL;
+    VECTOR_INIT(walk->pending);
+    VECTOR_INIT(walk->leaves);
+    VECTOR_INIT(walk->keys);
+    VECTOR_INIT(walk->nodes);
+    VECTOR_INIT(walk->places);
+    VECTOR_INIT(walk->items);
+    VECTOR_INIT(walk->stopped);
+}
+
+static inline void
+node_clear(Node *node)
+{
+    Py_CLEAR(node->source);
+    Py_CLEAR(node->entries);
+    Py_CLEAR(node->mould);
+}
+
+static inline void
+drop_keys_from(Walk *walk, Py_ssize_t first)
+{
+    release(walk->keys.items + first, walk->keys.size - first, 1);
+    walk->keys.size = first;
+}
+
+static inline void
+walk_free(Walk *walk)
+{
+    for (Py_ssize_t i = 0; i < walk->nodes.size; i++)
+        node_clear(&walk->nodes.items[i]);
+    Py_XDECREF(walk->leaf_type);
+    objects_free(&walk->pending);
+    objects_free(&walk->leaves);
+    objects_free(&walk->keys);
+    VECTOR_FREE(walk->nodes);
+    VECTOR_FREE(walk->places);
+    VECTOR_FREE(walk->items);
+    VECTOR_FREE(walk->stopped);
+}
+
+static PyObject *
+path_to(Walk *walk, Place place)
+{
+    PyObject *path = PyTuple_New(place.parent < 0 ? 0 : walk->nodes.items[place.parent].depth);
+    while (path != NULL && place.parent >= 0) {
+        Node *node = &walk->nodes.items[place.parent];
+        PyObject *entry =
+            node->entries              ? Py_NewRef(PyTuple_GET_ITEM(node->entries, place.position))
+            : node->storage == IN_DICT ? Py_NewRef(walk->keys.items[node->first_key + place.position])
+                                       : PyLong_FromSsize_t(place.position);
+        if (entry == NULL)
+            Py_CLEAR(path);
+        else
+            PyTuple_SET_ITEM(path, node->depth - 1, entry);
+        place = node->place;
+    }
+    return path;
+}
+
+/* Have Python add `place` to the exception that is being raised. Returns -1. */
+static int
+locate_error(Walk *walk, Place place)
+{
+    if (!PyErr_ExceptionMatches(PyExc_Exception))
+        return -1;
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_NormalizeException(&type, &error, &traceback);
+    PyObject *path = path_to(walk, place);
+    PyObject *result =
+        path ? PyObject_CallMethod(walk->walker->shared, "locate", "OO", error, path) : NULL;
+    Py_XDECREF(path);
+    Py_XDECREF(result);
+    if (result != NULL || PyErr_ExceptionMatches(PyExc_Exception)) {
+        PyErr_Restore(type, error, traceback); /* it matters more than a failure to locate it */
+        return -1;
+    }
+    Py_DECREF(type);
+    Py_DECREF(error);
+    Py_XDECREF(traceback);
+    return -1;
+}

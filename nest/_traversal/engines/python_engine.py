@@ -1,0 +1,214 @@
+"""The reference engine.
+
+Every operation walks first, and only then calls `func` or rebuilds. A container's children are
+copied out when it is opened, so later changes to it are not seen. The walk keeps its own stack,
+so its depth owes nothing to the interpreter's limit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+from nest._base.errors import Path, locate
+from nest._traversal.engines.shared import (
+    CYCLE_CHECK_DEPTH,
+    check_nesting,
+    open_row,
+    read_leaves,
+    refuse_too_few,
+)
+from nest._traversal.kinds.kind import LEAF
+from nest._traversal.matching import Matching
+from nest._traversal.plan import Step, leaf_path, leaf_paths, rebuild
+from nest._traversal.table import Table
+
+IsLeaf: TypeAlias = "Callable[[Any], object] | None"
+# An open container: (its node, its extras, its later siblings, theirs in the other structures).
+_Frame: TypeAlias = tuple[Any, Any, Iterator[Any], Any]
+
+
+class Walker:
+    """The primitives, under the rules of one table."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+
+    def flatten(self, structure: Any, is_leaf: IsLeaf) -> list[Any]:
+        return walk(self.table, structure, is_leaf, None, False)
+
+    def flatten_with_path(self, structure: Any, is_leaf: IsLeaf) -> list[tuple[Path, Any]]:
+        steps: list[Step] = []
+        leaves = walk(self.table, structure, is_leaf, steps, False)
+        return list(zip(leaf_paths(steps), leaves, strict=True))
+
+    def flatten_last(
+        self, structures: tuple[Any, ...], is_leaf: IsLeaf, matching: Matching
+    ) -> list[Any]:
+        """Return what the last structure has at each leaf of the first."""
+        rows: list[Any] = []
+        walk_together(self.table, structures, is_leaf, matching, rows, None)
+        return [row[-1] for row in rows]
+
+    def match(self, structures: tuple[Any, ...], is_leaf: IsLeaf, matching: Matching) -> None:
+        walk_together(self.table, structures, is_leaf, matching, None, None)
+
+    def pack(self, structure: Any, flat_sequence: Any, is_leaf: IsLeaf) -> Any:
+        steps: list[Step] = []
+        count = len(walk(self.table, structure, is_leaf, steps, True))
+        if type(flat_sequence) is list and len(flat_sequence) == count:
+            return rebuild(steps, flat_sequence.copy())
+        return rebuild(steps, leaves_for(steps, count, flat_sequence))
+
+    def map(
+        self,
+        func: Callable[..., Any],
+        structures: tuple[Any, ...],
+        is_leaf: IsLeaf,
+        matching: Matching,
+        with_path: bool,
+    ) -> Any:
+        """With `matching.up_to`, the first structure shapes the result, but is not passed."""
+        steps: list[Step] = []
+        rows: list[Any] = []
+        if len(structures) == 1 and not matching.up_to:
+            rows = walk(self.table, structures[0], is_leaf, steps, True)
+            spread = with_path
+            if with_path:
+                rows = list(zip(leaf_paths(steps), rows, strict=True))
+        else:
+            walk_together(self.table, structures, is_leaf, matching, rows, steps)
+            spread = True
+            if matching.up_to:
+                rows = [row[1:] for row in rows]
+            if with_path:
+                rows = [(path, *row) for path, row in zip(leaf_paths(steps), rows, strict=True)]
+        results: list[Any] = []
+        try:
+            for row in rows:
+                results.append(func(*row) if spread else func(row))
+        except Exception as error:
+            locate(error, leaf_path(steps, len(results)))
+            raise
+        return rebuild(steps, results)
+
+
+def assemble(program: Sequence[Any], steps: Sequence[Step], leaves: list[Any]) -> Any:
+    """Rebuild a layout. The C engine reads `program`, which says the same as `steps`."""
+    return rebuild(steps, leaves.copy())
+
+
+def leaves_for(steps: Sequence[Step], count: int, flat_sequence: Any) -> list[Any]:
+    leaves = read_leaves(flat_sequence, count)
+    if len(leaves) < count:
+        refuse_too_few(count, len(leaves), leaf_path(steps, len(leaves)))
+    return leaves
+
+
+def walk(
+    table: Table, structure: Any, is_leaf: IsLeaf, steps: list[Step] | None, with_extras: bool
+) -> list[Any]:
+    """Return the leaves of `structure`, and add its containers to `steps`."""
+    leaves = []
+    frames: list[_Frame] = []
+    ancestors: list[Any] = []
+    siblings: Iterator[Any] = iter((structure,))
+    leaf_class = None
+    try:
+        while True:
+            for child in siblings:
+                if is_leaf is not None and is_leaf(child):
+                    leaves.append(child)
+                    continue
+                if type(child) is leaf_class:
+                    leaves.append(child)
+                    continue
+                kind = table.kind_of(type(child))
+                if kind is LEAF:
+                    leaf_class = type(child)
+                    leaves.append(child)
+                    continue
+                node = kind.split(child)
+                if node is None:
+                    leaves.append(child)
+                    continue
+                extras = node[0].extras(child) if with_extras else None
+                if len(ancestors) >= CYCLE_CHECK_DEPTH:
+                    check_nesting(ancestors, child)
+                ancestors.append(child)
+                frames.append((node, extras, siblings, None))
+                siblings = iter(node[3])
+                break
+            else:
+                if not frames:
+                    return leaves
+                ancestors.pop()
+                node, extras, siblings, _ = frames.pop()
+                if steps is not None:
+                    steps.append((node[0], node[1], node[2], node[4], extras, len(leaves)))
+    except Exception as error:
+        locate(error, _current_path(frames, siblings))
+        raise
+
+
+def walk_together(
+    table: Table,
+    structures: tuple[Any, ...],
+    is_leaf: IsLeaf,
+    matching: Matching,
+    rows: list[Any] | None,
+    steps: list[Step] | None,
+) -> None:
+    """Add what the structures have at each leaf to `rows`, and the containers to `steps`."""
+    frames: list[_Frame] = []
+    ancestors: list[Any] = []
+    siblings: Iterator[Any] = iter((structures[0],))
+    pending: Iterator[tuple[Any, ...]] = iter((structures,))
+    stopped = [False] * len(structures)
+    asked = 1 if matching.up_to else len(structures)
+    leaf_class = None
+    try:
+        while True:
+            for row in pending:
+                if is_leaf is not None:
+                    for index in range(asked):
+                        stopped[index] = bool(is_leaf(row[index]))
+                for child in row[:asked]:
+                    if type(child) is not leaf_class:
+                        if stopped[0] or table.kind_of(type(child)) is not LEAF:
+                            opened = open_row(table, row, stopped, matching)
+                            break
+                        leaf_class = type(child)
+                else:
+                    opened = None
+                if opened is None:
+                    if rows is not None:
+                        rows.append(row)
+                    continue
+                node, columns = opened
+                extras = None if steps is None else node[0].extras(row[0])
+                if len(ancestors) >= CYCLE_CHECK_DEPTH:
+                    check_nesting(ancestors, row[0])
+                ancestors.append(row[0])
+                frames.append((node, extras, siblings, pending))
+                siblings = iter(node[3])
+                pending = zip(siblings, *columns)  # noqa: B905 (a keyword makes zip slow to start)
+                break
+            else:
+                if not frames:
+                    return
+                ancestors.pop()
+                node, extras, siblings, pending = frames.pop()
+                if steps is not None and rows is not None:
+                    steps.append((node[0], node[1], node[2], node[4], extras, len(rows)))
+    except Exception as error:
+        locate(error, _current_path(frames, siblings))
+        raise
+
+
+def _current_path(frames: list[_Frame], siblings: Iterator[Any]) -> Path:
+    """Read the path off how far the iterator over each open container has come."""
+    iterators = [*(frame[2] for frame in frames[1:]), siblings]
+    return tuple(
+        frame[0][2][-1 - len(list(rest))] for frame, rest in zip(frames, iterators, strict=False)
+    )

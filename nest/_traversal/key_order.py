@@ -1,0 +1,79 @@
+"""The order in which a mapping's keys are visited."""
+
+from __future__ import annotations
+
+import enum
+import itertools
+from collections.abc import Sequence
+from numbers import Number
+from typing import Any
+
+from nest._base.lineage import lineage
+
+_NONE, _NUMBER, _NAN, _STR, _BYTES, _TUPLE, _FROZENSET, _ENUM, _OTHER = range(9)
+_STANDARD = (type(None), bool, int, float, complex, str, bytes, tuple, frozenset)
+_NUMPY_SCALARS = {"numpy.number", "numpy.bool", "numpy.bool_", "numpy.character"}
+
+
+def visiting_order(keys: Sequence[Any]) -> list[int]:
+    """Return the positions of `keys` in the order of their visit.
+
+    That is `sorted`'s order if the keys have a total one. Otherwise keys are grouped by sort
+    (None, numbers, str, bytes, tuples, frozensets, enum members, the rest) and ordered within
+    each group, so that insertion order only ever decides among the rest.
+    """
+    positions = list(range(len(keys)))
+    if {type(key) for key in keys} in ({str}, {int}):
+        return sorted(positions, key=lambda position: keys[position])
+    custom: list[object] = []
+    ranks = [_rank(key, custom) for key in keys]
+    # Ranks agree with `<` wherever it is total, unless a class brings a `<` of its own.
+    if custom and (ordered := _in_total_order(keys, positions)):
+        return ordered
+    positions.sort(key=ranks.__getitem__)
+    rest = [position for position in positions if ranks[position] == (_OTHER,)]
+    if len(rest) == len(positions):
+        return positions
+    return positions[: len(positions) - len(rest)] + (_in_total_order(keys, rest) or rest)
+
+
+def _in_total_order(keys: Sequence[Any], positions: list[int]) -> list[int] | None:
+    try:
+        ordered = sorted(positions, key=keys.__getitem__)
+        # `sorted` accepts a partial order too, and then its answer depends on the input's.
+        is_chain = all(keys[a] < keys[b] for a, b in itertools.pairwise(ordered))
+    except TypeError:
+        return None
+    return ordered if is_chain else None
+
+
+def _rank(key: Any, custom: list[object]) -> tuple[Any, ...]:
+    """Return a stand-in that compares with any other; add to `custom` what may redefine `<`."""
+    if type(key) not in _STANDARD:
+        if lineage(type(key)) & _NUMPY_SCALARS:
+            key = key.item()  # Its own `<` would broadcast over a tuple.
+        else:
+            custom.append(key)
+    if key is None:
+        return (_NONE,)
+    if isinstance(key, str):
+        return (_STR, str.__str__(key))
+    if isinstance(key, bytes):
+        return (_BYTES, bytes.__getitem__(key, slice(None)))
+    if isinstance(key, Number) and hasattr(key, "imag"):
+        return (_NUMBER, key.real, key.imag) if key == key else (_NAN,)  # type: ignore[attr-defined]
+    if isinstance(key, tuple):
+        return (_TUPLE, [_rank(part, custom) for part in key])
+    if isinstance(key, frozenset):
+        return (_FROZENSET, len(key), sorted(_rank(part, custom) for part in key))
+    if isinstance(key, enum.Enum):
+        cls = type(key)
+        return (
+            _ENUM,
+            cls.__module__,
+            cls.__qualname__,
+            id(cls),
+            _rank(key.value, []),
+            str(key.name),
+        )
+    return (_OTHER,)

@@ -1,0 +1,97 @@
+"""Carrying an instance's other attributes over to its rebuilt copy."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection, Iterator
+from types import MemberDescriptorType
+from typing import Any
+
+
+class Attributes:
+    """Where the instances of one class keep attributes, and which of those are only caches."""
+
+    def __init__(self, cls: type, skipped: Collection[str] = ()) -> None:
+        """`skipped` names the attributes that the caller rebuilds by itself."""
+        self.has_dict = cls.__dictoffset__ != 0
+        self._reset = tuple(name for name in _hashes_reset_to_none(cls) if name not in skipped)
+        self._dropped = frozenset((*skipped, *_cached_properties(cls), *_cached_hashes(cls)))
+        self._slots = tuple(name for name in _slots(cls) if name not in self._dropped)
+        self.has_other_slots = bool(self._slots or self._reset)
+
+    def read(self, node: object) -> dict[str, Any]:
+        state = {}
+        if self.has_dict:
+            found = vars(node).copy()
+            state = {name: value for name, value in found.items() if name not in self._dropped}
+        for name in self._slots:
+            try:
+                state[name] = object.__getattribute__(node, name)
+            except AttributeError:
+                continue
+        return state
+
+    def write(self, node: object, state: dict[str, Any] | None) -> None:
+        for name in self._reset:
+            object.__setattr__(node, name, None)
+        if not state:
+            return
+        for name, value in state.items():
+            if name in self._slots:
+                object.__setattr__(node, name, value)
+            else:
+                vars(node)[name] = value
+
+
+def class_attribute(cls: type, name: str) -> Any:
+    """Return what the class body, or a base's, holds under `name`, without running a descriptor."""
+    return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
+
+
+def _slots(cls: type) -> set[str]:
+    return {
+        name
+        for base in cls.__mro__
+        if "__slots__" in vars(base)
+        for name in vars(base)
+        if isinstance(class_attribute(cls, name), MemberDescriptorType)
+    }
+
+
+def _cached_properties(cls: type) -> Iterator[str]:
+    for base in cls.__mro__:
+        members = vars(base)
+        for name, member in members.items():
+            # Django, Werkzeug and others have their own class of this name.
+            named = type(member).__name__ == "cached_property"
+            if named or issubclass(type(member), functools.cached_property):
+                yield name
+        # In a slotted class, attrs turns each into a slot that __getattr__ fills.
+        if "__attrs_attrs__" in members and "__getattr__" in members:
+            yield from members.get("__slots__", ())
+
+
+def _names_in_hash(cls: type) -> tuple[str, ...]:
+    code = getattr(cls.__hash__, "__code__", None)
+    return code.co_names if code else ()
+
+
+def _cached_hashes(cls: type) -> list[str]:
+    """Return the attributes, such as `_hash`, in which `__hash__` keeps what it computes."""
+    names = _names_in_hash(cls)
+    if len(names) < 2:  # It only returns an attribute, and could not fill it again.
+        return []
+    return [
+        name
+        for name in names
+        if name.startswith("_") and name.endswith("hash") and not callable(getattr(cls, name, None))
+    ]
+
+
+def _hashes_reset_to_none(cls: type) -> list[str]:
+    """Return the cached hashes that `__hash__` expects to find set."""
+    if {"AttributeError", "getattr", "hasattr"} & set(_names_in_hash(cls)):
+        return []
+    has_default = (name for name in _cached_hashes(cls) if hasattr(cls, name))
+    defaulted = set(has_default) - _slots(cls)
+    return [name for name in _cached_hashes(cls) if name not in defaulted]

@@ -1,0 +1,176 @@
+"""Containers whose children go by field: namedtuples, attrs classes and dataclasses."""
+
+from __future__ import annotations
+
+from collections import deque
+from types import FunctionType, MemberDescriptorType
+from typing import Any
+
+from nest._base.wording import type_name
+from nest._traversal.kinds.attributes import Attributes, class_attribute
+from nest._traversal.kinds.construction import cannot_rebuild, is_written_in_c
+from nest._traversal.kinds.kind import (
+    IN_ATTRIBUTES,
+    IN_NAMEDTUPLE,
+    IN_SLOTS,
+    MATCH,
+    REBUILD,
+    Kind,
+    Node,
+)
+from nest._traversal.kinds.sequences import new_sequence
+
+
+def is_namedtuple_class(cls: type) -> bool:
+    fields = getattr(cls, "_fields", None) if issubclass(cls, tuple) else None
+    return isinstance(fields, (tuple, list)) and all(type(name) is str for name in fields)
+
+
+def is_attrs_class(cls: type) -> bool:
+    return class_attribute(cls, "__attrs_attrs__") is not None
+
+
+def is_dataclass_class(cls: type) -> bool:
+    return class_attribute(cls, "__dataclass_fields__") is not None
+
+
+class NamedTuple(Kind):
+    storage = IN_NAMEDTUPLE
+    entry = "field"
+
+    def __init__(self, cls: Any) -> None:
+        self.fields = tuple(cls._fields)
+        self.family = f"namedtuple {cls.__name__}"
+        self._attributes = Attributes(cls)
+        self._is_plain = not self._attributes.has_dict
+        self._iterates_plainly = cls.__iter__ is tuple.__iter__ and cls.__len__ is tuple.__len__
+        self.inline_up_to = REBUILD if self._is_plain else MATCH
+
+    def split(self, node: Any) -> Node:
+        children = tuple(node if self._iterates_plainly else tuple.__iter__(node))
+        # tuple.__new__ can make an instance of any length.
+        keys = self.fields if len(children) == len(self.fields) else range(len(children))
+        if self._is_plain:
+            return self, type(node), keys, children, ()
+        state = vars(node)
+        aliases = [i for i, key in enumerate(keys) if key in state and state[key] is children[i]]
+        return self, type(node), keys, children, tuple(aliases)
+
+    def extras(self, node: Any) -> Any:
+        return None if self._is_plain else self._attributes.read(node)
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        if self._is_plain:
+            return tuple.__new__(cls, children)
+        node = tuple.__new__(cls, children)
+        self._attributes.write(node, {**(extras or {}), **{keys[i]: children[i] for i in context}})
+        return node
+
+
+class Record(Kind):
+    """An attrs class or a dataclass. The context is the (name, value) of each static field."""
+
+    entry = "field"
+
+    def __init__(self, cls: type) -> None:
+        declared = _declared_fields(cls)
+        names = [field.name for field in declared]
+        self.static_fields = tuple(field.name for field in declared if _is_static(field.metadata))
+        self.fields = tuple(name for name in names if name not in self.static_fields)
+        self._attributes = Attributes(cls, skipped=names)
+        self._base: Any = next(base for base in cls.__mro__ if is_written_in_c(base))
+        self._read: Any = getattr if _reads_plainly(cls) else _read_raw
+        self._choose_storage(cls, [class_attribute(cls, name) for name in names])
+
+    def _choose_storage(self, cls: type, members: list[Any]) -> None:
+        slots = sum(isinstance(member, MemberDescriptorType) for member in members)
+        descriptors = sum(
+            hasattr(type(member), "__get__") and not isinstance(member, FunctionType)
+            for member in members
+        )
+        if self._base is not object or self._read is not getattr or descriptors > slots:
+            return
+        has_dict = self._attributes.has_dict
+        self.storage = IN_ATTRIBUTES if has_dict else IN_SLOTS
+        if not self.static_fields:
+            is_mixed = self._attributes.has_other_slots or (has_dict and slots)
+            self.inline_up_to = MATCH if is_mixed else REBUILD
+
+    def split(self, node: Any) -> Node:
+        read = self._read
+        keys = self.fields
+        children = []
+        for name in keys:
+            try:
+                children.append(read(node, name))
+            except AttributeError:  # An init=False field that nobody has set.
+                keys = tuple([key for key in keys if key != name])
+        return self, type(node), keys, children, self._static(node) if self.static_fields else ()
+
+    def _static(self, node: Any) -> tuple[tuple[str, Any], ...]:
+        present = [name for name in self.static_fields if hasattr(node, name)]
+        return tuple([(name, self._read(node, name)) for name in present])
+
+    def static(self, context: Any) -> dict[str, Any]:
+        return {f"static field {name!r}": value for name, value in context}
+
+    def extras(self, node: Any) -> Any:
+        base = self._base
+        inherited: tuple[Any, Any] = [], None
+        if base in (list, tuple, deque):
+            inherited = list(base.__iter__(node)), node.maxlen if base is deque else None
+        elif issubclass(base, BaseException):
+            inherited = node.args, None
+        return self._attributes.read(node), inherited
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        state, inherited = extras or (None, ([], None))
+        node = object.__new__(cls) if self._base is object else self._allocate(cls, *inherited)
+        self._attributes.write(node, state)
+        try:
+            for position, name in enumerate(keys):
+                object.__setattr__(node, name, children[position])
+            for name, value in context:
+                object.__setattr__(node, name, value)
+        except AttributeError as error:
+            raise cannot_rebuild(cls, f"its field {name!r} cannot be set") from error
+        return node
+
+    def _allocate(self, cls: Any, items: Any, maxlen: int | None) -> Any:
+        base = self._base
+        if base in (list, tuple, deque):
+            return new_sequence(cls, base, items, maxlen)
+        if issubclass(base, BaseException):
+            return base.__new__(cls, *items)
+        raise cannot_rebuild(cls, f"its base {type_name(base)} has state that nest cannot copy")
+
+
+def _declared_fields(cls: Any) -> tuple[Any, ...]:
+    """Return the fields that the nearest decorated class declares or inherits."""
+    members = next(
+        vars(base)
+        for base in cls.__mro__
+        if "__attrs_attrs__" in vars(base) or "__dataclass_fields__" in vars(base)
+    )
+    if "__attrs_attrs__" in members:
+        return tuple(members["__attrs_attrs__"])
+    import dataclasses  # Slow to import, and loaded by now.
+
+    return dataclasses.fields(cls)
+
+
+def _is_static(metadata: Any) -> bool:
+    return bool(metadata.get("static", False) or not metadata.get("pytree_node", True))
+
+
+def _reads_plainly(cls: type) -> bool:
+    hooks = ("__getattribute__", "__getattr__")
+    return not any(hook in vars(base) for base in cls.__mro__[:-1] for hook in hooks)
+
+
+def _read_raw(node: object, name: str) -> Any:
+    """Read what is stored, since that is what a rebuild writes."""
+    try:
+        return object.__getattribute__(node, name)
+    except AttributeError:
+        return getattr(node, name)

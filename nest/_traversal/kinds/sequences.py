@@ -1,0 +1,125 @@
+"""Containers whose children go by index."""
+
+from __future__ import annotations
+
+from collections import UserList, deque
+from typing import Any
+
+from nest._traversal.kinds.attributes import Attributes
+from nest._traversal.kinds.construction import cannot_rebuild, fill_by_calling
+from nest._traversal.kinds.kind import IN_LIST, IN_TUPLE, MATCH, REBUILD, Kind, Node
+
+SEQUENCE_BASES = (list, tuple, deque, UserList)
+
+
+class PlainList(Kind):
+    storage = IN_LIST
+    inline_up_to = REBUILD
+    family = "list"
+
+    def split(self, node: Any) -> Node:
+        children = tuple(node)
+        return self, list, range(len(children)), children, None
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        return children
+
+
+class PlainTuple(Kind):
+    storage = IN_TUPLE
+    inline_up_to = REBUILD
+
+    def split(self, node: Any) -> Node:
+        return self, tuple, range(len(node)), node, None
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        return tuple(children)
+
+
+class StandardSequence(Kind):
+    """A deque, a UserList, or a subclass that leaves its items to one of `SEQUENCE_BASES`."""
+
+    def __init__(self, cls: type, base: Any) -> None:
+        self._base = base
+        self._attributes = Attributes(cls, skipped=("data",) if base is UserList else ())
+        self.family = "list" if base is list else ""
+        if base in (list, tuple):
+            self.storage = IN_LIST if base is list else IN_TUPLE
+            self.inline_up_to = MATCH
+
+    def split(self, node: Any) -> Node:
+        base = self._base
+        children = tuple(node.data if base is UserList else node)
+        maxlen = node.maxlen if base is deque else None
+        return self, type(node), range(len(children)), children, maxlen
+
+    def extras(self, node: Any) -> Any:
+        return self._attributes.read(node)
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        node = new_sequence(cls, self._base, children, context)
+        self._attributes.write(node, extras)
+        return node
+
+
+def new_sequence(cls: Any, base: Any, items: list[Any], maxlen: int | None) -> Any:
+    """Make an instance of `cls`, running only the constructor of its `base`."""
+    if base is tuple:
+        return tuple.__new__(cls, items)
+    if cls is deque:  # torch.compile cannot trace deque.__new__.
+        return deque(items, maxlen)
+    node = base.__new__(cls)
+    if base is UserList:
+        vars(node)["data"] = items
+    elif base is deque:
+        deque.__init__(node, items, maxlen)
+    else:
+        list.extend(node, items)
+    return node
+
+
+class OtherSequence(Kind):
+    """A sequence that only its own constructor can fill."""
+
+    def __init__(self, family: str = "") -> None:
+        self.family = family
+
+    def split(self, node: Any) -> Node:
+        children = tuple(node)
+        return self, type(node), range(len(children)), children, None
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        return fill_by_calling(cls, children)
+
+
+class TorchSize(OtherSequence):
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        # Its constructor would turn a bool or a one-element tensor into an int.
+        sizes = all(type(child) is int or type(child).__name__ == "SymInt" for child in children)
+        return cls(children) if sizes else tuple(children)
+
+
+class RebuiltAsList(OtherSequence):
+    """A container, such as a dict view, that cannot be made from its items."""
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        return children
+
+
+class StructSequence(Kind):
+    """A tuple made in C, such as `os.stat_result`, which may have fields beyond its items."""
+
+    storage = IN_TUPLE
+    inline_up_to = MATCH
+
+    def split(self, node: Any) -> Node:
+        cls = type(node)
+        has_hidden = cls.n_fields > cls.n_sequence_fields
+        hidden = tuple(node.__reduce__()[1][1].items()) if has_hidden else ()
+        return self, cls, range(len(node)), tuple(node), hidden
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        try:
+            return cls(children, dict(context)) if context else cls(children)
+        except TypeError as error:
+            raise cannot_rebuild(cls, "Python code cannot make one") from error

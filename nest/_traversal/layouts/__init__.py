@@ -1,0 +1,1 @@
+"""Layouts: structures without their leaves."""

@@ -1,0 +1,84 @@
+"""The pickled form of a layout's steps. It names no private class, and must stay readable."""
+
+from __future__ import annotations
+
+import sys
+from collections import OrderedDict
+from collections.abc import Sequence
+from types import FrameType, MappingProxyType
+from typing import Any
+
+from nest._base.errors import StructureError, error_at
+from nest._base.wording import clip, type_name
+from nest._traversal.kinds.defaults import default_kind
+from nest._traversal.kinds.kind import Kind
+from nest._traversal.kinds.proxies import Wrapped
+from nest._traversal.kinds.registered import Registered
+from nest._traversal.plan import Step, step_path
+from nest._traversal.registry import walker_of
+
+VERSION = 1
+
+# Classes that pickle cannot find by their names.
+_NAMELESS = {
+    cls.__name__: cls
+    for mapping in (dict[Any, Any](), OrderedDict[Any, Any]())
+    for cls in (MappingProxyType, *map(type, (mapping.keys(), mapping.values(), mapping.items())))
+}
+
+
+def dump_steps(steps: Sequence[Step]) -> list[tuple[Any, ...]]:
+    """Return an (origin of the kind, class, keys, context, leaf end) for each step."""
+    import pickle  # Slow to import, and loaded by now.
+
+    records = [_dump(step) for step in steps]
+    if not _pickler_takes_code():
+        for step, record in zip(steps, records, strict=True):
+            try:
+                pickle.dumps(record)
+            except Exception as error:
+                summary = f"Cannot pickle the {type_name(step[1])}"
+                raise error_at(step_path(steps, step), summary, clip(str(error), 250)) from error
+    return records
+
+
+def load_steps(version: int, records: list[tuple[Any, ...]]) -> tuple[Step, ...]:
+    if version != VERSION:
+        raise StructureError(f"This layout has format {version}; upgrade nest to load it.")
+    steps = []
+    for origin, named, keys, context, end in records:
+        cls = _NAMELESS[named] if isinstance(named, str) else named
+        steps.append((_load_kind(origin, cls), cls, keys, context, None, end))
+    return tuple(steps)
+
+
+def _dump(step: Step) -> tuple[Any, ...]:
+    kind, cls, keys, context, _, end = step
+    origin, name = kind.origin(), cls.__name__
+    # Wherever the class is imported it is registered again, often with lambdas.
+    if origin and origin == walker_of(None).table.kind_of(cls).origin():
+        origin = ("default registry",)
+    return origin, name if _NAMELESS.get(name) is cls else cls, keys, context, end
+
+
+def _load_kind(origin: tuple[Any, ...], cls: type) -> Kind:
+    if not origin:
+        return default_kind(cls)
+    if origin[0] == "registered":
+        return Registered(*origin[1:])
+    if origin[0] == "proxy":
+        return Wrapped(origin[1], _load_kind(origin[2], cls))
+    kind = walker_of(None).table.kind_of(cls)
+    if not isinstance(kind, Registered):
+        raise StructureError(f"Call register_node for {type_name(cls)} before loading this layout.")
+    return kind
+
+
+def _pickler_takes_code() -> bool:
+    """Tell whether cloudpickle or dill is at work: they save what pickle would refuse."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        if {"cloudpickle", "dill"} & set(str(frame.f_globals.get("__name__")).split(".")):
+            return True
+        frame = frame.f_back
+    return False
