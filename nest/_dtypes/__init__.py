@@ -1,0 +1,1 @@
+"""Element types, and their names in each framework."""

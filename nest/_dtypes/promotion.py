@@ -1,0 +1,94 @@
+"""Which dtype holds which values: NumPy's rules, without NumPy."""
+
+from __future__ import annotations
+
+import cmath
+from collections.abc import Collection
+from typing import Any
+
+from nest._dtypes.dtype import STANDARD, DType, as_dtype
+from nest._dtypes.spellings import PYTHON_TYPES
+from nest._traversal.registry import walker_of
+
+_LEVELS = {"bool": 0, "int": 1, "uint": 1, "float": 2, "complex": 3}
+_PARTS = {"complex64": "float32", "complex128": "float64"}
+
+
+def result_type(*nests: object) -> DType:
+    """Return the dtype to which NumPy would promote the leaves, which are values or dtypes.
+
+    >>> nest.dtypes.result_type({"w": "float16", "n": ["int16", 1.5]})
+    DType('float32')
+
+    As in NumPy 2, a Python number adapts to the other leaves. None is skipped, and no leaves at
+    all give float64.
+    """
+    fixed: set[DType] = set()
+    adaptable: set[DType] = set()
+    for leaf in walker_of(None).flatten(nests, None):
+        if type(leaf) in (bool, int, float, complex):
+            adaptable.add(as_dtype(type(leaf)))
+        elif leaf is not None:
+            is_value = not isinstance(leaf, (type, DType)) and hasattr(leaf, "dtype")
+            fixed.add(as_dtype(leaf.dtype if is_value else leaf))
+    if not fixed or not adaptable:
+        return promote(fixed | adaptable or {STANDARD["float64"]})
+    result, number = promote(fixed), promote(adaptable)
+    if result._facts.category in _LEVELS and _level(number) <= _level(result):
+        return result
+    return promote({result, STANDARD["complex64"] if result.is_floating else number})
+
+
+def promote(dtypes: Collection[DType]) -> DType:
+    """Return the smallest dtype that holds every value of `dtypes`, or else the nearest."""
+    if len(set(dtypes)) == 1:
+        return next(iter(dtypes))
+    if any(dtype._facts.category not in _LEVELS for dtype in dtypes):
+        raise TypeError(f"No dtype holds {' and '.join(sorted(set(map(str, dtypes))))} together.")
+    level = max(map(_level, dtypes))
+    if level == 1:
+        names = [name for name, dtype in STANDARD.items() if dtype.is_integer]
+    elif level == 2:
+        names = [*(str(dtype) for dtype in dtypes if dtype.is_floating), "float16", "float32"]
+    else:
+        names = ["complex64"]
+    candidates = sorted((STANDARD[name] for name in names), key=lambda dtype: dtype.size or 0)
+    widest = STANDARD["complex128" if level == 3 else "float64"]
+    return next((c for c in candidates if all(_includes(c, d) for d in dtypes)), widest)
+
+
+def _level(dtype: DType) -> int:
+    return _LEVELS[dtype._facts.category]
+
+
+def _real(dtype: DType) -> DType:
+    return STANDARD[_PARTS[dtype.name]] if dtype.is_complex else dtype
+
+
+def _includes(wide: DType, narrow: DType) -> bool:
+    wide, narrow = _real(wide), _real(narrow)
+    if narrow.is_bool:
+        return True
+    has_range = wide.min <= narrow.min and narrow.max <= wide.max
+    return has_range and wide._facts.digits >= narrow._facts.digits
+
+
+def dtype_of_scalar(value: object) -> DType | None:
+    """Return NumPy's dtype for a Python number or string; None for anything else."""
+    return next(
+        (STANDARD[name] for cls, name in PYTHON_TYPES.items() if isinstance(value, cls)), None
+    )
+
+
+def holds(dtype: DType, value: Any) -> bool:
+    """Tell whether a Python number or string fits `dtype`, give or take a float's rounding."""
+    if isinstance(value, (str, bytes)):
+        return dtype is STANDARD["string"]
+    own = dtype_of_scalar(value)
+    if own is None or dtype._facts.category not in _LEVELS or _level(own) > _level(dtype):
+        return False
+    if dtype.is_bool or (not isinstance(value, int) and not cmath.isfinite(value)):
+        return True
+    bounds = _real(dtype)
+    parts = (value.real, value.imag) if own.is_complex else (value,)
+    return all(bounds.min <= part <= bounds.max for part in parts)

@@ -1,0 +1,1 @@
+"""Partly known sizes and shapes."""

@@ -1,0 +1,173 @@
+"""The size of one axis, which may be unknown."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any, NoReturn, SupportsIndex, TypeAlias
+
+from nest._base.exporting import exported
+from nest._base.lineage import lineage
+from nest._base.opaque import Opaque
+from nest._base.wording import format_value
+
+DimensionLike: TypeAlias = "Dimension | SupportsIndex | None"
+
+
+def is_symbolic(value: object) -> bool:
+    return bool(lineage(type(value)) & {"torch.SymInt", "jax._DimExpr"})
+
+
+def as_size(value: Any) -> int | None:
+    """Return `value` as a plain size, or None if it is unknown."""
+    if type(value) is not int:
+        if value is None:
+            return None
+        if isinstance(value, Dimension):
+            return value._value
+        if is_symbolic(value):  # Asking for its value would pin it in the trace.
+            return None
+        if "tensorflow.Dimension" in lineage(type(value)):
+            return as_size(value.value)
+        value = _as_int(value)
+    if value < 0:
+        raise ValueError(f"A dimension cannot be {value}; write None for an unknown size.")
+    return value  # type: ignore[no-any-return]
+
+
+def _as_int(value: Any) -> int:
+    is_number = hasattr(value, "__index__") or hasattr(value, "__int__")
+    if not is_number or isinstance(value, (str, bytes)) or getattr(value, "shape", ()) != ():
+        raise TypeError(f"A dimension is an int or None, not {format_value(value)}.")
+    if (isinstance(value, float) and not value.is_integer()) or int(value) != value:
+        raise ValueError(f"A dimension is a whole number, not {value}.")
+    return int(value)
+
+
+@exported
+class Dimension(Opaque):
+    """The size of one axis, or None if it is unknown.
+
+    >>> nest.Dimension(3) + 4, nest.Dimension(None) * 2
+    (Dimension(7), Dimension(None))
+
+    Arithmetic with an unknown size gives an unknown one, and `<` gives None. `==` compares what
+    is known, so two unknown sizes are equal; `is_compatible_with` asks whether they could be.
+    """
+
+    __slots__ = ("_value",)
+
+    def __init__(self, value: DimensionLike) -> None:
+        self._value = as_size(value)
+
+    @property
+    def value(self) -> int | None:
+        """The size, or None."""
+        return self._value
+
+    def is_compatible_with(self, other: DimensionLike) -> bool:
+        """Tell whether the two could be the same size."""
+        size = as_size(other)
+        return self._value is None or size is None or self._value == size
+
+    def assert_is_compatible_with(self, other: DimensionLike) -> None:
+        """Raise `ValueError` unless the two could be the same size."""
+        if not self.is_compatible_with(other):
+            raise ValueError(f"A dimension cannot be both {self} and {Dimension(other)}.")
+
+    def merge_with(self, other: DimensionLike) -> Dimension:
+        """Return what is known from both, which must be compatible."""
+        self.assert_is_compatible_with(other)
+        return Dimension(other) if self._value is None else self
+
+    def __add__(self, other: DimensionLike) -> Dimension:
+        return _calculate(operator.add, self, other)
+
+    def __radd__(self, other: DimensionLike) -> Dimension:
+        return _calculate(operator.add, other, self)
+
+    def __sub__(self, other: DimensionLike) -> Dimension:
+        return _calculate(operator.sub, self, other)
+
+    def __rsub__(self, other: DimensionLike) -> Dimension:
+        return _calculate(operator.sub, other, self)
+
+    def __mul__(self, other: DimensionLike) -> Dimension:
+        return _calculate(operator.mul, self, other)
+
+    def __rmul__(self, other: DimensionLike) -> Dimension:
+        return _calculate(operator.mul, other, self)
+
+    def __floordiv__(self, other: DimensionLike) -> Dimension:
+        return _calculate(operator.floordiv, self, other)
+
+    def __rfloordiv__(self, other: DimensionLike) -> Dimension:
+        return _calculate(operator.floordiv, other, self)
+
+    def __mod__(self, other: DimensionLike) -> Dimension:
+        return _calculate(operator.mod, self, other)
+
+    def __rmod__(self, other: DimensionLike) -> Dimension:
+        return _calculate(operator.mod, other, self)
+
+    def __truediv__(self, other: object) -> NoReturn:
+        raise TypeError("A dimension is a whole number, so divide with // instead of /.")
+
+    __rtruediv__ = __truediv__
+
+    def __lt__(self, other: DimensionLike) -> bool | None:
+        return _compare(operator.lt, self, other)
+
+    def __le__(self, other: DimensionLike) -> bool | None:
+        return _compare(operator.le, self, other)
+
+    def __gt__(self, other: DimensionLike) -> bool | None:
+        return _compare(operator.gt, self, other)
+
+    def __ge__(self, other: DimensionLike) -> bool | None:
+        return _compare(operator.ge, self, other)
+
+    def __eq__(self, other: object) -> bool:
+        try:
+            return self._value == as_size(other)
+        except Exception:  # Whatever is no size is unequal, however it says so.
+            return False
+
+    def __hash__(self) -> int:
+        return hash(self._value)
+
+    def __bool__(self) -> bool:
+        return bool(self._value)
+
+    def __index__(self) -> int:
+        if self._value is None:
+            raise TypeError("An unknown dimension is no int; its .value is None.")
+        return self._value
+
+    __int__ = __index__
+
+    def __reduce__(self) -> tuple[type[Dimension], tuple[int | None]]:
+        return Dimension, (self._value,)
+
+    def __repr__(self) -> str:
+        return f"Dimension({self._value})"
+
+    def __str__(self) -> str:
+        return "?" if self._value is None else str(self._value)
+
+
+def _calculate(operation: Callable[[int, int], int], a: object, b: object) -> Dimension:
+    try:
+        x, y = as_size(a), as_size(b)
+    except (TypeError, ValueError):
+        return NotImplemented  # type: ignore[no-any-return]
+    if x is None or y is None:
+        return Dimension(None)
+    if (size := operation(x, y)) < 0:
+        raise ValueError(f"A dimension cannot be negative, as {x} - {y} is.")
+    return Dimension(size)
+
+
+def _compare(operation: Callable[[int, int], bool], a: object, b: object) -> bool | None:
+    x, y = as_size(a), as_size(b)
+    return None if x is None or y is None else operation(x, y)

@@ -1,0 +1,1 @@
+"""Structures: descriptions of whole nests of tensors."""

@@ -1,0 +1,114 @@
+"""From a legacy `(types, shapes, classes)` triple to a structure."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from nest._base.class_cache import cached_by_class
+from nest._base.errors import error_at
+from nest._base.wording import clip, format_value
+from nest._dtypes.dtype import as_dtype
+from nest._shapes.shape import TensorShape, as_sizes
+from nest._structures.components import TensorArrayStructure, component_of
+from nest._structures.nested import assemble
+from nest._structures.structure import Structure
+from nest._tensors.adapters import recognise
+from nest._tensors.description import Description, Variety
+from nest._tensors.reading import describe_tensorflow_spec
+from nest._tensors.sparse import SparseTensor
+from nest._tensors.tensor import Tensor
+from nest._tensors.tensor_array import TensorArray
+from nest._traversal.engines.python_engine import walk
+from nest._traversal.kinds.kind import Node
+from nest._traversal.matching import Matching
+from nest._traversal.plan import Step, leaf_path
+from nest._traversal.registry import walker_of
+
+
+class _SameKeys(Matching):
+    """Any containers match, but fields and keys are never paired by position."""
+
+    def by_key(self, first: Node, other: Node) -> bool:
+        return not (isinstance(first[2], range) and isinstance(other[2], range))
+
+
+_TYPES, _SHAPES = (
+    _SameKeys(
+        False, up_to=True, name=("output_classes", name).__getitem__, summary="Arguments differ"
+    )
+    for name in ("output_types", "output_shapes")
+)
+
+
+def convert_legacy_structure(
+    output_types: object, output_shapes: object, output_classes: object
+) -> Structure:
+    """Return the structure that three parallel nests of dtypes, shapes and classes describe.
+
+    >>> types, shapes = ("float32", "int64"), ([None, 3], [])
+    >>> nest.convert_legacy_structure(types, shapes, (nest.SparseTensor, np.ndarray))
+    NestedStructure((SparseTensorStructure('float32', [None, 3]), TensorStructure('int64', [])))
+
+    A class is a dense, sparse or tensor-array class of nest or a framework; or a `Structure` or
+    TensorFlow spec, which stands for itself. A tensor array's shape starts with its
+    `dynamic_size` and `infer_shape`.
+    """
+    walker = walker_of(None)
+    steps: list[Step] = []
+    classes = walk(walker.table, output_classes, None, steps, False)
+    types = walker.flatten_last((output_classes, output_types), None, _TYPES)
+    shapes = walker.flatten_last((output_classes, output_shapes), None, _SHAPES)
+    leaves: list[Structure] = []
+    for cls, dtype, shape in zip(classes, types, shapes, strict=True):
+        argument = "output_classes"
+        try:
+            variety = _variety_of(cls) if isinstance(cls, type) else None
+            if variety is None:
+                leaves.append(_given_structure(cls))
+                continue
+            argument = "output_types"
+            dtype = as_dtype(dtype)
+            argument = "output_shapes"
+            leaves.append(_component(Description(variety, dtype, as_sizes(shape))))
+        except (TypeError, ValueError) as error:
+            path = leaf_path(steps, len(leaves))
+            raise error_at(path, f"Cannot read {argument}", str(error).rstrip(".")) from None
+    return assemble(steps, leaves)
+
+
+@cached_by_class
+def _variety_of(cls: type) -> Variety | None:
+    if issubclass(cls, Tensor):
+        return "tensor"
+    if issubclass(cls, (SparseTensor, TensorArray)):
+        return "sparse tensor" if issubclass(cls, SparseTensor) else "tensor array"
+    found = recognise(cls)
+    return found[1] if found and found[1] != "ragged tensor" else None
+
+
+def _given_structure(given: Any) -> Structure:
+    if isinstance(given, Structure):
+        return given
+    if spec := describe_tensorflow_spec(given):
+        return component_of(spec)
+    found = (
+        f"the class {clip(given.__name__, 60)}" if isinstance(given, type) else format_value(given)
+    )
+    raise TypeError(
+        f"expected a tensor, sparse tensor or tensor array class, or a Structure; found {found}"
+    )
+
+
+def _component(description: Description) -> Structure:
+    if description.variety != "tensor array":
+        return component_of(description)
+    sizes = description.sizes
+    if sizes is None:
+        return TensorArrayStructure(description.dtype, None, None, None)
+    if len(sizes) < 2 or not {*sizes[:2]} <= {0, 1, None}:
+        raise ValueError(
+            "a tensor array's shape starts with dynamic_size and infer_shape, each 1, 0 or None, "
+            f"but this is {TensorShape(sizes)._brief()}"
+        )
+    dynamic_size, infer_shape = (None if flag is None else bool(flag) for flag in sizes[:2])
+    return TensorArrayStructure(description.dtype, sizes[2:], dynamic_size, infer_shape)

@@ -1,0 +1,1 @@
+"""Tensors: the only layer that calls a framework, and nest's own composite values."""

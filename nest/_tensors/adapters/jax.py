@@ -1,0 +1,64 @@
+"""JAX."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from nest._base.extras import require
+from nest._base.lineage import lineage
+from nest._dtypes.dtype import DType
+from nest._tensors.adapters.adapter import Adapter, SparseParts
+from nest._tensors.description import Variety
+
+
+class Jax(Adapter):
+    name = "JAX"
+    package = "jax"
+    classes: ClassVar[dict[str, Variety]] = {
+        "jax.Array": "tensor",
+        "jax.Tracer": "tensor",
+        "jax.JAXSparse": "sparse tensor",
+    }
+
+    @property
+    def xp(self) -> Any:
+        return require("jax.numpy")
+
+    def device(self, value: Any) -> str | None:
+        array = value.data if "jax.JAXSparse" in lineage(type(value)) else value
+        if _is_traced(array) or not hasattr(array, "devices"):
+            return None
+        first, *others = sorted(f"{device.platform}:{device.id}" for device in array.devices())
+        return f"{first} and {len(others)} more" if others else first
+
+    def to_numpy(self, array: Any) -> Any:
+        return None if _is_traced(array) else super().to_numpy(array)
+
+    def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
+        if dtype == "string":
+            raise TypeError("JAX has no strings")
+        if dtype != sys.modules["jax"].dtypes.canonicalize_dtype(dtype.dtype):
+            raise TypeError(f"JAX makes {dtype} only with jax_enable_x64 set")
+        return super().zeros(shape, dtype)
+
+    def sparse_parts(self, value: Any) -> SparseParts:
+        if hasattr(value, "to_bcoo"):
+            value = value.to_bcoo()
+        if type(value).__name__ != "BCOO" or value.n_batch or value.n_dense:
+            raise TypeError(
+                "of JAX's sparse values, only BCOO and BCSR of plain axes are supported"
+            )
+        if not _is_traced(value.indices):
+            value = value.sum_duplicates()  # This also drops its padding, which is out of range.
+        return value.indices, value.data, value.shape
+
+    def make_sparse(self, parts: SparseParts, like: Any) -> Any:
+        indices, values, shape = parts
+        indices = self.xp.asarray(indices, dtype=like.indices.dtype)
+        return require("jax.experimental.sparse").BCOO((values, indices), shape=shape)
+
+
+def _is_traced(array: object) -> bool:
+    return isinstance(array, sys.modules["jax"].core.Tracer)

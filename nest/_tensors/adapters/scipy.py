@@ -1,0 +1,30 @@
+"""SciPy, whose tensors are all sparse, with their parts in NumPy."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from nest._base.extras import require
+from nest._tensors.adapters.adapter import Adapter, SparseParts
+from nest._tensors.description import Variety
+
+
+class SciPy(Adapter):
+    name = "SciPy"
+    package = "scipy"
+    classes: ClassVar[dict[str, Variety]] = {
+        "scipy._spbase": "sparse tensor",
+        "scipy.sparray": "sparse tensor",
+        "scipy.spmatrix": "sparse tensor",
+    }
+
+    def sparse_parts(self, value: Any) -> SparseParts:
+        coo = value.tocoo(copy=True)
+        coo.sum_duplicates()
+        return require("numpy").stack(coo.coords, axis=1).astype("int64"), coo.data, coo.shape
+
+    def make_sparse(self, parts: SparseParts, like: Any) -> Any:
+        indices, values, shape = parts
+        coo = require("scipy.sparse").coo_array((values, tuple(indices.T)), shape=shape)
+        # Only the COO array takes any rank.
+        return type(like)(coo) if len(shape) == like.ndim else coo

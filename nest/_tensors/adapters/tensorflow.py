@@ -1,0 +1,145 @@
+"""TensorFlow, which does not follow the array API standard."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from nest._base.extras import require
+from nest._base.lineage import lineage
+from nest._dtypes.dtype import STANDARD, DType, as_dtype
+from nest._dtypes.promotion import promote
+from nest._shapes.shape import Sizes, as_sizes
+from nest._tensors.adapters.adapter import Adapter, Partitions, SparseParts
+from nest._tensors.description import Description, Variety
+
+
+class TensorFlow(Adapter):
+    name = "TensorFlow"
+    package = "tensorflow"
+    classes: ClassVar[dict[str, Variety]] = {
+        "tensorflow.Tensor": "tensor",
+        "tensorflow.Variable": "tensor",
+        "tensorflow.SparseTensor": "sparse tensor",
+        "tensorflow.SparseTensorValue": "sparse tensor",
+        "tensorflow.RaggedTensor": "ragged tensor",
+        "tensorflow.RaggedTensorValue": "ragged tensor",
+        "tensorflow.TensorArray": "tensor array",
+    }
+    specs: ClassVar[dict[str, Variety]] = {
+        "tensorflow.TensorSpec": "tensor",
+        "tensorflow.SparseTensorSpec": "sparse tensor",
+        "tensorflow.RaggedTensorSpec": "ragged tensor",
+        "tensorflow.TensorArraySpec": "tensor array",
+        "tensorflow.NoneTensorSpec": "None",
+    }
+
+    @property
+    def xp(self) -> Any:
+        return require("tensorflow")
+
+    def describe(self, value: Any, variety: Variety) -> Description:
+        """Describe a value or a spec."""
+        if variety == "None":
+            return Description(variety, STANDARD["variant"], None)
+        if variety != "tensor" and "tensorflow.TypeSpec" not in lineage(type(value)):
+            value = self._spec_of(value, variety)
+        if variety == "tensor array":
+            shape, dtype, dynamic, infer = value._serialize()  # It has no public attributes.
+            flags = [None if flag is None else bool(flag) for flag in (dynamic, infer)]
+            return Description(variety, as_dtype(dtype), as_sizes(shape), 0, None, *flags)
+        description = super().describe(value, variety)
+        if variety != "ragged tensor":
+            return description
+        splits_dtype = as_dtype(value.row_splits_dtype)
+        return description._replace(ragged_rank=value.ragged_rank, row_splits_dtype=splits_dtype)
+
+    def _spec_of(self, value: Any, variety: Variety) -> Any:
+        tf = self.xp
+        if variety == "sparse tensor":
+            sparse = tf.SparseTensor.from_value(value)
+            return tf.SparseTensorSpec(sparse.shape, sparse.dtype)
+        if variety == "ragged tensor":
+            dtypes = (self.own_dtype(as_dtype(part.dtype)) for part in (value, value.row_splits))
+            return tf.RaggedTensorSpec(value.shape, next(dtypes), value.ragged_rank, next(dtypes))
+        return tf.type_spec_from_value(value)
+
+    def make_spec(self, description: Description) -> Any:
+        tf = self.xp
+        variety, sizes = description.variety, description.sizes
+        dtype = self.own_dtype(description.dtype)
+        if variety == "None":
+            return tf.NoneTensorSpec()
+        if variety == "tensor array":
+            return tf.TensorArraySpec(
+                sizes, dtype, description.dynamic_size, description.infer_shape
+            )
+        if description.row_splits_dtype is not None:
+            splits_dtype = self.own_dtype(description.row_splits_dtype)
+            return tf.RaggedTensorSpec(sizes, dtype, description.ragged_rank, splits_dtype)
+        return (tf.TensorSpec if variety == "tensor" else tf.SparseTensorSpec)(sizes, dtype)
+
+    def device(self, value: Any) -> str | None:
+        placed = getattr(value, "device", "").rpartition("device:")[2]
+        return placed.lower() or None
+
+    def to_numpy(self, array: Any) -> Any:
+        tf = self.xp
+        value = tf.get_static_value(tf.convert_to_tensor(array))
+        if value is None:
+            return None
+        return require("numpy").asarray(value, dtype=object if array.dtype == tf.string else None)
+
+    def known_sizes(self, vector: Any) -> Sizes | None:
+        # It follows a graph through tf.shape, tf.stack and slices, and has no public name.
+        tensor_util = require("tensorflow.python.framework.tensor_util")
+        return as_sizes(tensor_util.constant_value_as_shape(self.xp.convert_to_tensor(vector)))
+
+    def from_numpy(self, array: Any, like: Any) -> Any:
+        return self.xp.constant(array)
+
+    def own_dtype(self, dtype: DType) -> Any:
+        try:
+            return self.xp.as_dtype(dtype.name)
+        except TypeError:
+            raise TypeError(f"TensorFlow has no dtype {dtype}") from None
+
+    def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
+        return self.xp.fill(list(shape), self.xp.constant(value, like.dtype))
+
+    def cast(self, array: Any, dtype: DType) -> Any:
+        return self.xp.cast(array, self.own_dtype(dtype))
+
+    def promoted(self, arrays: Sequence[Any]) -> Sequence[Any]:
+        # TensorFlow has no rule of its own, so NumPy's applies.
+        dtype = promote({as_dtype(array.dtype) for array in arrays})
+        return [array if dtype == array.dtype else self.cast(array, dtype) for array in arrays]
+
+    def reshape(self, array: Any, shape: Sequence[int]) -> Any:
+        return self.xp.reshape(array, self.xp.constant(shape, self.xp.int64))
+
+    def real(self, array: Any) -> Any:
+        return self.xp.math.real(array)
+
+    def take(self, array: Any, positions: Any) -> Any:
+        return self.xp.gather(array, positions)
+
+    def sparse_parts(self, value: Any) -> SparseParts:
+        return value.indices, value.values, value.dense_shape
+
+    def make_sparse(self, parts: SparseParts, like: Any) -> Any:
+        return self.xp.SparseTensor(*parts)
+
+    def ragged_parts(self, value: Any) -> tuple[Any, Partitions]:
+        sizes = as_sizes(value.shape) or [None] * (value.ragged_rank + 1)
+        return value.flat_values, list(zip(value.nested_row_splits, sizes[1:], strict=False))
+
+    def make_ragged(self, flat_values: Any, partitions: Partitions) -> Any:
+        ragged, value = self.xp.RaggedTensor, flat_values
+        for splits, length in reversed(partitions):
+            if length is None or splits.shape[0] is None:
+                value = ragged.from_row_splits(value, splits, validate=False)
+            else:
+                uniform = self.xp.constant(length, splits.dtype)
+                value = ragged.from_uniform_row_length(value, uniform, splits.shape[0] - 1, False)
+        return value

@@ -1,0 +1,69 @@
+"""PyTorch."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from nest._base.lineage import lineage
+from nest._dtypes.dtype import DType, as_dtype
+from nest._tensors.adapters.adapter import Adapter, SparseParts
+from nest._tensors.description import Description, Variety
+
+
+class PyTorch(Adapter):
+    name = "PyTorch"
+    package = "torch"
+    classes: ClassVar[dict[str, Variety]] = {"torch.Tensor": "tensor"}
+
+    @property
+    def _torch(self) -> Any:
+        return sys.modules["torch"]
+
+    def variety(self, value: Any, usual: Variety) -> Variety:
+        if value.is_nested:
+            return "ragged tensor"
+        is_sparse = value.layout is not self._torch.strided and "sparse" in str(value.layout)
+        return "sparse tensor" if is_sparse else "tensor"
+
+    def describe(self, value: Any, variety: Variety) -> Description:
+        if value.is_nested:
+            raise TypeError("PyTorch's nested tensors are not supported; pass .unbind() instead")
+        return super().describe(value, variety)
+
+    def device(self, value: Any) -> str:
+        return str(value.device)
+
+    def to_numpy(self, array: Any) -> Any:
+        is_mapped = self._torch._C._functorch.is_batchedtensor(array)
+        if array.is_meta or is_mapped or "torch.FakeTensor" in lineage(type(array)):
+            return None
+        dtype = as_dtype(array.dtype)
+        if dtype.name.startswith(("bfloat", "float8")):  # PyTorch does not know ml_dtypes.
+            return array.float().numpy(force=True).astype(dtype.dtype)
+        return array.numpy(force=True)
+
+    def from_numpy(self, array: Any, like: Any) -> Any:
+        return self._torch.tensor(array, device=like.device)
+
+    def own_dtype(self, dtype: DType) -> Any:
+        own = getattr(self._torch, dtype.name, None)
+        if not isinstance(own, self._torch.dtype):
+            raise TypeError(f"PyTorch has no dtype {dtype}")
+        return own
+
+    def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
+        return like.new_full(shape, value)
+
+    def sparse_parts(self, value: Any) -> SparseParts:
+        coo = value.to_sparse_coo().coalesce()
+        if coo.dense_dim():
+            raise TypeError("a sparse tensor with dense axes is not supported")
+        return coo.indices().T, coo.values(), tuple(coo.shape)
+
+    def make_sparse(self, parts: SparseParts, like: Any) -> Any:
+        indices, values, shape = parts
+        indices = self.from_numpy(indices.T, values)
+        coo = self._torch.sparse_coo_tensor(indices, values, shape, check_invariants=False)
+        return coo.coalesce()

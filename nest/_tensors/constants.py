@@ -1,0 +1,101 @@
+"""The values of tensors, as far as they are known before anything runs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from nest._base.extras import require
+from nest._base.wording import an_instance, clip
+from nest._shapes.dimension import Dimension, as_size, is_symbolic
+from nest._shapes.shape import TensorShape, as_sizes
+from nest._tensors.adapters import adapter_of, recognise
+from nest._tensors.description import Composite, Placeholder
+from nest._tensors.python_values import is_python_tensor, read_python_tensor
+from nest._tensors.reading import describe_value
+from nest._traversal.engines.python_engine import walk
+from nest._traversal.plan import Step, fold
+from nest._traversal.registry import walker_of
+
+
+def constant_value(x: object) -> Any:
+    """Return the NumPy value of `x`, or None if any part of it is not known yet.
+
+    >>> nest.constant_value([np.int64(4), 2]), nest.constant_value([nest.Dimension(None), 2])
+    (array([4, 2]), None)
+
+    `x` is a scalar, a dense array of any framework, or lists and tuples of them. Not known are a
+    JAX tracer, a meta or fake PyTorch tensor, a TensorFlow graph tensor that is no constant, a
+    spec, a `Structure`, and None.
+    """
+    steps: list[Step] = []
+    parts = walk(walker_of(None).table, x, _is_part, steps, False)
+    values = [_part_value(part) for part in parts]
+    if any(value is None for value in values):
+        return None
+    if len({value.dtype.kind in "USTO" for value in values if value.size}) > 1:
+        raise TypeError("The value mixes strings and numbers, so it is no tensor.")
+    return fold(steps, values, _stack)
+
+
+def _is_part(subtree: object) -> bool:
+    return not isinstance(subtree, (list, tuple)) or is_python_tensor(subtree)
+
+
+def _stack(step: Step, rows: list[Any]) -> Any:
+    if len({row.shape for row in rows}) > 1:
+        raise ValueError("The value has uneven rows, so it is no tensor.")
+    return require("numpy").array(rows)
+
+
+def _part_value(part: Any) -> Any:
+    if isinstance(part, Dimension):
+        part = part.value
+    elif isinstance(part, TensorShape):
+        return require("numpy").asarray(part) if part.is_fully_defined() else None
+    if part is None or isinstance(part, Placeholder) or is_symbolic(part):
+        return None
+    if is_python_tensor(part):
+        return read_python_tensor(part).to_numpy()
+    variety = describe_value(part).variety
+    if not recognise(type(part)) and not isinstance(part, Composite):
+        return require("numpy").asarray(part) if hasattr(part, "__array__") else None
+    if variety != "tensor":
+        raise TypeError(f"constant_value takes dense values, not a {variety}; densify it first.")
+    return adapter_of(part).to_numpy(part)
+
+
+def constant_value_as_shape(x: Any) -> TensorShape:
+    """Return the shape that the integer vector `x` holds, as far as its entries are known.
+
+    >>> print(nest.constant_value_as_shape([-1, np.int32(2)]))
+    (?, 2)
+
+    An entry of -1 is unknown, and so is the rank if `x` itself is -1.
+    """
+    if isinstance(x, (list, tuple)):
+        return TensorShape([_entry(entry) for entry in x])
+    if isinstance(x, TensorShape) or hasattr(x, "as_list"):
+        return TensorShape(x)
+    value = constant_value(x)
+    sizes = as_sizes(getattr(x if value is None else value, "shape", None))
+    if sizes == () and (value is None or value == -1):
+        return TensorShape(None)
+    if sizes is not None and len(sizes) != 1:
+        raise ValueError(
+            f"A shape is a vector, or -1, but this value has shape {TensorShape(sizes)}."
+        )
+    if value is not None:
+        return constant_value_as_shape(value.tolist())
+    return TensorShape(None if sizes is None else adapter_of(x).known_sizes(x))
+
+
+def _entry(entry: Any) -> int | None:
+    if isinstance(entry, (list, tuple, str, bytes)):
+        raise TypeError(f"A shape's entries are integers, not {an_instance(type(entry))}.")
+    if type(entry) is not int:
+        entry = constant_value(entry)
+        if entry is not None and entry.ndim:
+            raise ValueError(
+                f"A shape's entries are scalars, not {clip(str(entry.shape), 60)} arrays."
+            )
+    return None if entry is None or entry == -1 else as_size(entry)

@@ -1,0 +1,63 @@
+"""Describing any value from its shape and dtype alone: no copy, no transfer, no wait."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from nest._base.lineage import lineage
+from nest._base.wording import an_instance
+from nest._dtypes.dtype import STANDARD, as_dtype
+from nest._shapes.shape import as_sizes
+from nest._tensors.adapters import TENSORFLOW, adapter_of, recognise
+from nest._tensors.description import Composite, Description
+from nest._tensors.python_values import is_python_tensor, is_tensor_list, read_python_tensor
+
+NONE = Description("None", STANDARD["variant"], None)
+
+
+def describe_value(value: Any) -> Description:
+    """Describe `value`, or raise a `TypeError` whose text can follow a path."""
+    if found := recognise(type(value)):
+        return found[0].describe(value, found[1])
+    if value is None:
+        return NONE
+    if isinstance(value, Composite):
+        return value._describe()
+    if is_python_tensor(value):
+        tensor = read_python_tensor(value)
+        return Description("tensor", tensor.dtype, tensor.sizes)
+    if spec := describe_tensorflow_spec(value):
+        return spec
+    has_both = getattr(value, "dtype", None) is not None and hasattr(value, "shape")
+    if has_both and not isinstance(value, type):
+        return Description("tensor", as_dtype(value.dtype), as_sizes(value.shape))
+    raise TypeError(f"{an_instance(type(value))} is no tensor, number, string or None")
+
+
+def describe_tensorflow_spec(value: object) -> Description | None:
+    names = lineage(type(value))
+    varieties = [variety for name, variety in TENSORFLOW.specs.items() if name in names]
+    return TENSORFLOW.describe(value, varieties[0]) if varieties else None
+
+
+def is_one_tensor(subtree: object) -> bool:
+    """The `is_leaf` of a nest of values: it accepts the containers that are really one tensor."""
+    if isinstance(subtree, tuple):  # TensorFlow's SparseTensorValue is a namedtuple.
+        return recognise(type(subtree)) is not None
+    return is_tensor_list(subtree)
+
+
+def as_dense(value: Any, name: str) -> Any:
+    """Return a framework's dense array as it is, and a Python value as a NumPy array."""
+    if isinstance(value, (tuple, range)):
+        value = list(value)
+    if is_python_tensor(value):
+        try:
+            return read_python_tensor(value).to_numpy()
+        except TypeError as error:
+            raise ValueError(f"{name} is no tensor: {error}.") from None
+    if isinstance(value, list):
+        return adapter_of(None).xp.asarray(value)
+    if not recognise(type(value)) or describe_value(value).variety != "tensor":
+        raise TypeError(f"{name} must be a dense array or a list, not {an_instance(type(value))}.")
+    return value

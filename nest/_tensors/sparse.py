@@ -1,0 +1,125 @@
+"""Sparse tensors: nest's own, and reading any framework's as one."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import attrs
+
+from nest._base.exporting import exported
+from nest._base.extras import require
+from nest._dtypes.dtype import DType, as_dtype
+from nest._shapes.shape import TensorShape, as_shape
+from nest._tensors.adapters import adapter_of
+from nest._tensors.constants import constant_value, constant_value_as_shape
+from nest._tensors.description import Composite, Description
+from nest._tensors.parts import check_shape, densify, index_array
+from nest._tensors.reading import as_dense
+
+
+@exported
+@attrs.frozen(init=False, eq=False, getstate_setstate=False)
+class SparseTensor(Composite):
+    """A tensor that is zero but for `values[i]` at each `indices[i]`.
+
+    >>> nest.SparseTensor([[0, 1], [1, 0]], [5, 7], [2, 2]).to_dense()
+    array([[0, 5],
+           [7, 0]])
+
+    Arrays stay in their framework, and lists become NumPy's.
+    """
+
+    indices: Any
+    values: Any
+    dense_shape: Any
+
+    def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
+        if isinstance(dense_shape, TensorShape):
+            dense_shape = constant_value(dense_shape)
+        dense_shape = index_array(dense_shape, "dense_shape")
+        check_shape(dense_shape, [None], "dense_shape", "one size for each axis")
+        rank = as_shape(dense_shape.shape)[0]
+        values = as_dense(values, "values")
+        check_shape(values, [None], "values", "one value for each row of indices")
+        if isinstance(indices, (list, tuple)) and not indices:
+            indices = require("numpy").zeros((0, rank), "int64")
+        indices = index_array(indices, "indices")
+        expected = [as_shape(values.shape)[0], rank]
+        check_shape(indices, expected, "indices", "a row for each value, a column for each axis")
+        _check_range(constant_value(indices), constant_value(dense_shape))
+        self.__attrs_init__(indices, values, dense_shape)
+
+    @property
+    def dtype(self) -> DType:
+        """The dtype of the values."""
+        return as_dtype(self.values.dtype)
+
+    @property
+    def shape(self) -> TensorShape:
+        """As much of the dense shape as is known."""
+        return constant_value_as_shape(self.dense_shape)
+
+    def to_dense(self) -> Any:
+        """Return the dense array, in the framework of the values."""
+        numpy = require("numpy")
+        indices, shape = concrete_layout(self)
+        offsets = indices @ numpy.cumprod([1, *shape[:0:-1]])[::-1][: len(shape)]
+        sources = numpy.full(math.prod(shape), -1)
+        sources[offsets] = numpy.arange(len(offsets))
+        if numpy.count_nonzero(sources >= 0) < len(offsets):
+            repeated = indices[numpy.argmax(sources[offsets] != numpy.arange(len(offsets)))]
+            raise ValueError(f"The index {repeated.tolist()} has two values; merge them first.")
+        return densify(self.values, sources.reshape(shape))
+
+    def _describe(self) -> Description:
+        return Description("sparse tensor", self.dtype, self.shape._sizes)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.indices, self.values, self.dense_shape
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.__attrs_init__(*state)
+
+
+def _check_range(indices: Any, sizes: Any) -> None:
+    if sizes is None:
+        return
+    if (sizes < 0).any():
+        raise ValueError(f"dense_shape is {sizes.tolist()}, but a value's sizes are 0 or more.")
+    if indices is not None and (outside := ((indices < 0) | (indices >= sizes)).any(axis=1)).any():
+        row = int(outside.argmax())
+        raise ValueError(
+            f"indices[{row}] is {indices[row].tolist()}, outside the dense_shape {sizes.tolist()}. "
+            "Count indices from 0, or enlarge dense_shape."
+        )
+
+
+def unchecked_sparse(indices: Any, values: Any, dense_shape: Any) -> SparseTensor:
+    sparse = object.__new__(SparseTensor)
+    sparse.__setstate__((indices, values, dense_shape))
+    return sparse
+
+
+def as_sparse(value: Any) -> SparseTensor:
+    """Return any framework's sparse value as nest's, around the framework's arrays."""
+    if isinstance(value, SparseTensor):
+        return value
+    indices, values, shape = adapter_of(value).sparse_parts(value)
+    return unchecked_sparse(indices, as_dense(values, "values"), index_array(shape, "dense_shape"))
+
+
+def sparse_like(like: Any, indices: Any, values: Any, shape: tuple[int, ...]) -> Any:
+    """Return a sparse value of the framework of `like`, from NumPy `indices`."""
+    if not isinstance(like, SparseTensor):
+        return adapter_of(like).make_sparse((indices, values, shape), like)
+    indices = adapter_of(like.indices).from_numpy(indices, like.indices)
+    return unchecked_sparse(indices, values, index_array(shape, "dense_shape"))
+
+
+def concrete_layout(sparse: SparseTensor) -> tuple[Any, tuple[int, ...]]:
+    """Return the indices in NumPy, and the dense shape."""
+    indices, sizes = constant_value(sparse.indices), constant_value(sparse.dense_shape)
+    if indices is None or sizes is None:
+        raise TypeError("the indices and shape of the sparse tensor are not known yet")
+    return indices.astype("int64", copy=False), tuple(sizes.tolist())

@@ -1,0 +1,34 @@
+"""The class that stands for every framework's dense arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from nest._base.exporting import exported
+from nest._tensors.adapters import recognise
+
+
+class _AnyDenseArray(type):
+    def __instancecheck__(cls, value: Any) -> bool:
+        found = recognise(type(value)) if cls is Tensor else None
+        if found is None:
+            return super().__instancecheck__(value)
+        return found[0].variety(value, found[1]) == "tensor"
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        found = recognise(subclass) if cls is Tensor and isinstance(subclass, type) else None
+        return found[1] == "tensor" if found else super().__subclasscheck__(subclass)
+
+
+@exported
+class Tensor(metaclass=_AnyDenseArray):
+    """Stands for a dense array of NumPy, PyTorch, JAX or TensorFlow.
+
+    >>> isinstance(np.zeros(3), nest.Tensor), isinstance([0, 0, 0], nest.Tensor)
+    (True, False)
+    """
+
+    def __new__(cls, *args: object, **kwargs: object) -> Any:
+        if cls is Tensor:
+            raise TypeError("nest.Tensor is for isinstance; make arrays with NumPy or a framework.")
+        return super().__new__(cls)
