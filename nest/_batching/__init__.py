@@ -1,0 +1,1 @@
+"""Batching: work on whole nests of arrays."""

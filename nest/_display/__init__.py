@@ -1,0 +1,1 @@
+"""Showing a nest to a person."""

@@ -1,0 +1,106 @@
+"""An outline as aligned text, and as HTML."""
+
+from __future__ import annotations
+
+import html
+import unicodedata
+
+from nest._base.wording import counted
+from nest._display.outline import Entry, Outliner, rows_of, size_text
+
+# Colours come from the page, so that it suits light and dark themes alike.
+_STYLE = """<style>
+.nest-outline{font:13px/1.6 ui-monospace,SFMono-Regular,Menlo,Consolas,monospace;overflow-x:auto}
+.nest-outline div,.nest-outline summary{white-space:pre;display:block}
+.nest-outline summary{cursor:pointer;list-style:none}
+.nest-outline summary::-webkit-details-marker{display:none}
+.nest-outline summary:hover{background:rgba(128,128,128,.15)}
+.nest-outline summary>i::after{content:"▸ "}
+.nest-outline details[open]>summary>i::after{content:"▾ "}
+.nest-outline i{font-style:normal}
+.nest-outline span{opacity:.75}
+</style>"""
+_OPEN_LEVELS = 3
+
+
+def describe(structure: object) -> Outline:
+    """Return a tree of each leaf's dtype, shape, device and size, to print or see in a notebook.
+
+    >>> nest.describe({"layers": [np.zeros((8, 4), "float32")] * 24, "rate": 0.1})
+    dict                                  3.0 KiB
+    ├─ layers           list              3.0 KiB
+    │  └─ 0 … 23 (×24)  float32  (8, 4)  cpu  128 B
+    └─ rate             float    0.1
+    25 leaves, 768 elements, 3.0 KiB
+
+    It takes values and structures. Three or more alike siblings whose names differ only in
+    their numbers are shown once, with the size of one. Dotted keys are grouped.
+    """
+    return Outline(Outliner().outline(structure))
+
+
+class Outline:
+    """What `describe` returns: text for `print` and `repr`, collapsible HTML for a notebook."""
+
+    def __init__(self, root: Entry) -> None:
+        self._root = root
+
+    def _lines(self, branches: bool) -> list[tuple[str, str, Entry, int]]:
+        """Return (padded name, aligned details, entry, depth) for each row."""
+        rows = list(rows_of(self._root))
+        cells = [
+            [(_branches(last) if branches else "  " * len(last)) + label, *_details(entry)]
+            for label, entry, last in rows
+        ]
+        cells[0][:2] = cells[0][1], ""
+        widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+        lines = []
+        for row, (_, entry, last) in zip(cells, rows, strict=True):
+            padded = [cell + " " * (w - _width(cell)) for cell, w in zip(row, widths, strict=True)]
+            padded[-1] = row[-1].rjust(widths[-1])
+            details = "".join(f"  {cell}" for cell in padded[1:] if cell)
+            lines.append((padded[0], details.rstrip(), entry, len(last)))
+        return lines
+
+    def _footer(self) -> str:
+        totals = self._root.totals
+        parts = [counted(totals.leaves, "leaf", "leaves")]
+        if totals.elements:
+            parts.append(("" if totals.is_complete else "≥ ") + counted(totals.elements, "element"))
+        return ", ".join(filter(None, [*parts, size_text(totals)]))
+
+    def __repr__(self) -> str:
+        lines = [(name + details).rstrip() for name, details, _, _ in self._lines(branches=True)]
+        return "\n".join([*lines, self._footer()])
+
+    def _repr_html_(self) -> str:
+        parts = [_STYLE, '<div class="nest-outline">']
+        opened = 0
+        for name, details, entry, depth in self._lines(branches=False):
+            parts.append("</details>" * (opened - depth))
+            opened = depth + bool(entry.children)
+            indent = "  " * depth
+            text = f"{html.escape(name[len(indent) :])}<span>{html.escape(details)}</span>"
+            if entry.children:
+                state = " open" if depth < _OPEN_LEVELS else ""
+                parts.append(f"<details{state}><summary>{indent}<i></i>{text}</summary>")
+            else:
+                parts.append(f"<div>{indent}  {text}</div>")
+        return "".join([*parts, "</details>" * opened, f"<div>{self._footer()}</div></div>"])
+
+
+def _branches(last: tuple[bool, ...]) -> str:
+    stems = "".join("   " if is_last else "│  " for is_last in last[:-1])
+    return stems + ("└─ " if last[-1] else "├─ ") if last else ""
+
+
+def _details(entry: Entry) -> list[str]:
+    return [entry.kind, entry.shape, entry.device, size_text(entry.totals)]
+
+
+def _width(text: str) -> int:
+    """Return the columns that `text` takes in a terminal."""
+    if text.isascii():
+        return len(text)
+    visible = (char for char in text if not unicodedata.combining(char))
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in visible)

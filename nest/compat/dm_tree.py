@@ -1,0 +1,160 @@
+"""A replacement for dm-tree's `tree`.
+
+>>> from nest.compat import dm_tree as tree
+>>> tree.map_structure_up_to({"a": 0}, sum, {"a": [1, 2], "ignored": 3})
+{'a': 3}
+
+Dataclasses are leaves, and `range` is a container. docs/porting.md lists what differs on purpose.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from nest._base.errors import Path
+from nest._traversal import core, rewriting
+from nest._traversal.kinds.kind import Node
+from nest._traversal.matching import Matching, shallow_first, unshared_keys
+from nest._traversal.registry import walker_of
+from nest._traversal.rewriting import MAP_TO_NONE
+from nest.compat import _dialect
+
+__all__ = [
+    "MAP_TO_NONE",
+    "Structure",
+    "StructureKV",
+    "assert_same_structure",
+    "flatten",
+    "flatten_up_to",
+    "flatten_with_path",
+    "flatten_with_path_up_to",
+    "is_nested",
+    "map_structure",
+    "map_structure_up_to",
+    "map_structure_with_path",
+    "map_structure_with_path_up_to",
+    "traverse",
+    "traverse_with_path",
+    "unflatten_as",
+]
+
+_K = TypeVar("_K")
+_V = TypeVar("_V")
+StructureKV: TypeAlias = Sequence["StructureKV[_K, _V]"] | Mapping[_K, "StructureKV[_K, _V]"] | _V
+Structure: TypeAlias = StructureKV[str, _V]
+
+_RULES = _dialect.peer_registry(tensorflow=False)
+
+
+class _Lenient(Matching):
+    """Looks up each of the shallow structure's keys, whatever else the input has or is."""
+
+    def by_key(self, first: Node, other: Node) -> bool:
+        return True
+
+    def faults(self, first: Node, other: Node, index: int, of_keys: bool = True) -> list[str]:
+        return super().faults(first, other, index) if unshared_keys(first, other)[0] else []
+
+
+_LENIENT = _Lenient(False, up_to=True, name=shallow_first)
+
+
+def is_nested(structure: object) -> bool:
+    """Tell whether `structure` is a container."""
+    return core.is_nested(structure, registry=_RULES)
+
+
+def flatten(structure: object) -> list[Any]:
+    """Return the leaves."""
+    return walker_of(_RULES).flatten(structure, None)
+
+
+def flatten_with_path(structure: object) -> list[tuple[Path, Any]]:
+    """Return each leaf with its path."""
+    return walker_of(_RULES).flatten_with_path(structure, None)
+
+
+def unflatten_as(structure: Any, flat_sequence: Any) -> Any:
+    """Return a copy of `structure` with the given leaves."""
+    return walker_of(_RULES).pack(structure, _dialect.as_flat_list(flat_sequence, _RULES), None)
+
+
+def assert_same_structure(a: object, b: object, check_types: bool = True) -> None:
+    """Raise unless the two are nested alike."""
+    core.assert_same_structure(a, b, check_types, registry=_RULES)
+
+
+def flatten_up_to(
+    shallow_structure: object, input_structure: object, check_types: bool = True
+) -> list[Any]:
+    """Return the subtrees of `input_structure` at the leaves of `shallow_structure`."""
+    matching = _dialect.shallow_matching(check_types)
+    return walker_of(_RULES).flatten_last((shallow_structure, input_structure), None, matching)
+
+
+def flatten_with_path_up_to(
+    shallow_structure: object, input_structure: object, check_types: bool = True
+) -> list[tuple[Path, Any]]:
+    """Return each result of `flatten_up_to` with its path."""
+    subtrees = flatten_up_to(shallow_structure, input_structure, check_types)
+    paths = (path for path, _ in flatten_with_path(shallow_structure))
+    return list(zip(paths, subtrees, strict=True))
+
+
+def map_structure(func: Callable[..., Any], *structures: object, **kwargs: Any) -> Any:
+    """Apply `func` to the leaves. The one keyword is `check_types`."""
+    [check_types] = _dialect.take_options(kwargs, check_types=True)
+    _dialect.refuse_options(kwargs)
+    return core.map_structure(func, *structures, check_types=check_types, registry=_RULES)
+
+
+def map_structure_up_to(
+    shallow_structure: object, func: Callable[..., Any], *structures: object, **kwargs: Any
+) -> Any:
+    """Apply `func` at the shallow leaves, ignoring extra items, types and keywords."""
+    return _map_leniently(shallow_structure, func, structures, False)
+
+
+def map_structure_with_path_up_to(
+    shallow_structure: object, func: Callable[..., Any], *structures: object, **kwargs: Any
+) -> Any:
+    """Like `map_structure_up_to`, but call `func(path, *subtrees)`."""
+    return _map_leniently(shallow_structure, func, structures, True)
+
+
+def map_structure_with_path(func: Callable[..., Any], *structures: object, **kwargs: Any) -> Any:
+    """Like `map_structure_with_path_up_to`, with the first structure as the shallow one."""
+    return _map_leniently(structures[0], func, structures, True)
+
+
+def _map_leniently(
+    shallow: object, func: Any, structures: tuple[object, ...], with_path: bool
+) -> Any:
+    if not structures or not callable(func):
+        core.refuse_call(func)
+    return walker_of(_RULES).map(func, (shallow, *structures), None, _LENIENT, with_path)
+
+
+def traverse(fn: Callable[[Any], Any], structure: object, top_down: bool = True) -> Any:
+    """Call `fn` on every subtree, and put each result other than None in the subtree's place."""
+    return rewriting.traverse(fn, structure, top_down, registry=_RULES)
+
+
+def traverse_with_path(
+    fn: Callable[[Path, Any], Any], structure: object, top_down: bool = True
+) -> Any:
+    """Like `traverse`, but call `fn(path, subtree)`."""
+    walker = walker_of(_RULES)
+    if not top_down:
+        return rewriting.rewrite_bottom_up(walker, fn, structure, None)
+    pending: list[Path] = [()]
+
+    def visit(subtree: object) -> Any:
+        path = pending.pop()
+        result = fn(path, subtree)
+        if result is None and (node := walker.table.split(subtree)):
+            pending.extend((*path, key) for key in reversed(node[2]))
+        return result
+
+    return rewriting.rewrite_top_down(walker, visit, structure, None)

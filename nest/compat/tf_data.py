@@ -1,0 +1,81 @@
+"""A replacement for `tensorflow.python.data.util.nest`: `tf_nest`'s rules, with lists as leaves.
+
+>>> from nest.compat import tf_data
+>>> tf_data.flatten({"ids": [5, 8], "pair": (1, 2)})
+[[5, 8], 1, 2]
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from nest._base.lineage import lineage
+from nest._traversal import core
+from nest._traversal.registry import register_leaf, walker_of
+from nest.compat import _dialect
+
+__all__ = [
+    "assert_same_structure",
+    "assert_shallow_structure",
+    "flatten",
+    "flatten_up_to",
+    "is_nested",
+    "map_structure",
+    "map_structure_up_to",
+    "pack_sequence_as",
+]
+
+_RULES = _dialect.peer_registry(tensorflow=True)
+register_leaf(list, registry=_RULES)
+register_leaf(lambda cls: "tensorflow.SparseTensorValue" in lineage(cls), registry=_RULES)
+
+
+def is_nested(structure: object) -> bool:
+    """Tell whether `structure` is a container."""
+    return core.is_nested(structure, registry=_RULES)
+
+
+def flatten(structure: object) -> list[Any]:
+    """Return the leaves."""
+    return walker_of(_RULES).flatten(structure, None)
+
+
+def pack_sequence_as(structure: Any, flat_sequence: Any) -> Any:
+    """Return a copy of `structure` with the given leaves."""
+    return walker_of(_RULES).pack(structure, _dialect.as_flat_list(flat_sequence, _RULES), None)
+
+
+def assert_same_structure(nest1: object, nest2: object, check_types: bool = True) -> None:
+    """Raise unless the two are nested alike."""
+    core.assert_same_structure(nest1, nest2, check_types, registry=_RULES)
+
+
+def assert_shallow_structure(
+    shallow_tree: object, input_tree: object, check_types: bool = True
+) -> None:
+    """Raise unless `input_tree` matches `shallow_tree` down to the latter's leaves."""
+    walker_of(_RULES).match(
+        (shallow_tree, input_tree), None, _dialect.shallow_matching(check_types)
+    )
+
+
+def flatten_up_to(shallow_tree: object, input_tree: object) -> list[Any]:
+    """Return the subtrees of `input_tree` at the leaves of `shallow_tree`."""
+    matching = _dialect.shallow_matching(True)
+    return walker_of(_RULES).flatten_last((shallow_tree, input_tree), None, matching)
+
+
+def map_structure(func: Callable[..., Any], *structure: object, **check_types_dict: Any) -> Any:
+    """Apply `func` to the leaves. The one keyword is `check_types`."""
+    [check_types] = _dialect.take_options(check_types_dict, check_types=True)
+    _dialect.refuse_options(check_types_dict)
+    return core.map_structure(func, *structure, check_types=check_types, registry=_RULES)
+
+
+def map_structure_up_to(shallow_tree: object, func: Callable[..., Any], *inputs: object) -> Any:
+    """Apply `func` to the inputs' subtrees at the leaves of `shallow_tree`."""
+    if not inputs or not callable(func):
+        core.refuse_call(func)
+    matching = _dialect.shallow_matching(True)
+    return walker_of(_RULES).map(func, (shallow_tree, *inputs), None, matching, False)
