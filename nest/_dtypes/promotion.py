@@ -25,7 +25,7 @@ def result_type(*nests: object) -> DType:
     """
     fixed: set[DType] = set()
     adaptable: set[DType] = set()
-    for leaf in walker_of(None).flatten(nests, None):
+    for leaf in (leaf for each in nests for leaf in walker_of(None).flatten(each, None)):
         if type(leaf) in (bool, int, float, complex):
             adaptable.add(as_dtype(type(leaf)))
         elif leaf is not None:

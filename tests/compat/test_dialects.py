@@ -1,0 +1,57 @@
+"""The drop-ins' own rules. tests/frameworks compares them with the real peers."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from corpus import Attrs, Custom, Data, Point, Row
+
+from nest.compat import dm_tree, tf_data, tf_nest
+
+
+@pytest.mark.parametrize("module", [tf_nest, tf_data, dm_tree])
+def test_dataclasses_are_leaves_ranges_are_opened_and_nests_registrations_are_unseen(module):
+    structure = (Data(1, 2), range(2), Attrs(3, 4), Custom([5]), Row(6, 7))
+    assert module.flatten(structure) == [Data(1, 2), 0, 1, 3, 4, Custom([5]), 7]
+    assert module.map_structure(str, range(2)) == ["0", "1"]
+    with pytest.raises(ValueError, match="no keyword 'check'"):
+        module.map_structure(str, 1, check=False)
+
+
+def test_only_tensorflow_opens_byte_arrays_and_only_tf_data_keeps_lists():
+    structure = (bytearray(b"\1"), [2])
+    assert tf_nest.map_structure(lambda x: x + 1, structure) == (bytearray(b"\2"), [3])
+    assert tf_data.flatten(structure) == [1, [2]]
+    assert dm_tree.flatten(structure) == [bytearray(b"\1"), 2]
+
+
+def test_tf_flatten_is_honoured():
+    @dataclasses.dataclass
+    class Masked:
+        mask: bool
+        value: int
+
+        def __tf_flatten__(self):
+            return (self.mask,), (self.value,)
+
+        @classmethod
+        def __tf_unflatten__(cls, metadata, components):
+            return cls(*metadata, *components)
+
+    assert tf_nest.map_structure(str, Masked(True, 1)) == Masked(True, "1")
+
+
+def test_dm_trees_maps_ignore_extra_items_but_not_missing_ones():
+    assert dm_tree.map_structure_up_to([0], str, (1, 2)) == ["1"]
+    assert dm_tree.map_structure_with_path(lambda p, a, b: b, Point(0, 0), {"y": 2, "x": 1}) == (
+        1,
+        2,
+    )
+    with pytest.raises(ValueError, match="lacks key 'b'"):
+        dm_tree.map_structure_up_to({"b": 0}, str, {"a": 1})
+    assert dm_tree.Structure[int] != dm_tree.StructureKV[int, int]
+
+
+def test_an_array_is_no_flat_sequence_for_the_peers():
+    with pytest.raises(TypeError, match="must be a sequence"):
+        tf_nest.pack_sequence_as([0], np.ones(1))

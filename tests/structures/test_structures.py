@@ -1,0 +1,185 @@
+import collections
+import types
+
+import numpy as np
+import pytest
+from corpus import Custom, Data, Frozen, Point, Stack
+
+import nest
+from nest import NestedStructure, Structure
+from nest import TensorStructure as Dense
+
+SCALAR = Dense("float32", [])
+STEP = NestedStructure({"image": Dense("uint8", [None, 3]), "state": Point(SCALAR, SCALAR)})
+ROWS = nest.RaggedTensorStructure("int64", [None, None], 1)
+
+
+def test_other_containers_are_stored_as_plain_ones_and_still_validate():
+    def containers(x):
+        return [
+            collections.OrderedDict(b=x, a=x),
+            Frozen({1: x}),
+            collections.deque([x]),
+            Stack(x, x),
+        ]
+
+    structure = NestedStructure(containers(SCALAR))
+    assert list(map(type, structure.nested_structure)) == [dict, dict, tuple, list]
+    assert list(structure.nested_structure[0]) == ["b", "a"]
+    structure.validate(containers(1.0))
+    with pytest.raises(nest.StructureError, match="a tuple, but the value has a list"):
+        NestedStructure((SCALAR,)).validate([1.0])
+
+
+def test_structures_are_immutable():
+    given = [SCALAR]
+    structure = NestedStructure(given)
+    given.clear()
+    structure.nested_structure.clear()
+    assert structure == NestedStructure([SCALAR]) != NestedStructure((SCALAR,))
+    for target, name in ((structure, "nested_structure"), (SCALAR, "dtype")):
+        with pytest.raises(AttributeError):
+            setattr(target, name, None)
+
+
+def test_one_error_names_every_bad_field():
+    with pytest.raises(nest.StructureError) as caught:
+        STEP.validate({"image": np.zeros((2, 4), "uint8"), "state": Point(np.float64(1), None)})
+    assert str(caught.value) == (
+        "The value does not fit in 3 places:\n"
+        "  at ['image']: expected uint8 (?, 3), found uint8 (2, 4)\n"
+        "  at ['state']['x']: expected float32 (), found float64 ()\n"
+        "  at ['state']['y']: expected float32 (), found None"
+    )
+
+
+def test_structural_and_leaf_problems_are_listed_together():
+    with pytest.raises(nest.StructureError) as caught:
+        STEP.validate({"imgae": 0, "state": Point({}, 0)})
+    assert [p.path for p in caught.value.problems] == [("image",), ("imgae",), ("state", "x")]
+
+
+def test_a_thousand_problems_make_a_short_message():
+    with pytest.raises(nest.StructureError, match=r"more, listed in \.problems") as caught:
+        NestedStructure([SCALAR] * 1000).validate([None] * 1000)
+    assert len(str(caught.value)) < 600 and len(caught.value.problems) == 1000
+
+
+@pytest.mark.parametrize(
+    ("dtype", "fitting", "misfitting"),
+    [
+        ("uint8", [0, 255, True], [-1, 256, 0.5, "1"]),
+        ("float16", [1, 0.1, float("nan"), float("-inf")], [1e5, 10**400, 1j]),
+        ("complex64", [1j, 1], [1e300j]),
+        ("bool", [True], [2]),
+        ("string", ["a", b"a"], [1]),
+    ],
+)
+def test_python_scalars_fit_any_dtype_that_holds_them(dtype, fitting, misfitting):
+    Dense(dtype, [None]).validate(fitting)
+    for value in misfitting:
+        with pytest.raises(nest.StructureError, match="does not fit"):
+            Dense(dtype, []).validate(value)
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (1, Dense("int64", [])),
+        ([[0, 0.75], [True, 2]], Dense("float64", [2, 2])),
+        (["a"], Dense("string", [1])),
+        ([], Dense("float64", [0])),
+        (types.SimpleNamespace(shape=(None, 2), dtype="int8"), Dense("int8", [None, 2])),
+        ([np.float32(1)], NestedStructure([SCALAR])),
+        ([1, None], NestedStructure([Dense("int64", []), nest.NoneStructure()])),
+        (Data((), STEP), NestedStructure(Data((), STEP))),
+        (Custom([np.float32(1)]), NestedStructure(Custom([SCALAR]))),
+        (nest.TensorArray("int8"), nest.TensorArrayStructure("int8", None, False, True)),
+    ],
+)
+def test_from_value(value, expected):
+    assert Structure.from_value(value) == expected
+
+
+@pytest.mark.parametrize(
+    ("examples", "expected"),
+    [
+        ([np.ones((2, 3)), np.ones((4, 3))], Dense("float64", [None, 3])),
+        ([np.ones(2), np.ones(())], Dense("float64", None)),
+        ([0, 0.75], Dense("float64", [])),
+        ([0, np.float32(1)], SCALAR),
+        ([[], ["a"]], Dense("string", [None])),
+        ([[], [1]], Dense("int64", [None])),
+    ],
+)
+def test_from_values_gives_the_narrowest_that_fits_all(examples, expected):
+    structure = Structure.from_values({"k": example} for example in examples)
+    assert structure == NestedStructure({"k": expected})
+    for example in examples:
+        structure.validate({"k": example})
+
+
+def test_batch_shape_names_who_disagrees():
+    def batch(images, xs):
+        return {"image": np.zeros((*images, 9, 3), "uint8"), "state": Point(xs, xs)}
+
+    assert STEP.batch_shape(batch([2, 1], [[0], [0]])) == (2, 1)
+    assert STEP.batch_shape(batch([], 0)) == ()
+    with pytest.raises(
+        nest.StructureError, match=r"is \(5,\), but \(4,\) at \['image'\]"
+    ) as caught:
+        STEP.batch_shape(batch([4], [0] * 5))
+    assert [p.path for p in caught.value.problems] == [("state", "x"), ("state", "y")]
+    assert Dense("float64", None).batch_shape(np.ones(2)) == nest.TensorShape(None)
+    assert (
+        nest.TensorArrayStructure("int8", [], None, None).batch_shape(nest.TensorArray("int8"))
+        == ()
+    )
+
+
+def test_zeros():
+    zeros = NestedStructure([STEP, Dense("string", [1])]).zeros(np)
+    assert (zeros[0]["image"].shape, zeros[0]["state"].x, zeros[1].tolist()) == ((0, 3), 0, [""])
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda: NestedStructure(SCALAR), "a lone one"),
+        (lambda: NestedStructure({"a": None}), r"at \['a'\]: found None; write NoneStructure"),
+        (lambda: Structure.from_value({"a": [[1], [1, 2]]}), r"at \['a'\]: .*uneven rows"),
+        (lambda: Structure.from_value([[1], 2]), "uneven rows"),
+        (lambda: Structure.from_value([1, "a"]), "mixes strings and numbers"),
+        (lambda: Structure.from_value((object(),)), r"at \[0\]: an object is no tensor"),
+        (lambda: Structure.from_values([]), "examples is empty"),
+        (lambda: Structure.from_values({"a": 1}), "must be a list of nests"),
+        (lambda: Structure.from_values([{"a": 1}, {}]), "example 1 lacks key 'a'"),
+        (lambda: Structure.from_values([np.int8(1), np.int16(1)]), "example 1 has int16"),
+        (lambda: Structure.from_values([1, None]), "example 0 has int64 .* example 1 has None"),
+        (lambda: STEP.unbatch(), r"at \['state'\]\['x'\]: a scalar has no batch axis"),
+        (lambda: STEP.batch(-1), "write None"),
+        (lambda: ROWS.unbatch().unbatch(), "is a row"),
+        (lambda: ROWS.validate(np.zeros((1, 1), int)), "expected ragged int64"),
+        (lambda: nest.RaggedTensorStructure("int8", [2], 1), "needs 2 axes"),
+        (lambda: nest.RaggedTensorStructure("int8", None, -1), "from 0"),
+        (lambda: nest.RaggedTensorStructure("int8", None, 1, "int8"), "int32 or int64"),
+        (lambda: Dense(np.dtype("M8[s]"), []).zeros(), "the zero of datetime64"),
+        (lambda: SCALAR.zeros(types), "xp must be"),
+        (lambda: SCALAR.batch_shape("text"), "does not fit"),
+        (lambda: STEP.from_tensor_list([1, 2]), "has 3 tensors, but the list has 2"),
+        (lambda: STEP.from_tensor_list([1, 2, 3]), r"at \['image'\]: expected uint8"),
+        (
+            lambda: nest.RaggedTensorStructure("int64", [1, 2], 1).from_tensor_list([[1], [0, 1]]),
+            "every row must have length 2",
+        ),
+        (
+            lambda: nest.TensorArrayStructure("int8", [], True, True).validate(
+                nest.TensorArray("int8")
+            ),
+            "dynamic_size False",
+        ),
+    ],
+)
+def test_a_slip_is_explained(slip, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        slip()

@@ -1,0 +1,48 @@
+"""The values in tests/data that earlier releases wrote. Add files there; never rewrite one."""
+
+import collections
+import types
+
+import numpy as np
+import wrapt
+from corpus import Attrs, Colour, Custom, Point, WithStatic
+
+import nest
+
+TYPES = (Point, Attrs, WithStatic, Colour)
+
+_KEYS = ["text", 2, 2**70, 1.5, 1j, True, None, b"\xff", (1, "a"), frozenset([1]), Colour.RED]
+STRUCTURE = nest.NestedStructure(
+    {
+        "z": Point(
+            nest.TensorStructure("float32", [None, 3]), nest.TensorStructure("string", None)
+        ),
+        "a": [
+            nest.SparseTensorStructure("bfloat16", [4, None]),
+            (nest.RaggedTensorStructure("int32", [2, None], 1, "int32"),),
+            Attrs(nest.TensorArrayStructure("int8", [], True, None), ()),
+            WithStatic(nest.TensorStructure(np.dtype("M8[s]"), []), {}, ("é", [1])),
+        ],
+        "keys": dict.fromkeys(_KEYS, nest.NoneStructure()),
+    }
+)
+
+_NEST = [
+    collections.defaultdict(list, b=0, a=Custom([0])),
+    collections.deque([{}.values()], 3),
+    types.MappingProxyType({1: wrapt.ObjectProxy(Point(0, 0))}),
+]
+DESCRIPTIONS = [
+    STRUCTURE,
+    nest.flatten_with_layout(_NEST)[1],
+    *(nest.TensorShape([None, 2]), nest.Dimension(3), nest.dtypes.uint8),
+    *(nest.diff([], ())[0], nest.MAP_TO_NONE, nest.default_registry),
+]
+
+
+def tensors():
+    return [
+        nest.SparseTensor([[1]], [2.0], [3]),
+        nest.RaggedTensor.from_row_lengths([1, 2], [2, 0]),
+        nest.TensorArray("int8", 2).write(0, [1]),
+    ]

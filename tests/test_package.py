@@ -1,0 +1,152 @@
+import ast
+import doctest
+import enum
+import importlib
+import inspect
+import pathlib
+import re
+
+import numpy as np
+import pytest
+from programs import ROOT, run, run_example
+
+import nest
+
+PUBLIC = ["nest", "nest.tensor_shape", "nest.dtypes", "nest.testing", "nest.testing.strategies"]
+PUBLIC += [f"nest.compat.{name}" for name in ("tf_nest", "tf_data", "dm_tree")]
+LAYERS = [
+    ["_base"],
+    ["_traversal"],
+    ["_shapes", "_dtypes", "tensor_shape", "dtypes"],
+    ["_tensors"],
+    ["_structures"],
+    ["_batching", "_display"],
+    ["compat", "testing"],
+]
+SOURCE = pathlib.Path(nest.__file__).parent
+
+
+def exports():
+    for module in map(importlib.import_module, PUBLIC):
+        for name in module.__all__:
+            yield f"{module.__name__}.{name}", getattr(module, name)
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+    return re.sub(r"<nest.Registry object at \w+>", "default_registry", str(bare))
+
+
+def public_api():
+    for name, value in exports():
+        yield name + signature(value) if inspect.isfunction(value) else name
+        if inspect.isclass(value) and not isinstance(value, enum.EnumMeta):
+            own = {
+                m
+                for base in value.__mro__
+                if base.__module__.startswith("nest")
+                for m in vars(base)
+            }
+            for member in sorted(m for m in own if m in ("__init__", "__new__") or m[0] != "_"):
+                found = getattr(value, member)
+                yield f"{name}.{member}{signature(found) if inspect.isfunction(found) else ''}"
+
+
+def test_public_names_and_signatures_are_the_pinned_ones():
+    """Lines may be added to the file. Changing or removing one breaks users' programs."""
+    assert list(public_api()) == (ROOT / "tests/data/public_api.txt").read_text().splitlines()
+
+
+def test_every_other_module_is_private():
+    paths = [path.relative_to(SOURCE.parent).with_suffix("").parts for path in SOURCE.rglob("*.py")]
+    names = {".".join(parts).removesuffix(".__init__") for parts in paths}
+    assert {name for name in names if "._" not in name} == {*PUBLIC, "nest.compat"}
+
+
+def test_layers_import_only_from_those_before_them():
+    rank = {name: index for index, names in enumerate(LAYERS) for name in names}
+    upward = set()
+    for path in set(SOURCE.rglob("*.py")) - {SOURCE / "__init__.py"}:
+        layer = path.relative_to(SOURCE).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            is_ours = isinstance(node, ast.ImportFrom) and node.module.startswith("nest")
+            if is_ours and rank[node.module.split(".")[1]] > rank[layer]:
+                upward.add((path.name, node.module))
+    assert upward == {("registry.py", "nest._tensors.composites")}
+
+
+def test_importing_loads_traversal_alone_and_the_rest_is_still_listed():
+    program = """
+        import sys, nest
+        print(sorted({name.split(".")[1] for name in sys.modules if name.startswith("nest.")}))
+        print({"attr", "numpy"} & set(sys.modules), set(nest.__all__) - set(dir(nest)))
+        print(hasattr(nest, "stak"), hasattr(nest.testing, "strategy"))
+    """
+    assert run(program).splitlines() == ["['_base', '_traversal']", "set() set()", "False False"]
+
+
+def test_the_main_job_needs_no_numpy_and_the_rest_says_what_to_install():
+    program = """
+        import runpy, sys
+        sys.modules.update(numpy=None, hypothesis=None)
+        runpy.run_module("main_job", run_name="__main__")
+        import nest
+        for use in (lambda: nest.stack([1]), lambda: nest.testing.strategies):
+            try:
+                use()
+            except ImportError as error:
+                print(error)
+    """
+    assert run(program).splitlines()[1:] == [
+        "This needs numpy: install nest-structures[arrays].",
+        "This needs hypothesis: install nest-structures[testing].",
+    ]
+
+
+DOCUMENTED = {n: v for n, v in exports() if inspect.isfunction(v) or inspect.isclass(v)}
+DOCUMENTED = {n: v for n, v in DOCUMENTED.items() if ".compat." not in n}
+DOCUMENTED |= {name: importlib.import_module(name) for name in ["nest", *PUBLIC[-3:]]}
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def run_doctest(text, name, names):
+    test = doctest.DocTestParser().get_doctest(text, names, name, name, 0)
+    return doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
+
+
+@pytest.mark.parametrize("name", DOCUMENTED)
+def test_each_docstring_has_an_example_that_runs(name):
+    failed, attempted = run_doctest(
+        inspect.getdoc(DOCUMENTED[name]), name, {"nest": nest, "np": np}
+    )
+    assert attempted and not failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manuals_examples_run_and_its_links_lead_somewhere(page):
+    text = page.read_text(encoding="utf-8")
+    assert "```python" not in text, "write examples as pycon, so that they run"
+    assert not run_doctest(
+        "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.S)), page.name, {}
+    ).failed
+    for link in re.findall(r"\]\((?!http)([\w./-]+)[^)]*\)", text):
+        assert (page.parent / link).exists(), link
+
+
+def test_every_public_name_is_in_the_manual():
+    words = set(re.findall(r"\w+", "".join(page.read_text(encoding="utf-8") for page in PAGES[1:])))
+    names = {re.match(r"[\w.]+", line)[0].rpartition(".")[2] for line in public_api()}
+    assert names - words - {"__init__", "__new__"} == set()
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("shape_inference.py", "sparse concat: indices (?, 2), values (?,), dense shape (4, 8)"),
+        ("beam_search.py", "best sequences: [[1, 2, 3, 4], [3, 4, 0, 1]]"),
+        ("replay_buffer.py", "rewards: [4.0, 5.0, 2.0, 3.0]"),
+    ],
+)
+def test_examples_run(name, line):
+    assert line in run_example(name).splitlines()

@@ -1,0 +1,94 @@
+import datetime
+import decimal
+import enum
+import fractions
+import itertools
+
+import numpy as np
+import pytest
+from corpus import Colour
+from hypothesis import given
+from hypothesis import strategies as st
+
+import nest
+
+
+def visited(keys):
+    return [path[0] for path, _ in nest.flatten_with_path(dict.fromkeys(keys))]
+
+
+class Size(enum.IntEnum):
+    SMALL = 1
+
+
+ATOMS = st.one_of(
+    st.none(),
+    st.integers(-2, 2),
+    st.floats(allow_nan=False),
+    st.text("ab", max_size=2),
+    st.binary(max_size=1),
+    st.sampled_from([*Colour, Size.SMALL, 1j, fractions.Fraction(1, 3), decimal.Decimal("0.5")]),
+)
+KEYS = st.recursive(
+    ATOMS, lambda k: st.lists(k, max_size=3).map(tuple) | st.frozensets(k, max_size=3), max_leaves=4
+)
+
+
+@given(st.lists(KEYS, unique=True, max_size=6), st.randoms())
+def test_insertion_order_does_not_matter(keys, rng):
+    assert visited(keys) == visited(rng.sample(keys, len(keys)))
+
+
+@given(st.sets(st.text("\0a.\xff", max_size=20)), st.sampled_from([0, 7, 8, 250, 300]))
+def test_strings_come_as_sorted_gives_them(endings, shared):
+    keys = ["p" * shared + ending for ending in endings]
+    assert visited(keys) == sorted(keys)
+
+
+def test_many_long_keys_come_as_sorted_gives_them():
+    keys = [f"model.layers.{i * 7919 % 1000}.{name}" for i in range(1000) for name in ("w", "bias")]
+    assert visited(keys) == sorted(keys)
+
+
+class Descending(int):
+    def __lt__(self, other):
+        return int(self) > int(other)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        [2, 10, 1.5, False],
+        [(1, "b"), (1, "a"), (0, None)],
+        [frozenset("ab"), frozenset("b"), frozenset()],
+        [datetime.date(2020, 1, day) for day in (3, 1, 2)],
+        [Descending(1), Descending(3), Descending(2)],
+    ],
+)
+def test_a_total_order_is_respected(keys):
+    for order in itertools.permutations(keys):
+        assert visited(order) == sorted(keys)
+
+
+def test_equal_keys_of_different_types_take_the_same_place():
+    plain = visited([(2,), 1, "a", None, 0.5])
+    assert plain == [None, 0.5, 1, "a", (2,)]
+    for one in (True, 1.0, np.int64(1), np.True_, Size.SMALL):
+        assert nest.flatten({(2,): 4, one: 2, np.str_("a"): 3, None: 0, 0.5: 1}) == [0, 1, 2, 3, 4]
+
+
+def test_nan_does_not_disturb_the_other_numbers():
+    nan = float("nan")
+    for order in itertools.permutations([2, nan, 1]):
+        assert visited(order) == [1, 2, nan]
+
+
+def test_keys_without_an_order_keep_theirs_and_are_still_paired_by_key():
+    a, b = object(), object()
+    assert visited([b, "z", a]) == ["z", b, a]
+    assert nest.map_structure(lambda *xs: xs, {a: 1, b: 2}, {b: 4, a: 3}) == {a: (1, 3), b: (2, 4)}
+
+
+def test_ordered_keys_among_others_are_sorted_among_themselves():
+    early, late = datetime.date(2020, 1, 1), datetime.date(2021, 1, 1)
+    assert visited([late, "total", early]) == ["total", early, late]
