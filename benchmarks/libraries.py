@@ -90,6 +90,12 @@ def contestants(operation, make):
             continue
         has_records = make is workloads.records
         needs_attrs = has_records and name in ("dm-tree", "tf.nest")
+        if (
+            needs_attrs
+            and name == "tf.nest"
+            and operation in ("map_structure_with_path", "flatten_up_to")
+        ):
+            continue  # It fails on attrs classes here.
         a, b = (make(workloads.AttrsRecord) if needs_attrs else make() for _ in range(2))
         variables = {"m": module, "a": a, "b": b, "one": lambda x: x, "two": lambda x, y: y}
 

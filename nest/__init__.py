@@ -8,6 +8,7 @@ import importlib as _importlib
 import typing as _typing
 
 from nest._base.errors import Difference, NestingError, Path, StructureError
+from nest._base.exporting import hide_from_autograph as _hide_from_autograph
 from nest._traversal.core import (
     assert_same_structure,
     flatten,
@@ -99,6 +100,8 @@ __all__ = [
     "unstack",
 ]
 
+_hide_from_autograph(globals().values())
+
 # Everything but traversal loads on first use.
 if _typing.TYPE_CHECKING:
     from nest import compat as compat
@@ -161,6 +164,7 @@ else:
         if name not in _HOMES:
             raise AttributeError(f"module 'nest' has no attribute {name!r}")
         value = globals()[name] = getattr(_importlib.import_module(f"nest.{_HOMES[name]}"), name)
+        _hide_from_autograph([value])
         return value
 
     def __dir__() -> list[str]:

@@ -55,6 +55,8 @@ def test_only_closeness_ignores_dtypes_and_small_errors():
         with pytest.raises(AssertionError):
             assert_equal(a, b)
     assert_close(np.uint8(1), np.uint8(3), rtol=0, atol=2)
+    with pytest.raises(AssertionError):
+        assert_close(np.array([2**62 + 1]), np.array([2**62]), rtol=0, atol=0)
     with pytest.raises(ValueError, match="0 or more"):
         assert_close(1, 1, rtol=-1)
 

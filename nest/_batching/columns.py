@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from nest._base.errors import StructureError, unplaced_error
 from nest._base.wording import an_instance
+from nest._batching.rules import RULES
 from nest._shapes.shape import TensorShape, sizes_are_compatible
 from nest._structures.checking import phrase
 from nest._structures.inference import describe_each
@@ -16,7 +17,9 @@ from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.description import Composite, Description
 from nest._tensors.parts import default_padding
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
+from nest._tensors.ragged import RaggedTensor
 from nest._tensors.reading import is_one_tensor
+from nest._tensors.sparse import SparseTensor
 from nest._traversal.matching import Matching
 from nest._traversal.registry import walker_of
 
@@ -43,6 +46,12 @@ class Column(NamedTuple):
             if other is not first and not agrees(first, other):
                 found = f"{self.noun} {index} has {phrase(other)}"
                 raise ValueError(f"{self.noun} 0 has {phrase(first)}, but {found}{remedy}")
+
+    def require_one_rank(self) -> None:
+        self.require(
+            lambda a, b: a.sizes is None or b.sizes is None or len(a.sizes) == len(b.sizes),
+            ", of another rank",
+        )
 
     def require_shapes(self, free_axis: int | None = None, remedy: str = "") -> None:
         def agrees(a: Description, b: Description) -> bool:
@@ -76,7 +85,7 @@ def map_columns(
     matching = Matching(
         True, up_to=True, name=lambda i: f"{noun} {max(i - 1, 0)}", summary=f"Cannot {action}"
     )
-    return walker_of(None).map(join_located, (nests[0], *nests), is_one_tensor, matching, False)
+    return walker_of(RULES).map(join_located, (nests[0], *nests), is_one_tensor, matching, False)
 
 
 @contextlib.contextmanager
@@ -91,7 +100,7 @@ def located(summary: str) -> Iterator[None]:
 
 
 def read_column(values: Sequence[Any], noun: str) -> Column:
-    values = list(values)
+    values, given = list(values), values
     column = Column(values, describe_each(values, noun), noun)
     empty = []
     for index, value in enumerate(values):
@@ -108,11 +117,16 @@ def read_column(values: Sequence[Any], noun: str) -> Column:
     if column.variety == "tensor array":
         raise TypeError("a tensor array has no batched form")
     column.require(lambda a, b: (a.dtype == "string") == (b.dtype == "string"))
-    frameworks = [_framework(value) for value in values]
-    for index, framework in enumerate(frameworks):
-        if framework != frameworks[0]:
-            found = f"{noun} {index} is in {framework}"
-            raise TypeError(f"{noun} 0 is in {frameworks[0]}, but {found}; convert one of them")
+    homes = [whereabouts(value) for value in values]
+    for index, home in enumerate(homes):
+        if home != homes[0]:
+            first, other = (
+                homes[i] + " (from Python)" * is_python_tensor(given[i]) for i in (0, index)
+            )
+            raise TypeError(f"{noun} 0 is {first}, but {noun} {index} is {other}; move one of them")
+    is_text = column.descriptions[0].dtype == "string" and homes[0] == "in NumPy"
+    if is_text and {value.dtype.kind for value in values} >= {"U", "S"}:
+        values[:] = [value.astype(object) for value in values]  # NumPy would decode the bytes.
     return column
 
 
@@ -131,8 +145,10 @@ def _fill_in_empty_lists(column: Column, empty: list[int]) -> None:
         descriptions[index] = descriptions[model]._replace(sizes=tuple(sizes))
 
 
-def _framework(value: Any) -> str:
-    if isinstance(value, Composite):
-        inner = getattr(value, "flat_values", None)
-        return f"nest, on {adapter_of(value.values if inner is None else inner).name}"  # type: ignore[attr-defined]
-    return adapter_of(value).name
+def whereabouts(value: Any) -> str:
+    """Name the framework and, for PyTorch, which never moves data by itself, the device."""
+    if isinstance(value, (SparseTensor, RaggedTensor)):
+        inner = value.values if isinstance(value, SparseTensor) else value.flat_values
+        return f"nest's own, {whereabouts(inner)}"
+    adapter = adapter_of(value)
+    return f"in {adapter.name}" + (f" on {value.device}" if adapter.package == "torch" else "")

@@ -11,11 +11,11 @@ from nest._batching import ragged, sparse
 from nest._batching.columns import Column, map_columns, read_column
 from nest._dtypes.dtype import as_dtype
 from nest._dtypes.promotion import dtype_of_scalar, holds
-from nest._shapes.dimension import Dimension
 from nest._shapes.shape import TensorShape
 from nest._structures.checking import as_elements, phrase
 from nest._tensors.constants import constant_value, constant_value_as_shape
 from nest._tensors.parts import default_padding
+from nest._tensors.python_values import plain_scalar
 from nest._tensors.reading import is_one_tensor
 from nest._traversal.engines.python_engine import IsLeaf
 from nest._traversal.matching import SAME_TYPES
@@ -47,12 +47,11 @@ def pad_and_stack(
 
 
 def _is_shape(subtree: object) -> bool:
-    return isinstance(subtree, (list, tuple)) and all(
-        size is None
-        or isinstance(size, Dimension)
-        or (hasattr(size, "__index__") and not getattr(size, "shape", ()))
-        for size in subtree
-    )
+    return isinstance(subtree, (list, tuple)) and all(map(_is_size, subtree))
+
+
+def _is_size(value: object) -> bool:
+    return value is None or (hasattr(value, "__index__") and not getattr(value, "shape", ()))
 
 
 def _for_each_leaf(element: object, option: object, name: str, is_leaf: IsLeaf) -> Iterator[Any]:
@@ -81,18 +80,19 @@ def _pad(column: Column, padding: Any, requested: Any) -> Any:
     if not sizes:
         return column.adapter.stack(column.values, 0)
     arrays = column.adapter.promoted(column.values)
-    return column.adapter.pad_and_stack(arrays, sizes, _padding_for(arrays[0], padding))
+    model = next((array for array in arrays if 0 not in tuple(array.shape)), arrays[0])
+    return column.adapter.pad_and_stack(arrays, sizes, _padding_for(model, padding))
 
 
 def _read_shape(requested: Any) -> TensorShape:
-    return constant_value_as_shape([requested] if isinstance(requested, int) else requested)
+    return constant_value_as_shape([requested] if _is_size(requested) else requested)
 
 
 def _padded_sizes(column: Column, shape: TensorShape) -> list[int]:
     found: list[Any] = [description.sizes for description in column.descriptions]
     if any(sizes is None or None in sizes for sizes in found):
         raise ValueError("padding needs shapes that are known")
-    column.require(lambda a, b: len(a.sizes or ()) == len(b.sizes or ()), ", of another rank")
+    column.require_one_rank()
     if shape.rank not in (None, len(found[0])):
         own = phrase(column.descriptions[0])
         raise ValueError(f"padded_shapes has {shape._brief()}, but element 0 has {own}")
@@ -110,7 +110,7 @@ def _padded_sizes(column: Column, shape: TensorShape) -> list[int]:
 
 def _scalar(padding: Any) -> Any:
     if dtype_of_scalar(padding) and not hasattr(padding, "dtype"):
-        return padding
+        return plain_scalar(padding)
     value = constant_value(padding)
     if value is None or value.ndim:
         raise ValueError(f"a padding value is a known scalar, not {format_value(padding)}")

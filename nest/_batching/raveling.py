@@ -10,7 +10,7 @@ import attrs
 
 from nest._base.errors import error_at
 from nest._base.wording import format_path
-from nest._batching.columns import read_column
+from nest._batching.columns import read_column, whereabouts
 from nest._dtypes.dtype import DType, as_dtype
 from nest._dtypes.promotion import promote
 from nest._shapes.shape import as_shape
@@ -36,22 +36,31 @@ def ravel(structure: object) -> tuple[Any, Callable[[Any], Any]]:
     # Python's numbers join the framework of the arrays.
     model = next((leaf for leaf in leaves if leaf is not None and not is_python_tensor(leaf)), None)
     adapter = adapter_of(model)
+    parts: list[tuple[DType, tuple[int, ...]] | None] = [None] * len(leaves)
     arrays: dict[int, Any] = {}
     for index, leaf in enumerate(leaves):
+        if leaf is None:
+            continue
         try:
-            if leaf is not None:
-                array = _numbers(leaf)
-                arrays[index] = (
-                    adapter.from_numpy(array, model) if is_python_tensor(leaf) else array
-                )
+            array = _numbers(leaf)
+            array = adapter.from_numpy(array, model) if is_python_tensor(leaf) else array
+            parts[index] = as_dtype(array.dtype), tuple(array.shape)
+            if type(leaf) is not list or math.prod(array.shape):  # An empty list has no dtype.
+                arrays[index] = array
                 _check_joinable(arrays, index, layout)
         except (TypeError, ValueError) as error:
             raise error_at(layout.paths[index], "Cannot ravel", str(error).rstrip(".")) from None
-    parts = {i: (as_dtype(array.dtype), tuple(array.shape)) for i, array in arrays.items()}
-    _check_integers([(i, dtype) for i, (dtype, _) in parts.items()], layout)
-    vectors = [adapter.reshape(array, [math.prod(array.shape)]) for array in arrays.values()]
-    vector = adapter.concatenate(vectors, 0) if vectors else NUMPY.zeros([0], as_dtype(float))
-    return vector, Unravel(layout, tuple(parts.get(index) for index in range(len(leaves))))
+    # Not by the framework's rule, under which a weakly typed or narrow value may lose digits.
+    dtypes = {index: as_dtype(array.dtype) for index, array in arrays.items()}
+    dtype = promote(set(dtypes.values()) or {as_dtype(float)})
+    _check_integers(dtypes, dtype, layout)
+    vectors = [
+        adapter.reshape(adapter.cast(a, dtype), [math.prod(a.shape)]) for a in arrays.values()
+    ]
+    vector = adapter.concatenate(vectors, 0) if vectors else NUMPY.zeros([0], dtype)
+    if dtype != vector.dtype:
+        raise error_at((), "Cannot ravel", f"the leaves need {dtype}, which {adapter.name} lacks")
+    return vector, Unravel(layout, tuple(parts))
 
 
 def _numbers(leaf: object) -> Any:
@@ -67,19 +76,19 @@ def _numbers(leaf: object) -> Any:
 def _check_joinable(arrays: dict[int, Any], index: int, layout: Layout) -> None:
     first = next(iter(arrays))
     pair = arrays[index], arrays[first]
-    frameworks = [adapter_of(array).name for array in pair]
+    frameworks = [whereabouts(array) for array in pair]
     dtypes = [as_dtype(array.dtype) for array in pair]
     if frameworks[0] != frameworks[1]:
-        other = f"the one at {format_path(layout.paths[first])} is in {frameworks[1]}"
-        raise TypeError(f"this leaf is in {frameworks[0]}, but {other}")
+        other = f"the one at {format_path(layout.paths[first])} is {frameworks[1]}"
+        raise TypeError(f"this leaf is {frameworks[0]}, but {other}")
     if _is_inexact(dtypes[0]) != _is_inexact(dtypes[1]):
         other = f"the {dtypes[1]} at {format_path(layout.paths[first])}"
         raise TypeError(f"{dtypes[0]} and {other} would not both come back whole; {_REMEDY}")
 
 
-def _check_integers(dtypes: list[tuple[int, DType]], layout: Layout) -> None:
-    widest = next((index for index, dtype in dtypes if dtype == "uint64"), None)
-    if widest is not None and _is_inexact(promote({dtype for _, dtype in dtypes})):
+def _check_integers(dtypes: dict[int, DType], promoted: DType, layout: Layout) -> None:
+    widest = next((index for index, dtype in dtypes.items() if dtype == "uint64"), None)
+    if widest is not None and _is_inexact(promoted):
         detail = f"no integer dtype holds both uint64 and signed ones; {_REMEDY}"
         raise error_at(layout.paths[widest], "Cannot ravel", detail)
 

@@ -10,6 +10,7 @@ from nest._base.errors import Path, error_at
 from nest._base.wording import format_path
 from nest._batching import ragged, sparse
 from nest._batching.columns import Column, located, map_columns, read_column
+from nest._batching.rules import RULES
 from nest._structures.checking import as_elements
 from nest._tensors.adapters import NUMPY
 from nest._tensors.reading import is_one_tensor
@@ -38,6 +39,7 @@ def _stack(values: Sequence[Any], axis: int) -> Any:
     axis = column.axis(axis, added=1)
     if column.variety == "ragged tensor":
         return ragged.stack(column, axis)
+    column.require_one_rank()
     column.require_shapes(remedy="; use pad_and_stack")
     if column.variety == "sparse tensor":
         return sparse.stack(column, axis)
@@ -75,7 +77,7 @@ def unstack(batch: object, axis: int = 0) -> list[Any]:
     [{'x': array([1., 0.]), 'note': None}, {'x': array([0., 1.]), 'note': None}]
     """
     axis = operator.index(axis)
-    walker = walker_of(None)
+    walker = walker_of(RULES)
     slices: list[Sequence[Any] | None] = []
     lengths: dict[int, Path] = {}
 

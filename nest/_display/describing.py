@@ -27,9 +27,9 @@ def describe(structure: object) -> Outline:
     """Return a tree of each leaf's dtype, shape, device and size, to print or see in a notebook.
 
     >>> nest.describe({"layers": [np.zeros((8, 4), "float32")] * 24, "rate": 0.1})
-    dict                                  3.0 KiB
-    ├─ layers           list              3.0 KiB
-    │  └─ 0 … 23 (×24)  float32  (8, 4)  cpu  128 B
+    dict                                      3.0 KiB
+    ├─ layers           list                  3.0 KiB
+    │  └─ 0 … 23 (×24)  float32  (8, 4)  cpu    128 B
     └─ rate             float    0.1
     25 leaves, 768 elements, 3.0 KiB
 

@@ -114,7 +114,7 @@ def _description(leaf: Any) -> Description | None:
         return None
     try:
         return describe_value(leaf)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, AttributeError):  # It is shown by its type alone.
         return None
 
 

@@ -87,7 +87,9 @@ def holds(dtype: DType, value: Any) -> bool:
     own = dtype_of_scalar(value)
     if own is None or dtype._facts.category not in _LEVELS or _level(own) > _level(dtype):
         return False
-    if dtype.is_bool or (not isinstance(value, int) and not cmath.isfinite(value)):
+    if not isinstance(value, int) and not cmath.isfinite(value):
+        return cmath.isnan(value) or "fn" not in dtype.name  # "fn" is for finite.
+    if dtype.is_bool:
         return True
     bounds = _real(dtype)
     parts = (value.real, value.imag) if own.is_complex else (value,)

@@ -159,7 +159,7 @@ class Dimension(Opaque):
 def _calculate(operation: Callable[[int, int], int], a: object, b: object) -> Dimension:
     try:
         x, y = as_size(a), as_size(b)
-    except (TypeError, ValueError):
+    except TypeError:
         return NotImplemented  # type: ignore[no-any-return]
     if x is None or y is None:
         return Dimension(None)

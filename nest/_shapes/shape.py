@@ -27,11 +27,16 @@ def as_sizes(dims: Any) -> Sizes | None:
             return dims._sizes
         if isinstance(dims, (str, bytes, abc.Mapping, abc.Set)):
             raise TypeError(f"A shape is a sequence of sizes, not {format_value(dims)}.")
-        if hasattr(dims, "as_list") and "tensorflow.TensorShape" in lineage(type(dims)):
+        if is_shape(dims):
             return None if dims.rank is None else tuple(dims.as_list())
         if not hasattr(dims, "__iter__") or getattr(dims, "shape", None) == ():
             return (as_size(dims),)
     return tuple([size if type(size) is int and size >= 0 else as_size(size) for size in dims])
+
+
+def is_shape(value: object) -> bool:
+    """Tell whether `value` is nest's or TensorFlow's `TensorShape`."""
+    return isinstance(value, TensorShape) or "tensorflow.TensorShape" in lineage(type(value))
 
 
 def sizes_are_compatible(a: Sizes | None, b: Sizes | None) -> bool:

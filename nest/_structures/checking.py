@@ -61,7 +61,7 @@ def leaf_fault(component: Component, value: object) -> str | None:
 
 def _describe_as(expected: Description, value: Any) -> Description:
     """Describe `value`, giving Python scalars the expected dtype if it can hold them."""
-    if hasattr(value, "dtype") or not is_python_tensor(value):
+    if hasattr(value, "dtype") or expected.variety == "None" or not is_python_tensor(value):
         return getattr(value, "_description", None) or describe_value(value)
     tensor = read_python_tensor(value)
     if misfits := tensor.misfits(expected.dtype):

@@ -13,6 +13,7 @@ from nest._structures.component import Component, TypedComponent
 from nest._tensors.adapters import NUMPY
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.description import Description, Variety
+from nest._tensors.parts import widened
 from nest._tensors.ragged import RaggedTensor, ragged_parts, unchecked_ragged, with_row_length
 from nest._tensors.reading import NONE
 from nest._tensors.sparse import SparseTensor, as_sparse
@@ -87,7 +88,7 @@ class SparseTensorStructure(TypedComponent):
 
     def _open(self, value: Any) -> Sequence[Any]:
         sparse = as_sparse(value)
-        return sparse.indices, sparse.values, sparse.dense_shape
+        return widened(sparse.indices), sparse.values, widened(sparse.dense_shape)
 
     def _close(self, items: Sequence[Any]) -> Any:
         return SparseTensor(*items)

@@ -6,8 +6,9 @@ from typing import Any
 
 from nest._base.lineage import lineage
 from nest._tensors.adapters import TENSORFLOW
-from nest._tensors.ragged import RaggedTensor, ragged_parts, unchecked_ragged
+from nest._tensors.ragged import RaggedTensor, may_have_row_length, ragged_parts, unchecked_ragged
 from nest._tensors.sparse import SparseTensor, unchecked_sparse
+from nest._tensors.tensor import Tensor
 from nest._traversal.kinds.kind import Kind, Node
 
 
@@ -34,7 +35,16 @@ class _Ragged(Kind):
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         make = unchecked_ragged if issubclass(cls, RaggedTensor) else TENSORFLOW.make_ragged
-        return make(children[0], list(zip(children[1:], context, strict=True)))
+        partitions = zip(children[1:], context, strict=True)
+        return make(
+            children[0], [(splits, _still(length, splits)) for splits, length in partitions]
+        )
+
+
+def _still(row_length: int | None, splits: Any) -> int | None:
+    """Return the template's uniform row length, unless the new row splits contradict it."""
+    is_vector = row_length is not None and isinstance(splits, Tensor) and len(splits.shape) == 1  # type: ignore[attr-defined]
+    return row_length if is_vector and may_have_row_length(splits, row_length) else None
 
 
 def composite_kind(cls: type) -> Kind | None:

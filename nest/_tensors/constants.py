@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from nest._base.extras import require
+from nest._base.lineage import lineage
 from nest._base.wording import an_instance, clip
 from nest._shapes.dimension import Dimension, as_size, is_symbolic
-from nest._shapes.shape import TensorShape, as_sizes
+from nest._shapes.shape import TensorShape, as_sizes, is_shape
 from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.description import Composite, Placeholder
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
@@ -50,15 +51,17 @@ def _stack(step: Step, rows: list[Any]) -> Any:
 def _part_value(part: Any) -> Any:
     if isinstance(part, Dimension):
         part = part.value
-    elif isinstance(part, TensorShape):
-        return require("numpy").asarray(part) if part.is_fully_defined() else None
+    elif is_shape(part):
+        shape = TensorShape(part)
+        return require("numpy").asarray(shape) if shape.is_fully_defined() else None
     if part is None or isinstance(part, Placeholder) or is_symbolic(part):
         return None
     if is_python_tensor(part):
         return read_python_tensor(part).to_numpy()
     variety = describe_value(part).variety
     if not recognise(type(part)) and not isinstance(part, Composite):
-        return require("numpy").asarray(part) if hasattr(part, "__array__") else None
+        is_concrete = hasattr(part, "__array__") and "keras.KerasTensor" not in lineage(type(part))
+        return require("numpy").asarray(part) if is_concrete else None
     if variety != "tensor":
         raise TypeError(f"constant_value takes dense values, not a {variety}; densify it first.")
     return adapter_of(part).to_numpy(part)
@@ -74,7 +77,7 @@ def constant_value_as_shape(x: Any) -> TensorShape:
     """
     if isinstance(x, (list, tuple)):
         return TensorShape([_entry(entry) for entry in x])
-    if isinstance(x, TensorShape) or hasattr(x, "as_list"):
+    if is_shape(x):
         return TensorShape(x)
     value = constant_value(x)
     sizes = as_sizes(getattr(x if value is None else value, "shape", None))

@@ -19,6 +19,15 @@ def index_array(value: Any, name: str) -> Any:
     return array
 
 
+def widened(indices: Any) -> Any:
+    """Return `indices` as int64. JAX usually has none, so its go to NumPy unless they are traced."""
+    adapter = adapter_of(indices)
+    if adapter.package != "jax":
+        return adapter.cast(indices, as_dtype(int))
+    known = adapter.to_numpy(indices)
+    return indices if known is None else known.astype("int64")
+
+
 def check_shape(array: Any, expected: ShapeLike, name: str, meaning: str) -> None:
     found, wanted = as_shape(array.shape), as_shape(expected)
     if not wanted.is_compatible_with(found):

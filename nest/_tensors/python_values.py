@@ -43,6 +43,11 @@ def is_python_tensor(value: object) -> bool:
     return is_tensor_list(value)
 
 
+def plain_scalar(value: Any) -> Any:
+    """NumPy would take the `str()` of a string enum's member, which is its name."""
+    return str.__str__(value) if isinstance(value, str) else value
+
+
 class PythonTensor(NamedTuple):
     sizes: tuple[int, ...]
     scalars: Sequence[Any]
@@ -69,10 +74,12 @@ class PythonTensor(NamedTuple):
     def to_numpy(self, dtype: DType | None = None) -> Any:
         numpy = require("numpy")
         dtype = dtype or self.dtype
-        own = dtype.dtype
-        if dtype == "string" and self._fits_fixed_width():
-            own = bytes if self.scalars and isinstance(self.scalars[0], bytes) else str
-        return numpy.array(self.scalars, dtype=own).reshape(self.sizes)
+        own, scalars = dtype.dtype, self.scalars
+        if dtype == "string":
+            scalars = list(map(plain_scalar, scalars))
+            if self._fits_fixed_width():
+                own = bytes if scalars and isinstance(scalars[0], bytes) else str
+        return numpy.array(scalars, dtype=own).reshape(self.sizes)
 
     def _fits_fixed_width(self) -> bool:
         """NumPy's fixed-width strings lose trailing NULs, and cannot mix str with bytes."""

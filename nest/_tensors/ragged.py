@@ -207,10 +207,14 @@ def concrete_partitions(value: Any) -> Partitions:
     return partitions
 
 
+def may_have_row_length(row_splits: Any, length: int | None) -> bool:
+    splits = None if length is None else constant_value(row_splits)
+    return splits is None or bool((splits[1:] - splits[:-1] == length).all())
+
+
 def with_row_length(ragged: RaggedTensor, length: int | None) -> RaggedTensor:
     """Return `ragged`, now known to have rows of `length` if that is not None."""
-    splits = constant_value(ragged.row_splits)
-    if length is not None and splits is not None and (splits[1:] - splits[:-1] != length).any():
+    if not may_have_row_length(ragged.row_splits, length):
         raise ValueError(f"every row must have length {length}")
     flat_values, partitions = ragged_parts(ragged)
     return unchecked_ragged(flat_values, [(ragged.row_splits, length), *partitions[1:]])

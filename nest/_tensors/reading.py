@@ -31,6 +31,10 @@ def describe_value(value: Any) -> Description:
     has_both = getattr(value, "dtype", None) is not None and hasattr(value, "shape")
     if has_both and not isinstance(value, type):
         return Description("tensor", as_dtype(value.dtype), as_sizes(value.shape))
+    if type(value) is list:
+        raise TypeError(
+            "the list holds more than Python scalars, so it is a container, not a tensor"
+        )
     raise TypeError(f"{an_instance(type(value))} is no tensor, number, string or None")
 
 

@@ -10,7 +10,7 @@ import attrs
 from nest._base.exporting import exported
 from nest._base.extras import require
 from nest._dtypes.dtype import DType, as_dtype
-from nest._shapes.shape import TensorShape, as_shape
+from nest._shapes.shape import TensorShape, as_shape, is_shape
 from nest._tensors.adapters import adapter_of
 from nest._tensors.constants import constant_value, constant_value_as_shape
 from nest._tensors.description import Composite, Description
@@ -35,8 +35,8 @@ class SparseTensor(Composite):
     dense_shape: Any
 
     def __init__(self, indices: Any, values: Any, dense_shape: Any) -> None:
-        if isinstance(dense_shape, TensorShape):
-            dense_shape = constant_value(dense_shape)
+        if is_shape(dense_shape):
+            dense_shape = require("numpy").asarray(as_shape(dense_shape))
         dense_shape = index_array(dense_shape, "dense_shape")
         check_shape(dense_shape, [None], "dense_shape", "one size for each axis")
         rank = as_shape(dense_shape.shape)[0]

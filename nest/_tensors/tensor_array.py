@@ -97,6 +97,7 @@ class TensorArray(Composite):
         return adapter_of(elements[0]).stack(elements, 0)
 
     def _convert(self, value: Any) -> Any:
+        value = list(value) if type(value) is tuple else value
         if is_python_tensor(value):
             tensor = read_python_tensor(value)
             if misfits := tensor.misfits(self.dtype):

@@ -61,7 +61,7 @@ def find_differences(
                 if first is not None and other is not None:
                     check_nesting(ancestors, x)
                     differences += _container_differences(path, first, other, matching)
-                    ancestors.append(x)
+                    ancestors.append((x,))
                     pending.append(_shared_children(path, first, other, matching))
                     break
                 are_leaves = first is None and other is None

@@ -49,7 +49,7 @@ class _TensorFlowProtocol(Kind):
         return cls.__tf_unflatten__(context, tuple(children))
 
 
-class _Shallow(Matching):
+class Shallow(Matching):
     """Down to a shallow structure's leaves, the peers accept subclasses of its containers."""
 
     def types_match(self, first: Node, other: Node) -> bool:
@@ -58,7 +58,7 @@ class _Shallow(Matching):
 
 
 def shallow_matching(check_types: object) -> Matching:
-    return _Shallow(bool(check_types), up_to=True, name=shallow_first)
+    return Shallow(bool(check_types), up_to=True, name=shallow_first)
 
 
 def as_flat_list(

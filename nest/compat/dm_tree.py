@@ -13,9 +13,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from nest._base.errors import Path
+from nest._base.exporting import hide_from_autograph
 from nest._traversal import core, rewriting
 from nest._traversal.kinds.kind import Node
-from nest._traversal.matching import Matching, shallow_first, unshared_keys
+from nest._traversal.matching import shallow_first, unshared_keys
 from nest._traversal.registry import walker_of
 from nest._traversal.rewriting import MAP_TO_NONE
 from nest.compat import _dialect
@@ -47,11 +48,15 @@ Structure: TypeAlias = StructureKV[str, _V]
 _RULES = _dialect.peer_registry(tensorflow=False)
 
 
-class _Lenient(Matching):
-    """Looks up each of the shallow structure's keys, whatever else the input has or is."""
+class _ByKey(_dialect.Shallow):
+    """Never pairs a field with an index."""
 
     def by_key(self, first: Node, other: Node) -> bool:
         return True
+
+
+class _Lenient(_ByKey):
+    """Looks up each of the shallow structure's keys, whatever else the input has or is."""
 
     def faults(self, first: Node, other: Node, index: int, of_keys: bool = True) -> list[str]:
         return super().faults(first, other, index) if unshared_keys(first, other)[0] else []
@@ -89,7 +94,7 @@ def flatten_up_to(
     shallow_structure: object, input_structure: object, check_types: bool = True
 ) -> list[Any]:
     """Return the subtrees of `input_structure` at the leaves of `shallow_structure`."""
-    matching = _dialect.shallow_matching(check_types)
+    matching = _ByKey(bool(check_types), up_to=True, name=shallow_first)
     return walker_of(_RULES).flatten_last((shallow_structure, input_structure), None, matching)
 
 
@@ -158,3 +163,6 @@ def traverse_with_path(
         return result
 
     return rewriting.rewrite_top_down(walker, visit, structure, None)
+
+
+hide_from_autograph(globals().values())

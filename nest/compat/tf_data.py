@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from nest._base.exporting import hide_from_autograph
 from nest._base.lineage import lineage
 from nest._traversal import core
 from nest._traversal.registry import register_leaf, walker_of
@@ -79,3 +80,6 @@ def map_structure_up_to(shallow_tree: object, func: Callable[..., Any], *inputs:
         core.refuse_call(func)
     matching = _dialect.shallow_matching(True)
     return walker_of(_RULES).map(func, (shallow_tree, *inputs), None, matching, False)
+
+
+hide_from_autograph(globals().values())

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from nest._base.errors import Path
+from nest._base.exporting import hide_from_autograph
 from nest._base.wording import an_instance, format_key
 from nest._traversal import core
 from nest._traversal.engines.python_engine import walk
@@ -271,3 +272,6 @@ def _checked_bool(answer: object) -> bool:
         found = an_instance(type(answer))
         raise TypeError(f"traverse_fn must return a bool, or one for each child, not {found}.")
     return answer
+
+
+hide_from_autograph(globals().values())

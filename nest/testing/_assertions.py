@@ -148,7 +148,11 @@ def _array_fault(a: Any, b: Any, tolerance: _Tolerance | None) -> str | None:
         a, b = a.astype(object), b.astype(object)
     agree = numpy.asarray((a == b) | ((a != a) & (b != b)))
     if tolerance is not None and as_dtype(a.dtype).size and as_dtype(b.dtype).size:
-        agree = agree | numpy.isclose(a.astype(complex), b.astype(complex), *tolerance)
+        if a.dtype.kind in "iu" and b.dtype.kind in "iu":  # Floats would round large ones.
+            a, b = a.astype(object), b.astype(object)
+            agree = numpy.asarray(abs(a - b) <= tolerance.atol + tolerance.rtol * abs(b), bool)
+        else:
+            agree = agree | numpy.isclose(a.astype(complex), b.astype(complex), *tolerance)
     if agree.all():
         return None
     at = tuple(map(int, numpy.unravel_index(agree.argmin(), agree.shape)))

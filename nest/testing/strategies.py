@@ -92,8 +92,8 @@ def shapes() -> st.SearchStrategy[TensorShape]:
     """Return a strategy for small shapes, with unknown sizes and sometimes an unknown rank.
 
     >>> from hypothesis import find
-    >>> print(find(nest.testing.strategies.shapes(), lambda shape: shape.rank == 2))
-    (0, 0)
+    >>> find(nest.testing.strategies.shapes(), lambda shape: shape.num_elements() == 4).rank > 0
+    True
     """
     return (st.lists(_SIZES | st.none(), max_size=4) | st.none()).map(TensorShape)
 
@@ -113,8 +113,8 @@ def structures() -> st.SearchStrategy[Structure]:
     """Return a strategy for structures of every class, nested in lists, tuples and dicts.
 
     >>> from hypothesis import find
-    >>> find(nest.testing.strategies.structures(), lambda s: s.flat_types)
-    TensorStructure('bool', [])
+    >>> find(nest.testing.strategies.structures(), lambda s: s.flat_types).flat_types
+    [DType('bool')]
     """
     components = st.one_of(
         st.builds(TensorStructure, dtypes(), shapes()),

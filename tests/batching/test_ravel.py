@@ -47,3 +47,7 @@ def test_what_would_not_come_back_is_refused(a, b, message):
     with pytest.raises(nest.StructureError, match=message) as caught:
         nest.ravel({"a": a, "b": b})
     assert caught.value.path == ("b",)
+
+
+def test_an_empty_list_has_no_say_in_the_dtype():
+    assert nest.ravel({"a": np.ones(1, "int8"), "b": []})[0].dtype == "int8"

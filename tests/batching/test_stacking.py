@@ -1,3 +1,5 @@
+import enum
+
 import numpy as np
 import pytest
 from corpus import KINDS, Point
@@ -124,3 +126,18 @@ def test_an_error_names_the_element_and_the_path(first, last, message):
 def test_a_slip_is_explained(slip, message):
     with pytest.raises(TypeError, match=message):
         slip()
+
+
+def test_text_comes_through_unchanged():
+    split = enum.Enum("Split", {"TRAIN": "train"}, type=str).TRAIN
+    assert nest.stack([split, "a"]).tolist() == ["train", "a"]
+    assert nest.pad_and_stack([[], ["a"]], split).tolist() == [["train"], ["a"]]
+    assert nest.stack(["a", b"\xff"]).tolist() == ["a", b"\xff"]
+    objects = [np.array(row, object) for row in ([], [b"b"])]
+    assert nest.pad_and_stack(objects).tolist() == [[b""], [b"b"]]
+
+
+def test_packing_new_row_splits_forgets_a_batchs_old_row_length():
+    a, b = (nest.stack([RaggedTensor.from_row_lengths([1] * n, [1] * n)] * 2) for n in (2, 3))
+    assert nest.pack_sequence_as(a, nest.flatten(b, True), True).to_dense().shape == (2, 3, 1)
+    assert nest.pack_sequence_as(a, nest.flatten(a, True), True).shape == (2, 2, None)

@@ -4,13 +4,17 @@ import nest
 from nest._traversal.engines import c_engine, python_engine
 
 
-def registry_on(engine):
-    registry = nest.Registry()
-    registry._walker = engine.Walker(registry._walker.table)
-    return registry
+class OnEngine(nest.Registry):
+    def __init__(self, engine):
+        self.engine = engine
+        super().__init__()
+
+    def _refresh(self):
+        super()._refresh()
+        self._walker = self.engine.Walker(self._walker.table)
 
 
-REGISTRIES = [registry_on(python_engine), registry_on(c_engine)]
+REGISTRIES = [OnEngine(python_engine), OnEngine(c_engine)]
 
 # Each takes two nests, a function, and the keywords that walks and comparisons have.
 OPERATIONS = {

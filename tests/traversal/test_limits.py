@@ -167,3 +167,34 @@ def test_ctrl_c_stops_an_endless_walk(call):
             print("stopped")
     """
     assert run(program) == "stopped"
+
+
+def test_recursion_through_func_ends_in_an_error_not_a_crash():
+    program = """
+        import threading, nest
+        def recurse(x):
+            return nest.map_structure(recurse, [x])
+        def work():
+            try:
+                recurse(0)
+            except RecursionError:
+                print("refused")
+        threading.stack_size(2 * 2**20)
+        threading.Thread(target=work).start()
+    """
+    assert run(program) == "refused"
+
+
+@pytest.mark.parametrize("call", ["map_structure(ring, x)", "flatten(x, is_leaf=ring)"])
+def test_a_signal_is_seen_right_after_a_callback_written_in_c(call):
+    program = f"""
+        import _thread, collections, functools, itertools, signal, nest
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        rings = itertools.starmap(_thread.interrupt_main, calls := iter([()] * 100))
+        ring, x = functools.partial(next, rings), [0] * 50
+        try:
+            nest.{call}
+        except KeyboardInterrupt:
+            print(len(list(calls)))
+    """
+    assert run(program) == "99"

@@ -245,3 +245,33 @@ def test_a_container_that_cannot_be_rebuilt_is_named_with_its_path(container):
             attempt()
         assert caught.value.path == ("k", "y")
         assert f"{type(container).__name__} at ['k']['y']" in str(caught.value)
+
+
+def test_a_sorted_dict_that_would_lose_its_order_is_refused():
+    with pytest.raises(nest.StructureError, match="another order"):
+        nest.map_structure(double, sortedcontainers.SortedDict(lambda key: -key, {1: 1, 2: 2}))
+
+
+def test_a_field_without_a_slot_is_refused():
+    @dataclasses.dataclass
+    class Half:
+        __slots__ = ("x",)
+        x: int
+        y: int = dataclasses.field(default=1, init=False)
+
+    with pytest.raises(nest.StructureError, match="field 'y' cannot be set"):
+        nest.map_structure(double, Half(1))
+
+
+def test_a_metaclass_cannot_hide_a_base_written_in_c():
+    meta = type("Meta", (type,), {"__mro__": property(lambda cls: (cls, object))})
+    cls = meta("Call", (functools.partial,), {"__dataclass_fields__": {}})
+    with pytest.raises(nest.StructureError, match="its base partial has state"):
+        nest.map_structure(double, cls(print))
+
+
+def test_a_mapping_is_read_from_its_storage():
+    ordered = collections.OrderedDict(a=1)
+    dict.__setitem__(ordered, "b", 2)
+    hooked = type("Hooked", (dict,), {"__getattribute__": dict.__getitem__})(a=1)
+    assert nest.map_structure(double, [ordered, hooked]) == [{"a": 2, "b": 4}, {"a": 2}]

@@ -69,7 +69,10 @@ class Adapter:
         if len({array.dtype for array in arrays}) == 1:
             return arrays
         xp = self.xp
-        dtype = xp.result_type(*arrays)
+        try:
+            dtype = xp.result_type(*arrays)
+        except RuntimeError as error:  # PyTorch has no rule for some pairs.
+            raise TypeError(str(error)) from error
         return [xp.astype(array, dtype, copy=False) for array in arrays]
 
     def stack(self, arrays: Sequence[Any], axis: int) -> Any:

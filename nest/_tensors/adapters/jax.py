@@ -36,6 +36,14 @@ class Jax(Adapter):
     def to_numpy(self, array: Any) -> Any:
         return None if _is_traced(array) else super().to_numpy(array)
 
+    def from_numpy(self, array: Any, like: Any) -> Any:
+        jax = sys.modules["jax"]
+        dtype = jax.dtypes.canonicalize_dtype(array.dtype)
+        if dtype.kind in "iu" and (array.astype(dtype) != array).any():
+            raise ValueError(f"JAX holds integers beyond {dtype} only with jax_enable_x64 set")
+        with jax.ensure_compile_time_eval():  # So that indices stay known within jit.
+            return self.xp.asarray(array, dtype)
+
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
         if dtype == "string":
             raise TypeError("JAX has no strings")

@@ -25,6 +25,8 @@ class SciPy(Adapter):
 
     def make_sparse(self, parts: SparseParts, like: Any) -> Any:
         indices, values, shape = parts
+        if not shape:
+            raise ValueError("SciPy has no sparse scalars; densify the vector first")
         coo = require("scipy.sparse").coo_array((values, tuple(indices.T)), shape=shape)
         # Only the COO array takes any rank.
         return type(like)(coo) if len(shape) == like.ndim else coo

@@ -105,13 +105,16 @@ class TensorFlow(Adapter):
             raise TypeError(f"TensorFlow has no dtype {dtype}") from None
 
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
-        return self.xp.fill(list(shape), self.xp.constant(value, like.dtype))
+        return self.xp.fill(
+            list(shape), self.xp.constant(value, self.own_dtype(as_dtype(like.dtype)))
+        )
 
     def cast(self, array: Any, dtype: DType) -> Any:
         return self.xp.cast(array, self.own_dtype(dtype))
 
     def promoted(self, arrays: Sequence[Any]) -> Sequence[Any]:
         # TensorFlow has no rule of its own, so NumPy's applies.
+        arrays = [self.xp.convert_to_tensor(array) for array in arrays]
         dtype = promote({as_dtype(array.dtype) for array in arrays})
         return [array if dtype == array.dtype else self.cast(array, dtype) for array in arrays]
 

@@ -30,14 +30,16 @@ class PyTorch(Adapter):
     def describe(self, value: Any, variety: Variety) -> Description:
         if value.is_nested:
             raise TypeError("PyTorch's nested tensors are not supported; pass .unbind() instead")
+        if "torch.UninitializedTensorMixin" in lineage(type(value)):  # Of a lazy module.
+            return Description("tensor", as_dtype(value.dtype), None)
         return super().describe(value, variety)
 
     def device(self, value: Any) -> str:
         return str(value.device)
 
     def to_numpy(self, array: Any) -> Any:
-        is_mapped = self._torch._C._functorch.is_batchedtensor(array)
-        if array.is_meta or is_mapped or "torch.FakeTensor" in lineage(type(array)):
+        is_traced = self._torch._C._are_functorch_transforms_active()  # Within torch.func.
+        if array.is_meta or is_traced or "torch.FakeTensor" in lineage(type(array)):
             return None
         dtype = as_dtype(array.dtype)
         if dtype.name.startswith(("bfloat", "float8")):  # PyTorch does not know ml_dtypes.

@@ -24,8 +24,8 @@ from nest._traversal.plan import Step, leaf_path, leaf_paths, rebuild
 from nest._traversal.table import Table
 
 IsLeaf: TypeAlias = "Callable[[Any], object] | None"
-# An open container: (its node, its extras, its later siblings, theirs in the other structures).
-_Frame: TypeAlias = tuple[Any, Any, Iterator[Any], Any]
+# An open container: (itself, its node, its extras, its later siblings, theirs in all structures).
+_Frame: TypeAlias = tuple[Any, Any, Any, Iterator[Any], Any]
 
 
 class Walker:
@@ -71,7 +71,7 @@ class Walker:
         """With `matching.up_to`, the first structure shapes the result, but is not passed."""
         steps: list[Step] = []
         rows: list[Any] = []
-        if len(structures) == 1 and not matching.up_to:
+        if len(structures) == 1:
             rows = walk(self.table, structures[0], is_leaf, steps, True)
             spread = with_path
             if with_path:
@@ -111,39 +111,35 @@ def walk(
     """Return the leaves of `structure`, and add its containers to `steps`."""
     leaves = []
     frames: list[_Frame] = []
-    ancestors: list[Any] = []
     siblings: Iterator[Any] = iter((structure,))
-    leaf_class = None
+    kind_of = table.kind_of
+    leaf_class, container_class, container_kind = None, None, LEAF  # the latest of each
     try:
         while True:
             for child in siblings:
-                if is_leaf is not None and is_leaf(child):
+                if (is_leaf is not None and is_leaf(child)) or (cls := type(child)) is leaf_class:
                     leaves.append(child)
                     continue
-                if type(child) is leaf_class:
-                    leaves.append(child)
-                    continue
-                kind = table.kind_of(type(child))
+                kind = container_kind if cls is container_class else kind_of(cls)
                 if kind is LEAF:
-                    leaf_class = type(child)
+                    leaf_class = cls
                     leaves.append(child)
                     continue
+                container_class, container_kind = cls, kind
                 node = kind.split(child)
                 if node is None:
                     leaves.append(child)
                     continue
                 extras = node[0].extras(child) if with_extras else None
-                if len(ancestors) >= CYCLE_CHECK_DEPTH:
-                    check_nesting(ancestors, child)
-                ancestors.append(child)
-                frames.append((node, extras, siblings, None))
+                if len(frames) >= CYCLE_CHECK_DEPTH:
+                    check_nesting(frames, child)
+                frames.append((child, node, extras, siblings, None))
                 siblings = iter(node[3])
                 break
             else:
                 if not frames:
                     return leaves
-                ancestors.pop()
-                node, extras, siblings, _ = frames.pop()
+                _, node, extras, siblings, _ = frames.pop()
                 if steps is not None:
                     steps.append((node[0], node[1], node[2], node[4], extras, len(leaves)))
     except Exception as error:
@@ -161,44 +157,49 @@ def walk_together(
 ) -> None:
     """Add what the structures have at each leaf to `rows`, and the containers to `steps`."""
     frames: list[_Frame] = []
-    ancestors: list[Any] = []
     siblings: Iterator[Any] = iter((structures[0],))
     pending: Iterator[tuple[Any, ...]] = iter((structures,))
     stopped = [False] * len(structures)
-    asked = 1 if matching.up_to else len(structures)
-    leaf_class = None
+    kind_of = table.kind_of
+    leaf_class, container_class, container_kind = None, None, LEAF  # the latest of each
     try:
         while True:
             for row in pending:
+                cls = type(row[0])
+                is_uniform = True
+                for child in row:
+                    if type(child) is not cls:
+                        is_uniform = False
                 if is_leaf is not None:
-                    for index in range(asked):
+                    for index in range(1 if matching.up_to else len(row)):
                         stopped[index] = bool(is_leaf(row[index]))
-                for child in row[:asked]:
-                    if type(child) is not leaf_class:
-                        if stopped[0] or table.kind_of(type(child)) is not LEAF:
-                            opened = open_row(table, row, stopped, matching)
-                            break
-                        leaf_class = type(child)
-                else:
-                    opened = None
+                    is_uniform = is_uniform and True not in stopped
+                opened = None
+                if is_uniform and cls is not leaf_class:
+                    kind = container_kind if cls is container_class else kind_of(cls)
+                    if kind is LEAF:
+                        leaf_class = cls
+                    else:
+                        container_class, container_kind = cls, kind
+                        opened = kind.split_alike(row) or open_row(table, row, stopped, matching)
+                elif not is_uniform:
+                    opened = open_row(table, row, stopped, matching)
                 if opened is None:
                     if rows is not None:
                         rows.append(row)
                     continue
                 node, columns = opened
                 extras = None if steps is None else node[0].extras(row[0])
-                if len(ancestors) >= CYCLE_CHECK_DEPTH:
-                    check_nesting(ancestors, row[0])
-                ancestors.append(row[0])
-                frames.append((node, extras, siblings, pending))
+                if len(frames) >= CYCLE_CHECK_DEPTH:
+                    check_nesting(frames, row[0])
+                frames.append((row[0], node, extras, siblings, pending))
                 siblings = iter(node[3])
                 pending = zip(siblings, *columns)  # noqa: B905 (a keyword makes zip slow to start)
                 break
             else:
                 if not frames:
                     return
-                ancestors.pop()
-                node, extras, siblings, pending = frames.pop()
+                _, node, extras, siblings, pending = frames.pop()
                 if steps is not None and rows is not None:
                     steps.append((node[0], node[1], node[2], node[4], extras, len(rows)))
     except Exception as error:
@@ -208,7 +209,7 @@ def walk_together(
 
 def _current_path(frames: list[_Frame], siblings: Iterator[Any]) -> Path:
     """Read the path off how far the iterator over each open container has come."""
-    iterators = [*(frame[2] for frame in frames[1:]), siblings]
+    iterators = [*(frame[3] for frame in frames[1:]), siblings]
     return tuple(
-        frame[0][2][-1 - len(list(rest))] for frame, rest in zip(frames, iterators, strict=False)
+        frame[1][2][-1 - len(list(rest))] for frame, rest in zip(frames, iterators, strict=False)
     )

@@ -56,17 +56,18 @@ def open_for_c(
     return keys, build, (tuple(children), *map(tuple, columns))
 
 
-def check_nesting(ancestors: Sequence[Any], container: Any) -> None:
+def check_nesting(ancestors: Sequence[tuple[Any, ...]], container: Any) -> None:
     """Refuse to go down from `ancestors` into `container` if that is too deep, or a cycle.
 
+    Each ancestor is a tuple that starts with the container.
     One comparison a level finds any cycle within three laps (Brent's method): the container is
     compared with its ancestor at the last depth that is a power of two.
     """
     depth = len(ancestors)
     if depth >= MAX_DEPTH or (
-        depth >= CYCLE_CHECK_DEPTH and container is ancestors[(1 << depth.bit_length() - 1) - 1]
+        depth >= CYCLE_CHECK_DEPTH and container is ancestors[(1 << depth.bit_length() - 1) - 1][0]
     ):
-        refuse_nesting([*ancestors, container])
+        refuse_nesting([*(frame[0] for frame in ancestors), container])
 
 
 def refuse_nesting(containers: Sequence[Any]) -> NoReturn:

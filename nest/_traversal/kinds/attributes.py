@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterator
-from types import MemberDescriptorType
+from collections.abc import Callable, Collection, Iterator
+from types import MemberDescriptorType, WrapperDescriptorType
 from typing import Any
 
 
@@ -14,6 +14,8 @@ class Attributes:
     def __init__(self, cls: type, skipped: Collection[str] = ()) -> None:
         """`skipped` names the attributes that the caller rebuilds by itself."""
         self.has_dict = cls.__dictoffset__ != 0
+        is_hooked = not isinstance(class_attribute(cls, "__getattribute__"), WrapperDescriptorType)
+        self.dict_of: Callable[[Any], dict[str, Any]] = _raw_dict if is_hooked else vars
         self._reset = tuple(name for name in _hashes_reset_to_none(cls) if name not in skipped)
         self._dropped = frozenset((*skipped, *_cached_properties(cls), *_cached_hashes(cls)))
         self._slots = tuple(name for name in _slots(cls) if name not in self._dropped)
@@ -22,7 +24,7 @@ class Attributes:
     def read(self, node: object) -> dict[str, Any]:
         state = {}
         if self.has_dict:
-            found = vars(node).copy()
+            found = self.dict_of(node).copy()
             state = {name: value for name, value in found.items() if name not in self._dropped}
         for name in self._slots:
             try:
@@ -40,7 +42,12 @@ class Attributes:
             if name in self._slots:
                 object.__setattr__(node, name, value)
             else:
-                vars(node)[name] = value
+                self.dict_of(node)[name] = value
+
+
+def _raw_dict(node: object) -> dict[str, Any]:
+    """Like `vars`, but beneath a class's own `__getattribute__`."""
+    return object.__getattribute__(node, "__dict__")  # type: ignore[no-any-return]
 
 
 def class_attribute(cls: type, name: str) -> Any:

@@ -20,6 +20,13 @@ def is_written_in_c(cls: type) -> bool:
     )
 
 
+def native_base(cls: Any) -> Any:
+    """Return the nearest base, `cls` included, that is written in C and so lays out instances."""
+    while not is_written_in_c(cls):
+        cls = vars(type)["__base__"].__get__(cls)  # Whatever a metaclass claims.
+    return cls
+
+
 def keeps_items_in(cls: type, base: Any) -> bool:
     """Tell whether a subclass of the container `base` leaves the storage of items to it."""
     return (
@@ -46,6 +53,8 @@ def fill_by_calling(cls: Any, items: list[Any] | dict[Any, Any]) -> Any:
     if len(node) != count or not all(key in node for key in keys):
         attempt = f"calling it with {an_instance(type(items))} of {counted(count, 'item')}"
         raise cannot_rebuild(cls, f"{attempt} gave a container of other items")
+    if isinstance(node, dict) and list(node) != keys:  # A SortedDict with a key function, say.
+        raise cannot_rebuild(cls, "calling it with a dict put the keys in another order")
     return node
 
 

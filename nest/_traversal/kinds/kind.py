@@ -31,6 +31,13 @@ class Kind:
         """Open `node`, or return None if it is a leaf after all."""
         raise NotImplementedError
 
+    def split_alike(self, row: Sequence[Any]) -> tuple[Node, list[Sequence[Any]]] | None:
+        """Open containers of one class at once: return the first's node and the others' children.
+
+        This is only a short cut, which runs no user's code. None sends the row the long way.
+        """
+        return None
+
     def opens(self, node: Any) -> bool:
         """Tell whether `split` would open `node`, without the work."""
         return self.storage != IS_LEAF
@@ -52,6 +59,21 @@ class Kind:
         return ()
 
 
+class ReadAlike(Kind):
+    """A kind whose containers match if they have the same keys."""
+
+    def split_alike(self, row: Sequence[Any]) -> tuple[Node, list[Sequence[Any]]] | None:
+        if self.inline_up_to < MATCH or (first := self.split(row[0])) is None:
+            return None
+        columns = []
+        for container in row[1:]:
+            other = self.split(container)
+            if other is None or other[2] != first[2]:
+                return None
+            columns.append(other[3])
+        return first, columns
+
+
 class Leaf(Kind):
     storage = IS_LEAF
     inline_up_to = REBUILD
@@ -60,4 +82,4 @@ class Leaf(Kind):
         return None
 
 
-LEAF = Leaf()
+LEAF: Kind = Leaf()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap, OrderedDict, UserDict, defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from nest._traversal.key_order import visiting_order
@@ -37,6 +38,25 @@ class PlainDict(AnyMapping):
         for key in keys:
             children.append(items[key])
         return self, dict, keys, children, order
+
+    def split_alike(self, row: Sequence[Any]) -> tuple[Node, list[Sequence[Any]]] | None:
+        keys: tuple[str, ...] | None = None
+        columns: list[Sequence[Any]] = []
+        for container in row:
+            items = container.copy()
+            for key in items:
+                if type(key) is not str:
+                    return None
+            if keys is None:
+                order, keys = tuple(items), tuple(sorted(items))
+            children = []
+            for key in keys:
+                if key in items:
+                    children.append(items[key])
+            if not len(children) == len(keys) == len(items):
+                return None
+            columns.append(children)
+        return (self, dict, keys or (), columns.pop(0), order), columns
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         return in_order(context, keys, children)
@@ -96,7 +116,7 @@ class StandardMapping(AnyMapping):
         return node
 
     def _is_own_dict(self, node: Any) -> bool:
-        return self._attributes.has_dict and node.__dict__ is node
+        return self._attributes.has_dict and self._attributes.dict_of(node) is node
 
     def _items(self, node: Any) -> dict[Any, Any]:
         """Read the storage itself, since that is what a rebuild writes."""
@@ -105,7 +125,9 @@ class StandardMapping(AnyMapping):
         if self._base is ChainMap:
             # Looking a key up instead would add it to a defaultdict in front.
             return {key: value for layer in reversed(node.maps) for key, value in layer.items()}
-        return dict(self._base.items(node))
+        items = dict(self._base.items(node))
+        # An OrderedDict does not list what dict's own methods put in it.
+        return items if len(items) == len(node) else items | dict(dict.items(node))
 
 
 class OtherMapping(AnyMapping):
@@ -121,11 +143,14 @@ class OtherMapping(AnyMapping):
 
 def in_order(order: Any, keys: Any, children: Any) -> dict[Any, Any]:
     """Return the dict of `keys` and `children`, with its keys in `order`."""
-    items = dict.fromkeys(order)
+    # Plain loops: on a few keys they beat dict.fromkeys, zip and enumerate, which are slow to start.
+    items: dict[Any, Any] = {}
+    for key in order:
+        items[key] = None
     position = 0
     for key in keys:
         items[key] = children[position]
-        position += 1  # noqa: SIM113 (a third faster than zip or enumerate on a few keys)
+        position += 1  # noqa: SIM113
     return items
 
 

@@ -8,21 +8,21 @@ from typing import Any
 
 from nest._base.wording import type_name
 from nest._traversal.kinds.attributes import Attributes, class_attribute
-from nest._traversal.kinds.construction import cannot_rebuild, is_written_in_c
+from nest._traversal.kinds.construction import cannot_rebuild, native_base
 from nest._traversal.kinds.kind import (
     IN_ATTRIBUTES,
     IN_NAMEDTUPLE,
     IN_SLOTS,
     MATCH,
     REBUILD,
-    Kind,
     Node,
+    ReadAlike,
 )
 from nest._traversal.kinds.sequences import new_sequence
 
 
 def is_namedtuple_class(cls: type) -> bool:
-    fields = getattr(cls, "_fields", None) if issubclass(cls, tuple) else None
+    fields = getattr(cls, "_fields", None) if native_base(cls) is tuple else None
     return isinstance(fields, (tuple, list)) and all(type(name) is str for name in fields)
 
 
@@ -34,7 +34,7 @@ def is_dataclass_class(cls: type) -> bool:
     return class_attribute(cls, "__dataclass_fields__") is not None
 
 
-class NamedTuple(Kind):
+class NamedTuple(ReadAlike):
     storage = IN_NAMEDTUPLE
     entry = "field"
 
@@ -52,9 +52,7 @@ class NamedTuple(Kind):
         keys = self.fields if len(children) == len(self.fields) else range(len(children))
         if self._is_plain:
             return self, type(node), keys, children, ()
-        state = vars(node)
-        aliases = [i for i, key in enumerate(keys) if key in state and state[key] is children[i]]
-        return self, type(node), keys, children, tuple(aliases)
+        return self, type(node), keys, children, _aliases(vars(node), keys, children)
 
     def extras(self, node: Any) -> Any:
         return None if self._is_plain else self._attributes.read(node)
@@ -63,11 +61,19 @@ class NamedTuple(Kind):
         if self._is_plain:
             return tuple.__new__(cls, children)
         node = tuple.__new__(cls, children)
-        self._attributes.write(node, {**(extras or {}), **{keys[i]: children[i] for i in context}})
+        state = dict(extras or ())
+        for position in context:
+            state[keys[position]] = children[position]
+        self._attributes.write(node, state)
         return node
 
 
-class Record(Kind):
+def _aliases(state: dict[str, Any], keys: Any, children: tuple[Any, ...]) -> tuple[int, ...]:
+    """Return the positions of the items that are attributes too."""
+    return tuple([i for i, key in enumerate(keys) if key in state and state[key] is children[i]])
+
+
+class Record(ReadAlike):
     """An attrs class or a dataclass. The context is the (name, value) of each static field."""
 
     entry = "field"
@@ -78,14 +84,17 @@ class Record(Kind):
         self.static_fields = tuple(field.name for field in declared if _is_static(field.metadata))
         self.fields = tuple(name for name in names if name not in self.static_fields)
         self._attributes = Attributes(cls, skipped=names)
-        self._base: Any = next(base for base in cls.__mro__ if is_written_in_c(base))
+        self._base = native_base(cls)
         self._read: Any = getattr if _reads_plainly(cls) else _read_raw
+        is_guarded = class_attribute(cls, "__setattr__") is not vars(object)["__setattr__"]
+        self._write: Any = _write_raw if is_guarded else setattr
         self._choose_storage(cls, [class_attribute(cls, name) for name in names])
 
     def _choose_storage(self, cls: type, members: list[Any]) -> None:
         slots = sum(isinstance(member, MemberDescriptorType) for member in members)
         descriptors = sum(
-            hasattr(type(member), "__get__") and not isinstance(member, FunctionType)
+            (hasattr(type(member), "__get__") or hasattr(type(member), "__set__"))
+            and not isinstance(member, FunctionType)
             for member in members
         )
         if self._base is not object or self._read is not getattr or descriptors > slots:
@@ -93,7 +102,9 @@ class Record(Kind):
         has_dict = self._attributes.has_dict
         self.storage = IN_ATTRIBUTES if has_dict else IN_SLOTS
         if not self.static_fields:
-            is_mixed = self._attributes.has_other_slots or (has_dict and slots)
+            is_mixed = self._attributes.has_other_slots or slots != (
+                0 if has_dict else len(members)
+            )
             self.inline_up_to = MATCH if is_mixed else REBUILD
 
     def split(self, node: Any) -> Node:
@@ -104,7 +115,7 @@ class Record(Kind):
             try:
                 children.append(read(node, name))
             except AttributeError:  # An init=False field that nobody has set.
-                keys = tuple([key for key in keys if key != name])
+                keys = _without(name, keys)
         return self, type(node), keys, children, self._static(node) if self.static_fields else ()
 
     def _static(self, node: Any) -> tuple[tuple[str, Any], ...]:
@@ -116,6 +127,10 @@ class Record(Kind):
 
     def extras(self, node: Any) -> Any:
         base = self._base
+        if self.inline_up_to == REBUILD and (
+            self.storage == IN_SLOTS or tuple(vars(node)) == self.fields
+        ):
+            return None
         inherited: tuple[Any, Any] = [], None
         if base in (list, tuple, deque):
             inherited = list(base.__iter__(node)), node.maxlen if base is deque else None
@@ -124,14 +139,16 @@ class Record(Kind):
         return self._attributes.read(node), inherited
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        state, inherited = extras or (None, ([], None))
+        state, inherited = extras or (None, ((), None))
         node = object.__new__(cls) if self._base is object else self._allocate(cls, *inherited)
-        self._attributes.write(node, state)
+        if state or self._attributes.has_other_slots:
+            self._attributes.write(node, state)
+        write = self._write
         try:
             for position, name in enumerate(keys):
-                object.__setattr__(node, name, children[position])
+                write(node, name, children[position])
             for name, value in context:
-                object.__setattr__(node, name, value)
+                write(node, name, value)
         except AttributeError as error:
             raise cannot_rebuild(cls, f"its field {name!r} cannot be set") from error
         return node
@@ -159,6 +176,10 @@ def _declared_fields(cls: Any) -> tuple[Any, ...]:
     return dataclasses.fields(cls)
 
 
+def _without(name: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple([each for each in names if each != name])
+
+
 def _is_static(metadata: Any) -> bool:
     return bool(metadata.get("static", False) or not metadata.get("pytree_node", True))
 
@@ -174,3 +195,7 @@ def _read_raw(node: object, name: str) -> Any:
         return object.__getattribute__(node, name)
     except AttributeError:
         return getattr(node, name)
+
+
+def _write_raw(node: object, name: str, value: object) -> None:
+    object.__setattr__(node, name, value)

@@ -7,12 +7,12 @@ from typing import Any
 
 from nest._traversal.kinds.attributes import Attributes
 from nest._traversal.kinds.construction import cannot_rebuild, fill_by_calling
-from nest._traversal.kinds.kind import IN_LIST, IN_TUPLE, MATCH, REBUILD, Kind, Node
+from nest._traversal.kinds.kind import IN_LIST, IN_TUPLE, MATCH, REBUILD, Kind, Node, ReadAlike
 
 SEQUENCE_BASES = (list, tuple, deque, UserList)
 
 
-class PlainList(Kind):
+class PlainList(ReadAlike):
     storage = IN_LIST
     inline_up_to = REBUILD
     family = "list"
@@ -25,7 +25,7 @@ class PlainList(Kind):
         return children
 
 
-class PlainTuple(Kind):
+class PlainTuple(ReadAlike):
     storage = IN_TUPLE
     inline_up_to = REBUILD
 

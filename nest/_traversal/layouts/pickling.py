@@ -11,7 +11,7 @@ from typing import Any
 from nest._base.errors import StructureError, error_at
 from nest._base.wording import clip, type_name
 from nest._traversal.kinds.defaults import default_kind
-from nest._traversal.kinds.kind import Kind
+from nest._traversal.kinds.kind import LEAF, Kind
 from nest._traversal.kinds.proxies import Wrapped
 from nest._traversal.kinds.registered import Registered
 from nest._traversal.plan import Step, step_path
@@ -63,7 +63,9 @@ def _dump(step: Step) -> tuple[Any, ...]:
 
 def _load_kind(origin: tuple[Any, ...], cls: type) -> Kind:
     if not origin:
-        return default_kind(cls)
+        if (default := default_kind(cls)) is LEAF:
+            raise StructureError(f"Cannot load the layout: {type_name(cls)} is no container now.")
+        return default
     if origin[0] == "registered":
         return Registered(*origin[1:])
     if origin[0] == "proxy":

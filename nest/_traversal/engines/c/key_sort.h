@@ -6,6 +6,7 @@
 typedef struct {
     uint64_t chunk;
     PyObject *key, *value; /* borrowed */
+    Py_ssize_t position;   /* in the dict */
 } Item;
 
 #define KEY_BYTES(key) PyUnicode_1BYTE_DATA(key)
@@ -27,6 +28,12 @@ compare_keys(PyObject *a, PyObject *b)
     return order ? order : (a_length > b_length) - (a_length < b_length);
 }
 
+static inline int
+is_same_key(PyObject *a, PyObject *b)
+{
+    return a == b || compare_keys(a, b) == 0;
+}
+
 static int
 compare_items(const void *a, const void *b)
 {
@@ -37,17 +44,15 @@ compare_items(const void *a, const void *b)
 static inline uint64_t
 chunk_at(PyObject *key, Py_ssize_t offset)
 {
-    Py_ssize_t left = PyUnicode_GET_LENGTH(key) - offset;
-    uint64_t chunk = 0;
-    if (left >= 8) {
-        const Py_UCS1 *b = KEY_BYTES(key) + offset;
-        return (uint64_t)b[0] << 56 | (uint64_t)b[1] << 48 | (uint64_t)b[2] << 40 |
-               (uint64_t)b[3] << 32 | (uint64_t)b[4] << 24 | (uint64_t)b[5] << 16 |
-               (uint64_t)b[6] << 8 | (uint64_t)b[7];
-    }
-    for (Py_ssize_t i = 0; i < left; i++)
-        chunk |= (uint64_t)KEY_BYTES(key)[offset + i] << (56 - 8 * i);
-    return chunk;
+    Py_ssize_t padding = Py_MAX(offset + 8 - PyUnicode_GET_LENGTH(key), 0);
+    if (padding >= 8)
+        return 0;
+    /* To end with the key, the read may start in the header that a compact string follows. */
+    const Py_UCS1 *b = KEY_BYTES(key) + offset - padding;
+    uint64_t chunk = (uint64_t)b[0] << 56 | (uint64_t)b[1] << 48 | (uint64_t)b[2] << 40 |
+                     (uint64_t)b[3] << 32 | (uint64_t)b[4] << 24 | (uint64_t)b[5] << 16 |
+                     (uint64_t)b[6] << 8 | (uint64_t)b[7];
+    return chunk << 8 * padding;
 }
 
 static inline void

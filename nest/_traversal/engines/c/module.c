@@ -15,6 +15,12 @@
 #define Py_END_CRITICAL_SECTION() }
 #endif
 
+#ifdef __GNUC__
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#else
+#define ALWAYS_INLINE inline
+#endif
+
 #include "vector.h"
 #include "key_sort.h"
 #include "rules.h"
@@ -44,11 +50,13 @@ is_row(PyObject *structures)
 static int
 walk_together(Walk *walk, PyObject *structures)
 {
-    PyObject *up_to = PyObject_GetAttr(walk->matching, walk->walker->up_to_name);
-    if (up_to == NULL)
-        return -1;
-    walk->options |= up_to == Py_True ? UP_TO : 0;
-    Py_DECREF(up_to);
+    if (PyTuple_GET_SIZE(structures) > 1) {
+        PyObject *up_to = PyObject_GetAttr(walk->matching, walk->walker->up_to_name);
+        if (up_to == NULL)
+            return -1;
+        walk->options |= up_to == Py_True ? UP_TO : 0;
+        Py_DECREF(up_to);
+    }
     return walk_structures(walk, PySequence_Fast_ITEMS(structures), PyTuple_GET_SIZE(structures));
 }
 
@@ -71,10 +79,11 @@ PRIMITIVE(flatten) /* (structure, is_leaf) */
 {
     if (!is_well_called(nargs == 2))
         return NULL;
-    Walk walk;
-    walk_init(&walk, walker, args[1], Py_None, KEEP_LEAVES);
-    PyObject *result = walk_structures(&walk, args, 1) < 0 ? NULL : last_column(&walk);
-    walk_free(&walk);
+    Walk *walk = walk_new(walker, args[1], Py_None, KEEP_LEAVES);
+    if (walk == NULL)
+        return NULL;
+    PyObject *result = walk_structures(walk, args, 1) < 0 ? NULL : last_column(walk);
+    walk_free(walk);
     return result;
 }
 
@@ -82,19 +91,20 @@ PRIMITIVE(flatten_with_path) /* (structure, is_leaf) */
 {
     if (!is_well_called(nargs == 2))
         return NULL;
-    Walk walk;
-    walk_init(&walk, walker, args[1], Py_None, KEEP_LEAVES | KEEP_PLACES);
-    int status = walk_structures(&walk, args, 1);
-    for (Py_ssize_t i = 0; status == 0 && i < walk.leaf_count; i++) {
-        PyObject *path = path_to(&walk, walk.places.items[i]);
-        PyObject *pair = path ? PyTuple_Pack(2, path, walk.leaves.items[i]) : NULL;
+    Walk *walk = walk_new(walker, args[1], Py_None, KEEP_LEAVES | KEEP_PLACES);
+    if (walk == NULL)
+        return NULL;
+    int status = walk_structures(walk, args, 1);
+    for (Py_ssize_t i = 0; status == 0 && i < walk->leaf_count; i++) {
+        PyObject *path = path_to(walk, walk->places.items[i]);
+        PyObject *pair = path ? PyTuple_Pack(2, path, walk->leaves.items[i]) : NULL;
         Py_XDECREF(path);
-        Py_SETREF(walk.leaves.items[i], pair);
+        Py_SETREF(walk->leaves.items[i], pair);
         if (pair == NULL || ((i + 1) % CALLS_BETWEEN_PAUSES == 0 && pause_briefly() < 0))
             status = -1;
     }
-    PyObject *result = status < 0 ? NULL : last_column(&walk);
-    walk_free(&walk);
+    PyObject *result = status < 0 ? NULL : last_column(walk);
+    walk_free(walk);
     return result;
 }
 
@@ -102,10 +112,11 @@ PRIMITIVE(flatten_last) /* (structures, is_leaf, matching) */
 {
     if (!is_well_called(nargs == 3 && is_row(args[0])))
         return NULL;
-    Walk walk;
-    walk_init(&walk, walker, args[1], args[2], KEEP_LEAVES);
-    PyObject *result = walk_together(&walk, args[0]) < 0 ? NULL : last_column(&walk);
-    walk_free(&walk);
+    Walk *walk = walk_new(walker, args[1], args[2], KEEP_LEAVES);
+    if (walk == NULL)
+        return NULL;
+    PyObject *result = walk_together(walk, args[0]) < 0 ? NULL : last_column(walk);
+    walk_free(walk);
     return result;
 }
 
@@ -113,10 +124,11 @@ PRIMITIVE(match) /* (structures, is_leaf, matching) */
 {
     if (!is_well_called(nargs == 3 && is_row(args[0])))
         return NULL;
-    Walk walk;
-    walk_init(&walk, walker, args[1], args[2], 0);
-    int status = walk_together(&walk, args[0]);
-    walk_free(&walk);
+    Walk *walk = walk_new(walker, args[1], args[2], 0);
+    if (walk == NULL)
+        return NULL;
+    int status = walk_together(walk, args[0]);
+    walk_free(walk);
     return status < 0 ? NULL : Py_NewRef(Py_None);
 }
 
@@ -151,11 +163,12 @@ PRIMITIVE(pack) /* (structure, flat_sequence, is_leaf) */
 {
     if (!is_well_called(nargs == 3))
         return NULL;
-    Walk walk;
-    walk_init(&walk, walker, args[2], Py_None, KEEP_PLACES | REBUILDING);
-    int failed = walk_structures(&walk, args, 1) < 0 || read_leaves(&walk, args[1]) == FAILED;
-    PyObject *result = failed ? NULL : rebuild(&walk);
-    walk_free(&walk);
+    Walk *walk = walk_new(walker, args[2], Py_None, KEEP_PLACES | REBUILDING);
+    if (walk == NULL)
+        return NULL;
+    int failed = walk_structures(walk, args, 1) < 0 || read_leaves(walk, args[1]) == FAILED;
+    PyObject *result = failed ? NULL : rebuild(walk);
+    walk_free(walk);
     return result;
 }
 
@@ -184,7 +197,7 @@ call_on_leaves(Walk *walk, PyObject *func, int with_path)
         for (Py_ssize_t column = 0; column < width; column++)
             Py_CLEAR(row[column]);
         walk->leaves.items[i] = result;
-        if ((i + 1) % CALLS_BETWEEN_PAUSES == 0 && pause_briefly() < 0)
+        if (((i + 1) % CALLS_BETWEEN_PAUSES ? check_signals_after(func) : pause_briefly()) < 0)
             return -1;
     }
     walk->leaves.size = walk->leaf_count;
@@ -195,17 +208,18 @@ PRIMITIVE(map) /* (func, structures, is_leaf, matching, with_path) */
 {
     if (!is_well_called(nargs == 5 && is_row(args[1])))
         return NULL;
-    Walk walk;
-    walk_init(&walk, walker, args[2], args[3], KEEP_LEAVES | KEEP_PLACES | REBUILDING);
-    int failed = walk_together(&walk, args[1]) < 0 ||
-                 call_on_leaves(&walk, args[0], args[4] == Py_True) < 0;
-    PyObject *result = failed ? NULL : rebuild(&walk);
-    walk_free(&walk);
+    Walk *walk = walk_new(walker, args[2], args[3], KEEP_LEAVES | KEEP_PLACES | REBUILDING);
+    if (walk == NULL)
+        return NULL;
+    int failed = walk_together(walk, args[1]) < 0 ||
+                 call_on_leaves(walk, args[0], args[4] == Py_True) < 0;
+    PyObject *result = failed ? NULL : rebuild(walk);
+    walk_free(walk);
     return result;
 }
 
 /* (program, steps, leaves). The program has a (storage, mould, keys, leaf_end) for each step,
- * whose dict is shared between calls; see layout_program.py. */
+ * whose dict is shared between calls; see layouts/program.py. */
 static PyObject *
 assemble(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs)
 {
@@ -273,6 +287,7 @@ walker_dealloc(Walker *walker)
     Py_XDECREF(walker->table);
     Py_XDECREF(walker->shared);
     Py_XDECREF(walker->up_to_name);
+    PyMem_Free(walker->spare_walk);
     type->tp_free(walker);
     Py_DECREF(type);
 }

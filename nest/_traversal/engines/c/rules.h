@@ -23,6 +23,7 @@ typedef struct {
     PyObject *table;  /* owned */
     PyObject *shared; /* owned: the module shared.py */
     PyObject *up_to_name; /* owned */
+    void *spare_walk;     /* owned, or NULL: memory for the next walk */
     int used;
     Slot slots[SLOTS]; /* open addressing, never more than half full */
 } Walker;
@@ -52,13 +53,13 @@ is_current(Slot *slot)
 #endif
 }
 
-/* Runs no Python code: it drops only a weak reference and a tuple of str. */
 static void
 empty_slot(Slot *slot)
 {
-    slot->type = NULL;
-    Py_CLEAR(slot->reference);
-    Py_CLEAR(slot->rule.fields);
+    Slot old = *slot; /* released last, since without a GIL that may let another thread in */
+    *slot = (Slot){NULL, NULL, {0, 0, NULL}};
+    Py_XDECREF(old.reference);
+    Py_XDECREF(old.rule.fields);
 }
 
 static int
@@ -72,7 +73,7 @@ int_attribute(PyObject *object, const char *name, int *result)
     return PyErr_Occurred() ? -1 : 0;
 }
 
-/* A metaclass can mislead the table, so memory safety rests on this check instead. */
+/* Whether instances really have the storage that the table says. */
 static int
 suits(Rule *rule, PyTypeObject *type)
 {
@@ -84,11 +85,6 @@ suits(Rule *rule, PyTypeObject *type)
     case IN_TUPLE:
     case IN_NAMEDTUPLE:
         return PyType_IsSubtype(type, &PyTuple_Type);
-    case IN_ATTRIBUTES:
-    case IN_SLOTS:
-        while (type->tp_flags & Py_TPFLAGS_HEAPTYPE)
-            type = type->tp_base;
-        return type == &PyBaseObject_Type;
     }
     return 1;
 }
@@ -98,7 +94,6 @@ learn_rule(Walker *walker, PyTypeObject *type, Rule *rule)
 {
     int status = -1;
     PyObject *kind = NULL, *fields = NULL, *reference = NULL;
-    Py_INCREF(type); /* the call may change the class of the object that we took it from */
     if ((kind = PyObject_CallMethod(walker->table, "kind_of", "(O)", type)) == NULL ||
         int_attribute(kind, "storage", &rule->storage) < 0 ||
         int_attribute(kind, "inline_up_to", &rule->inline_up_to) < 0 ||
@@ -110,27 +105,29 @@ learn_rule(Walker *walker, PyTypeObject *type, Rule *rule)
     int has_fields = rule->storage >= IN_NAMEDTUPLE && rule->storage < ELSEWHERE;
     rule->fields = has_fields ? Py_NewRef(fields) : NULL;
 
+    Slot displaced;
     Py_BEGIN_CRITICAL_SECTION(walker);
-    if (++walker->used > SLOTS / 2) {
+    while (walker->used >= SLOTS / 2) {
+        walker->used = 0;
         for (int i = 0; i < SLOTS; i++)
             empty_slot(&walker->slots[i]);
-        walker->used = 1;
     }
     Slot *slot = find_slot(walker, type);
-    empty_slot(slot);
+    displaced = *slot;
+    walker->used += displaced.type == NULL;
     *slot = (Slot){type, Py_NewRef(reference), *rule};
     Py_XINCREF(rule->fields);
     Py_END_CRITICAL_SECTION();
+    empty_slot(&displaced);
     status = 0;
 done:
     Py_XDECREF(reference);
     Py_XDECREF(fields);
     Py_XDECREF(kind);
-    Py_DECREF(type);
     return status;
 }
 
-/* On success the caller owns rule->fields. May run Python code. */
+/* On success the caller owns rule->fields. May run Python code, so hold `type`. */
 static inline int
 rule_of(Walker *walker, PyTypeObject *type, Rule *rule)
 {

@@ -37,12 +37,21 @@ typedef struct {
     VECTOR(Node, 12) nodes;
     VECTOR(Place, 32) places; /* of the leaves */
     VECTOR(Item, 24) items;   /* scratch, for sorting */
+    VECTOR(Py_ssize_t, 16) ranks; /* scratch: where sorting put each key of a row's first dict */
     VECTOR(char, 8) stopped;  /* what is_leaf said of the current row */
 } Walk;
 
-static inline void
-walk_init(Walk *walk, Walker *walker, PyObject *is_leaf, PyObject *matching, int options)
+/* A walk is not on the C stack, which a `func` that recurses through nest would soon fill. */
+static inline Walk *
+walk_new(Walker *walker, PyObject *is_leaf, PyObject *matching, int options)
 {
+    Walk *walk;
+    Py_BEGIN_CRITICAL_SECTION(walker);
+    walk = walker->spare_walk;
+    walker->spare_walk = NULL;
+    Py_END_CRITICAL_SECTION();
+    if (walk == NULL && (walk = PyMem_Malloc(sizeof(Walk))) == NULL)
+        return (Walk *)PyErr_NoMemory();
     walk->walker = walker;
     walk->is_leaf = is_leaf == Py_None ? NULL : is_leaf;
     walk->matching = matching;
@@ -56,7 +65,9 @@ walk_init(Walk *walk, Walker *walker, PyObject *is_leaf, PyObject *matching, int
     VECTOR_INIT(walk->nodes);
     VECTOR_INIT(walk->places);
     VECTOR_INIT(walk->items);
+    VECTOR_INIT(walk->ranks);
     VECTOR_INIT(walk->stopped);
+    return walk;
 }
 
 static inline void
@@ -86,7 +97,16 @@ walk_free(Walk *walk)
     VECTOR_FREE(walk->nodes);
     VECTOR_FREE(walk->places);
     VECTOR_FREE(walk->items);
+    VECTOR_FREE(walk->ranks);
     VECTOR_FREE(walk->stopped);
+    Walker *walker = walk->walker;
+    void *surplus;
+    Py_BEGIN_CRITICAL_SECTION(walker);
+    surplus = walker->spare_walk;
+    walker->spare_walk = walk;
+    Py_END_CRITICAL_SECTION();
+    if (surplus != NULL)
+        PyMem_Free(surplus);
 }
 
 static PyObject *

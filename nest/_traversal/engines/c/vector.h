@@ -1,4 +1,4 @@
-/* Growable arrays that start on the C stack, since most nests are small. */
+/* Growable arrays that start in place, since most nests are small. */
 
 #define VECTOR(type, local_capacity) \
     struct {                         \

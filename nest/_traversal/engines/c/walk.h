@@ -16,14 +16,21 @@ pause_briefly(void)
     return PyErr_CheckSignals();
 }
 
-static inline int
-ask_is_leaf(Walk *walk, Py_ssize_t asked)
+/* A function written in C may have run for long, and does not look for signals by itself. */
+static ALWAYS_INLINE int
+check_signals_after(PyObject *function)
+{
+    return PyFunction_Check(function) ? 0 : PyErr_CheckSignals();
+}
+
+static ALWAYS_INLINE int
+ask_is_leaf(Walk *walk, Py_ssize_t asked, Py_ssize_t width)
 {
     for (Py_ssize_t column = 0; column < asked; column++) {
-        PyObject *answer = PyObject_CallOneArg(walk->is_leaf, ROW(walk, column));
+        PyObject *answer = PyObject_CallOneArg(walk->is_leaf, ROW(walk, column, width));
         int truth = answer ? PyObject_IsTrue(answer) : -1;
         Py_XDECREF(answer);
-        if (truth < 0)
+        if (truth < 0 || check_signals_after(walk->is_leaf) < 0)
             return -1;
         walk->stopped.items[column] = (char)truth;
     }
@@ -31,44 +38,65 @@ ask_is_leaf(Walk *walk, Py_ssize_t asked)
 }
 
 /* Find the first of the row that may be a container, and its rule; `asked` if there is none. */
-static inline Py_ssize_t
-find_container(Walk *walk, Py_ssize_t asked, Rule *rule)
+static ALWAYS_INLINE Py_ssize_t
+find_container(Walk *walk, Py_ssize_t asked, Rule *rule, Py_ssize_t width)
 {
     for (Py_ssize_t column = 0; column < asked; column++) {
-        PyTypeObject *type = Py_TYPE(ROW(walk, column));
+        PyTypeObject *type = Py_TYPE(ROW(walk, column, width));
         if (type == walk->leaf_type || walk->stopped.items[column])
             continue;
-        if (rule_of(walk->walker, type, rule) < 0)
-            return -1;
-        if (Py_TYPE(ROW(walk, column)) != type) /* a rule changed the object's class */
+        Py_INCREF(type);
+        int status = rule_of(walk->walker, type, rule);
+        if (Py_TYPE(ROW(walk, column, width)) != type) /* a rule changed the object's class */
             rule->storage = ELSEWHERE;
-        if (rule->storage != IS_LEAF)
-            return column;
-        Py_XSETREF(walk->leaf_type, (PyTypeObject *)Py_NewRef(type));
+        if (status < 0 || rule->storage != IS_LEAF) {
+            Py_DECREF(type);
+            return status < 0 ? -1 : column;
+        }
+        Py_XSETREF(walk->leaf_type, type);
     }
     return asked;
 }
 
-/* Take the current row, at `place`, as leaves. */
-static inline int
-take_leaves(Walk *walk, Place place)
+/* Take `count` rows as leaves, the current one being at `place`. */
+static ALWAYS_INLINE int
+take_leaves(Walk *walk, Place place, Py_ssize_t count, Py_ssize_t width)
 {
-    Py_ssize_t width = walk->width;
     if (walk->options & KEEP_PLACES) {
-        if (VECTOR_RESERVE(walk->places, 1) < 0)
+        if (VECTOR_RESERVE(walk->places, count) < 0)
             return -1;
-        walk->places.items[walk->places.size++] = place;
+        Place *places = walk->places.items + walk->places.size;
+        for (Py_ssize_t i = 0; i < count; i++)
+            places[i] = (Place){place.parent, place.position + i};
+        walk->places.size += count;
     }
-    if (walk->options & KEEP_LEAVES && VECTOR_RESERVE(walk->leaves, width) < 0)
-        return -1;
-    PyObject **row = walk->pending.items + (walk->pending.size -= width);
-    if (walk->options & KEEP_LEAVES)
-        for (Py_ssize_t column = 0; column < width; column++)
-            walk->leaves.items[walk->leaves.size++] = row[column];
+    PyObject **row = walk->pending.items + walk->pending.size - width;
+    if (walk->options & KEEP_LEAVES) {
+        if (VECTOR_RESERVE(walk->leaves, count * width) < 0)
+            return -1;
+        PyObject **out = walk->leaves.items + walk->leaves.size;
+        for (Py_ssize_t i = 0; i < count; i++)
+            for (Py_ssize_t column = 0; column < width; column++)
+                *out++ = row[column - i * width];
+        walk->leaves.size += count * width;
+    }
     else
-        release(row, width, 1);
-    walk->leaf_count++;
+        release(row + width - 1, count * width, -1);
+    walk->pending.size -= count * width;
+    walk->leaf_count += count;
     return 0;
+}
+
+/* Count the rows, from the current one and up to `most`, that are leaves like the latest. */
+static ALWAYS_INLINE Py_ssize_t
+count_like_leaves(Walk *walk, Py_ssize_t most, Py_ssize_t asked, Py_ssize_t width)
+{
+    PyObject **row = walk->pending.items + walk->pending.size - width;
+    for (Py_ssize_t count = 0; count < most; count++)
+        for (Py_ssize_t column = 0; column < asked; column++)
+            if (Py_TYPE(row[column - count * width]) != walk->leaf_type)
+                return count;
+    return most;
 }
 
 static int
@@ -88,8 +116,8 @@ refuse_nesting(Walk *walk, Node *node)
 }
 
 /* Open the current row, at `place`, as a new last node. Takes over rule.fields. */
-static inline int
-open_row(Walk *walk, Place place, Rule rule, int may_inline)
+static ALWAYS_INLINE int
+open_row(Walk *walk, Place place, Rule rule, int may_inline, Py_ssize_t width)
 {
     if (VECTOR_RESERVE(walk->nodes, 1) < 0) {
         Py_XDECREF(rule.fields);
@@ -102,7 +130,7 @@ open_row(Walk *walk, Place place, Rule rule, int may_inline)
     node->source = node->mould = NULL;
     int status = DECLINED;
     if (may_inline && rule.storage != ELSEWHERE && rule.inline_up_to >= walk->needs)
-        status = open_inline(walk, node, Py_TYPE(ROW(walk, 0)));
+        status = open_inline(walk, width, node, Py_TYPE(ROW(walk, 0, width)));
     if (status == DECLINED) {
         node_clear(node);
         status = open_in_python(walk, node);
@@ -113,9 +141,9 @@ open_row(Walk *walk, Place place, Rule rule, int may_inline)
     }
 
     /* The row's own slots stay beneath its children until it is closed. */
-    node->source = ROW(walk, 0);
-    ROW(walk, 0) = NULL;
-    walk->pending.size += node->count * walk->width;
+    node->source = ROW(walk, 0, width);
+    ROW(walk, 0, width) = NULL;
+    walk->pending.size += node->count * width;
     node->place = place;
     node->visited = 0;
     node->depth = 1;
@@ -132,12 +160,12 @@ open_row(Walk *walk, Place place, Rule rule, int may_inline)
     return OPENED;
 }
 
-static inline void
-close_node(Walk *walk, Py_ssize_t index)
+static ALWAYS_INLINE void
+close_node(Walk *walk, Py_ssize_t index, Py_ssize_t width)
 {
     Node *node = &walk->nodes.items[index];
-    walk->pending.size -= walk->width;
-    release(walk->pending.items + walk->pending.size, walk->width, 1);
+    walk->pending.size -= width;
+    release(walk->pending.items + walk->pending.size, width, 1);
     if (!(walk->options & KEEP_PLACES)) {
         drop_keys_from(walk, node->first_key);
         node_clear(node);
@@ -154,8 +182,8 @@ close_node(Walk *walk, Py_ssize_t index)
     walk->last_closed = index;
 }
 
-static inline int
-walk_structures(Walk *walk, PyObject *const *structures, Py_ssize_t width)
+static ALWAYS_INLINE int
+walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
 {
     walk->width = width;
     walk->needs = walk->options & REBUILDING ? REBUILD : width > 1 ? MATCH : FLATTEN;
@@ -168,13 +196,13 @@ walk_structures(Walk *walk, PyObject *const *structures, Py_ssize_t width)
     Py_ssize_t asked = walk->options & UP_TO ? 1 : width, work = 0;
     for (Place place = {-1, 0};;) {
         Rule rule;
-        if (walk->is_leaf != NULL && ask_is_leaf(walk, asked) < 0)
+        if (walk->is_leaf != NULL && ask_is_leaf(walk, asked, width) < 0)
             return locate_error(walk, place);
-        Py_ssize_t column = find_container(walk, asked, &rule);
+        Py_ssize_t column = find_container(walk, asked, &rule, width);
         int status = column < 0        ? FAILED
                      : column == asked ? ARE_LEAVES
-                                       : open_row(walk, place, rule, column == 0);
-        if (status == FAILED || (status == ARE_LEAVES && take_leaves(walk, place) < 0))
+                                       : open_row(walk, place, rule, column == 0, width);
+        if (status == FAILED || (status == ARE_LEAVES && take_leaves(walk, place, 1, width) < 0))
             return locate_error(walk, place);
         if (status == OPENED) {
             place.parent = walk->nodes.size - 1;
@@ -186,13 +214,27 @@ walk_structures(Walk *walk, PyObject *const *structures, Py_ssize_t width)
             if (place.parent < 0)
                 return 0;
             Node *node = &walk->nodes.items[place.parent];
+            Py_ssize_t left = walk->is_leaf ? 0 : node->count - node->visited;
+            Py_ssize_t run = left ? count_like_leaves(walk, left, asked, width) : 0;
+            if (run > 0 && take_leaves(walk, (Place){place.parent, node->visited}, run, width) < 0)
+                return -1;
+            node->visited += run;
             if (node->visited < node->count) {
                 place.position = node->visited++;
                 break;
             }
             Py_ssize_t parent = node->place.parent;
-            close_node(walk, place.parent);
+            close_node(walk, place.parent, width);
             place.parent = parent;
         }
     }
+}
+
+/* The compiler makes a copy of the whole walk for each of the usual widths. */
+static int
+walk_structures(Walk *walk, PyObject *const *structures, Py_ssize_t width)
+{
+    return width == 1   ? walk_rows(walk, structures, 1)
+           : width == 2 ? walk_rows(walk, structures, 2)
+                        : walk_rows(walk, structures, width);
 }

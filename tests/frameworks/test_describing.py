@@ -1,0 +1,233 @@
+"""Shapes, dtypes and structures on every framework's values."""
+
+import gymnasium
+import jax
+import jax.numpy as jnp
+import ml_dtypes
+import numpy as np
+import pytest
+import scipy.sparse
+import tensorflow as tf
+import torch
+from dm_env import specs
+from hypothesis import given
+from jax.experimental import sparse as jax_sparse
+from programs import run, run_example
+from torch._subclasses import FakeTensorMode
+
+import nest
+from nest import Structure, TensorStructure, dtypes
+from nest.testing import assert_equal
+from nest.testing.strategies import structures
+
+EYE = np.eye(2, 3, dtype="float32")
+
+
+def test_a_real_datasets_legacy_triple_converts_to_its_element_spec():
+    def element(_):
+        array = tf.TensorArray(tf.float32, 1, dynamic_size=True).write(0, [1.0, 2.0])
+        composites = tf.sparse.from_dense(EYE), array, tf.ragged.constant([[1], []]), None
+        return {"dense": tf.ones([2, 3], tf.int32), "others": composites}
+
+    dataset, legacy = tf.data.Dataset.range(1).map(element), tf.compat.v1.data
+    getters = legacy.get_output_types, legacy.get_output_shapes, legacy.get_output_classes
+    structure = nest.convert_legacy_structure(*(get(dataset) for get in getters))
+    assert structure == Structure.from_value(dataset.element_spec)
+    assert structure.to_tensorflow() == dataset.element_spec
+    assert structure.nested_structure["others"][1] == nest.TensorArrayStructure(
+        "float32", [2], True, True
+    )
+    structure.validate(next(iter(dataset)))
+
+
+@pytest.mark.parametrize(
+    "cls", [torch.Tensor, torch.nn.Parameter, jax.Array, tf.Tensor, tf.Variable]
+)
+def test_dense_classes_convert(cls):
+    assert nest.convert_legacy_structure("int8", [1], cls) == TensorStructure("int8", [1])
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(scipy.sparse.csr_matrix(EYE), scipy.sparse.dok_array(EYE)),
+        *(torch.tensor(EYE).to_sparse(), jax_sparse.BCOO.fromdense(EYE, nse=5)),
+        *(jax_sparse.BCSR.fromdense(EYE), tf.sparse.from_dense(EYE)),
+        tf.compat.v1.SparseTensorValue(np.argwhere(EYE), EYE[EYE > 0], EYE.shape),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_every_frameworks_sparse_values_count_as_sparse(value):
+    structure = nest.SparseTensorStructure("float32", [2, 3])
+    assert Structure.from_value(value) == structure and not isinstance(value, nest.Tensor)
+    flat = structure.to_tensor_list(value)
+    assert [item.dtype for item in flat] == structure.flat_types
+    assert_equal(structure.from_tensor_list(flat).to_dense(), EYE)
+    if not isinstance(value, torch.Tensor):
+        assert nest.convert_legacy_structure("float32", [2, 3], type(value)) == structure
+
+
+def test_one_structure_accepts_every_frameworks_tensors():
+    structure = TensorStructure("bfloat16", [None, 3])
+    for value in (
+        jnp.ones((2, 3), jnp.bfloat16),
+        jax.ShapeDtypeStruct((2, 3), jnp.bfloat16),
+        tf.ones((2, 3), tf.bfloat16),
+        tf.TensorSpec((None, 3), tf.bfloat16),
+        torch.ones(2, 3, dtype=torch.bfloat16, requires_grad=True),
+        torch.ones(2, 3, dtype=torch.bfloat16, device="meta"),
+        specs.Array((2, 3), ml_dtypes.bfloat16),
+    ):
+        structure.validate(value)
+        with pytest.raises(nest.StructureError, match="found bfloat16"):
+            TensorStructure("float16", [None, 3]).validate(value)
+    jax.jit(structure.validate)(jnp.ones((2, 3), jnp.bfloat16))
+
+
+def test_a_gymnasium_spaces_structure_accepts_its_samples():
+    spaces = gymnasium.spaces
+    inner = spaces.Tuple([spaces.Discrete(3), spaces.MultiBinary(2), spaces.Text(4)])
+    space = spaces.Dict({"pixels": spaces.Box(0, 255, (4, 4), np.uint8), "inner": inner}, seed=0)
+    structure = Structure.from_value(space)
+    structure.validate(space.sample())
+    assert structure.nested_structure["pixels"] == TensorStructure("uint8", [4, 4])
+
+
+def test_to_tensorflow_serves_as_an_output_signature():
+    element = {
+        "ids": np.arange(2),
+        "rows": (tf.ragged.constant([[1], []]), tf.sparse.from_dense(EYE)),
+    }
+    signature = Structure.from_value(element).to_tensorflow()
+    dataset = tf.data.Dataset.from_generator(lambda: [element], output_signature=signature)
+    assert_equal(list(dataset), [element])
+
+
+@given(structures())
+def test_tensorflows_specs_describe_the_same(structure):
+    assert (
+        Structure.from_value(tuple(nest.flatten(structure.to_tensorflow()))).flat_types
+        == structure.flat_types
+    )
+
+
+@pytest.mark.parametrize("xp", [torch, jnp, tf])
+def test_zeros_are_made_in_the_framework(xp):
+    dense, sparse = TensorStructure("bfloat16", [None, 2]), nest.SparseTensorStructure("bool", [2])
+    structure = nest.NestedStructure(
+        [dense, sparse, nest.RaggedTensorStructure("int32", [2, 2], 1)]
+    )
+    zeros = structure.zeros(xp)
+    structure.validate(zeros)
+    assert type(zeros[0]) is type(zeros[2].to_dense()) is type(xp.zeros(1))
+
+
+@pytest.mark.parametrize(
+    ("xp", "dtype", "message"),
+    [
+        (jnp, "int64", "x64"),
+        (jnp, "string", "no strings"),
+        (torch, "string", "no dtype"),
+        (tf, "float8_e3m4", "no dtype"),
+    ],
+)
+def test_zeros_refuses_a_dtype_that_the_framework_lacks(xp, dtype, message):
+    with pytest.raises(nest.StructureError, match=message):
+        TensorStructure(dtype, []).zeros(xp)
+
+
+@pytest.mark.parametrize("name", [n for n in dtypes.__all__ if n.startswith(("float", "bfloat"))])
+def test_floats_agree_with_ml_dtypes_and_the_frameworks(name):
+    dtype = getattr(dtypes, name)
+    limits = ml_dtypes.finfo(dtype.as_numpy_dtype)
+    assert (dtype.min, dtype.max) == (float(limits.min), float(limits.max))
+    assert (dtype.size * 8, dtype._facts.digits) == (limits.bits, limits.nmant + 1)
+    assert all(dtype == getattr(module, name, name) for module in (torch, jnp, tf))
+
+
+@pytest.mark.parametrize("dtype", [torch.qint8, tf.resource, jax.random.key(0).dtype])
+def test_other_dtypes_are_opaque_and_come_back_from_json(dtype):
+    loaded = Structure.from_json(TensorStructure(dtype, []).to_json())
+    assert loaded.dtype == dtype and loaded.dtype.size is None
+
+
+def test_frameworks_shapes_are_shapes_and_symbolic_sizes_are_unknown():
+    assert nest.TensorShape(torch.Size([2, 3])) == tf.TensorShape([2, 3])
+    assert nest.TensorShape(tf.TensorShape(None)).rank is None
+    assert nest.TensorShape([tf.compat.v1.Dimension(None), tf.compat.v1.Dimension(1)]) == [None, 1]
+    assert nest.TensorShape(jax.export.symbolic_shape("b, 3")) == [None, 3]
+    assert nest.constant_value(tf.TensorShape([2])).tolist() == [2]
+    seen = []
+    trace = torch.fx.experimental.proxy_tensor.make_fx
+    trace(lambda x: seen.append(nest.TensorShape(x.shape)), tracing_mode="symbolic")(
+        torch.ones(5, 1)
+    )
+    assert seen == [(None, 1)]
+
+
+def test_concrete_values_are_read_from_every_framework():
+    needs_grad = torch.ones(2, dtype=torch.bfloat16, requires_grad=True)
+    assert_equal(nest.constant_value(needs_grad), np.ones(2, ml_dtypes.bfloat16))
+    mixed = [torch.tensor(1), jnp.array(2), tf.constant(3), tf.Variable(4)]
+    assert nest.constant_value(mixed).tolist() == [1, 2, 3, 4]
+
+
+def test_values_in_a_trace_are_unknown():
+    seen = []
+
+    def look(n):
+        seen.append((nest.constant_value([n, 2]), str(nest.constant_value_as_shape([n, 2]))))
+        return n
+
+    jax.jit(look)(1)
+    tf.function(look)(tf.constant(1))
+    torch.func.grad(look)(torch.tensor(1.0))
+    look(torch.ones((), device="meta"))
+    look(FakeTensorMode().from_tensor(torch.ones(())))
+    look(tf.keras.Input(batch_shape=()))
+    assert seen == [(None, "(?, 2)")] * 6
+
+
+def test_a_graph_gives_up_what_it_knows_of_a_shape():
+    seen = []
+    function = tf.function(lambda x: seen.append(nest.constant_value_as_shape(tf.shape(x))))
+    function.get_concrete_function(tf.TensorSpec([None, 3]))
+    jax.jit(lambda x: seen.append(nest.constant_value_as_shape(x)))(jnp.ones(2, int))
+    assert seen == [(None, 3), (None, None)]
+
+
+def test_describe_shows_devices_and_fits_a_real_model_on_a_screen():
+    with torch.device("meta"):
+        layer = torch.nn.TransformerEncoderLayer(64, 4, batch_first=True)
+        text = str(nest.describe(torch.nn.TransformerEncoder(layer, 24).state_dict()))
+    assert len(text.splitlines()) < 25 and "(×24)" in text and "meta" in text
+    others = [
+        jnp.ones(1),
+        tf.ones(1),
+        torch.nn.LazyLinear(2).weight,
+        jax_sparse.BCOO.fromdense(EYE),
+    ]
+    assert str(nest.describe(others)).count("cpu:0") == 3
+
+
+def test_using_nest_imports_no_framework():
+    program = """
+        import sys, nest, numpy as np
+        x = {"a": np.ones(2), "s": nest.SparseTensor([[0]], [1], [2])}
+        nest.Structure.from_value(x).batch(2).validate(nest.pad_and_stack([x, x]))
+        nest.describe(x), nest.flatten(x, True), nest.ravel(x["a"]), nest.compat.tf_nest.flatten(x)
+        print({"torch", "jax", "tensorflow", "scipy"} & set(sys.modules))
+    """
+    assert run(program) == "set()"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("demo.py", "Structures differ at ['after']['observation']"),
+        ("data_loader.py", "['Hello', 'Nests of arrays', 'are padded to the longest']"),
+        ("hessian.py", "[[6.0, 0.0, 2.0], [0.0, 6.0, 4.0], [2.0, 4.0, 0.0]]"),
+    ],
+)
+def test_examples_run(name, text):
+    assert text in run_example(name)
