@@ -27,25 +27,26 @@ def many_keyed(count, last=0):
     return dict.fromkeys(keys, 0) | {"z": last}
 
 
-def refused(a, b):
+def refused(a, b, registry):
     try:
-        nest.assert_same_structure(a, b)
+        nest.assert_same_structure(a, b, registry=registry)
     except nest.StructureError as error:
         return str(error)
     raise AssertionError("The structures should differ.")
 
 
 TASKS = {
-    "flatten": lambda a, b: nest.flatten(a),
-    "map": lambda a, b: nest.map_structure(abs, a),
+    "flatten": lambda a, b, registry: nest.flatten(a, registry=registry),
+    "map": lambda a, b, registry: nest.map_structure(abs, a, registry=registry),
     "error": refused,
-    "diff": nest.diff,
+    "diff": lambda a, b, registry: nest.diff(a, b, registry=registry),
 }
 
 
 def peak_bytes(task, a, b):
+    registry = nest.Registry()  # A new one has no memory left over from an earlier walk.
     tracemalloc.start()
-    task(a, b)
+    task(a, b, registry)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
@@ -60,8 +61,10 @@ def main():
     for make in (wide, deep, many_keyed):
         pairs = {size: (make(size), make(size, last=[])) for size in SIZES}
         for name, task in TASKS.items():
-            entries = {size: ("task(*pair)", {"task": task, "pair": pairs[size]}) for size in SIZES}
-            times = list(race(entries, rounds=3).values())
+            entries = {
+                size: ("task(*pair, None)", {"task": task, "pair": pairs[size]}) for size in SIZES
+            }
+            times = list(race(entries, rounds=5).values())
             memory = [peak_bytes(task, *pair) for pair in pairs.values()]
             largest = f"{times[-1] * 1e3:,.0f} ms, {memory[-1] / 2**20:,.1f} MiB"
             rows.append(

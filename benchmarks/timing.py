@@ -4,8 +4,8 @@ import gc
 import statistics
 import timeit
 
-ROUNDS = 9
-TURN_SECONDS = 0.01
+ROUNDS = 31
+TURN_SECONDS = 0.004
 
 
 def race(contestants, rounds=ROUNDS):

@@ -25,13 +25,17 @@ def as_sizes(dims: Any) -> Sizes | None:
             return None
         if isinstance(dims, TensorShape):
             return dims._sizes
-        if isinstance(dims, (str, bytes, abc.Mapping, abc.Set)):
-            raise TypeError(f"A shape is a sequence of sizes, not {format_value(dims)}.")
         if is_shape(dims):
             return None if dims.rank is None else tuple(dims.as_list())
+        if not isinstance(dims, tuple) and isinstance(dims, (str, bytes, abc.Mapping, abc.Set)):
+            raise TypeError(f"A shape is a sequence of sizes, not {format_value(dims)}.")
         if not hasattr(dims, "__iter__") or getattr(dims, "shape", None) == ():
             return (as_size(dims),)
-    return tuple([size if type(size) is int and size >= 0 else as_size(size) for size in dims])
+    sizes = tuple(dims)
+    for size in sizes:
+        if type(size) is not int or size < 0:
+            return tuple(map(as_size, sizes))
+    return sizes
 
 
 def is_shape(value: object) -> bool:

@@ -27,13 +27,7 @@ class Component(Structure):
     _description: Description
 
     def _set(self, description: Description) -> None:
-        object.__setattr__(self, "_description", description)
-
-    @classmethod
-    def _of(cls, description: Description) -> Self:
-        component = object.__new__(cls)
-        object.__setattr__(component, "_description", description)
-        return component
+        _set_description(self, description)
 
     @abc.abstractmethod
     def _arguments(self) -> dict[str, Any]:
@@ -57,13 +51,15 @@ class Component(Structure):
 
     def _batch(self, size: int | None) -> Component:
         sizes = self._description.sizes
-        return self._of(self._description._replace(sizes=None if sizes is None else (size, *sizes)))
+        return described(
+            type(self), self._description._replace(sizes=None if sizes is None else (size, *sizes))
+        )
 
     def _unbatch(self) -> Component:
         sizes = self._description.sizes
         if sizes == ():
             raise TypeError("a scalar has no batch axis")
-        return self._of(self._description._replace(sizes=sizes and sizes[1:]))
+        return described(type(self), self._description._replace(sizes=sizes and sizes[1:]))
 
     def _zero_sizes(self) -> list[int]:
         dtype, sizes = self._description.dtype, self._description.sizes
@@ -111,6 +107,16 @@ class Component(Structure):
             for position, (name, value) in enumerate(self._arguments().items())
         ]
         return f"{type(self).__name__}({', '.join(texts)})"
+
+
+_set_description = vars(Component)["_description"].__set__
+
+
+def described(cls: type[Component], description: Description) -> Component:
+    """Make a component from a description that needs no checking."""
+    component = object.__new__(cls)
+    _set_description(component, description)
+    return component
 
 
 def _source_text(argument: object) -> str:

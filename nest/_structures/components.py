@@ -9,7 +9,7 @@ from typing import Any, SupportsIndex
 from nest._base.exporting import exported
 from nest._dtypes.dtype import STANDARD, DType, DTypeLike, as_dtype
 from nest._shapes.shape import ShapeLike, TensorShape, as_sizes
-from nest._structures.component import Component, TypedComponent
+from nest._structures.component import Component, TypedComponent, described
 from nest._tensors.adapters import NUMPY
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.description import Description, Variety
@@ -293,4 +293,4 @@ CLASSES: dict[Variety, type[Component]] = {
 
 
 def component_of(description: Description) -> Component:
-    return CLASSES[description.variety]._of(description)
+    return described(CLASSES[description.variety], description)

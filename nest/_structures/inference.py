@@ -26,10 +26,11 @@ _MATCHING = AsStored(True, up_to=True, name="example {}".format, summary="Exampl
 
 def structure_of(examples: Sequence[object]) -> Structure:
     steps: list[Step] = []
-    rows: list[Sequence[Any]] = []
-    walk_together(walker_of(None).table, tuple(examples), is_one_tensor, _MATCHING, rows, steps)
+    flat: list[Any] = []
+    walk_together(walker_of(None).table, tuple(examples), is_one_tensor, _MATCHING, flat, steps)
     leaves: list[Structure] = []
-    for row in rows:
+    for start in range(0, len(flat), len(examples)):
+        row = flat[start : start + len(examples)]
         try:
             is_given = isinstance(row[0], Structure) and all(row[0] == other for other in row)
             leaves.append(row[0] if is_given else component_of(_narrowest(row)))

@@ -59,17 +59,20 @@ def convert_legacy_structure(
     types = walker.flatten_last((output_classes, output_types), None, _TYPES)
     shapes = walker.flatten_last((output_classes, output_shapes), None, _SHAPES)
     leaves: list[Structure] = []
+    latest_class, variety = None, None
     for cls, dtype, shape in zip(classes, types, shapes, strict=True):
         argument = "output_classes"
         try:
-            variety = _variety_of(cls) if isinstance(cls, type) else None
+            if cls is not latest_class:
+                latest_class, variety = cls, _variety_of(cls) if isinstance(cls, type) else None
             if variety is None:
                 leaves.append(_given_structure(cls))
                 continue
             argument = "output_types"
             dtype = as_dtype(dtype)
             argument = "output_shapes"
-            leaves.append(_component(Description(variety, dtype, as_sizes(shape))))
+            make = _tensor_array if variety == "tensor array" else component_of
+            leaves.append(make(Description(variety, dtype, as_sizes(shape))))
         except (TypeError, ValueError) as error:
             path = leaf_path(steps, len(leaves))
             raise error_at(path, f"Cannot read {argument}", str(error).rstrip(".")) from None
@@ -99,9 +102,7 @@ def _given_structure(given: Any) -> Structure:
     )
 
 
-def _component(description: Description) -> Structure:
-    if description.variety != "tensor array":
-        return component_of(description)
+def _tensor_array(description: Description) -> Structure:
     sizes = description.sizes
     if sizes is None:
         return TensorArrayStructure(description.dtype, None, None, None)

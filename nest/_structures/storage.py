@@ -7,14 +7,18 @@ from typing import Any
 
 from nest._traversal.kinds.defaults import default_kind
 from nest._traversal.kinds.kind import Kind, Node
-from nest._traversal.kinds.mappings import AnyMapping
+from nest._traversal.kinds.mappings import AnyMapping, PlainDict
 from nest._traversal.kinds.proxies import unwrapped
+from nest._traversal.kinds.records import NamedTuple, Record
+from nest._traversal.kinds.sequences import PlainList, PlainTuple
 from nest._traversal.matching import Matching
 from nest._traversal.plan import Step
 
+_KEPT = frozenset({PlainDict, PlainList, PlainTuple, NamedTuple, Record})
+
 
 def stored_steps(steps: Sequence[Step]) -> list[Step]:
-    return [step if step[1] is dict or step[1] is tuple else _stored(step) for step in steps]
+    return [step if type(step[0]) in _KEPT else _stored(step) for step in steps]
 
 
 def _stored(step: Step) -> Step:

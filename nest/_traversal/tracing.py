@@ -38,6 +38,7 @@ class _Traced(Registry):
 
 class _TracedTable(Table):
     def __init__(self, registry: Registry, expand_composites: bool) -> None:
+        self.static_kinds = {}
         self._registry = registry
         self._expand_composites = expand_composites
 

@@ -7,7 +7,7 @@ so its depth owes nothing to the interpreter's limit.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from nest._base.errors import Path, locate
@@ -19,6 +19,7 @@ from nest._traversal.engines.shared import (
     refuse_too_few,
 )
 from nest._traversal.kinds.kind import LEAF
+from nest._traversal.kinds.mappings import PLAIN_DICT
 from nest._traversal.matching import Matching
 from nest._traversal.plan import Step, leaf_path, leaf_paths, rebuild
 from nest._traversal.table import Table
@@ -48,7 +49,7 @@ class Walker:
         """Return what the last structure has at each leaf of the first."""
         rows: list[Any] = []
         walk_together(self.table, structures, is_leaf, matching, rows, None)
-        return [row[-1] for row in rows]
+        return rows[len(structures) - 1 :: len(structures)]
 
     def match(self, structures: tuple[Any, ...], is_leaf: IsLeaf, matching: Matching) -> None:
         walk_together(self.table, structures, is_leaf, matching, None, None)
@@ -70,19 +71,19 @@ class Walker:
     ) -> Any:
         """With `matching.up_to`, the first structure shapes the result, but is not passed."""
         steps: list[Step] = []
-        rows: list[Any] = []
-        if len(structures) == 1:
-            rows = walk(self.table, structures[0], is_leaf, steps, True)
-            spread = with_path
-            if with_path:
-                rows = list(zip(leaf_paths(steps), rows, strict=True))
+        width = len(structures)
+        flat: list[Any] = []
+        if width == 1:
+            flat = walk(self.table, structures[0], is_leaf, steps, True)
         else:
-            walk_together(self.table, structures, is_leaf, matching, rows, steps)
-            spread = True
-            if matching.up_to:
-                rows = [row[1:] for row in rows]
-            if with_path:
-                rows = [(path, *row) for path, row in zip(leaf_paths(steps), rows, strict=True)]
+            walk_together(self.table, structures, is_leaf, matching, flat, steps)
+        spread = width > 1 or with_path
+        rows: Iterable[Any] = flat
+        if spread:
+            columns = [leaf_paths(steps)] if with_path else []
+            for column in range(1 if matching.up_to else 0, width):
+                columns.append(flat[column::width])
+            rows = zip(*columns)  # noqa: B905 (a keyword makes zip slow to start)
         results: list[Any] = []
         try:
             for row in rows:
@@ -112,7 +113,7 @@ def walk(
     leaves = []
     frames: list[_Frame] = []
     siblings: Iterator[Any] = iter((structure,))
-    kind_of = table.kind_of
+    static_kinds = table.static_kinds
     leaf_class, container_class, container_kind = None, None, LEAF  # the latest of each
     try:
         while True:
@@ -120,12 +121,26 @@ def walk(
                 if (is_leaf is not None and is_leaf(child)) or (cls := type(child)) is leaf_class:
                     leaves.append(child)
                     continue
-                kind = container_kind if cls is container_class else kind_of(cls)
-                if kind is LEAF:
-                    leaf_class = cls
-                    leaves.append(child)
-                    continue
-                container_class, container_kind = cls, kind
+                if cls is container_class:
+                    kind = container_kind
+                else:
+                    kind = (type(cls) is type and static_kinds.get(cls)) or table.kind_of(cls)
+                    if kind is LEAF:
+                        leaf_class = cls
+                        leaves.append(child)
+                        continue
+                    container_class, container_kind = cls, kind
+                if kind is PLAIN_DICT and steps is None and len(frames) < CYCLE_CHECK_DEPTH:
+                    # Flattening the commonest container needs no node, only its keys for errors.
+                    items = child.copy()
+                    for key in items:
+                        if type(key) is not str:
+                            break
+                    else:
+                        keys = sorted(items)
+                        frames.append((child, (kind, cls, keys), None, siblings, None))
+                        siblings = map(items.get, keys)
+                        break
                 node = kind.split(child)
                 if node is None:
                     leaves.append(child)
@@ -155,28 +170,32 @@ def walk_together(
     rows: list[Any] | None,
     steps: list[Step] | None,
 ) -> None:
-    """Add what the structures have at each leaf to `rows`, and the containers to `steps`."""
+    """Extend `rows` by what each structure has at each leaf; add the containers to `steps`."""
     frames: list[_Frame] = []
     siblings: Iterator[Any] = iter((structures[0],))
     pending: Iterator[tuple[Any, ...]] = iter((structures,))
-    stopped = [False] * len(structures)
-    kind_of = table.kind_of
+    width = len(structures)
+    stopped = [False] * width
+    static_kinds = table.static_kinds
     leaf_class, container_class, container_kind = None, None, LEAF  # the latest of each
     try:
         while True:
             for row in pending:
                 cls = type(row[0])
-                is_uniform = True
-                for child in row:
-                    if type(child) is not cls:
-                        is_uniform = False
+                is_uniform = type(row[-1]) is cls
+                if width > 2:
+                    for child in row:
+                        if type(child) is not cls:
+                            is_uniform = False
                 if is_leaf is not None:
                     for index in range(1 if matching.up_to else len(row)):
                         stopped[index] = bool(is_leaf(row[index]))
                     is_uniform = is_uniform and True not in stopped
                 opened = None
                 if is_uniform and cls is not leaf_class:
-                    kind = container_kind if cls is container_class else kind_of(cls)
+                    kind = container_kind
+                    if cls is not container_class:
+                        kind = (type(cls) is type and static_kinds.get(cls)) or table.kind_of(cls)
                     if kind is LEAF:
                         leaf_class = cls
                     else:
@@ -186,7 +205,7 @@ def walk_together(
                     opened = open_row(table, row, stopped, matching)
                 if opened is None:
                     if rows is not None:
-                        rows.append(row)
+                        rows += row
                     continue
                 node, columns = opened
                 extras = None if steps is None else node[0].extras(row[0])
@@ -194,14 +213,14 @@ def walk_together(
                     check_nesting(frames, row[0])
                 frames.append((row[0], node, extras, siblings, pending))
                 siblings = iter(node[3])
-                pending = zip(siblings, *columns)  # noqa: B905 (a keyword makes zip slow to start)
+                pending = zip(siblings, *columns)  # noqa: B905
                 break
             else:
                 if not frames:
                     return
                 _, node, extras, siblings, pending = frames.pop()
                 if steps is not None and rows is not None:
-                    steps.append((node[0], node[1], node[2], node[4], extras, len(rows)))
+                    steps.append((node[0], node[1], node[2], node[4], extras, len(rows) // width))
     except Exception as error:
         locate(error, _current_path(frames, siblings))
         raise

@@ -11,10 +11,14 @@ from nest._base.wording import an_instance, clip, counted, type_name
 _HEAP_TYPE = 1 << 9
 
 
+def is_static(cls: type) -> bool:
+    return not cls.__flags__ & _HEAP_TYPE
+
+
 def is_written_in_c(cls: type) -> bool:
     members = vars(cls)
     return (
-        not cls.__flags__ & _HEAP_TYPE
+        is_static(cls)
         or isinstance(members.get("__new__"), BuiltinFunctionType)
         or isinstance(members.get("__init__"), WrapperDescriptorType)
     )

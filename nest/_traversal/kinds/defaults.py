@@ -14,7 +14,7 @@ from nest._traversal.kinds.kind import LEAF, Kind
 _PLAIN: dict[type, Kind] = {
     list: sequences.PlainList(),
     tuple: sequences.PlainTuple(),
-    dict: mappings.PlainDict(),
+    dict: mappings.PLAIN_DICT,
 }
 _LEAVES = (str, bytes, bytearray, memoryview, range, UserString, abc.Set, enum.Enum, type, Opaque)
 _LEAVES_BY_NAME = {

@@ -49,17 +49,22 @@ class PlainDict(AnyMapping):
                     return None
             if keys is None:
                 order, keys = tuple(items), tuple(sorted(items))
+            elif len(items) != len(keys):
+                return None
             children = []
-            for key in keys:
-                if key in items:
+            try:
+                for key in keys:
                     children.append(items[key])
-            if not len(children) == len(keys) == len(items):
+            except KeyError:
                 return None
             columns.append(children)
         return (self, dict, keys or (), columns.pop(0), order), columns
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         return in_order(context, keys, children)
+
+
+PLAIN_DICT = PlainDict()
 
 
 class StandardMapping(AnyMapping):

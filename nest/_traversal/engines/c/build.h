@@ -79,24 +79,27 @@ typedef struct {
 } Assembly;
 
 /* Add the leaves up to `leaf_end`, then replace the last `count` values by their container. */
-static inline int
+static ALWAYS_INLINE int
 assemble_step(Assembly *assembly, Py_ssize_t leaf_end, int storage, PyObject *mould,
               PyObject **keys, Py_ssize_t count)
 {
     Objects *values = assembly->values;
     if (VECTOR_RESERVE(*values, leaf_end - assembly->used + 1) < 0)
         return -1;
-    for (; assembly->used < leaf_end; assembly->used++) {
-        values->items[values->size++] = assembly->leaves[assembly->used];
-        assembly->leaves[assembly->used] = NULL;
+    PyObject **leaves = assembly->leaves, **end = values->items + values->size;
+    for (Py_ssize_t i = assembly->used; i < leaf_end; i++) {
+        *end++ = leaves[i];
+        leaves[i] = NULL;
     }
-    PyObject **children = values->items + values->size - count;
+    assembly->used = leaf_end;
+    values->size = end - values->items;
+    PyObject **children = end - count;
     PyObject *container = make_container(storage, mould, keys, children, count);
     if (container == NULL)
         return -1;
     release(children, count, 1);
-    values->size -= count;
-    values->items[values->size++] = container;
+    children[0] = container;
+    values->size += 1 - count;
     return 0;
 }
 
@@ -131,8 +134,10 @@ copy_leaves(Objects *objects, PyObject *list, Py_ssize_t count)
         return FAILED;
     Py_BEGIN_CRITICAL_SECTION(list);
     if (PyList_GET_SIZE(list) == count) {
+        PyObject **items = PySequence_Fast_ITEMS(list), **out = objects->items + objects->size;
         for (Py_ssize_t i = 0; i < count; i++)
-            objects->items[objects->size++] = Py_NewRef(PyList_GET_ITEM(list, i));
+            out[i] = Py_NewRef(items[i]);
+        objects->size += count;
         status = OPENED;
     }
     Py_END_CRITICAL_SECTION();

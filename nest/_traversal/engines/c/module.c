@@ -15,7 +15,7 @@
 #define Py_END_CRITICAL_SECTION() }
 #endif
 
-#ifdef __GNUC__
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #else
 #define ALWAYS_INLINE inline
@@ -179,6 +179,7 @@ call_on_leaves(Walk *walk, PyObject *func, int with_path)
     Py_ssize_t width = walk->width, skipped = walk->options & UP_TO ? 1 : 0;
     if (VECTOR_RESERVE(walk->pending, width + 1) < 0)
         return -1;
+    vectorcallfunc call = PyFunction_Check(func) ? PyVectorcall_Function(func) : PyObject_Vectorcall;
     PyObject **arguments = walk->pending.items; /* scratch: the vector is empty */
     for (Py_ssize_t i = 0; i < walk->leaf_count; i++) {
         PyObject *result, **row = walk->leaves.items + i * width;
@@ -187,11 +188,11 @@ call_on_leaves(Walk *walk, PyObject *func, int with_path)
             if ((arguments[0] = path_to(walk, walk->places.items[i])) == NULL)
                 return -1;
             memcpy(arguments + 1, row + skipped, count * sizeof(PyObject *));
-            result = PyObject_Vectorcall(func, arguments, count + 1, NULL);
+            result = call(func, arguments, count + 1, NULL);
             Py_DECREF(arguments[0]);
         }
         else
-            result = PyObject_Vectorcall(func, row + skipped, count, NULL);
+            result = call(func, row + skipped, count, NULL);
         if (result == NULL)
             return locate_error(walk, walk->places.items[i]);
         for (Py_ssize_t column = 0; column < width; column++)
@@ -246,6 +247,7 @@ assemble(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs)
         Py_XDECREF(mould);
     }
     PyObject *result = status == FAILED ? NULL : Py_NewRef(values.items[0]);
+    leaves.size = status == FAILED ? leaves.size : 0; /* else they have all been moved */
     objects_free(&values);
     objects_free(&leaves);
     return result;
@@ -287,7 +289,7 @@ walker_dealloc(Walker *walker)
     Py_XDECREF(walker->table);
     Py_XDECREF(walker->shared);
     Py_XDECREF(walker->up_to_name);
-    PyMem_Free(walker->spare_walk);
+    spare_walk_free(walker->spare_walk);
     type->tp_free(walker);
     Py_DECREF(type);
 }

@@ -41,7 +41,12 @@ typedef struct {
     VECTOR(char, 8) stopped;  /* what is_leaf said of the current row */
 } Walk;
 
-/* A walk is not on the C stack, which a `func` that recurses through nest would soon fill. */
+#define EACH_VECTOR(APPLY, walk)                                                     \
+    (APPLY((walk)->pending), APPLY((walk)->leaves), APPLY((walk)->keys), APPLY((walk)->nodes), \
+     APPLY((walk)->places), APPLY((walk)->items), APPLY((walk)->ranks), APPLY((walk)->stopped))
+
+/* A walk is not on the C stack, which a `func` that recurses through nest would soon fill. The
+ * walker keeps a finished one, so that the next need not allocate or touch new pages. */
 static inline Walk *
 walk_new(Walker *walker, PyObject *is_leaf, PyObject *matching, int options)
 {
@@ -50,8 +55,11 @@ walk_new(Walker *walker, PyObject *is_leaf, PyObject *matching, int options)
     walk = walker->spare_walk;
     walker->spare_walk = NULL;
     Py_END_CRITICAL_SECTION();
-    if (walk == NULL && (walk = PyMem_Malloc(sizeof(Walk))) == NULL)
-        return (Walk *)PyErr_NoMemory();
+    if (walk == NULL) {
+        if ((walk = PyMem_Malloc(sizeof(Walk))) == NULL)
+            return (Walk *)PyErr_NoMemory();
+        EACH_VECTOR(VECTOR_INIT, walk);
+    }
     walk->walker = walker;
     walk->is_leaf = is_leaf == Py_None ? NULL : is_leaf;
     walk->matching = matching;
@@ -59,14 +67,6 @@ walk_new(Walker *walker, PyObject *is_leaf, PyObject *matching, int options)
     walk->leaf_count = 0;
     walk->first_closed = walk->last_closed = -1;
     walk->leaf_type = NULL;
-    VECTOR_INIT(walk->pending);
-    VECTOR_INIT(walk->leaves);
-    VECTOR_INIT(walk->keys);
-    VECTOR_INIT(walk->nodes);
-    VECTOR_INIT(walk->places);
-    VECTOR_INIT(walk->items);
-    VECTOR_INIT(walk->ranks);
-    VECTOR_INIT(walk->stopped);
     return walk;
 }
 
@@ -85,28 +85,32 @@ drop_keys_from(Walk *walk, Py_ssize_t first)
     walk->keys.size = first;
 }
 
+static void
+spare_walk_free(Walk *walk)
+{
+    if (walk != NULL) {
+        EACH_VECTOR(VECTOR_FREE, walk);
+        PyMem_Free(walk);
+    }
+}
+
 static inline void
 walk_free(Walk *walk)
 {
     for (Py_ssize_t i = 0; i < walk->nodes.size; i++)
         node_clear(&walk->nodes.items[i]);
     Py_XDECREF(walk->leaf_type);
-    objects_free(&walk->pending);
-    objects_free(&walk->leaves);
-    objects_free(&walk->keys);
-    VECTOR_FREE(walk->nodes);
-    VECTOR_FREE(walk->places);
-    VECTOR_FREE(walk->items);
-    VECTOR_FREE(walk->ranks);
-    VECTOR_FREE(walk->stopped);
+    release(walk->pending.items, walk->pending.size, 1);
+    release(walk->leaves.items, walk->leaves.size, 1);
+    release(walk->keys.items, walk->keys.size, 1);
+    EACH_VECTOR(VECTOR_RECYCLE, walk);
     Walker *walker = walk->walker;
-    void *surplus;
+    Walk *surplus;
     Py_BEGIN_CRITICAL_SECTION(walker);
     surplus = walker->spare_walk;
     walker->spare_walk = walk;
     Py_END_CRITICAL_SECTION();
-    if (surplus != NULL)
-        PyMem_Free(surplus);
+    spare_walk_free(surplus);
 }
 
 static PyObject *

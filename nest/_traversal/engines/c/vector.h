@@ -7,10 +7,16 @@
         type local[local_capacity];  \
     }
 
-#define VECTOR_INIT(v) \
-    ((v).items = (v).local, (v).size = 0, (v).capacity = sizeof((v).local) / sizeof(*(v).local))
+#define VECTOR_INIT(v)                    \
+    ((v).items = (v).local, (v).size = 0, \
+     (void)((v).capacity = sizeof((v).local) / sizeof(*(v).local)))
 
 #define VECTOR_FREE(v) ((v).items == (v).local ? (void)0 : PyMem_Free((v).items))
+
+/* Empty v for another use. It keeps its memory, up to 1 MiB. */
+#define VECTOR_RECYCLE(v)                                                                   \
+    ((size_t)(v).capacity * sizeof(*(v).items) > 1 << 20 ? (VECTOR_FREE(v), VECTOR_INIT(v)) \
+                                                         : (void)((v).size = 0))
 
 /* Make room for `extra` more items: 0, or -1 with MemoryError. Pointers into v go stale. */
 #define VECTOR_RESERVE(v, extra)                                                               \

@@ -1,0 +1,46 @@
+"""A user's program, for mypy and pyright. An ignore that is not needed fails the check."""
+
+# pyright: reportUnnecessaryTypeIgnoreComment=true
+from typing import Any, Literal
+
+from typing_extensions import assert_type
+
+import nest
+from nest.compat import dm_tree, tf_nest
+
+
+class Box:
+    content: int = 0
+
+
+def traversal(batch: dict[str, list[int]]) -> None:
+    registry = nest.Registry()
+    nest.register_node(
+        Box, lambda box: ([box.content], None), lambda _, __: Box(), registry=registry
+    )
+    assert_type(nest.flatten(batch, registry=registry), list[Any])
+    assert_type(nest.flatten_with_path(batch), list[tuple[nest.Path, Any]])
+    assert_type(nest.replace_at(batch, ("a", 0), 1), dict[str, list[int]])
+    assert_type(nest.diff(batch, batch), list[nest.Difference])
+    assert_type(nest.flatten_with_layout(batch)[1].num_leaves, int)
+    assert_type(nest.ENGINE, Literal["c", "python"])
+    assert_type(tf_nest.is_nested(batch), bool)
+    nested: dm_tree.Structure[int] = batch
+    nest.testing.assert_equal(nested, nest.stack([batch]))
+    nest.flatten(batch, is_leaf=3)  # type: ignore[arg-type]
+    nest.map_structure(batch, batch)  # type: ignore[arg-type]
+    nest.flaten(batch)  # type: ignore[attr-defined]
+
+
+def descriptions() -> None:
+    structure = nest.TensorStructure(nest.dtypes.float32, [None, 3])
+    assert_type(structure.dtype, nest.DType)
+    assert_type(structure.shape[0] * 2, nest.Dimension)
+    assert_type(structure.shape[1:] + [2], nest.TensorShape)
+    assert_type(structure.batch(None).flat_shapes, list[nest.TensorShape])
+    assert_type(nest.Structure.from_json(structure.to_json()), nest.Structure)
+    assert_type(nest.convert_legacy_structure("int8", [], nest.Tensor), nest.Structure)
+    assert_type(nest.tensor_shape.vector(2).as_list(), list[int | None])
+    assert_type(nest.RaggedTensor.from_row_lengths([1], [1]).ragged_rank, int)
+    assert_type(nest.TensorArray("int8").write(0, 1), nest.TensorArray)
+    nest.TensorShape([1.5])  # type: ignore[list-item]
