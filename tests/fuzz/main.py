@@ -5,7 +5,10 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["nest"]):
-    import fuzz_targets
+    from fuzz_targets import TARGETS
 
-atheris.Setup([sys.argv[0], *sys.argv[2:]], fuzz_targets.TARGETS[sys.argv[1]])
+    target = TARGETS[sys.argv[1]]
+    target(b"")  # So that what nest loads on first use is instrumented too.
+
+atheris.Setup([sys.argv[0], *sys.argv[2:]], target)
 atheris.Fuzz()

@@ -1,6 +1,5 @@
 """Fuzz targets. Each turns bytes into choices, and raises if nest breaks a promise."""
 
-import copy
 import json
 import pickle
 
@@ -115,7 +114,7 @@ PARTS += [
 
 def from_json(data):
     """Text loads as a structure that saves and loads again, or gets a short error of nest's."""
-    choices, document = Choices(data), copy.deepcopy(DOCUMENT)
+    choices, document = Choices(data), dict(DOCUMENT)
     if choices.below(2):
         document["nodes"] = [choices.among(DOCUMENT["nodes"]) for _ in range(choices.below(8))]
     for _ in range(choices.below(4)):
