@@ -40,10 +40,9 @@ def report(title, cells):
 
 def summarize(label, ratios):
     lowest = min(ratios, key=ratios.get)
+    cell = ", ".join(lowest)
     mean = statistics.geometric_mean(ratios.values())
-    print(
-        f"\n{label}: geometric mean {mean:.1f}×, lowest {ratios[lowest]:.2f}× ({', '.join(lowest)})."
-    )
+    print(f"\n{label}: geometric mean {mean:.1f}×, lowest {ratios[lowest]:.2f}× ({cell}).")
 
 
 def core():

@@ -15,7 +15,7 @@ def exported(cls: _C) -> _C:
 
 
 def hide_from_autograph(members: Iterable[object]) -> None:
-    """Have `tf.function` call these functions as they are. It warns when it fails to rewrite one."""
+    """Have `tf.function` call these functions as they are. It warns if it cannot rewrite one."""
     for member in members:
         function = member.__func__ if isinstance(member, staticmethod) else member
         if isinstance(function, FunctionType) and str(function.__module__).startswith("nest."):

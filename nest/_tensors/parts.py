@@ -20,7 +20,7 @@ def index_array(value: Any, name: str) -> Any:
 
 
 def widened(indices: Any) -> Any:
-    """Return `indices` as int64. JAX usually has none, so its go to NumPy unless they are traced."""
+    """Return `indices` as int64. JAX usually lacks that, so known ones leave it for NumPy."""
     adapter = adapter_of(indices)
     if adapter.package != "jax":
         return adapter.cast(indices, as_dtype(int))

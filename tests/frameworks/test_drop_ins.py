@@ -126,7 +126,7 @@ def test_dm_envs_own_tests_pass_on_the_drop_in():
         import sys, pytest
         from nest.compat import dm_tree
         sys.modules["tree"] = dm_tree
-        code = pytest.main(["-q", "-p", "no:cacheprovider", "-c", "/dev/null", "--pyargs", "dm_env"])
+        code = pytest.main(["-q", "-pno:cacheprovider", "-c", "/dev/null", "--pyargs", "dm_env"])
         assert code == 0 and sys.modules["dm_env.test_utils"].tree is dm_tree
     """
     assert " passed" in run(program)

@@ -148,7 +148,7 @@ class OtherMapping(AnyMapping):
 
 def in_order(order: Any, keys: Any, children: Any) -> dict[Any, Any]:
     """Return the dict of `keys` and `children`, with its keys in `order`."""
-    # Plain loops: on a few keys they beat dict.fromkeys, zip and enumerate, which are slow to start.
+    # Plain loops: on a few keys they beat dict.fromkeys, zip and enumerate.
     items: dict[Any, Any] = {}
     for key in order:
         items[key] = None
