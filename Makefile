@@ -37,7 +37,7 @@ coverage: .venv-frameworks/installed
 	.ci/measure-coverage .venv-frameworks
 
 fuzz: .venv-fuzz/installed
-	.ci/sanitized .venv-fuzz tests/fuzz/run .venv-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+	tests/fuzz/run .venv-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 test-release: .venv-release/tools
 	.ci/check-release .venv-release

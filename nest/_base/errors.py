@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from nest._base.exporting import exported
-from nest._base.wording import MESSAGE_LIMIT, clip, format_path
+from nest._base.wording import MESSAGE_LIMIT, clip, format_path, format_value
 
 Path: TypeAlias = tuple[Any, ...]
 _E = TypeVar("_E", bound=Exception)
@@ -86,9 +86,14 @@ class NestingError(RecursionError):
     path: Path = ()
 
 
-def error_at(path: Path, summary: str, detail: str) -> StructureError:
+def check_callable(func: object, name: str = "func") -> None:
+    if not callable(func):
+        raise TypeError(f"{name} must be callable, not {format_value(func)}.")
+
+
+def error_at(path: Path, summary: str, detail: str | Exception) -> StructureError:
     """Return the error "`summary` at `path`: `detail`."."""
-    return error_listing(summary, [Difference(path, detail)])
+    return error_listing(summary, [Difference(path, str(detail).rstrip("."))])
 
 
 def error_listing(summary: str, problems: Sequence[Difference]) -> StructureError:

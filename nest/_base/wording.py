@@ -50,7 +50,7 @@ def format_path(path: Sequence[object]) -> str:
 
 def an_instance(cls: type) -> str:
     name = type_name(cls)
-    return f"{'an' if name[:1].lower() in 'aeio' else 'a'} {name}"
+    return f"{'an' if name.lower().startswith((*'aeio', 'nd')) else 'a'} {name}"
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -49,7 +49,7 @@ def ravel(structure: object) -> tuple[Any, Callable[[Any], Any]]:
                 arrays[index] = array
                 _check_joinable(arrays, index, layout)
         except (TypeError, ValueError) as error:
-            raise error_at(layout.paths[index], "Cannot ravel", str(error).rstrip(".")) from None
+            raise error_at(layout.paths[index], "Cannot ravel", error) from None
     # Not by the framework's rule, under which a weakly typed or narrow value may lose digits.
     dtypes = {index: as_dtype(array.dtype) for index, array in arrays.items()}
     dtype = promote(set(dtypes.values()) or {as_dtype(float)})

@@ -141,7 +141,7 @@ def each_component(structure: Structure, summary: str, use: Callable[[Component]
             results.append(use(component))
     except (TypeError, ValueError) as error:
         path = leaf_path(structure._layout._steps, len(results))
-        raise error_at(path, summary, str(error).rstrip(".")) from None
+        raise error_at(path, summary, error) from None
     return results
 
 

@@ -36,7 +36,7 @@ def structure_of(examples: Sequence[object]) -> Structure:
             leaves.append(row[0] if is_given else component_of(_narrowest(row)))
         except (TypeError, ValueError) as error:
             path = leaf_path(steps, len(leaves))
-            raise error_at(path, "Cannot describe the value", str(error).rstrip(".")) from None
+            raise error_at(path, "Cannot describe the value", error) from None
     return assemble(steps, leaves)
 
 

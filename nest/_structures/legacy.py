@@ -75,7 +75,7 @@ def convert_legacy_structure(
             leaves.append(make(Description(variety, dtype, as_sizes(shape))))
         except (TypeError, ValueError) as error:
             path = leaf_path(steps, len(leaves))
-            raise error_at(path, f"Cannot read {argument}", str(error).rstrip(".")) from None
+            raise error_at(path, f"Cannot read {argument}", error) from None
     return assemble(steps, leaves)
 
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
-from nest._base.errors import StructureError
-from nest._base.wording import format_value
+from nest._base.errors import StructureError, check_callable
 from nest._traversal.engines.python_engine import IsLeaf
 from nest._traversal.matching import ANY_TYPES, SAME_TYPES
 from nest._traversal.registry import Registry, default_registry, walker_of
@@ -110,11 +109,6 @@ def assert_same_structure(
     if registry is None and not expand_composites:
         return default_registry._walker.match((nest1, nest2), is_leaf, matching)
     return walker_of(registry, expand_composites).match((nest1, nest2), is_leaf, matching)
-
-
-def check_callable(func: object, name: str = "func") -> None:
-    if not callable(func):
-        raise TypeError(f"{name} must be callable, not {format_value(func)}.")
 
 
 def refuse_call(func: object) -> NoReturn:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from nest._base.errors import StructureError, unplaced_error
-from nest._traversal.core import check_callable
+from nest._base.errors import StructureError, check_callable, unplaced_error
 from nest._traversal.engines.python_engine import IsLeaf
 from nest._traversal.kinds.kind import Node
 from nest._traversal.kinds.sequences import TorchSize

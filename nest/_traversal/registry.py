@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, TypeVar
 
+from nest._base.errors import check_callable
 from nest._base.exporting import exported
 from nest._base.wording import format_value, type_name
 from nest._traversal.engines import selected
@@ -108,7 +109,7 @@ Registry.__init__.__defaults__ = (default_registry,)
 
 
 def walker_of(registry: Registry | None, expand_composites: bool = False) -> Walker:
-    registry = default_registry if registry is None else _check_registry(registry)
+    registry = _target(registry)
     if not expand_composites:
         return registry._walker
     if registry._with_composites is None:
@@ -146,9 +147,8 @@ def register_node(
     """
     if not isinstance(cls, type):
         raise TypeError(f"register_node takes a class, not {format_value(cls)}.")
-    for name, function in (("split", split), ("build", build)):
-        if not callable(function):
-            raise TypeError(f"{name} must be callable, not {format_value(function)}.")
+    check_callable(split, "split")
+    check_callable(build, "build")
     _target(registry)._replace(cls, Registered(split, build))
 
 

@@ -6,8 +6,7 @@ import enum
 from collections.abc import Callable
 from typing import Any, Final
 
-from nest._base.errors import Path, locate
-from nest._traversal.core import check_callable
+from nest._base.errors import Path, check_callable, locate
 from nest._traversal.engines.python_engine import IsLeaf, Walker, walk
 from nest._traversal.matching import SAME_TYPES
 from nest._traversal.plan import Step, places_backwards

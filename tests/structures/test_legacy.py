@@ -50,7 +50,7 @@ def test_arguments_are_paired_by_key_and_nested_structures_are_inlined():
         (1, {"a": Point([-1], [])}, r"output_shapes at \['a'\]\['x'\]: .* write None"),
         (2, {"a": Point(np.ndarray, dict)}, r"at \['a'\]\['y'\]: .* the class dict"),
         (2, {"a": Point(nest.RaggedTensor, np.ndarray)}, "the class RaggedTensor"),
-        (2, {"a": Point(np.ones(1), np.ndarray)}, "found a ndarray"),
+        (2, {"a": Point(np.ones(1), np.ndarray)}, "found an ndarray"),
         (2, {"a": Point(nest.TensorArray, np.ndarray)}, "starts with dynamic_size"),
     ],
 )

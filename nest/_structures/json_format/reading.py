@@ -45,7 +45,7 @@ def read_structure(text: str | bytes, types: Iterable[type]) -> Structure:
             value = _read_node(node, find_class, len(nodes))
         except (TypeError, ValueError) as error:
             summary = f"Cannot read node {number} of the JSON"
-            raise error_at(_path(unfinished), summary, str(error).rstrip(".")) from None
+            raise error_at(_path(unfinished), summary, error) from None
         if not isinstance(value, _Container):
             finished = [value]
         elif len(unfinished) == MAX_DEPTH:

@@ -19,7 +19,7 @@ if _wanted != "python":
         if _wanted == "c":
             raise ImportError(
                 "NEST_ENGINE=c, but nest's C extension is missing. Reinstall nest with a C "
-                "compiler present, or unset NEST_ENGINE."
+                "compiler present, start Python outside nest's source folder, or unset NEST_ENGINE."
             ) from error
     else:
         ENGINE = "c"
