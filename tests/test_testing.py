@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
-from hypothesis import find
+from hypothesis import Phase, find, settings
 
 import nest
 from nest.testing import assert_close, assert_equal, strategies
 
+QUICK = settings(phases=[Phase.generate], max_examples=1000)
 NAN = float("nan")
 
 
@@ -63,7 +64,7 @@ def test_only_closeness_ignores_dtypes_and_small_errors():
 
 @pytest.mark.parametrize("name", [name for name in nest.__all__ if name.endswith("Structure")])
 def test_the_strategy_reaches_every_class_of_structure(name):
-    assert name in repr(find(strategies.structures(), lambda s: name in repr(s)))
+    assert name in repr(find(strategies.structures(), lambda s: name in repr(s), settings=QUICK))
 
 
 def test_values_needs_a_structure_of_known_dtypes():

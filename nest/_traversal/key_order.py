@@ -23,8 +23,8 @@ def visiting_order(keys: Sequence[Any]) -> list[int]:
     each group, so that insertion order only ever decides among the rest.
     """
     positions = list(range(len(keys)))
-    if {type(key) for key in keys} in ({str}, {int}):
-        return sorted(positions, key=lambda position: keys[position])
+    if set(map(type, keys)) in ({str}, {int}):
+        return sorted(positions, key=keys.__getitem__)
     custom: list[object] = []
     ranks = [_rank(key, custom) for key in keys]
     # Ranks agree with `<` wherever it is total, unless a class brings a `<` of its own.

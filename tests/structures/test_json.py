@@ -41,9 +41,10 @@ def test_pickles_of_the_first_release_load():
         "\ufeff" + FORMAT_1,
         *(FORMAT_1.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16")),
         FORMAT_1.replace("\n", "\r\n"),
+        json.dumps(json.loads(FORMAT_1, parse_int=float)),
         json.dumps(json.loads(FORMAT_1), indent="\t", sort_keys=True, ensure_ascii=False).encode(),
     ],
-    ids=["BOM", "bytes", "bytes with BOM", "UTF-16", "CRLF", "reformatted"],
+    ids=["BOM", "bytes", "bytes with BOM", "UTF-16", "CRLF", "doubles", "reformatted"],
 )
 def test_text_loads_however_it_was_saved(saved):
     assert repr(Structure.from_json(saved, stored.TYPES)) == repr(stored.STRUCTURE)

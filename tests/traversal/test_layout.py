@@ -53,6 +53,12 @@ def test_layouts_that_pack_differently_are_unequal(a, b):
     assert layout_of(a) != a
 
 
+def test_it_makes_no_difference_whether_static_values_are_shared():
+    assert layout_of([WithStatic(0, 0, [1])] * 2) == layout_of(
+        [WithStatic(0, 0, [1]) for _ in "ab"]
+    )
+
+
 @pytest.mark.parametrize("make", [make for make, _ in KINDS.values()], ids=KINDS)
 def test_a_layout_keeps_no_leaf_alive(make):
     leaf = np.zeros(1)

@@ -6,7 +6,7 @@ import sys
 import weakref
 
 import pytest
-from corpus import KINDS, Custom, Data, FrozenSlots, Point, identity
+from corpus import KINDS, Custom, identity
 
 import nest
 
@@ -51,10 +51,13 @@ def attempt(call):
 
 
 def test_nothing_grows_over_a_hundred_thousand_calls():
+    # Classes of its own, whose counts no other test's garbage can move.
+    Point = collections.namedtuple("Point", "x y")
+    Data, FrozenSlots = (dataclasses.make_dataclass("R", "xy", slots=s) for s in (False, True))
     leaf, key = Leaf(), "".join(["a", "key"])
     structure = {key: Point(Data(leaf, FrozenSlots(1, 2)), Custom([leaf]))}
     calls, _ = calls_over(structure)
-    watched = [leaf, key, structure, structure[key], Point, Data, FrozenSlots, Leaf]
+    watched = [leaf, key, structure, structure[key], Point, Data, FrozenSlots]
 
     def measure(rounds):
         for _ in range(rounds):

@@ -11,7 +11,7 @@ from nest._base.wording import an_instance, format_key, type_name
 _MAX_NESTING = 32
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "list": list, "frozenset": frozenset}
 # Tools that hold JSON numbers as doubles would round a larger integer.
-_LARGEST_PLAIN_INT = 2**53
+LARGEST_PLAIN_INT = 2**53
 
 
 def write_literal(value: Any, name_class: Callable[[type], str], depth: int = 0) -> Any:
@@ -21,7 +21,7 @@ def write_literal(value: Any, name_class: Callable[[type], str], depth: int = 0)
     if value is None or cls in (str, bool):
         return value
     if cls is int:
-        return value if abs(value) <= _LARGEST_PLAIN_INT else {"int": hex(value)}
+        return value if abs(value) <= LARGEST_PLAIN_INT else {"int": hex(value)}
     if cls in (float, complex) and value == value:
         return {cls.__name__: repr(value)}
     if cls is bytes:

@@ -12,7 +12,7 @@ from nest._base.wording import clip, counted, format_key, format_keys, format_va
 from nest._dtypes.dtype import DType, as_dtype
 from nest._structures.components import CLASSES
 from nest._structures.json_format import FORMAT, KINDS, MAX_BYTES, VERSION
-from nest._structures.json_format.literals import read_literal
+from nest._structures.json_format.literals import LARGEST_PLAIN_INT, read_literal
 from nest._structures.nested import NestedStructure
 from nest._structures.structure import Structure
 from nest._traversal.engines.shared import MAX_DEPTH, too_deep
@@ -83,7 +83,7 @@ def _parse(text: str | bytes) -> Any:
     if size > MAX_BYTES:
         raise StructureError("The JSON is over the limit of 16 MiB.")
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=_without_repeats, parse_float=_number)
     except RecursionError:
         raise NestingError("The JSON nests deeper than any structure's does.") from None
     except json.JSONDecodeError as error:
@@ -93,6 +93,12 @@ def _parse(text: str | bytes) -> Any:
         raise StructureError(f"The text {cause}: {error}.") from None
     except ValueError as error:
         raise StructureError(f"Cannot read the text as JSON: {clip(str(error), 300)}.") from None
+
+
+def _number(text: str) -> float:
+    """Tools that hold numbers as doubles write 3 as 3.0. The format has no untagged floats."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) <= LARGEST_PLAIN_INT else number
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -93,7 +93,11 @@ class StandardMapping(AnyMapping):
         is_own_dict = self._is_own_dict(node)
         state = {} if is_own_dict else self._attributes.read(node)
         aliases = tuple(name for name in state if name in items and items[name] is state[name])
-        keys, children = _sort(order, tuple(items.values()))
+        if set(map(type, order)) == {str}:
+            keys = tuple(sorted(order))
+            children = list(map(items.__getitem__, keys))
+        else:
+            keys, children = _sort(order, tuple(items.values()))
         return self, type(node), keys, children, (order, factory, aliases, is_own_dict)
 
     def extras(self, node: Any) -> Any:
@@ -110,6 +114,8 @@ class StandardMapping(AnyMapping):
             vars(node)["data"] = items
         elif base is ChainMap:
             vars(node)["maps"] = [items]
+        elif cls is OrderedDict:
+            node.update(items)
         else:
             for key, value in items.items():
                 base.__setitem__(node, key, value)
@@ -148,6 +154,10 @@ class OtherMapping(AnyMapping):
 
 def in_order(order: Any, keys: Any, children: Any) -> dict[Any, Any]:
     """Return the dict of `keys` and `children`, with its keys in `order`."""
+    if len(order) > 16:
+        large = dict.fromkeys(order)
+        large.update(zip(keys, children, strict=True))
+        return large
     # Plain loops: on a few keys they beat dict.fromkeys, zip and enumerate.
     items: dict[Any, Any] = {}
     for key in order:
@@ -161,4 +171,4 @@ def in_order(order: Any, keys: Any, children: Any) -> dict[Any, Any]:
 
 def _sort(keys: Any, values: Any) -> tuple[tuple[Any, ...], list[Any]]:
     positions = visiting_order(keys)
-    return tuple([keys[i] for i in positions]), [values[i] for i in positions]
+    return tuple(map(keys.__getitem__, positions)), list(map(values.__getitem__, positions))

@@ -70,7 +70,7 @@ class Layout(Opaque):
         self._count = steps[-1][5] if steps else 1
         self._whole = frozenset(whole)
         self._program: tuple[Any, ...] = ()
-        self._identity: tuple[tuple[Any, ...], list[type]] | None = None
+        self._identity: tuple[tuple[Any, ...], list[list[type]]] | None = None
         self._hash: int | None = None
 
     @property
@@ -129,10 +129,10 @@ class Layout(Opaque):
         leaves.reverse()
         return leaves
 
-    def _identify(self) -> tuple[tuple[Any, ...], list[type]]:
+    def _identify(self) -> tuple[tuple[Any, ...], list[list[type]]]:
         if self._identity is None:
             parts = tuple(_comparable(step) for step in self._steps)
-            self._identity = parts, _types_within([(step[2], step[3]) for step in self._steps])
+            self._identity = parts, [_types_within([step[2], step[3]]) for step in self._steps]
         return self._identity
 
     def __eq__(self, other: object) -> bool:
