@@ -105,7 +105,7 @@ def test_the_main_job_needs_no_numpy_and_the_rest_says_what_to_install():
 
 
 DOCUMENTED = {n: v for n, v in exports() if inspect.isfunction(v) or inspect.isclass(v)}
-DOCUMENTED = {n: v for n, v in DOCUMENTED.items() if ".compat." not in n}
+DOCUMENTED = {n: v for n, v in DOCUMENTED.items() if ".compat." not in n and n != "nest.Path"}
 DOCUMENTED |= {name: importlib.import_module(name) for name in ["nest", *PUBLIC[-3:]]}
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

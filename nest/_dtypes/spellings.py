@@ -24,6 +24,11 @@ _WIDTHS = {
     "int": "'int32' or 'int64'",
     "complex": "'complex64' or 'complex128'",
 }
+# Older NumPy would pick a width for each of these abstract classes.
+_NUMPY_CATEGORIES = {
+    *("generic", "number", "integer", "signedinteger", "unsignedinteger"),
+    *("inexact", "floating", "complexfloating", "flexible", "character"),
+}
 
 
 def name_of(spelling: Any) -> str:
@@ -34,7 +39,8 @@ def name_of(spelling: Any) -> str:
     if isinstance(spelling, type):
         if spelling in PYTHON_TYPES:
             return PYTHON_TYPES[spelling]
-        if "numpy.generic" in names or "jax._ScalarMeta" in lineage(type(spelling)):
+        is_numpy = "numpy.generic" in names and spelling.__name__ not in _NUMPY_CATEGORIES
+        if is_numpy or "jax._ScalarMeta" in lineage(type(spelling)):
             return _numpy_name(sys.modules["numpy"].dtype(spelling))
         raise TypeError(f"The class {type_name(spelling)} is no dtype.")
     if "numpy.dtype" in names:

@@ -118,8 +118,9 @@ def from_json(data):
     if choices.below(2):
         document["nodes"] = [choices.among(DOCUMENT["nodes"]) for _ in range(choices.below(8))]
     for _ in range(choices.below(4)):
-        path = choices.among(nest.flatten_with_path(document))[0][: 1 + choices.below(7)]
-        document = nest.replace_at(document, path, choices.among(PARTS))
+        if leaves := nest.flatten_with_path(document):
+            path = choices.among(leaves)[0][: 1 + choices.below(7)]
+            document = nest.replace_at(document, path, choices.among(PARTS))
     text = json.dumps(document).encode()
     if not choices.below(4):
         at = choices.below(256) * len(text) // 256
