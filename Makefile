@@ -3,8 +3,12 @@ PYTHON ?= python3
 FUZZ_SECONDS ?= 60
 
 SOURCES := pyproject.toml $(shell find nest -type f ! -name '*.pyc' ! -name '*.so')
+PIP := .venv-pip/bin/python -m pip
+# Most modules of a framework are never imported, so Python compiles and caches them on first use.
+INSTALL = $(PIP) --python .venv-$* install -q --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-frameworks bench lint sanitize coverage fuzz test-release clean
+.PHONY: demo test test-frameworks bench lint sanitize coverage fuzz test-release test-pythons clean
 .SECONDARY:
 
 demo: .venv-demo/installed
@@ -42,17 +46,29 @@ fuzz: .venv-fuzz/installed
 test-release: .venv-release/tools
 	.ci/check-release .venv-release
 
+test-pythons:
+	.ci/test-pythons
+
 clean:
 	rm -rf .venv-* build dist *.egg-info
 
-.venv-%/tools: pyproject.toml
-	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/python -m pip install -q --upgrade 'pip>=25.1'
-	.venv-$*/bin/python -m pip install -q --group $*
+# One pip and one wheel serve all the environments.
+.venv-pip/ready:
+	$(PYTHON) -m venv .venv-pip
+	$(PIP) install -q --upgrade 'pip>=25.1'
 	touch $@
 
 # setuptools would reuse a stale extension from build/ if the C no longer compiled.
-.venv-%/installed: .venv-%/tools $(SOURCES)
-	rm -rf build
-	.venv-$*/bin/python -m pip install -q '.[arrays,testing]'
+.venv-pip/wheel: .venv-pip/ready $(SOURCES)
+	rm -rf build $@
+	$(PIP) wheel -q --no-deps --wheel-dir $@ .
+
+.venv-%/tools: .venv-pip/ready pyproject.toml
+	$(PYTHON) -m venv --without-pip .venv-$*
+	$(INSTALL) --group $*
+	touch $@
+
+.venv-%/installed: .venv-%/tools .venv-pip/wheel
+	$(INSTALL) --no-deps --force-reinstall .venv-pip/wheel/*.whl
+	$(INSTALL) "$$(echo .venv-pip/wheel/*.whl)[arrays,testing]"
 	touch $@
