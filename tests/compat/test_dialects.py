@@ -55,3 +55,10 @@ def test_dm_trees_maps_ignore_extra_items_but_not_missing_ones():
 def test_an_array_is_no_flat_sequence_for_the_peers():
     with pytest.raises(TypeError, match="must be a sequence"):
         tf_nest.pack_sequence_as([0], np.ones(1))
+
+
+def test_sequence_like_refills_one_level():
+    assert tf_nest.sequence_like({"b": [0], "a": 0}, [1, 2]) == {"b": 2, "a": 1}
+    assert tf_nest.sequence_like((0,), iter([1, 2])) == (1, 2)
+    with pytest.raises(TypeError, match="takes a container, not an int"):
+        tf_nest.sequence_like(0, [1])

@@ -229,6 +229,9 @@ def walk_together(
 def _current_path(frames: list[_Frame], siblings: Iterator[Any]) -> Path:
     """Read the path off how far the iterator over each open container has come."""
     iterators = [*(frame[3] for frame in frames[1:]), siblings]
-    return tuple(
-        frame[1][2][-1 - len(list(rest))] for frame, rest in zip(frames, iterators, strict=False)
-    )
+    path: list[Any] = []
+    for frame, rest in zip(frames, iterators, strict=False):
+        keys = frame[1][2]
+        visited = len(keys) - len(list(rest))
+        path += keys[visited - 1 : visited]  # A signal's error may come before the first child.
+    return tuple(path)
