@@ -7,7 +7,7 @@ so its depth owes nothing to the interpreter's limit.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from nest._base.errors import Path, locate
@@ -20,6 +20,7 @@ from nest._traversal.engines.shared import (
 )
 from nest._traversal.kinds.kind import LEAF
 from nest._traversal.kinds.mappings import PLAIN_DICT
+from nest._traversal.kinds.sequences import PLAIN_TUPLE
 from nest._traversal.matching import Matching
 from nest._traversal.plan import Step, leaf_path, leaf_paths, rebuild
 from nest._traversal.table import Table
@@ -72,22 +73,28 @@ class Walker:
         """With `matching.up_to`, the first structure shapes the result, but is not passed."""
         steps: list[Step] = []
         width = len(structures)
-        flat: list[Any] = []
         if width == 1:
-            flat = walk(self.table, structures[0], is_leaf, steps, True)
+            columns = [walk(self.table, structures[0], is_leaf, steps, True)]
         else:
-            walk_together(self.table, structures, is_leaf, matching, flat, steps)
-        spread = width > 1 or with_path
-        rows: Iterable[Any] = flat
-        if spread:
-            columns = [leaf_paths(steps)] if with_path else []
+            rows: list[Any] = []
+            walk_together(self.table, structures, is_leaf, matching, rows, steps)
+            columns = []
             for column in range(1 if matching.up_to else 0, width):
-                columns.append(flat[column::width])
-            rows = zip(*columns)  # noqa: B905 (a keyword makes zip slow to start)
+                columns.append(rows[column::width])
+        if with_path:
+            columns.insert(0, leaf_paths(steps))
         results: list[Any] = []
         try:
-            for row in rows:
-                results.append(func(*row) if spread else func(row))
+            # Python calls a function faster when it can count the arguments.
+            if len(columns) == 1:
+                for leaf in columns[0]:
+                    results.append(func(leaf))
+            elif len(columns) == 2:
+                for first, second in zip(columns[0], columns[1]):  # noqa: B905 (it is slower)
+                    results.append(func(first, second))
+            else:
+                for row in zip(*columns, strict=True):
+                    results.append(func(*row))
         except Exception as error:
             locate(error, leaf_path(steps, len(results)))
             raise
@@ -130,17 +137,34 @@ def walk(
                         leaves.append(child)
                         continue
                     container_class, container_kind = cls, kind
-                if kind is PLAIN_DICT and steps is None and len(frames) < CYCLE_CHECK_DEPTH:
-                    # Flattening the commonest container needs no node, only its keys for errors.
-                    items = child.copy()
-                    for key in items:
-                        if type(key) is not str:
+                if steps is None and len(frames) < CYCLE_CHECK_DEPTH:
+                    # Flattening the commonest containers needs no node, and one that holds only
+                    # leaves needs no frame.
+                    is_flat = is_leaf is None
+                    if kind is PLAIN_DICT:
+                        items = child.copy()
+                        for key in items:
+                            if type(key) is not str:
+                                break
+                            is_flat = is_flat and type(items[key]) is leaf_class
+                        else:
+                            keys = [*items]
+                            keys.sort()
+                            children = leaves if is_flat else []
+                            for key in keys:
+                                children.append(items[key])
+                            if is_flat:
+                                continue
+                            frames.append((child, (kind, cls, keys), None, siblings, None))
+                            siblings = iter(children)
                             break
-                    else:
-                        keys = sorted(items)
-                        frames.append((child, (kind, cls, keys), None, siblings, None))
-                        siblings = map(items.get, keys)
-                        break
+                    elif kind is PLAIN_TUPLE and is_flat:
+                        for item in child:
+                            if type(item) is not leaf_class:
+                                break
+                        else:
+                            leaves += child
+                            continue
                 node = kind.split(child)
                 if node is None:
                     leaves.append(child)
@@ -191,24 +215,26 @@ def walk_together(
                     for index in range(1 if matching.up_to else len(row)):
                         stopped[index] = bool(is_leaf(row[index]))
                     is_uniform = is_uniform and True not in stopped
-                opened = None
-                if is_uniform and cls is not leaf_class:
+                if not is_uniform:
+                    opened = open_row(table, row, stopped, matching)
+                elif cls is leaf_class:
+                    opened = None
+                else:
                     kind = container_kind
                     if cls is not container_class:
                         kind = (type(cls) is type and static_kinds.get(cls)) or table.kind_of(cls)
                     if kind is LEAF:
-                        leaf_class = cls
+                        leaf_class, opened = cls, None
                     else:
                         container_class, container_kind = cls, kind
                         opened = kind.split_alike(row) or open_row(table, row, stopped, matching)
-                elif not is_uniform:
-                    opened = open_row(table, row, stopped, matching)
                 if opened is None:
                     if rows is not None:
                         rows += row
                     continue
                 node, columns = opened
-                extras = None if steps is None else node[0].extras(row[0])
+                is_bare = steps is None or node[0] is PLAIN_DICT
+                extras = None if is_bare else node[0].extras(row[0])
                 if len(frames) >= CYCLE_CHECK_DEPTH:
                     check_nesting(frames, row[0])
                 frames.append((row[0], node, extras, siblings, pending))

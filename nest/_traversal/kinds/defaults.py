@@ -13,7 +13,7 @@ from nest._traversal.kinds.kind import LEAF, Kind
 
 _PLAIN: dict[type, Kind] = {
     list: sequences.PlainList(),
-    tuple: sequences.PlainTuple(),
+    tuple: sequences.PLAIN_TUPLE,
     dict: mappings.PLAIN_DICT,
 }
 _LEAVES = (str, bytes, bytearray, memoryview, range, UserString, abc.Set, enum.Enum, type, Opaque)

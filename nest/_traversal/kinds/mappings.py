@@ -33,14 +33,15 @@ class PlainDict(AnyMapping):
         for key in order:
             if type(key) is not str:
                 return self, dict, *_sort(order, tuple(items.values())), order
-        keys = tuple(sorted(order))
+        keys = [*order]
+        keys.sort()  # quicker to start than sorted()
         children = []
         for key in keys:
             children.append(items[key])
-        return self, dict, keys, children, order
+        return self, dict, tuple(keys), children, order
 
     def split_alike(self, row: Sequence[Any]) -> tuple[Node, list[Sequence[Any]]] | None:
-        keys: tuple[str, ...] | None = None
+        keys = None
         columns: list[Sequence[Any]] = []
         for container in row:
             items = container.copy()
@@ -48,7 +49,8 @@ class PlainDict(AnyMapping):
                 if type(key) is not str:
                     return None
             if keys is None:
-                order, keys = tuple(items), tuple(sorted(items))
+                order, keys = tuple(items), [*items]
+                keys.sort()
             elif len(items) != len(keys):
                 return None
             children = []
@@ -58,7 +60,7 @@ class PlainDict(AnyMapping):
             except KeyError:
                 return None
             columns.append(children)
-        return (self, dict, keys or (), columns.pop(0), order), columns
+        return (self, dict, tuple(keys or ()), columns.pop(0), order), columns
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         return in_order(context, keys, children)

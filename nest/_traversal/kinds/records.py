@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Sequence
 from types import FunctionType, MemberDescriptorType
 from typing import Any
 
@@ -53,6 +54,15 @@ class NamedTuple(ReadAlike):
         if self._is_plain:
             return self, type(node), keys, children, ()
         return self, type(node), keys, children, _aliases(vars(node), keys, children)
+
+    def split_alike(self, row: Sequence[Any]) -> tuple[Node, list[Sequence[Any]]] | None:
+        if not (self._is_plain and self._iterates_plainly):
+            return super().split_alike(row)
+        for node in row:
+            if len(node) != len(self.fields):
+                return None
+        first, *others = row
+        return (self, type(first), self.fields, first, ()), others
 
     def extras(self, node: Any) -> Any:
         return None if self._is_plain else self._attributes.read(node)

@@ -36,6 +36,9 @@ class PlainTuple(ReadAlike):
         return tuple(children)
 
 
+PLAIN_TUPLE = PlainTuple()
+
+
 class StandardSequence(Kind):
     """A deque, a UserList, or a subclass that leaves its items to one of `SEQUENCE_BASES`."""
 
