@@ -43,11 +43,25 @@ make_record(PyTypeObject *type, PyObject **fields, PyObject **children, Py_ssize
     return record;
 }
 
-/* `mould` is a dict that nobody else has, with the keys in their order; or the class of a
- * namedtuple or record; or a function of the list of children. It may take over children, and
- * leaves NULL in their place. */
 static inline PyObject *
-make_container(int storage, PyObject *mould, PyObject **keys, PyObject **children, Py_ssize_t count)
+make_dict(PyObject *mould, const char *ranks, PyObject **keys, PyObject **children,
+          Py_ssize_t count)
+{
+    PyObject *dict = mould ? Py_NewRef(mould) : PyDict_New();
+    for (Py_ssize_t i = 0; dict != NULL && i < count; i++) {
+        Py_ssize_t rank = mould ? i : ranks[i];
+        if (PyDict_SetItem(dict, keys[rank], children[rank]) < 0)
+            Py_CLEAR(dict);
+    }
+    return dict;
+}
+
+/* `mould` is a dict that nobody else has, with the keys in their order, or NULL if `ranks` give
+ * that order; or the class of a namedtuple or record; or a function of the list of children. It
+ * may take over children, and leaves NULL in their place. */
+static ALWAYS_INLINE PyObject *
+make_container(int storage, PyObject *mould, const char *ranks, PyObject **keys,
+               PyObject **children, Py_ssize_t count)
 {
     switch (storage) {
     case IN_LIST:
@@ -60,10 +74,7 @@ make_container(int storage, PyObject *mould, PyObject **keys, PyObject **childre
     case IN_SLOTS:
         return make_record((PyTypeObject *)mould, keys, children, count);
     case IN_DICT:
-        for (Py_ssize_t i = 0; i < count; i++)
-            if (PyDict_SetItem(mould, keys[i], children[i]) < 0)
-                return NULL;
-        return Py_NewRef(mould);
+        return make_dict(mould, ranks, keys, children, count);
     }
     PyObject *list = fill_array(PyList_New(count), children, count);
     PyObject *result = list ? PyObject_CallOneArg(mould, list) : NULL;
@@ -81,7 +92,7 @@ typedef struct {
 /* Add the leaves up to `leaf_end`, then replace the last `count` values by their container. */
 static ALWAYS_INLINE int
 assemble_step(Assembly *assembly, Py_ssize_t leaf_end, int storage, PyObject *mould,
-              PyObject **keys, Py_ssize_t count)
+              const char *ranks, PyObject **keys, Py_ssize_t count)
 {
     Objects *values = assembly->values;
     if (VECTOR_RESERVE(*values, leaf_end - assembly->used + 1) < 0)
@@ -94,7 +105,7 @@ assemble_step(Assembly *assembly, Py_ssize_t leaf_end, int storage, PyObject *mo
     assembly->used = leaf_end;
     values->size = end - values->items;
     PyObject **children = end - count;
-    PyObject *container = make_container(storage, mould, keys, children, count);
+    PyObject *container = make_container(storage, mould, ranks, keys, children, count);
     if (container == NULL)
         return -1;
     release(children, count, 1);
@@ -114,7 +125,7 @@ rebuild(Walk *walk)
         Node *node = &walk->nodes.items[index];
         PyObject **keys = node->entries ? PySequence_Fast_ITEMS(node->entries)
                                         : walk->keys.items + node->first_key;
-        if (assemble_step(&assembly, node->leaf_end, node->storage, node->mould, keys,
+        if (assemble_step(&assembly, node->leaf_end, node->storage, node->mould, node->ranks, keys,
                           node->count) < 0) {
             locate_error(walk, node->place);
             return NULL;

@@ -219,8 +219,8 @@ PRIMITIVE(map) /* (func, structures, is_leaf, matching, with_path) */
     return result;
 }
 
-/* (program, steps, leaves). The program has a (storage, mould, keys, leaf_end) for each step,
- * whose dict is shared between calls; see layouts/program.py. */
+/* (program, steps, leaves). The program has a (storage, mould or ranks, keys, leaf_end) for each
+ * step, whose dict is shared between calls; see layouts/program.py. */
 static PyObject *
 assemble(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs)
 {
@@ -239,9 +239,12 @@ assemble(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs)
     for (Py_ssize_t i = 0; status != FAILED && i < length; i++) {
         PyObject **step = PySequence_Fast_ITEMS(program[i]);
         int storage = (int)PyLong_AsLong(step[0]);
-        PyObject *mould = storage == IN_DICT ? PyDict_Copy(step[1]) : Py_NewRef(step[1]);
-        if (mould == NULL ||
-            assemble_step(&assembly, PyLong_AsSsize_t(step[3]), storage, mould,
+        const char *ranks = PyBytes_CheckExact(step[1]) ? PyBytes_AS_STRING(step[1]) : NULL;
+        PyObject *mould = ranks                ? NULL
+                          : storage == IN_DICT ? PyDict_Copy(step[1])
+                                               : Py_NewRef(step[1]);
+        if ((mould == NULL && ranks == NULL) ||
+            assemble_step(&assembly, PyLong_AsSsize_t(step[3]), storage, mould, ranks,
                           PySequence_Fast_ITEMS(step[2]), PyTuple_GET_SIZE(step[2])) < 0)
             status = FAILED;
         Py_XDECREF(mould);

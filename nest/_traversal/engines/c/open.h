@@ -134,11 +134,14 @@ read_container(Walk *walk, Py_ssize_t width, Node *node, Py_ssize_t column, PyOb
         Py_END_CRITICAL_SECTION();
         return status;
     case IN_DICT:
-        if (is_mould && (container = node->mould = PyDict_Copy(container)) == NULL)
-            return FAILED;
         Py_BEGIN_CRITICAL_SECTION(container);
-        status = read_dict(walk, width, node, column, container);
+        if (is_mould && PyDict_GET_SIZE(container) > SMALL_DICT)
+            container = node->mould = PyDict_Copy(container);
+        status = container ? read_dict(walk, width, node, column, container) : FAILED;
         Py_END_CRITICAL_SECTION();
+        if (is_mould && status == OPENED && node->mould == NULL)
+            for (Py_ssize_t i = 0; i < Py_MIN(node->count, SMALL_DICT); i++)
+                node->ranks[i] = (char)walk->ranks.items[i];
         return status;
     case IN_TUPLE:
         return read_array(walk, width, node, column, container);

@@ -11,7 +11,7 @@ typedef struct {
 
 typedef struct {
     PyTypeObject *type;  /* only an address, which another class may come to have */
-    PyObject *reference; /* owned: weak, and tells whether that has happened */
+    PyObject *reference; /* owned: weak, and tells whether that has happened; NULL if it can't */
     Rule rule;
 } Slot;
 
@@ -40,8 +40,8 @@ find_slot(Walker *walker, PyTypeObject *type)
 static inline int
 is_current(Slot *slot)
 {
-    if (slot->type == NULL)
-        return 0;
+    if (slot->reference == NULL)
+        return slot->type != NULL;
 #if PY_VERSION_HEX >= 0x030D0000
     PyObject *type;
     if (PyWeakref_GetRef(slot->reference, &type) != 1)
@@ -98,7 +98,8 @@ learn_rule(Walker *walker, PyTypeObject *type, Rule *rule)
         int_attribute(kind, "storage", &rule->storage) < 0 ||
         int_attribute(kind, "inline_up_to", &rule->inline_up_to) < 0 ||
         (fields = PyObject_GetAttrString(kind, "fields")) == NULL ||
-        (reference = PyWeakref_NewRef((PyObject *)type, NULL)) == NULL)
+        (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) &&
+         (reference = PyWeakref_NewRef((PyObject *)type, NULL)) == NULL))
         goto done;
     if (!PyTuple_CheckExact(fields) || !suits(rule, type))
         rule->storage = ELSEWHERE;
@@ -115,7 +116,7 @@ learn_rule(Walker *walker, PyTypeObject *type, Rule *rule)
     Slot *slot = find_slot(walker, type);
     displaced = *slot;
     walker->used += displaced.type == NULL;
-    *slot = (Slot){type, Py_NewRef(reference), *rule};
+    *slot = (Slot){type, Py_XNewRef(reference), *rule};
     Py_XINCREF(rule->fields);
     Py_END_CRITICAL_SECTION();
     empty_slot(&displaced);

@@ -5,6 +5,9 @@ typedef struct {
     Py_ssize_t parent, position;
 } Place;
 
+/* A dict of up to this many keys never has to grow, so filling a new one beats copying it. */
+#define SMALL_DICT 5
+
 typedef struct {
     int storage, depth; /* the root has depth 1 */
     Place place;
@@ -16,6 +19,7 @@ typedef struct {
     PyObject *source;          /* owned, while it is open: the container itself */
     PyObject *entries;         /* owned: a tuple of path entries; else they are keys or indices */
     PyObject *mould;           /* owned, when rebuilding: see `make_container` */
+    char ranks[SMALL_DICT];    /* where sorting put each key of a small dict */
 } Node;
 
 enum {
