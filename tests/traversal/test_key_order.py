@@ -92,3 +92,19 @@ def test_keys_without_an_order_keep_theirs_and_are_still_paired_by_key():
 def test_ordered_keys_among_others_are_sorted_among_themselves():
     early, late = datetime.date(2020, 1, 1), datetime.date(2021, 1, 1)
     assert visited([late, "total", early]) == ["total", early, late]
+
+
+@pytest.mark.parametrize("count", range(7))  # The C engine rebuilds up to five keys another way.
+def test_a_rebuilt_dict_has_its_keys_in_their_first_order(count):
+    for keys in itertools.permutations("abcdef"[:count]):
+        original = {key: key for key in keys}
+        leaves = [key.upper() for key in sorted(keys)]
+        for result in (
+            nest.map_structure(str.upper, original),
+            nest.map_structure(
+                lambda _, leaf: leaf, original, {k: k.upper() for k in sorted(keys)}
+            ),
+            nest.pack_sequence_as(original, leaves),
+            nest.flatten_with_layout(original)[1].pack(leaves),
+        ):
+            assert list(result.items()) == [(key, key.upper()) for key in keys]
