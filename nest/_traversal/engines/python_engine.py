@@ -200,21 +200,24 @@ def walk_together(
     pending: Iterator[tuple[Any, ...]] = iter((structures,))
     width = len(structures)
     stopped = [False] * width
+    is_plain_pair = width == 2 and is_leaf is None
     static_kinds = table.static_kinds
     leaf_class, container_class, container_kind = None, None, LEAF  # the latest of each
     try:
         while True:
             for row in pending:
                 cls = type(row[0])
-                is_uniform = type(row[-1]) is cls
-                if width > 2:
+                if is_plain_pair:
+                    is_uniform = type(row[1]) is cls
+                else:
+                    is_uniform = True
                     for child in row:
                         if type(child) is not cls:
                             is_uniform = False
-                if is_leaf is not None:
-                    for index in range(1 if matching.up_to else len(row)):
-                        stopped[index] = bool(is_leaf(row[index]))
-                    is_uniform = is_uniform and True not in stopped
+                    if is_leaf is not None:
+                        for index in range(1 if matching.up_to else width):
+                            stopped[index] = bool(is_leaf(row[index]))
+                        is_uniform = is_uniform and True not in stopped
                 if not is_uniform:
                     opened = open_row(table, row, stopped, matching)
                 elif cls is leaf_class:
@@ -239,7 +242,7 @@ def walk_together(
                     check_nesting(frames, row[0])
                 frames.append((row[0], node, extras, siblings, pending))
                 siblings = iter(node[3])
-                pending = zip(siblings, *columns)  # noqa: B905
+                pending = zip(siblings, columns[0]) if is_plain_pair else zip(siblings, *columns)  # noqa: B905
                 break
             else:
                 if not frames:
