@@ -19,6 +19,8 @@ PROGRAM = """
         (leaf, 0) * 140,
     ]
     leaves, layout = nest.flatten_with_layout(x)
+    # Made here, since CPython 3.13 frees a lambda's code if it cannot allocate the function.
+    second = lambda a, b: b
     operation = eval("lambda: " + sys.argv[1])
     expected = operation()
 
@@ -52,8 +54,8 @@ PROGRAM = """
         "nest.flatten_up_to(x, x)",
         "nest.assert_same_structure(x, x)",
         "nest.pack_sequence_as(x, leaves)",
-        "nest.map_structure(lambda a, b: b, x, x)",
-        "nest.map_structure_with_path(lambda path, a: a, x)",
+        "nest.map_structure(second, x, x)",
+        "nest.map_structure_with_path(second, x)",
         "layout.pack(leaves)",
     ],
 )
