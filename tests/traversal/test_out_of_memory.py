@@ -1,4 +1,4 @@
-"""Each allocation of an operation fails in turn, by way of CPython's own test hook."""
+"""Each allocation of the C engine fails in turn, by way of CPython's own test hook."""
 
 import pytest
 from programs import run
@@ -46,6 +46,9 @@ PROGRAM = """
 """
 
 
+# On the Python engine this would test the interpreter. CPython 3.11 and 3.12 leak the arguments of
+# a function whose cells they cannot allocate, and free-threaded 3.14 crashes on a list literal.
+@pytest.mark.skipif(nest.ENGINE != "c", reason="only the C engine manages memory itself")
 @pytest.mark.parametrize(
     "call",
     [
@@ -63,5 +66,4 @@ def test_a_failed_allocation_gives_memory_error_or_the_right_result_and_leaks_no
     pytest.importorskip("_testcapi")
     some_failed, leaked = run(PROGRAM, call).split()
     assert some_failed == "True"
-    # CPython 3.11 and 3.12 leak the arguments of a function whose cells they cannot allocate.
-    assert leaked == "0" or nest.ENGINE == "python"
+    assert leaked == "0"
