@@ -15,6 +15,9 @@ hypothesis.settings.register_profile(
     database=None,
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
+hypothesis.settings.register_profile(
+    "brief", hypothesis.settings.get_profile("seeded"), max_examples=20
+)
 hypothesis.settings.load_profile("seeded")
 
 
