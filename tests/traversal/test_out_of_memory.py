@@ -1,4 +1,6 @@
-"""Each allocation of the C engine fails in turn, by way of CPython's own test hook."""
+"""Each allocation of an operation fails in turn, by way of CPython's own test hook."""
+
+import sysconfig
 
 import pytest
 from programs import run
@@ -46,9 +48,10 @@ PROGRAM = """
 """
 
 
-# On the Python engine this would test the interpreter. CPython 3.11 and 3.12 leak the arguments of
-# a function whose cells they cannot allocate, and free-threaded 3.14 crashes on a list literal.
-@pytest.mark.skipif(nest.ENGINE != "c", reason="only the C engine manages memory itself")
+@pytest.mark.skipif(
+    nest.ENGINE == "python" and bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
+    reason="free-threaded CPython 3.14 crashes if it cannot allocate a list literal",
+)
 @pytest.mark.parametrize(
     "call",
     [
@@ -66,4 +69,5 @@ def test_a_failed_allocation_gives_memory_error_or_the_right_result_and_leaks_no
     pytest.importorskip("_testcapi")
     some_failed, leaked = run(PROGRAM, call).split()
     assert some_failed == "True"
-    assert leaked == "0"
+    # CPython 3.11 and 3.12 leak the arguments of a function whose cells they cannot allocate.
+    assert leaked == "0" or nest.ENGINE == "python"
