@@ -108,23 +108,21 @@ if _typing.TYPE_CHECKING:
     from nest import dtypes as dtypes
     from nest import tensor_shape as tensor_shape
     from nest import testing as testing
-    from nest._batching.padding import pad_and_stack
-    from nest._batching.raveling import ravel
-    from nest._batching.stacking import concatenate, stack, unstack
+    from nest._batching.public import concatenate, pad_and_stack, ravel, stack, unstack
     from nest._display.describing import describe
     from nest._dtypes.dtype import DType
     from nest._shapes.dimension import Dimension
     from nest._shapes.shape import TensorShape
-    from nest._structures.components import (
+    from nest._structures.public import (
+        NestedStructure,
         NoneStructure,
         RaggedTensorStructure,
         SparseTensorStructure,
+        Structure,
         TensorArrayStructure,
         TensorStructure,
+        convert_legacy_structure,
     )
-    from nest._structures.legacy import convert_legacy_structure
-    from nest._structures.nested import NestedStructure
-    from nest._structures.structure import Structure
     from nest._tensors.constants import constant_value, constant_value_as_shape
     from nest._tensors.ragged import RaggedTensor
     from nest._tensors.sparse import SparseTensor
@@ -133,23 +131,23 @@ if _typing.TYPE_CHECKING:
 else:
     _SUBMODULES = ("compat", "dtypes", "tensor_shape", "testing")
     _HOMES = {
-        "pad_and_stack": "_batching.padding",
-        "ravel": "_batching.raveling",
-        "concatenate": "_batching.stacking",
-        "stack": "_batching.stacking",
-        "unstack": "_batching.stacking",
+        "pad_and_stack": "_batching.public",
+        "ravel": "_batching.public",
+        "concatenate": "_batching.public",
+        "stack": "_batching.public",
+        "unstack": "_batching.public",
         "describe": "_display.describing",
         "DType": "_dtypes.dtype",
         "Dimension": "_shapes.dimension",
         "TensorShape": "_shapes.shape",
-        "NoneStructure": "_structures.components",
-        "RaggedTensorStructure": "_structures.components",
-        "SparseTensorStructure": "_structures.components",
-        "TensorArrayStructure": "_structures.components",
-        "TensorStructure": "_structures.components",
-        "convert_legacy_structure": "_structures.legacy",
-        "NestedStructure": "_structures.nested",
-        "Structure": "_structures.structure",
+        "NoneStructure": "_structures.public",
+        "RaggedTensorStructure": "_structures.public",
+        "SparseTensorStructure": "_structures.public",
+        "TensorArrayStructure": "_structures.public",
+        "TensorStructure": "_structures.public",
+        "convert_legacy_structure": "_structures.public",
+        "NestedStructure": "_structures.public",
+        "Structure": "_structures.public",
         "constant_value": "_tensors.constants",
         "constant_value_as_shape": "_tensors.constants",
         "RaggedTensor": "_tensors.ragged",

@@ -14,12 +14,12 @@ from nest._structures.checking import phrase
 from nest._structures.inference import describe_each
 from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
-from nest._tensors.description import Composite, Description
 from nest._tensors.parts import default_padding
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.ragged import RaggedTensor
 from nest._tensors.reading import is_one_tensor
 from nest._tensors.sparse import SparseTensor
+from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 from nest._traversal.matching import Matching
 from nest._traversal.registry import walker_of
 
@@ -28,18 +28,18 @@ class Column(NamedTuple):
     """Values of one variety and framework; Python's have become NumPy's."""
 
     values: list[Any]
-    descriptions: list[Description]
+    descriptions: list[TensorSpec]
     noun: str
 
     @property
-    def variety(self) -> str:
+    def variety(self) -> Variety:
         return self.descriptions[0].variety
 
     @property
     def adapter(self) -> Adapter:
         return adapter_of(self.values[0])
 
-    def require(self, agrees: Callable[[Description, Description], bool], remedy: str = "") -> None:
+    def require(self, agrees: Callable[[TensorSpec, TensorSpec], bool], remedy: str = "") -> None:
         """Raise unless `agrees(first, other)` holds for each value."""
         first = self.descriptions[0]
         for index, other in enumerate(self.descriptions):
@@ -54,7 +54,7 @@ class Column(NamedTuple):
         )
 
     def require_shapes(self, free_axis: int | None = None, remedy: str = "") -> None:
-        def agrees(a: Description, b: Description) -> bool:
+        def agrees(a: TensorSpec, b: TensorSpec) -> bool:
             if free_axis is None or a.sizes is None or b.sizes is None:
                 return sizes_are_compatible(a.sizes, b.sizes)
             x, y = (sizes[:free_axis] + sizes[free_axis + 1 :] for sizes in (a.sizes, b.sizes))
@@ -104,7 +104,7 @@ def read_column(values: Sequence[Any], noun: str) -> Column:
     column = Column(values, describe_each(values, noun), noun)
     empty = []
     for index, value in enumerate(values):
-        if recognise(type(value)) or value is None or isinstance(value, Composite):
+        if recognise(type(value)) or value is None or isinstance(value, CompositeTensor):
             continue
         if not is_python_tensor(value):
             raise TypeError(f"{noun} {index} has {an_instance(type(value))}, which holds no values")
@@ -114,7 +114,7 @@ def read_column(values: Sequence[Any], noun: str) -> Column:
             empty.append(index)
     _fill_in_empty_lists(column, empty)
     column.require(lambda a, b: a.variety == b.variety and a.ragged_rank == b.ragged_rank)
-    if column.variety == "tensor array":
+    if column.variety == Variety.TENSOR_ARRAY:
         raise TypeError("a tensor array has no batched form")
     column.require(lambda a, b: (a.dtype == "string") == (b.dtype == "string"))
     homes = [whereabouts(value) for value in values]
@@ -134,7 +134,7 @@ def _fill_in_empty_lists(column: Column, empty: list[int]) -> None:
     """Give each empty list the framework and dtype of the others, and `[]` their rank."""
     values, descriptions, _ = column
     model = min(set(range(len(values))) - set(empty), default=None) if empty else None
-    if model is None or descriptions[model].variety != "tensor":
+    if model is None or descriptions[model].variety != Variety.DENSE:
         return
     like = values[model]
     for index in empty:

@@ -17,6 +17,7 @@ from nest._tensors.constants import constant_value, constant_value_as_shape
 from nest._tensors.parts import default_padding
 from nest._tensors.python_values import plain_scalar
 from nest._tensors.reading import is_one_tensor
+from nest._tensors.spec import Variety
 from nest._traversal.engines.python_engine import IsLeaf
 from nest._traversal.matching import SAME_TYPES
 from nest._traversal.prefixes import Broadcasting
@@ -65,15 +66,15 @@ def _for_each_leaf(element: object, option: object, name: str, is_leaf: IsLeaf) 
 
 
 def _pad(column: Column, padding: Any, requested: Any) -> Any:
-    if column.variety == "None":
+    if column.variety == Variety.NONE:
         return None
     shape = TensorShape(None) if requested is None else _read_shape(requested)
-    if column.variety == "ragged tensor":
+    if column.variety == Variety.RAGGED:
         if any(size is not None for size in shape._sizes or ()):
             raise ValueError("a ragged tensor is stacked as it is; pad its to_dense() instead")
         return ragged.stack(column, 0)
     sizes = _padded_sizes(column, shape)
-    if column.variety == "sparse tensor":
+    if column.variety == Variety.SPARSE:
         if padding is not None and _scalar(padding) not in (0, "", b""):
             raise ValueError(f"a sparse tensor is padded with zeros, not {format_value(padding)}")
         return sparse.stack(column, 0, sizes)

@@ -9,8 +9,8 @@ from nest._batching.columns import Column
 from nest._shapes.shape import sizes_are_compatible
 from nest._tensors.adapters import adapter_of
 from nest._tensors.adapters.adapter import Partitions
-from nest._tensors.description import Description
 from nest._tensors.ragged import concrete_partitions, ragged_like, ragged_parts
+from nest._tensors.spec import TensorSpec
 
 
 def stack(column: Column, axis: int) -> Any:
@@ -52,7 +52,7 @@ def unstack(value: Any, axis: int) -> list[Any]:
     return rows
 
 
-def _have_alike_rows(a: Description, b: Description) -> bool:
+def _have_alike_rows(a: TensorSpec, b: TensorSpec) -> bool:
     dense = a.ragged_rank + 1
     return sizes_are_compatible(a.sizes and a.sizes[dense:], b.sizes and b.sizes[dense:])
 

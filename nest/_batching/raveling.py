@@ -17,6 +17,7 @@ from nest._shapes.shape import as_shape
 from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.python_values import is_python_tensor
 from nest._tensors.reading import as_dense, is_one_tensor
+from nest._tensors.spec import Variety
 from nest._traversal.layouts.layout import Layout, flatten_with_layout
 
 
@@ -66,8 +67,10 @@ def ravel(structure: object) -> tuple[Any, Callable[[Any], Any]]:
 def _numbers(leaf: object) -> Any:
     column = read_column([leaf], "the nest")
     description = column.descriptions[0]
-    if column.variety != "tensor" or description.dtype.size is None:
-        raise TypeError(f"expected dense numbers, found a {column.variety} of {description.dtype}")
+    if column.variety != Variety.DENSE or description.dtype.size is None:
+        raise TypeError(
+            f"expected dense numbers, found a {column.variety.value} of {description.dtype}"
+        )
     if not as_shape(description.sizes).is_fully_defined():
         raise ValueError("the shape is not known")
     return column.values[0]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import UserDict
 from typing import Any
 
-from nest._base.lineage import lineage
+from nest._base.class_names import class_names
 from nest._traversal.kinds.kind import Kind
 from nest._traversal.kinds.mappings import StandardMapping
 from nest._traversal.registry import Registry, add_rule, walker_of
@@ -20,7 +20,7 @@ class _WithoutEncodings(StandardMapping):
 
 def _batching_kind(cls: type) -> Kind | None:
     is_default = isinstance(walker_of(None).table.kind_of(cls), StandardMapping)
-    if is_default and "transformers.BatchEncoding" in lineage(cls):
+    if is_default and "transformers.BatchEncoding" in class_names(cls):
         return _WithoutEncodings(cls, UserDict)
     return None
 

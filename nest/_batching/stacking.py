@@ -14,6 +14,7 @@ from nest._batching.rules import RULES
 from nest._structures.checking import as_elements
 from nest._tensors.adapters import NUMPY
 from nest._tensors.reading import is_one_tensor
+from nest._tensors.spec import Variety
 from nest._traversal.matching import SAME_TYPES
 from nest._traversal.registry import walker_of
 
@@ -34,14 +35,14 @@ def _stack(values: Sequence[Any], axis: int) -> Any:
     if axis == 0 and (batch := NUMPY.stack_plain(values)) is not None:
         return batch
     column = read_column(values, "element")
-    if column.variety == "None":
+    if column.variety == Variety.NONE:
         return None
     axis = column.axis(axis, added=1)
-    if column.variety == "ragged tensor":
+    if column.variety == Variety.RAGGED:
         return ragged.stack(column, axis)
     column.require_one_rank()
     column.require_shapes(remedy="; use pad_and_stack")
-    if column.variety == "sparse tensor":
+    if column.variety == Variety.SPARSE:
         return sparse.stack(column, axis)
     return column.adapter.stack(column.values, axis)
 
@@ -59,13 +60,13 @@ def concatenate(batches: Iterable[object], axis: int = 0) -> Any:
 
 def _concatenate(values: Sequence[Any], axis: int) -> Any:
     column = read_column(values, "batch")
-    if column.variety == "None":
+    if column.variety == Variety.NONE:
         return None
     axis = column.axis(axis)
-    if column.variety == "ragged tensor":
+    if column.variety == Variety.RAGGED:
         return ragged.concatenate(column, axis)
     column.require_shapes(free_axis=axis)
-    if column.variety == "sparse tensor":
+    if column.variety == Variety.SPARSE:
         return sparse.concatenate(column, axis)
     return column.adapter.concatenate(column.values, axis)
 
@@ -84,7 +85,7 @@ def unstack(batch: object, axis: int = 0) -> list[Any]:
     def take_apart(path: Path, leaf: object) -> object:
         with located("Cannot unstack"):
             column = read_column([leaf], "batch")
-            parts = None if column.variety == "None" else _unstack(column, axis)
+            parts = None if column.variety == Variety.NONE else _unstack(column, axis)
             if parts is not None:
                 lengths.setdefault(len(parts), path)
                 if len(lengths) > 1:
@@ -103,8 +104,8 @@ def unstack(batch: object, axis: int = 0) -> list[Any]:
 
 def _unstack(column: Column, axis: int) -> Sequence[Any]:
     value, axis = column.values[0], column.axis(axis)
-    if column.variety == "sparse tensor":
+    if column.variety == Variety.SPARSE:
         return sparse.unstack(value, axis)
-    if column.variety == "ragged tensor":
+    if column.variety == Variety.RAGGED:
         return ragged.unstack(value, axis)
     return column.adapter.unstack(value, axis)

@@ -13,9 +13,9 @@ from nest._shapes.shape import TensorShape
 from nest._structures.component import Component
 from nest._structures.nested import NestedStructure
 from nest._tensors.adapters import adapter_of, recognise
-from nest._tensors.description import Description
 from nest._tensors.python_values import is_tensor_list
 from nest._tensors.reading import describe_value, is_one_tensor
+from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal.engines.python_engine import walk
 from nest._traversal.kinds.mappings import AnyMapping
 from nest._traversal.kinds.proxies import unwrapped
@@ -60,16 +60,16 @@ class Outliner:
         if isinstance(leaf, NestedStructure):
             return self.outline(leaf._template)
         description = _description(leaf)
-        if description is None or description.variety == "None":
+        if description is None or description.variety == Variety.NONE:
             kind = "None" if description else type_name(type(leaf))
             is_plain = type(leaf) in (bool, int, float, complex, str, bytes)
             value = clip(format_value(leaf), 40) if is_plain else ""
             return Entry(kind, value, "", Totals(1, 0, 0, True), None, self._likeness(kind))
-        prefix = description.variety.removesuffix("tensor").strip()
+        prefix = description.variety.value.removesuffix("tensor").strip()
         kind, shape = f"{prefix} {description.dtype}".strip(), TensorShape(description.sizes)
         device = (adapter_of(leaf).device(leaf) if recognise(type(leaf)) else "") or ""
         device = "list" if is_tensor_list(leaf) else device
-        count = shape.num_elements() if description.variety == "tensor" else None
+        count = shape.num_elements() if description.variety == Variety.DENSE else None
         size = (count or 0) * (description.dtype.size or 0)
         totals = Totals(1, count or 0, size, None not in (count, description.dtype.size))
         return Entry(kind, str(shape), device, totals, None, self._likeness(description, device))
@@ -107,7 +107,7 @@ class Outliner:
         return Entry(kind, "" if children else "empty", "", totals, _folded(children), likeness)
 
 
-def _description(leaf: Any) -> Description | None:
+def _description(leaf: Any) -> TensorSpec | None:
     if isinstance(leaf, Component):
         return leaf._description
     if type(leaf) in (bool, int, float, complex, str, bytes):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from nest._base.lineage import lineage
+from nest._base.class_names import class_names
 from nest._base.wording import format_key, format_value, type_name
 from nest._dtypes.catalogue import CATALOGUE
 
@@ -33,14 +33,14 @@ _NUMPY_CATEGORIES = {
 
 def name_of(spelling: Any) -> str:
     """Return a name from the catalogue, or a framework's own name for one of its other dtypes."""
-    names = lineage(spelling if isinstance(spelling, type) else type(spelling))
+    names = class_names(spelling if isinstance(spelling, type) else type(spelling))
     if isinstance(spelling, str):
         return _checked_name(spelling)
     if isinstance(spelling, type):
         if spelling in PYTHON_TYPES:
             return PYTHON_TYPES[spelling]
         is_numpy = "numpy.generic" in names and spelling.__name__ not in _NUMPY_CATEGORIES
-        if is_numpy or "jax._ScalarMeta" in lineage(type(spelling)):
+        if is_numpy or "jax._ScalarMeta" in class_names(type(spelling)):
             return _numpy_name(sys.modules["numpy"].dtype(spelling))
         raise TypeError(f"The class {type_name(spelling)} is no dtype.")
     if "numpy.dtype" in names:

@@ -6,8 +6,8 @@ import operator
 from collections.abc import Callable
 from typing import Any, NoReturn, SupportsIndex, TypeAlias
 
+from nest._base.class_names import class_names
 from nest._base.exporting import exported
-from nest._base.lineage import lineage
 from nest._base.opaque import Opaque
 from nest._base.wording import format_value
 
@@ -15,7 +15,7 @@ DimensionLike: TypeAlias = "Dimension | SupportsIndex | None"
 
 
 def is_symbolic(value: object) -> bool:
-    return bool(lineage(type(value)) & {"torch.SymInt", "jax._DimExpr"})
+    return bool(class_names(type(value)) & {"torch.SymInt", "jax._DimExpr"})
 
 
 def as_size(value: Any) -> int | None:
@@ -27,7 +27,7 @@ def as_size(value: Any) -> int | None:
             return value._value
         if is_symbolic(value):  # Asking for its value would pin it in the trace.
             return None
-        if "tensorflow.Dimension" in lineage(type(value)):
+        if "tensorflow.Dimension" in class_names(type(value)):
             return as_size(value.value)
         value = _as_int(value)
     if value < 0:

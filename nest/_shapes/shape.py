@@ -7,9 +7,9 @@ from collections import abc
 from collections.abc import Iterable, Iterator
 from typing import Any, SupportsIndex, TypeAlias, overload
 
+from nest._base.class_names import class_names
 from nest._base.exporting import exported
 from nest._base.extras import require
-from nest._base.lineage import lineage
 from nest._base.opaque import Opaque
 from nest._base.wording import clip, format_value
 from nest._shapes.dimension import Dimension, DimensionLike, as_size
@@ -40,7 +40,7 @@ def as_sizes(dims: Any) -> Sizes | None:
 
 def is_shape(value: object) -> bool:
     """Tell whether `value` is nest's or TensorFlow's `TensorShape`."""
-    return isinstance(value, TensorShape) or "tensorflow.TensorShape" in lineage(type(value))
+    return isinstance(value, TensorShape) or "tensorflow.TensorShape" in class_names(type(value))
 
 
 def sizes_are_compatible(a: Sizes | None, b: Sizes | None) -> bool:

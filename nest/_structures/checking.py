@@ -10,9 +10,9 @@ from nest._base.errors import Difference, StructureError, error_at, error_listin
 from nest._base.wording import an_instance, clip, format_key, format_path
 from nest._shapes.shape import Sizes, TensorShape, sizes_are_compatible
 from nest._structures.storage import AsStored
-from nest._tensors.description import Description
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.reading import describe_value
+from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal.differences import find_differences
 from nest._traversal.plan import leaf_path
 from nest._traversal.registry import walker_of
@@ -59,36 +59,36 @@ def leaf_fault(component: Component, value: object) -> str | None:
     return f"expected {phrase(expected)}, found {phrase(found)}"
 
 
-def _describe_as(expected: Description, value: Any) -> Description:
+def _describe_as(expected: TensorSpec, value: Any) -> TensorSpec:
     """Describe `value`, giving Python scalars the expected dtype if it can hold them."""
-    if hasattr(value, "dtype") or expected.variety == "None" or not is_python_tensor(value):
+    if hasattr(value, "dtype") or expected.variety == Variety.NONE or not is_python_tensor(value):
         return getattr(value, "_description", None) or describe_value(value)
     tensor = read_python_tensor(value)
     if misfits := tensor.misfits(expected.dtype):
         raise TypeError(f"found {format_key(misfits[0])}, which does not fit")
-    return Description("tensor", expected.dtype, tensor.sizes)
+    return TensorSpec(Variety.DENSE, expected.dtype, tensor.sizes)
 
 
-def _fits(expected: Description, found: Description) -> bool:
+def _fits(expected: TensorSpec, found: TensorSpec) -> bool:
     if expected.dtype != found.dtype or not sizes_are_compatible(expected.sizes, found.sizes):
         return False
-    if found.variety == "tensor" and expected.variety == "ragged tensor":
+    if found.variety == Variety.DENSE and expected.variety == Variety.RAGGED:
         return expected.ragged_rank == 0
-    if found.variety == expected.variety == "tensor array":
+    if found.variety == expected.variety == Variety.TENSOR_ARRAY:
         return expected.dynamic_size in (None, found.dynamic_size)
     return found._replace(sizes=None) == expected._replace(sizes=None)
 
 
-def phrase(description: Description) -> str:
+def phrase(description: TensorSpec) -> str:
     """Return, say, "sparse float32 (?, 3)"."""
     variety = description.variety
     text = f"{clip(str(description.dtype), 40)} {TensorShape(description.sizes)._brief()}"
-    if variety == "ragged tensor":
+    if variety == Variety.RAGGED:
         splits = "" if description.row_splits_dtype == "int64" else ", int32 splits"
         return f"ragged {text} [ragged_rank {description.ragged_rank}{splits}]"
-    if variety == "tensor array":
+    if variety == Variety.TENSOR_ARRAY:
         return f"tensor array of {text} [dynamic_size {description.dynamic_size}]"
-    return {"tensor": text, "sparse tensor": f"sparse {text}", "None": "None"}[variety]
+    return {Variety.DENSE: text, Variety.SPARSE: f"sparse {text}", Variety.NONE: "None"}[variety]
 
 
 def batch_shape(structure: Structure, value: object) -> TensorShape:
@@ -112,12 +112,12 @@ def batch_shape(structure: Structure, value: object) -> TensorShape:
     raise error_listing("Batch shapes differ", problems)
 
 
-def _leading_sizes(expected: Description, found: Description) -> Sizes | None:
-    if expected.variety == "tensor array":
+def _leading_sizes(expected: TensorSpec, found: TensorSpec) -> Sizes | None:
+    if expected.variety == Variety.TENSOR_ARRAY:
         return ()
     if found.sizes is not None and expected.sizes is not None:
         return found.sizes[: max(len(found.sizes) - len(expected.sizes), 0)]
-    if found.sizes is not None and expected.variety == "ragged tensor":
+    if found.sizes is not None and expected.variety == Variety.RAGGED:
         return found.sizes[: max(found.ragged_rank - expected.ragged_rank, 0)]
     return None
 

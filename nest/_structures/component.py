@@ -14,7 +14,7 @@ from nest._shapes.shape import TensorShape, sizes_are_compatible
 from nest._structures.checking import each_component
 from nest._structures.structure import Structure
 from nest._tensors.adapters.adapter import Adapter
-from nest._tensors.description import Description
+from nest._tensors.spec import TensorSpec
 from nest._traversal.layouts.layout import Layout, layout_of
 
 _LONE_LEAF = layout_of(())
@@ -24,9 +24,9 @@ _LONE_LEAF = layout_of(())
 class Component(Structure):
     """The structure of one leaf. Its private methods raise errors whose text can follow a path."""
 
-    _description: Description
+    _description: TensorSpec
 
-    def _set(self, description: Description) -> None:
+    def _set(self, description: TensorSpec) -> None:
         _set_description(self, description)
 
     @abc.abstractmethod
@@ -112,7 +112,7 @@ class Component(Structure):
 _set_description = vars(Component)["_description"].__set__
 
 
-def described(cls: type[Component], description: Description) -> Component:
+def described(cls: type[Component], description: TensorSpec) -> Component:
     """Make a component from a description that needs no checking."""
     component = object.__new__(cls)
     _set_description(component, description)

@@ -12,11 +12,11 @@ from nest._shapes.shape import ShapeLike, TensorShape, as_sizes
 from nest._structures.component import Component, TypedComponent, described
 from nest._tensors.adapters import NUMPY
 from nest._tensors.adapters.adapter import Adapter
-from nest._tensors.description import Description, Variety
 from nest._tensors.parts import widened
 from nest._tensors.ragged import RaggedTensor, ragged_parts, unchecked_ragged, with_row_length
 from nest._tensors.reading import NONE
 from nest._tensors.sparse import SparseTensor, as_sparse
+from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor import Tensor
 from nest._tensors.tensor_array import TensorArray, as_flag
 
@@ -34,7 +34,7 @@ class TensorStructure(TypedComponent):
     __slots__ = ()
 
     def __init__(self, dtype: DTypeLike, shape: ShapeLike) -> None:
-        self._set(Description("tensor", as_dtype(dtype), as_sizes(shape)))
+        self._set(TensorSpec(Variety.DENSE, as_dtype(dtype), as_sizes(shape)))
 
     @property
     def shape(self) -> TensorShape:
@@ -64,7 +64,7 @@ class SparseTensorStructure(TypedComponent):
     __slots__ = ()
 
     def __init__(self, dtype: DTypeLike, dense_shape: ShapeLike) -> None:
-        self._set(Description("sparse tensor", as_dtype(dtype), as_sizes(dense_shape)))
+        self._set(TensorSpec(Variety.SPARSE, as_dtype(dtype), as_sizes(dense_shape)))
 
     @property
     def dense_shape(self) -> TensorShape:
@@ -126,7 +126,7 @@ class RaggedTensorStructure(TypedComponent):
             raise ValueError(f"A ragged_rank of {rank} needs {rank + 1} axes or more, but {found}.")
         if splits.name not in ("int32", "int64"):
             raise TypeError(f"row_splits_dtype must be int32 or int64, not {splits}.")
-        self._set(Description("ragged tensor", as_dtype(dtype), sizes, rank, splits))
+        self._set(TensorSpec(Variety.RAGGED, as_dtype(dtype), sizes, rank, splits))
 
     @property
     def shape(self) -> TensorShape:
@@ -212,7 +212,9 @@ class TensorArrayStructure(TypedComponent):
     ) -> None:
         flags = as_flag(dynamic_size, "dynamic_size"), as_flag(infer_shape, "infer_shape")
         self._set(
-            Description("tensor array", as_dtype(dtype), as_sizes(element_shape), 0, None, *flags)
+            TensorSpec(
+                Variety.TENSOR_ARRAY, as_dtype(dtype), as_sizes(element_shape), 0, None, *flags
+            )
         )
 
     @property
@@ -284,13 +286,13 @@ class NoneStructure(Component):
 
 
 CLASSES: dict[Variety, type[Component]] = {
-    "tensor": TensorStructure,
-    "sparse tensor": SparseTensorStructure,
-    "ragged tensor": RaggedTensorStructure,
-    "tensor array": TensorArrayStructure,
-    "None": NoneStructure,
+    Variety.DENSE: TensorStructure,
+    Variety.SPARSE: SparseTensorStructure,
+    Variety.RAGGED: RaggedTensorStructure,
+    Variety.TENSOR_ARRAY: TensorArrayStructure,
+    Variety.NONE: NoneStructure,
 }
 
 
-def component_of(description: Description) -> Component:
+def component_of(description: TensorSpec) -> Component:
     return described(CLASSES[description.variety], description)

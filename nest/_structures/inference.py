@@ -14,9 +14,9 @@ from nest._structures.components import component_of
 from nest._structures.nested import assemble
 from nest._structures.storage import AsStored
 from nest._structures.structure import Structure
-from nest._tensors.description import Description
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.reading import describe_value, is_one_tensor
+from nest._tensors.spec import TensorSpec
 from nest._traversal.engines.python_engine import walk_together
 from nest._traversal.plan import Step, leaf_path
 from nest._traversal.registry import walker_of
@@ -40,8 +40,8 @@ def structure_of(examples: Sequence[object]) -> Structure:
     return assemble(steps, leaves)
 
 
-def describe_each(values: Sequence[Any], noun: str) -> list[Description]:
-    descriptions: list[Description] = []
+def describe_each(values: Sequence[Any], noun: str) -> list[TensorSpec]:
+    descriptions: list[TensorSpec] = []
     try:
         for value in values:
             is_component = isinstance(value, Component)
@@ -52,7 +52,7 @@ def describe_each(values: Sequence[Any], noun: str) -> list[Description]:
     return descriptions
 
 
-def _narrowest(values: Sequence[Any]) -> Description:
+def _narrowest(values: Sequence[Any]) -> TensorSpec:
     found = describe_each(values, "example")
     if len(found) == 1:
         return found[0]

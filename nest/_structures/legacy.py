@@ -13,9 +13,9 @@ from nest._structures.components import TensorArrayStructure, component_of
 from nest._structures.nested import assemble
 from nest._structures.structure import Structure
 from nest._tensors.adapters import recognise
-from nest._tensors.description import Description, Variety
 from nest._tensors.reading import describe_tensorflow_spec
 from nest._tensors.sparse import SparseTensor
+from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor import Tensor
 from nest._tensors.tensor_array import TensorArray
 from nest._traversal.engines.python_engine import walk
@@ -71,8 +71,8 @@ def convert_legacy_structure(
             argument = "output_types"
             dtype = as_dtype(dtype)
             argument = "output_shapes"
-            make = _tensor_array if variety == "tensor array" else component_of
-            leaves.append(make(Description(variety, dtype, as_sizes(shape))))
+            make = _tensor_array if variety == Variety.TENSOR_ARRAY else component_of
+            leaves.append(make(TensorSpec(variety, dtype, as_sizes(shape))))
         except (TypeError, ValueError) as error:
             path = leaf_path(steps, len(leaves))
             raise error_at(path, f"Cannot read {argument}", error) from None
@@ -82,11 +82,11 @@ def convert_legacy_structure(
 @cached_by_class
 def _variety_of(cls: type) -> Variety | None:
     if issubclass(cls, Tensor):
-        return "tensor"
+        return Variety.DENSE
     if issubclass(cls, (SparseTensor, TensorArray)):
-        return "sparse tensor" if issubclass(cls, SparseTensor) else "tensor array"
+        return Variety.SPARSE if issubclass(cls, SparseTensor) else Variety.TENSOR_ARRAY
     found = recognise(cls)
-    return found[1] if found and found[1] != "ragged tensor" else None
+    return found[1] if found and found[1] != Variety.RAGGED else None
 
 
 def _given_structure(given: Any) -> Structure:
@@ -102,7 +102,7 @@ def _given_structure(given: Any) -> Structure:
     )
 
 
-def _tensor_array(description: Description) -> Structure:
+def _tensor_array(description: TensorSpec) -> Structure:
     sizes = description.sizes
     if sizes is None:
         return TensorArrayStructure(description.dtype, None, None, None)

@@ -13,7 +13,7 @@ from nest._shapes.dimension import DimensionLike, as_size
 from nest._shapes.shape import TensorShape
 from nest._structures import checking, tensor_lists
 from nest._tensors.adapters import TENSORFLOW, adapter_of_module
-from nest._tensors.description import Placeholder
+from nest._tensors.spec import Placeholder
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from nest._base.lineage import lineage
+from nest._base.class_names import class_names
 from nest._tensors.adapters import TENSORFLOW
 from nest._tensors.ragged import RaggedTensor, may_have_row_length, ragged_parts, unchecked_ragged
 from nest._tensors.sparse import SparseTensor, unchecked_sparse
@@ -48,7 +48,7 @@ def _still(row_length: int | None, splits: Any) -> int | None:
 
 
 def composite_kind(cls: type) -> Kind | None:
-    names = lineage(cls)
+    names = class_names(cls)
     if issubclass(cls, SparseTensor) or "tensorflow.SparseTensor" in names:
         return _Sparse()
     if issubclass(cls, RaggedTensor) or "tensorflow.RaggedTensor" in names:

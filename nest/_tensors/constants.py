@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from nest._base.class_names import class_names
 from nest._base.extras import require
-from nest._base.lineage import lineage
 from nest._base.wording import an_instance, clip
 from nest._shapes.dimension import Dimension, as_size, is_symbolic
 from nest._shapes.shape import TensorShape, as_sizes, is_shape
 from nest._tensors.adapters import adapter_of, recognise
-from nest._tensors.description import Composite, Placeholder
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.reading import describe_value
+from nest._tensors.spec import CompositeTensor, Placeholder, Variety
 from nest._traversal.engines.python_engine import walk
 from nest._traversal.plan import Step, fold
 from nest._traversal.registry import walker_of
@@ -59,11 +59,15 @@ def _part_value(part: Any) -> Any:
     if is_python_tensor(part):
         return read_python_tensor(part).to_numpy()
     variety = describe_value(part).variety
-    if not recognise(type(part)) and not isinstance(part, Composite):
-        is_concrete = hasattr(part, "__array__") and "keras.KerasTensor" not in lineage(type(part))
+    if not recognise(type(part)) and not isinstance(part, CompositeTensor):
+        is_concrete = hasattr(part, "__array__") and "keras.KerasTensor" not in class_names(
+            type(part)
+        )
         return require("numpy").asarray(part) if is_concrete else None
-    if variety != "tensor":
-        raise TypeError(f"constant_value takes dense values, not a {variety}; densify it first.")
+    if variety != Variety.DENSE:
+        raise TypeError(
+            f"constant_value takes dense values, not a {variety.value}; densify it first."
+        )
     return adapter_of(part).to_numpy(part)
 
 

@@ -15,14 +15,14 @@ from nest._shapes.shape import TensorShape, as_shape
 from nest._tensors.adapters import adapter_of
 from nest._tensors.adapters.adapter import Partitions
 from nest._tensors.constants import constant_value
-from nest._tensors.description import Composite, Description
 from nest._tensors.parts import check_shape, densify, index_array
 from nest._tensors.reading import as_dense
+from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
 
 @exported
 @attrs.frozen(init=False, eq=False, repr=False, getstate_setstate=False)
-class RaggedTensor(Composite):
+class RaggedTensor(CompositeTensor):
     """A tensor whose rows differ in length: row `i` is `values[row_splits[i]:row_splits[i + 1]]`.
 
     >>> words = nest.RaggedTensor.from_row_lengths([5, 8, 2], [2, 0, 1])
@@ -138,9 +138,9 @@ class RaggedTensor(Composite):
             sources = padded
         return densify(self._flat_values, sources)
 
-    def _describe(self) -> Description:
+    def _describe(self) -> TensorSpec:
         sizes, splits_dtype = self.shape._sizes, as_dtype(self.row_splits.dtype)
-        return Description("ragged tensor", self.dtype, sizes, self.ragged_rank, splits_dtype)
+        return TensorSpec(Variety.RAGGED, self.dtype, sizes, self.ragged_rank, splits_dtype)
 
     def __repr__(self) -> str:
         text = repr(self._flat_values)

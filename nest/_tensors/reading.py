@@ -4,33 +4,33 @@ from __future__ import annotations
 
 from typing import Any
 
-from nest._base.lineage import lineage
+from nest._base.class_names import class_names
 from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, as_dtype
 from nest._shapes.shape import as_sizes
 from nest._tensors.adapters import TENSORFLOW, adapter_of, recognise
-from nest._tensors.description import Composite, Description
 from nest._tensors.python_values import is_python_tensor, is_tensor_list, read_python_tensor
+from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
-NONE = Description("None", STANDARD["variant"], None)
+NONE = TensorSpec(Variety.NONE, STANDARD["variant"], None)
 
 
-def describe_value(value: Any) -> Description:
+def describe_value(value: Any) -> TensorSpec:
     """Describe `value`, or raise a `TypeError` whose text can follow a path."""
     if found := recognise(type(value)):
         return found[0].describe(value, found[1])
     if value is None:
         return NONE
-    if isinstance(value, Composite):
+    if isinstance(value, CompositeTensor):
         return value._describe()
     if is_python_tensor(value):
         tensor = read_python_tensor(value)
-        return Description("tensor", tensor.dtype, tensor.sizes)
+        return TensorSpec(Variety.DENSE, tensor.dtype, tensor.sizes)
     if spec := describe_tensorflow_spec(value):
         return spec
     has_both = getattr(value, "dtype", None) is not None and hasattr(value, "shape")
     if has_both and not isinstance(value, type):
-        return Description("tensor", as_dtype(value.dtype), as_sizes(value.shape))
+        return TensorSpec(Variety.DENSE, as_dtype(value.dtype), as_sizes(value.shape))
     if type(value) is list:
         raise TypeError(
             "the list holds more than Python scalars, so it is a container, not a tensor"
@@ -38,8 +38,8 @@ def describe_value(value: Any) -> Description:
     raise TypeError(f"{an_instance(type(value))} is no tensor, number, string or None")
 
 
-def describe_tensorflow_spec(value: object) -> Description | None:
-    names = lineage(type(value))
+def describe_tensorflow_spec(value: object) -> TensorSpec | None:
+    names = class_names(type(value))
     varieties = [variety for name, variety in TENSORFLOW.specs.items() if name in names]
     return TENSORFLOW.describe(value, varieties[0]) if varieties else None
 
@@ -62,6 +62,6 @@ def as_dense(value: Any, name: str) -> Any:
             raise ValueError(f"{name} is no tensor: {error}.") from None
     if isinstance(value, list):
         return adapter_of(None).xp.asarray(value)
-    if not recognise(type(value)) or describe_value(value).variety != "tensor":
+    if not recognise(type(value)) or describe_value(value).variety != Variety.DENSE:
         raise TypeError(f"{name} must be a dense array or a list, not {an_instance(type(value))}.")
     return value

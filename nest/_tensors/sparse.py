@@ -13,14 +13,14 @@ from nest._dtypes.dtype import DType, as_dtype
 from nest._shapes.shape import TensorShape, as_shape, is_shape
 from nest._tensors.adapters import adapter_of
 from nest._tensors.constants import constant_value, constant_value_as_shape
-from nest._tensors.description import Composite, Description
 from nest._tensors.parts import check_shape, densify, index_array
 from nest._tensors.reading import as_dense
+from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
 
 @exported
 @attrs.frozen(init=False, eq=False, getstate_setstate=False)
-class SparseTensor(Composite):
+class SparseTensor(CompositeTensor):
     """A tensor that is zero but for `values[i]` at each `indices[i]`.
 
     >>> nest.SparseTensor([[0, 1], [1, 0]], [5, 7], [2, 2]).to_dense()
@@ -72,8 +72,8 @@ class SparseTensor(Composite):
             raise ValueError(f"The index {repeated.tolist()} has two values; merge them first.")
         return densify(self.values, sources.reshape(shape))
 
-    def _describe(self) -> Description:
-        return Description("sparse tensor", self.dtype, self.shape._sizes)
+    def _describe(self) -> TensorSpec:
+        return TensorSpec(Variety.SPARSE, self.dtype, self.shape._sizes)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self.indices, self.values, self.dense_shape

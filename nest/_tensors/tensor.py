@@ -6,6 +6,7 @@ from typing import Any
 
 from nest._base.exporting import exported
 from nest._tensors.adapters import recognise
+from nest._tensors.spec import Variety
 
 
 class _AnyDenseArray(type):
@@ -13,11 +14,11 @@ class _AnyDenseArray(type):
         found = recognise(type(value)) if cls is Tensor else None
         if found is None:
             return super().__instancecheck__(value)
-        return found[0].variety(value, found[1]) == "tensor"
+        return found[0].variety(value, found[1]) == Variety.DENSE
 
     def __subclasscheck__(cls, subclass: type) -> bool:
         found = recognise(subclass) if cls is Tensor and isinstance(subclass, type) else None
-        return found[1] == "tensor" if found else super().__subclasscheck__(subclass)
+        return found[1] == Variety.DENSE if found else super().__subclasscheck__(subclass)
 
 
 @exported

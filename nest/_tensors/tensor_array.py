@@ -12,9 +12,9 @@ from nest._base.wording import format_key
 from nest._dtypes.dtype import DType, DTypeLike, as_dtype
 from nest._shapes.shape import ShapeLike, TensorShape, as_shape
 from nest._tensors.adapters import NUMPY, adapter_of
-from nest._tensors.description import Composite, Description
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.reading import as_dense
+from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
 
 def as_flag(value: Any, name: str) -> bool | None:
@@ -25,7 +25,7 @@ def as_flag(value: Any, name: str) -> bool | None:
 
 @exported
 @attrs.frozen(init=False, eq=False, repr=False, getstate_setstate=False)
-class TensorArray(Composite):
+class TensorArray(CompositeTensor):
     """A list of tensors of one dtype. `write` and `unstack` return a new one.
 
     >>> steps = nest.TensorArray("int32", 0, dynamic_size=True)
@@ -131,9 +131,9 @@ class TensorArray(Composite):
         result.__setstate__((self.dtype, self.dynamic_size, shape, self.infer_shape, elements))
         return result
 
-    def _describe(self) -> Description:
+    def _describe(self) -> TensorSpec:
         sizes, flags = self.element_shape._sizes, (self.dynamic_size, self.infer_shape)
-        return Description("tensor array", self.dtype, sizes, 0, None, *flags)
+        return TensorSpec(Variety.TENSOR_ARRAY, self.dtype, sizes, 0, None, *flags)
 
     def __repr__(self) -> str:
         return f"<TensorArray of {self.size()} {self.dtype} elements of shape {self.element_shape}>"

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from numbers import Number
 from typing import Any
 
-from nest._base.lineage import lineage
+from nest._base.class_names import class_names
 
 _NONE, _NUMBER, _NAN, _STR, _BYTES, _TUPLE, _FROZENSET, _ENUM, _OTHER = range(9)
 _STANDARD = (type(None), bool, int, float, complex, str, bytes, tuple, frozenset)
@@ -50,7 +50,7 @@ def _in_total_order(keys: Sequence[Any], positions: list[int]) -> list[int] | No
 def _rank(key: Any, custom: list[object]) -> tuple[Any, ...]:
     """Return a stand-in that compares with any other; add to `custom` what may redefine `<`."""
     if type(key) not in _STANDARD:
-        if lineage(type(key)) & _NUMPY_SCALARS:
+        if class_names(type(key)) & _NUMPY_SCALARS:
             key = key.item()  # Its own `<` would broadcast over a tuple.
         else:
             custom.append(key)

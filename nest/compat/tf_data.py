@@ -10,8 +10,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from nest._base.class_names import class_names
 from nest._base.exporting import hide_from_autograph
-from nest._base.lineage import lineage
 from nest._traversal import core
 from nest._traversal.registry import register_leaf, walker_of
 from nest.compat import _dialect
@@ -29,7 +29,7 @@ __all__ = [
 
 _RULES = _dialect.peer_registry(tensorflow=True)
 register_leaf(list, registry=_RULES)
-register_leaf(lambda cls: "tensorflow.SparseTensorValue" in lineage(cls), registry=_RULES)
+register_leaf(lambda cls: "tensorflow.SparseTensorValue" in class_names(cls), registry=_RULES)
 
 
 def is_nested(structure: object) -> bool:

@@ -12,11 +12,11 @@ from nest._dtypes.dtype import as_dtype
 from nest._structures.checking import phrase
 from nest._tensors.adapters import recognise
 from nest._tensors.constants import constant_value
-from nest._tensors.description import Composite, Description
 from nest._tensors.python_values import is_python_tensor
 from nest._tensors.ragged import concrete_partitions, ragged_parts
 from nest._tensors.reading import describe_value
 from nest._tensors.sparse import as_sparse, concrete_layout
+from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 from nest._traversal.differences import find_differences
 from nest._traversal.matching import SAME_TYPES
 from nest._traversal.registry import walker_of
@@ -63,7 +63,7 @@ def _compare(a: object, b: object, tolerance: _Tolerance | None) -> None:
 
 
 def _is_tensor(leaf: object) -> bool:
-    return isinstance(leaf, Composite) or recognise(type(leaf)) is not None
+    return isinstance(leaf, CompositeTensor) or recognise(type(leaf)) is not None
 
 
 def _fault(a: Any, b: Any, tolerance: _Tolerance | None) -> str | None:
@@ -87,10 +87,10 @@ def _fault(a: Any, b: Any, tolerance: _Tolerance | None) -> str | None:
     return None
 
 
-def _outline(description: Description, with_dtype: bool) -> tuple[Any, ...]:
+def _outline(description: TensorSpec, with_dtype: bool) -> tuple[Any, ...]:
     variety, dtype, sizes, ragged_rank = description[:4]
     # The parts of the others say more than their partly known shapes.
-    shown = sizes if variety in ("tensor", "sparse tensor") else None
+    shown = sizes if variety in (Variety.DENSE, Variety.SPARSE) else None
     return variety, dtype if with_dtype else dtype == "string", shown, ragged_rank
 
 
@@ -109,19 +109,19 @@ def _plain_values_agree(a: Any, b: Any, tolerance: _Tolerance | None) -> bool:
     )
 
 
-def _arrays(value: Any, description: Description) -> dict[str, Any]:
+def _arrays(value: Any, description: TensorSpec) -> dict[str, Any]:
     """Return the NumPy arrays that make up a tensor, by name."""
     numpy = require("numpy")
-    if description.variety == "sparse tensor":
+    if description.variety == Variety.SPARSE:
         sparse = as_sparse(value)
         indices = concrete_layout(sparse)[0]
         order = numpy.lexsort(indices.T[::-1]) if indices.size else numpy.arange(len(indices))
         return {"indices": indices[order], "values": _known(sparse.values)[order]}
-    if description.variety == "ragged tensor":
+    if description.variety == Variety.RAGGED:
         levels = enumerate(concrete_partitions(value))
         splits = {f"row splits {level}": splits for level, (splits, _) in levels}
         return {**splits, "values": _known(ragged_parts(value)[0])}
-    if description.variety == "tensor array":
+    if description.variety == Variety.TENSOR_ARRAY:
         elements = getattr(value, "_elements", None) or map(value.read, range(int(value.size())))
         return {
             f"element {index}{' (unwritten)' * (element is None)}": _known(

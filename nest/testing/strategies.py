@@ -21,9 +21,9 @@ from nest._structures.components import (
 )
 from nest._structures.nested import NestedStructure
 from nest._structures.structure import Structure
-from nest._tensors.description import Description
 from nest._tensors.ragged import unchecked_ragged
 from nest._tensors.sparse import SparseTensor
+from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor_array import TensorArray
 
 if TYPE_CHECKING:
@@ -146,27 +146,27 @@ def values(structure: Structure) -> st.SearchStrategy[Any]:
         raise TypeError("values takes a Structure; wrap a nest of them in NestedStructure.")
     for component in structure._components:
         variety, dtype = component._description[:2]
-        if variety != "None" and (is_opaque(dtype) or dtype == "variant"):
+        if variety != Variety.NONE and (is_opaque(dtype) or dtype == "variant"):
             raise TypeError(f"Cannot make values of dtype {dtype}.")
     leaves = [_leaf(component._description) for component in structure._components]
     return st.tuples(*leaves).map(structure._layout.pack)
 
 
 @st.composite
-def _leaf(draw: st.DrawFn, description: Description) -> Any:
+def _leaf(draw: st.DrawFn, description: TensorSpec) -> Any:
     variety, dtype, sizes, ragged_rank = description[:4]
-    if variety == "None":
+    if variety == Variety.NONE:
         return None
     if sizes is None:
-        least = ragged_rank + (variety == "ragged tensor")
+        least = ragged_rank + (variety == Variety.RAGGED)
         sizes = (None,) * draw(st.integers(least, least + 2))
     shape = [draw(_SIZES) if size is None else size for size in sizes]
-    if variety == "sparse tensor":
+    if variety == Variety.SPARSE:
         index = st.tuples(*(st.integers(0, max(size - 1, 0)) for size in shape))
         rows = sorted(draw(st.sets(index, max_size=min(math.prod(shape), 4))))
         indices = require("numpy").array(rows, "int64").reshape(len(rows), len(shape))
         return SparseTensor(indices, draw(_arrays(dtype, [len(rows)])), shape)
-    if variety == "tensor array":
+    if variety == Variety.TENSOR_ARRAY:
         size = draw(_SIZES)
         array = TensorArray(
             dtype, size, description.dynamic_size, description.sizes, description.infer_shape

@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import ModuleType
 
 from nest._base.class_cache import cached_by_class
-from nest._base.lineage import lineage
+from nest._base.class_names import class_names
 from nest._base.wording import format_value
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.adapters.jax import Jax
@@ -13,7 +13,7 @@ from nest._tensors.adapters.numpy import NumPy
 from nest._tensors.adapters.scipy import SciPy
 from nest._tensors.adapters.tensorflow import TensorFlow
 from nest._tensors.adapters.torch import PyTorch
-from nest._tensors.description import Variety
+from nest._tensors.spec import Variety
 
 NUMPY = NumPy()
 TENSORFLOW = TensorFlow()
@@ -23,7 +23,7 @@ _ADAPTERS = (NUMPY, PyTorch(), Jax(), TENSORFLOW, SciPy())
 @cached_by_class
 def recognise(cls: type) -> tuple[Adapter, Variety] | None:
     """Return the adapter for a framework's tensor class, and what its instances usually are."""
-    names = lineage(cls)
+    names = class_names(cls)
     for adapter in _ADAPTERS:
         for name, variety in adapter.classes.items():
             if name in names:
@@ -43,7 +43,7 @@ def adapter_of_module(xp: object) -> Adapter:
     name = xp.__name__ if isinstance(xp, ModuleType) else ""
     package = name.removeprefix("array_api_compat.").partition(".")[0]
     for adapter in _ADAPTERS:
-        if adapter.package == package and "tensor" in adapter.classes.values():
+        if adapter.package == package and Variety.DENSE in adapter.classes.values():
             return adapter
     found = f"the module {name}" if name else format_value(xp)
     raise TypeError(f"xp must be numpy, torch, jax.numpy or tensorflow, not {found}.")

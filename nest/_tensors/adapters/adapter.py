@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeAlias
 from nest._base.extras import require
 from nest._dtypes.dtype import DType, as_dtype
 from nest._shapes.shape import Sizes, as_sizes
-from nest._tensors.description import Description, Variety
+from nest._tensors.spec import TensorSpec, Variety
 
 # (indices, one row an element; values; dense shape)
 SparseParts: TypeAlias = tuple[Any, Any, Any]
@@ -21,7 +21,7 @@ class Adapter:
 
     name: ClassVar[str]
     package: ClassVar[str]
-    # By "package.Name", as `lineage` gives it.
+    # By "package.Name", as `class_names` gives it.
     classes: ClassVar[dict[str, Variety]]
 
     @property
@@ -31,8 +31,8 @@ class Adapter:
     def variety(self, value: Any, usual: Variety) -> Variety:
         return usual
 
-    def describe(self, value: Any, variety: Variety) -> Description:
-        return Description(
+    def describe(self, value: Any, variety: Variety) -> TensorSpec:
+        return TensorSpec(
             self.variety(value, variety), as_dtype(value.dtype), as_sizes(value.shape)
         )
 

@@ -6,20 +6,20 @@ import sys
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from nest._base.class_names import class_names
 from nest._base.extras import require
-from nest._base.lineage import lineage
 from nest._dtypes.dtype import DType
 from nest._tensors.adapters.adapter import Adapter, SparseParts
-from nest._tensors.description import Variety
+from nest._tensors.spec import Variety
 
 
 class Jax(Adapter):
     name = "JAX"
     package = "jax"
     classes: ClassVar[dict[str, Variety]] = {
-        "jax.Array": "tensor",
-        "jax.Tracer": "tensor",
-        "jax.JAXSparse": "sparse tensor",
+        "jax.Array": Variety.DENSE,
+        "jax.Tracer": Variety.DENSE,
+        "jax.JAXSparse": Variety.SPARSE,
     }
 
     @property
@@ -27,7 +27,7 @@ class Jax(Adapter):
         return require("jax.numpy")
 
     def device(self, value: Any) -> str | None:
-        array = value.data if "jax.JAXSparse" in lineage(type(value)) else value
+        array = value.data if "jax.JAXSparse" in class_names(type(value)) else value
         if _is_traced(array) or not hasattr(array, "devices"):
             return None
         first, *others = sorted(f"{device.platform}:{device.id}" for device in array.devices())

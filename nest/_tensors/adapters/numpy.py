@@ -9,13 +9,16 @@ from typing import Any, ClassVar
 from nest._base.extras import require
 from nest._dtypes.dtype import DType
 from nest._tensors.adapters.adapter import Adapter
-from nest._tensors.description import Variety
+from nest._tensors.spec import Variety
 
 
 class NumPy(Adapter):
     name = "NumPy"
     package = "numpy"
-    classes: ClassVar[dict[str, Variety]] = {"numpy.ndarray": "tensor", "numpy.generic": "tensor"}
+    classes: ClassVar[dict[str, Variety]] = {
+        "numpy.ndarray": Variety.DENSE,
+        "numpy.generic": Variety.DENSE,
+    }
 
     @property
     def xp(self) -> Any:

@@ -6,16 +6,16 @@ from typing import Any, ClassVar
 
 from nest._base.extras import require
 from nest._tensors.adapters.adapter import Adapter, SparseParts
-from nest._tensors.description import Variety
+from nest._tensors.spec import Variety
 
 
 class SciPy(Adapter):
     name = "SciPy"
     package = "scipy"
     classes: ClassVar[dict[str, Variety]] = {
-        "scipy._spbase": "sparse tensor",
-        "scipy.sparray": "sparse tensor",
-        "scipy.spmatrix": "sparse tensor",
+        "scipy._spbase": Variety.SPARSE,
+        "scipy.sparray": Variety.SPARSE,
+        "scipy.spmatrix": Variety.SPARSE,
     }
 
     def sparse_parts(self, value: Any) -> SparseParts:

@@ -5,79 +5,79 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from nest._base.class_names import class_names
 from nest._base.extras import require
-from nest._base.lineage import lineage
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.promotion import promote
 from nest._shapes.shape import Sizes, as_sizes
 from nest._tensors.adapters.adapter import Adapter, Partitions, SparseParts
-from nest._tensors.description import Description, Variety
+from nest._tensors.spec import TensorSpec, Variety
 
 
 class TensorFlow(Adapter):
     name = "TensorFlow"
     package = "tensorflow"
     classes: ClassVar[dict[str, Variety]] = {
-        "tensorflow.Tensor": "tensor",
-        "tensorflow.Variable": "tensor",
-        "tensorflow.SparseTensor": "sparse tensor",
-        "tensorflow.SparseTensorValue": "sparse tensor",
-        "tensorflow.RaggedTensor": "ragged tensor",
-        "tensorflow.RaggedTensorValue": "ragged tensor",
-        "tensorflow.TensorArray": "tensor array",
+        "tensorflow.Tensor": Variety.DENSE,
+        "tensorflow.Variable": Variety.DENSE,
+        "tensorflow.SparseTensor": Variety.SPARSE,
+        "tensorflow.SparseTensorValue": Variety.SPARSE,
+        "tensorflow.RaggedTensor": Variety.RAGGED,
+        "tensorflow.RaggedTensorValue": Variety.RAGGED,
+        "tensorflow.TensorArray": Variety.TENSOR_ARRAY,
     }
     specs: ClassVar[dict[str, Variety]] = {
-        "tensorflow.TensorSpec": "tensor",
-        "tensorflow.SparseTensorSpec": "sparse tensor",
-        "tensorflow.RaggedTensorSpec": "ragged tensor",
-        "tensorflow.TensorArraySpec": "tensor array",
-        "tensorflow.NoneTensorSpec": "None",
+        "tensorflow.TensorSpec": Variety.DENSE,
+        "tensorflow.SparseTensorSpec": Variety.SPARSE,
+        "tensorflow.RaggedTensorSpec": Variety.RAGGED,
+        "tensorflow.TensorArraySpec": Variety.TENSOR_ARRAY,
+        "tensorflow.NoneTensorSpec": Variety.NONE,
     }
 
     @property
     def xp(self) -> Any:
         return require("tensorflow")
 
-    def describe(self, value: Any, variety: Variety) -> Description:
+    def describe(self, value: Any, variety: Variety) -> TensorSpec:
         """Describe a value or a spec."""
-        if variety == "None":
-            return Description(variety, STANDARD["variant"], None)
-        if variety != "tensor" and "tensorflow.TypeSpec" not in lineage(type(value)):
+        if variety == Variety.NONE:
+            return TensorSpec(variety, STANDARD["variant"], None)
+        if variety != Variety.DENSE and "tensorflow.TypeSpec" not in class_names(type(value)):
             value = self._spec_of(value, variety)
-        if variety == "tensor array":
+        if variety == Variety.TENSOR_ARRAY:
             shape, dtype, dynamic, infer = value._serialize()  # It has no public attributes.
             flags = [None if flag is None else bool(flag) for flag in (dynamic, infer)]
-            return Description(variety, as_dtype(dtype), as_sizes(shape), 0, None, *flags)
+            return TensorSpec(variety, as_dtype(dtype), as_sizes(shape), 0, None, *flags)
         description = super().describe(value, variety)
-        if variety != "ragged tensor":
+        if variety != Variety.RAGGED:
             return description
         splits_dtype = as_dtype(value.row_splits_dtype)
         return description._replace(ragged_rank=value.ragged_rank, row_splits_dtype=splits_dtype)
 
     def _spec_of(self, value: Any, variety: Variety) -> Any:
         tf = self.xp
-        if variety == "sparse tensor":
+        if variety == Variety.SPARSE:
             sparse = tf.SparseTensor.from_value(value)
             return tf.SparseTensorSpec(sparse.shape, sparse.dtype)
-        if variety == "ragged tensor":
+        if variety == Variety.RAGGED:
             dtypes = (self.own_dtype(as_dtype(part.dtype)) for part in (value, value.row_splits))
             return tf.RaggedTensorSpec(value.shape, next(dtypes), value.ragged_rank, next(dtypes))
         return tf.type_spec_from_value(value)
 
-    def make_spec(self, description: Description) -> Any:
+    def make_spec(self, description: TensorSpec) -> Any:
         tf = self.xp
         variety, sizes = description.variety, description.sizes
         dtype = self.own_dtype(description.dtype)
-        if variety == "None":
+        if variety == Variety.NONE:
             return tf.NoneTensorSpec()
-        if variety == "tensor array":
+        if variety == Variety.TENSOR_ARRAY:
             return tf.TensorArraySpec(
                 sizes, dtype, description.dynamic_size, description.infer_shape
             )
         if description.row_splits_dtype is not None:
             splits_dtype = self.own_dtype(description.row_splits_dtype)
             return tf.RaggedTensorSpec(sizes, dtype, description.ragged_rank, splits_dtype)
-        return (tf.TensorSpec if variety == "tensor" else tf.SparseTensorSpec)(sizes, dtype)
+        return (tf.TensorSpec if variety == Variety.DENSE else tf.SparseTensorSpec)(sizes, dtype)
 
     def device(self, value: Any) -> str | None:
         placed = getattr(value, "device", "").rpartition("device:")[2]

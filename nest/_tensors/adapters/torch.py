@@ -6,16 +6,16 @@ import sys
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from nest._base.lineage import lineage
+from nest._base.class_names import class_names
 from nest._dtypes.dtype import DType, as_dtype
 from nest._tensors.adapters.adapter import Adapter, SparseParts
-from nest._tensors.description import Description, Variety
+from nest._tensors.spec import TensorSpec, Variety
 
 
 class PyTorch(Adapter):
     name = "PyTorch"
     package = "torch"
-    classes: ClassVar[dict[str, Variety]] = {"torch.Tensor": "tensor"}
+    classes: ClassVar[dict[str, Variety]] = {"torch.Tensor": Variety.DENSE}
 
     @property
     def _torch(self) -> Any:
@@ -23,15 +23,15 @@ class PyTorch(Adapter):
 
     def variety(self, value: Any, usual: Variety) -> Variety:
         if value.is_nested:
-            return "ragged tensor"
+            return Variety.RAGGED
         is_sparse = value.layout is not self._torch.strided and "sparse" in str(value.layout)
-        return "sparse tensor" if is_sparse else "tensor"
+        return Variety.SPARSE if is_sparse else Variety.DENSE
 
-    def describe(self, value: Any, variety: Variety) -> Description:
+    def describe(self, value: Any, variety: Variety) -> TensorSpec:
         if value.is_nested:
             raise TypeError("PyTorch's nested tensors are not supported; pass .unbind() instead")
-        if "torch.UninitializedTensorMixin" in lineage(type(value)):  # Of a lazy module.
-            return Description("tensor", as_dtype(value.dtype), None)
+        if "torch.UninitializedTensorMixin" in class_names(type(value)):  # Of a lazy module.
+            return TensorSpec(Variety.DENSE, as_dtype(value.dtype), None)
         return super().describe(value, variety)
 
     def device(self, value: Any) -> str:
@@ -39,7 +39,7 @@ class PyTorch(Adapter):
 
     def to_numpy(self, array: Any) -> Any:
         is_traced = self._torch._C._are_functorch_transforms_active()  # Within torch.func.
-        if array.is_meta or is_traced or "torch.FakeTensor" in lineage(type(array)):
+        if array.is_meta or is_traced or "torch.FakeTensor" in class_names(type(array)):
             return None
         dtype = as_dtype(array.dtype)
         if dtype.name.startswith(("bfloat", "float8")):  # PyTorch does not know ml_dtypes.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from collections import UserString, abc
 
-from nest._base.lineage import lineage
+from nest._base.class_names import class_names
 from nest._base.opaque import Opaque
 from nest._traversal.kinds import mappings, records, sequences
 from nest._traversal.kinds.construction import keeps_items_in
@@ -34,7 +34,7 @@ def default_kind(cls: type) -> Kind:
         return _PLAIN[cls]
     if derives(cls, abc.MappingView):  # Ahead of the leaves, since a view of keys is a set.
         return sequences.RebuiltAsList()
-    if derives(cls, *_LEAVES) or lineage(cls) & _LEAVES_BY_NAME:
+    if derives(cls, *_LEAVES) or class_names(cls) & _LEAVES_BY_NAME:
         return LEAF
     if derives(cls, abc.Mapping):
         return _mapping_kind(cls)
@@ -64,7 +64,7 @@ def sequence_kind(cls: type) -> Kind:
     base = next((base for base in sequences.SEQUENCE_BASES if base in cls.__mro__), None)
     if base is tuple and "n_sequence_fields" in vars(cls):
         return sequences.StructSequence()
-    if "torch.Size" in lineage(cls):
+    if "torch.Size" in class_names(cls):
         return sequences.TorchSize()
     if base and keeps_items_in(cls, base):
         return sequences.StandardSequence(cls, base)

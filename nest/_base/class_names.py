@@ -6,7 +6,7 @@ from nest._base.class_cache import cached_by_class
 
 
 @cached_by_class
-def lineage(cls: type) -> frozenset[str]:
+def class_names(cls: type) -> frozenset[str]:
     """Return "package.Name" for `cls` and each of its bases.
 
     Only the top-level package counts, since frameworks move classes between private modules.

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple, TypeAlias
+import enum
+from typing import NamedTuple
 
 from nest._base.opaque import Opaque
 from nest._dtypes.dtype import DType
 from nest._shapes.shape import Sizes
 
-Variety: TypeAlias = Literal["tensor", "sparse tensor", "ragged tensor", "tensor array", "None"]
+
+class Variety(enum.Enum):
+    """The sorts of leaf that nest can describe. The value is what messages call one."""
+
+    DENSE = "tensor"
+    SPARSE = "sparse tensor"
+    RAGGED = "ragged tensor"
+    TENSOR_ARRAY = "tensor array"
+    NONE = "None"
 
 
-class Description(NamedTuple):
+class TensorSpec(NamedTuple):
     variety: Variety
     dtype: DType
     sizes: Sizes | None  # of an element, for a tensor array
@@ -21,12 +30,12 @@ class Description(NamedTuple):
     infer_shape: bool | None = None
 
 
-class Composite(Opaque):
+class CompositeTensor(Opaque):
     """A base for nest's own values that are made of several arrays."""
 
     __slots__ = ()
 
-    def _describe(self) -> Description:
+    def _describe(self) -> TensorSpec:
         raise NotImplementedError
 
 
