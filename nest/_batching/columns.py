@@ -10,16 +10,15 @@ from nest._base.errors import StructureError, unplaced_error
 from nest._base.wording import an_instance
 from nest._batching.rules import RULES
 from nest._shapes.shape import TensorShape, sizes_are_compatible
-from nest._structures.checking import phrase
-from nest._structures.inference import describe_each
 from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
-from nest._tensors.parts import default_padding
+from nest._tensors.dense import default_padding
+from nest._tensors.describing import is_one_tensor
+from nest._tensors.elements import describe_each
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.ragged import RaggedTensor
-from nest._tensors.reading import is_one_tensor
 from nest._tensors.sparse import SparseTensor
-from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
+from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, phrase
 from nest._traversal.matching import Matching
 from nest._traversal.registry import walker_of
 

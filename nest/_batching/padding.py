@@ -12,12 +12,12 @@ from nest._batching.columns import Column, map_columns, read_column
 from nest._dtypes.dtype import as_dtype
 from nest._dtypes.promotion import dtype_of_scalar, holds
 from nest._shapes.shape import TensorShape
-from nest._structures.checking import as_elements, phrase
 from nest._tensors.constants import constant_value, constant_value_as_shape
-from nest._tensors.parts import default_padding
+from nest._tensors.dense import default_padding
+from nest._tensors.describing import is_one_tensor
+from nest._tensors.elements import as_elements
 from nest._tensors.python_values import plain_scalar
-from nest._tensors.reading import is_one_tensor
-from nest._tensors.spec import Variety
+from nest._tensors.spec import Variety, phrase
 from nest._traversal.engines.python_engine import IsLeaf
 from nest._traversal.matching import SAME_TYPES
 from nest._traversal.prefixes import Broadcasting

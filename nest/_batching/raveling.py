@@ -15,8 +15,9 @@ from nest._dtypes.dtype import DType, as_dtype
 from nest._dtypes.promotion import promote
 from nest._shapes.shape import as_shape
 from nest._tensors.adapters import NUMPY, adapter_of
+from nest._tensors.dense import as_dense
+from nest._tensors.describing import is_one_tensor
 from nest._tensors.python_values import is_python_tensor
-from nest._tensors.reading import as_dense, is_one_tensor
 from nest._tensors.spec import Variety
 from nest._traversal.layouts.layout import Layout, flatten_with_layout
 

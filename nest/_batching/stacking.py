@@ -11,9 +11,9 @@ from nest._base.wording import format_path
 from nest._batching import ragged, sparse
 from nest._batching.columns import Column, located, map_columns, read_column
 from nest._batching.rules import RULES
-from nest._structures.checking import as_elements
 from nest._tensors.adapters import NUMPY
-from nest._tensors.reading import is_one_tensor
+from nest._tensors.describing import is_one_tensor
+from nest._tensors.elements import as_elements
 from nest._tensors.spec import Variety
 from nest._traversal.matching import SAME_TYPES
 from nest._traversal.registry import walker_of

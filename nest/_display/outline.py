@@ -13,8 +13,8 @@ from nest._shapes.shape import TensorShape
 from nest._structures.component import Component
 from nest._structures.nested import NestedStructure
 from nest._tensors.adapters import adapter_of, recognise
+from nest._tensors.describing import describe_value, is_one_tensor
 from nest._tensors.python_values import is_tensor_list
-from nest._tensors.reading import describe_value, is_one_tensor
 from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal.engines.python_engine import walk
 from nest._traversal.kinds.mappings import AnyMapping

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections import abc
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from nest._base.errors import Difference, StructureError, error_at, error_listing
-from nest._base.wording import an_instance, clip, format_key, format_path
+from nest._base.wording import format_key, format_path
 from nest._shapes.shape import Sizes, TensorShape, sizes_are_compatible
 from nest._structures.storage import AsStored
+from nest._tensors.describing import describe_value
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
-from nest._tensors.reading import describe_value
-from nest._tensors.spec import TensorSpec, Variety
+from nest._tensors.spec import TensorSpec, Variety, phrase
 from nest._traversal.differences import find_differences
 from nest._traversal.plan import leaf_path
 from nest._traversal.registry import walker_of
@@ -79,18 +78,6 @@ def _fits(expected: TensorSpec, found: TensorSpec) -> bool:
     return found._replace(sizes=None) == expected._replace(sizes=None)
 
 
-def phrase(description: TensorSpec) -> str:
-    """Return, say, "sparse float32 (?, 3)"."""
-    variety = description.variety
-    text = f"{clip(str(description.dtype), 40)} {TensorShape(description.sizes)._brief()}"
-    if variety == Variety.RAGGED:
-        splits = "" if description.row_splits_dtype == "int64" else ", int32 splits"
-        return f"ragged {text} [ragged_rank {description.ragged_rank}{splits}]"
-    if variety == Variety.TENSOR_ARRAY:
-        return f"tensor array of {text} [dynamic_size {description.dynamic_size}]"
-    return {Variety.DENSE: text, Variety.SPARSE: f"sparse {text}", Variety.NONE: "None"}[variety]
-
-
 def batch_shape(structure: Structure, value: object) -> TensorShape:
     leaves = _checked_leaves(structure, value, _batch_fault)
     shared, witness = TensorShape(None), 0
@@ -143,13 +130,3 @@ def each_component(structure: Structure, summary: str, use: Callable[[Component]
         path = leaf_path(structure._layout._steps, len(results))
         raise error_at(path, summary, error) from None
     return results
-
-
-def as_elements(elements: Iterable[object], name: str) -> tuple[Any, ...]:
-    """Return the nests that one argument holds; there must be some."""
-    is_one_nest = isinstance(elements, (str, bytes, abc.Mapping)) or hasattr(elements, "_fields")
-    if is_one_nest or not (isinstance(elements, Iterable) or hasattr(elements, "__getitem__")):
-        raise TypeError(f"{name} must be a list of nests, not {an_instance(type(elements))}.")
-    if not (found := tuple(elements)):
-        raise StructureError(f"{name} is empty: without element 0, the structure is unknown.")
-    return found

@@ -12,9 +12,9 @@ from nest._shapes.shape import ShapeLike, TensorShape, as_sizes
 from nest._structures.component import Component, TypedComponent, described
 from nest._tensors.adapters import NUMPY
 from nest._tensors.adapters.adapter import Adapter
-from nest._tensors.parts import widened
+from nest._tensors.describing import NONE
+from nest._tensors.index_arrays import widened
 from nest._tensors.ragged import RaggedTensor, ragged_parts, unchecked_ragged, with_row_length
-from nest._tensors.reading import NONE
 from nest._tensors.sparse import SparseTensor, as_sparse
 from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor import Tensor

@@ -8,15 +8,15 @@ from typing import Any
 from nest._base.errors import error_at
 from nest._dtypes.promotion import promote
 from nest._shapes.shape import TensorShape
-from nest._structures.checking import phrase
 from nest._structures.component import Component
 from nest._structures.components import component_of
 from nest._structures.nested import assemble
 from nest._structures.storage import AsStored
 from nest._structures.structure import Structure
+from nest._tensors.describing import describe_value, is_one_tensor
+from nest._tensors.elements import describe_each
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
-from nest._tensors.reading import describe_value, is_one_tensor
-from nest._tensors.spec import TensorSpec
+from nest._tensors.spec import TensorSpec, phrase
 from nest._traversal.engines.python_engine import walk_together
 from nest._traversal.plan import Step, leaf_path
 from nest._traversal.registry import walker_of
@@ -40,20 +40,12 @@ def structure_of(examples: Sequence[object]) -> Structure:
     return assemble(steps, leaves)
 
 
-def describe_each(values: Sequence[Any], noun: str) -> list[TensorSpec]:
-    descriptions: list[TensorSpec] = []
-    try:
-        for value in values:
-            is_component = isinstance(value, Component)
-            descriptions.append(value._description if is_component else describe_value(value))
-    except TypeError as error:
-        where = f"in {noun} {len(descriptions)}, " if len(values) > 1 else ""
-        raise TypeError(f"{where}{error}") from None
-    return descriptions
+def _spec_of(value: object) -> TensorSpec:
+    return value._description if isinstance(value, Component) else describe_value(value)
 
 
 def _narrowest(values: Sequence[Any]) -> TensorSpec:
-    found = describe_each(values, "example")
+    found = describe_each(values, "example", _spec_of)
     if len(found) == 1:
         return found[0]
     python = {i: read_python_tensor(v) for i, v in enumerate(values) if is_python_tensor(v)}

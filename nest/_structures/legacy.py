@@ -13,7 +13,7 @@ from nest._structures.components import TensorArrayStructure, component_of
 from nest._structures.nested import assemble
 from nest._structures.structure import Structure
 from nest._tensors.adapters import recognise
-from nest._tensors.reading import describe_tensorflow_spec
+from nest._tensors.describing import describe_tensorflow_spec
 from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor import Tensor

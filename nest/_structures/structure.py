@@ -12,7 +12,8 @@ from nest._dtypes.dtype import DType
 from nest._shapes.dimension import DimensionLike, as_size
 from nest._shapes.shape import TensorShape
 from nest._structures import checking, tensor_lists
-from nest._tensors.adapters import TENSORFLOW, adapter_of_module
+from nest._tensors.adapters import TENSORFLOW, adapter_named
+from nest._tensors.elements import as_elements
 from nest._tensors.spec import Placeholder
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class Structure(Placeholder, abc.ABC):
         """Return the narrowest structure that all of `examples` fit."""
         from nest._structures.inference import structure_of
 
-        return structure_of(checking.as_elements(examples, "examples"))
+        return structure_of(as_elements(examples, "examples"))
 
     @staticmethod
     def from_json(text: str | bytes, types: Iterable[type] = ()) -> Structure:
@@ -123,7 +124,7 @@ class Structure(Placeholder, abc.ABC):
 
     def zeros(self, xp: ModuleType | None = None) -> Any:
         """Return zeros in the array module `xp`, by default NumPy. Unknown sizes are 0."""
-        adapter = adapter_of_module(xp)
+        adapter = adapter_named(xp)
         zeros = checking.each_component(self, "Cannot make zeros", lambda c: c._zeros(adapter))
         return self._layout.pack(zeros)
 

@@ -10,8 +10,8 @@ from nest._base.wording import an_instance, clip
 from nest._shapes.dimension import Dimension, as_size, is_symbolic
 from nest._shapes.shape import TensorShape, as_sizes, is_shape
 from nest._tensors.adapters import adapter_of, recognise
+from nest._tensors.describing import describe_value
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
-from nest._tensors.reading import describe_value
 from nest._tensors.spec import CompositeTensor, Placeholder, Variety
 from nest._traversal.engines.python_engine import walk
 from nest._traversal.plan import Step, fold

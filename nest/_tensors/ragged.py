@@ -15,8 +15,8 @@ from nest._shapes.shape import TensorShape, as_shape
 from nest._tensors.adapters import adapter_of
 from nest._tensors.adapters.adapter import Partitions
 from nest._tensors.constants import constant_value
-from nest._tensors.parts import check_shape, densify, index_array
-from nest._tensors.reading import as_dense
+from nest._tensors.dense import as_dense, densify
+from nest._tensors.index_arrays import check_shape, index_array
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
 

@@ -6,8 +6,9 @@ import enum
 from typing import NamedTuple
 
 from nest._base.opaque import Opaque
+from nest._base.wording import clip
 from nest._dtypes.dtype import DType
-from nest._shapes.shape import Sizes
+from nest._shapes.shape import Sizes, TensorShape
 
 
 class Variety(enum.Enum):
@@ -43,3 +44,15 @@ class Placeholder(Opaque):
     """A base for objects that stand for values not known yet."""
 
     __slots__ = ()
+
+
+def phrase(spec: TensorSpec) -> str:
+    """Return, say, "sparse float32 (?, 3)"."""
+    variety = spec.variety
+    text = f"{clip(str(spec.dtype), 40)} {TensorShape(spec.sizes)._brief()}"
+    if variety == Variety.RAGGED:
+        splits = "" if spec.row_splits_dtype == "int64" else ", int32 splits"
+        return f"ragged {text} [ragged_rank {spec.ragged_rank}{splits}]"
+    if variety == Variety.TENSOR_ARRAY:
+        return f"tensor array of {text} [dynamic_size {spec.dynamic_size}]"
+    return {Variety.DENSE: text, Variety.SPARSE: f"sparse {text}", Variety.NONE: "None"}[variety]

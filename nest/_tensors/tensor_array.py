@@ -12,8 +12,8 @@ from nest._base.wording import format_key
 from nest._dtypes.dtype import DType, DTypeLike, as_dtype
 from nest._shapes.shape import ShapeLike, TensorShape, as_shape
 from nest._tensors.adapters import NUMPY, adapter_of
+from nest._tensors.dense import as_dense
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
-from nest._tensors.reading import as_dense
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
 

@@ -9,14 +9,13 @@ from nest._base.errors import error_listing
 from nest._base.extras import require
 from nest._base.wording import format_key, format_value
 from nest._dtypes.dtype import as_dtype
-from nest._structures.checking import phrase
 from nest._tensors.adapters import recognise
 from nest._tensors.constants import constant_value
+from nest._tensors.describing import describe_value
 from nest._tensors.python_values import is_python_tensor
 from nest._tensors.ragged import concrete_partitions, ragged_parts
-from nest._tensors.reading import describe_value
 from nest._tensors.sparse import as_sparse, concrete_layout
-from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
+from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, phrase
 from nest._traversal.differences import find_differences
 from nest._traversal.matching import SAME_TYPES
 from nest._traversal.registry import walker_of

@@ -6,6 +6,7 @@ from types import ModuleType
 
 from nest._base.class_cache import cached_by_class
 from nest._base.class_names import class_names
+from nest._base.extras import require
 from nest._base.wording import format_value
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.adapters.jax import Jax
@@ -37,13 +38,17 @@ def adapter_of(value: object) -> Adapter:
     return found[0] if found else NUMPY
 
 
-def adapter_of_module(xp: object) -> Adapter:
+def adapter_named(xp: object) -> Adapter:
+    """Return the adapter for an `xp` argument: a framework's name, its module, or None."""
     if xp is None:
         return NUMPY
     name = xp.__name__ if isinstance(xp, ModuleType) else ""
     package = name.removeprefix("array_api_compat.").partition(".")[0]
+    if isinstance(xp, str):
+        package = xp.removesuffix(".numpy")
     for adapter in _ADAPTERS:
         if adapter.package == package and Variety.DENSE in adapter.classes.values():
+            require(package)
             return adapter
     found = f"the module {name}" if name else format_value(xp)
     raise TypeError(f"xp must be numpy, torch, jax.numpy or tensorflow, not {found}.")

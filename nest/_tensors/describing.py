@@ -8,7 +8,7 @@ from nest._base.class_names import class_names
 from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, as_dtype
 from nest._shapes.shape import as_sizes
-from nest._tensors.adapters import TENSORFLOW, adapter_of, recognise
+from nest._tensors.adapters import TENSORFLOW, recognise
 from nest._tensors.python_values import is_python_tensor, is_tensor_list, read_python_tensor
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
@@ -49,19 +49,3 @@ def is_one_tensor(subtree: object) -> bool:
     if isinstance(subtree, tuple):  # TensorFlow's SparseTensorValue is a namedtuple.
         return recognise(type(subtree)) is not None
     return is_tensor_list(subtree)
-
-
-def as_dense(value: Any, name: str) -> Any:
-    """Return a framework's dense array as it is, and a Python value as a NumPy array."""
-    if isinstance(value, (tuple, range)):
-        value = list(value)
-    if is_python_tensor(value):
-        try:
-            return read_python_tensor(value).to_numpy()
-        except TypeError as error:
-            raise ValueError(f"{name} is no tensor: {error}.") from None
-    if isinstance(value, list):
-        return adapter_of(None).xp.asarray(value)
-    if not recognise(type(value)) or describe_value(value).variety != Variety.DENSE:
-        raise TypeError(f"{name} must be a dense array or a list, not {an_instance(type(value))}.")
-    return value

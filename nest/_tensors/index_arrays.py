@@ -1,4 +1,4 @@
-"""Checking and rearranging the arrays that sparse and ragged tensors are made of."""
+"""Checking the indices, shapes and row splits that sparse and ragged tensors are made of."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 from nest._dtypes.dtype import as_dtype
 from nest._shapes.shape import ShapeLike, as_shape
 from nest._tensors.adapters import adapter_of
-from nest._tensors.reading import as_dense
+from nest._tensors.dense import as_dense
 
 
 def index_array(value: Any, name: str) -> Any:
@@ -32,21 +32,3 @@ def check_shape(array: Any, expected: ShapeLike, name: str, meaning: str) -> Non
     found, wanted = as_shape(array.shape), as_shape(expected)
     if not wanted.is_compatible_with(found):
         raise ValueError(f"{name} has shape {found}, but must have {wanted}: {meaning}.")
-
-
-def default_padding(array: Any) -> Any:
-    dtype = as_dtype(array.dtype)
-    if dtype != "string":
-        return False if dtype.is_bool else 0
-    is_object_array = getattr(array.dtype, "kind", None) == "O" and array.size
-    return b"" if is_object_array and isinstance(array.flat[0], bytes) else ""
-
-
-def densify(values: Any, sources: Any) -> Any:
-    """Return the rows of `values` that the NumPy array `sources` numbers, and zeros for -1.
-
-    Gathering, unlike scattering, is the same in every framework and keeps gradients.
-    """
-    adapter = adapter_of(values)
-    zero = adapter.full([1, *values.shape[1:]], default_padding(values), values)
-    return adapter.take(adapter.concatenate([zero, values], 0), sources + 1)
