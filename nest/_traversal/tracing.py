@@ -6,6 +6,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, TypeVar
 
+from nest._base.exporting import mark
 from nest._traversal.engines.python_engine import Walker
 from nest._traversal.kinds.kind import Kind
 from nest._traversal.registry import Registry, default_registry, walker_of
@@ -23,7 +24,7 @@ def traceable(function: _F) -> _F:
     def twin(*args: Any, registry: Registry | None = None, **options: Any) -> Any:
         return original(*args, registry=_Traced(registry or default_registry), **options)
 
-    vars(function)["_torchdynamo_inline"] = twin
+    mark(function, _torchdynamo_inline=twin)
     return function
 
 

@@ -1,0 +1,79 @@
+import functools
+import importlib
+import inspect
+import pathlib
+import pickle
+import pickletools
+import traceback
+import typing
+
+import pytest
+
+import nest
+
+MODULES = ["nest", "nest.tensor_shape", "nest.dtypes", "nest.testing", "nest.testing.strategies"]
+MODULES += [f"nest.compat.{name}" for name in ("tf_nest", "tf_data", "dm_tree")]
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in map(importlib.import_module, MODULES)
+    for name in module.__all__
+}
+CLASSES = {n: v for n, v in PUBLIC.items() if inspect.isclass(v) and not typing.get_origin(v)}
+FUNCTIONS = {name: value for name, value in PUBLIC.items() if inspect.isfunction(value)}
+
+
+def methods(cls):
+    for _, member in inspect.getmembers(cls):
+        function = member.fget if isinstance(member, property) else member
+        if inspect.isfunction(function) and str(function.__module__).startswith("nest"):
+            yield function
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_inspect_finds_the_source_of_a_class_in_its_own_file(name):
+    cls = CLASSES[name]
+    lines, start = inspect.getsourcelines(cls)
+    in_file = pathlib.Path(inspect.getsourcefile(cls)).read_text("utf-8").splitlines(keepends=True)
+    assert lines == in_file[start - 1 :][: len(lines)]
+    header = next(line for line in lines if not line.startswith("@"))
+    assert header.startswith((f"class {cls.__name__}(", f"class {cls.__name__}:"))
+
+
+def test_the_package_keeps_its_own_file():
+    assert nest.__file__ == inspect.getfile(nest) == nest.__spec__.origin
+    assert inspect.getsource(nest) == pathlib.Path(nest.__file__).read_text("utf-8")
+
+
+def test_the_package_pickles_by_name_as_cloudpickle_needs():
+    assert pickle.loads(pickle.dumps(nest)) is nest
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_the_hints_of_a_class_resolve(name):
+    hints = typing.get_type_hints(CLASSES[name])
+    assert hints.keys() >= inspect.get_annotations(CLASSES[name]).keys()
+    assert not any(isinstance(hint, (str, typing.ForwardRef)) for hint in hints.values())
+
+
+def test_hints_are_read_in_the_module_that_wrote_them():
+    assert typing.get_type_hints(nest.SparseTensor)["values"] is typing.Any
+    assert typing.get_type_hints(nest.StructureError)["problems"] == tuple[nest.Difference, ...]
+
+
+@pytest.mark.parametrize("name", [name for name in CLASSES if name.count(".") == 1])
+def test_a_class_is_pickled_by_its_public_name_alone(name):
+    stored = pickle.dumps(CLASSES[name])
+    texts = [value for _, value, _ in pickletools.genops(stored) if isinstance(value, str)]
+    assert texts == name.split(".")
+
+
+def test_tracebacks_give_the_public_name():
+    assert traceback.format_exception(nest.StructureError("no")) == ["nest.StructureError: no\n"]
+
+
+def test_a_wrapper_inherits_nothing_that_is_meant_for_a_framework():
+    everything = [*FUNCTIONS.values(), *(m for cls in CLASSES.values() for m in methods(cls))]
+    assert hasattr(nest.map_structure, "autograph_info__")
+    for function in everything:
+        wrapper = functools.wraps(function)(lambda: None)
+        assert vars(wrapper).keys() <= {"__wrapped__", "__isabstractmethod__"}, function
