@@ -115,7 +115,9 @@ def read_column(values: Sequence[Any], noun: str) -> Column:
     column.require(lambda a, b: a.variety == b.variety and a.ragged_rank == b.ragged_rank)
     if column.variety == Variety.TENSOR_ARRAY:
         raise TypeError("a tensor array has no batched form")
-    column.require(lambda a, b: (a.dtype == "string") == (b.dtype == "string"))
+    column.require(
+        lambda a, b: (a.dtype in ("string", "variant")) == (b.dtype in ("string", "variant"))
+    )
     homes = [whereabouts(value) for value in values]
     for index, home in enumerate(homes):
         if home != homes[0]:

@@ -1,10 +1,11 @@
-"""Describing any value from its shape and dtype alone: no copy, no transfer, no wait."""
+"""Describing any value from its shape and dtype: no copy, no transfer, no wait."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from nest._base.class_names import class_names
+from nest._base.extras import require
 from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, as_dtype
 from nest._shapes.shape import as_sizes
@@ -13,12 +14,14 @@ from nest._tensors.python_values import is_python_tensor, is_tensor_list, read_p
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
 NONE = TensorSpec(Variety.NONE, STANDARD["variant"], None)
+_STRING = STANDARD["string"]
+_HOLDERS_OF_OBJECTS = {"numpy.ndarray", "pandas.Series", "pandas.Index"}
 
 
 def describe_value(value: Any) -> TensorSpec:
     """Describe `value`, or raise a `TypeError` whose text can follow a path."""
     if found := recognise(type(value)):
-        return found[0].describe(value, found[1])
+        return _with_objects_told_apart(found[0].describe(value, found[1]), value)
     if value is None:
         return NONE
     if isinstance(value, CompositeTensor):
@@ -30,12 +33,24 @@ def describe_value(value: Any) -> TensorSpec:
         return spec
     has_both = getattr(value, "dtype", None) is not None and hasattr(value, "shape")
     if has_both and not isinstance(value, type):
-        return TensorSpec(Variety.DENSE, as_dtype(value.dtype), as_sizes(value.shape))
+        spec = TensorSpec(Variety.DENSE, as_dtype(value.dtype), as_sizes(value.shape))
+        return _with_objects_told_apart(spec, value)
     if type(value) is list:
         raise TypeError(
             "the list holds more than Python scalars, so it is a container, not a tensor"
         )
     raise TypeError(f"{an_instance(type(value))} is no tensor, number, string or None")
+
+
+def _with_objects_told_apart(spec: TensorSpec, array: Any) -> TensorSpec:
+    """NumPy and pandas keep text and other objects in one dtype, so only the items tell."""
+    if spec.dtype is not _STRING or not class_names(type(array)) & _HOLDERS_OF_OBJECTS:
+        return spec
+    numpy = require("numpy")
+    if not isinstance(array.dtype, numpy.dtype) or array.dtype.kind != "O":
+        return spec
+    is_text = all(isinstance(item, (str, bytes)) for item in numpy.asarray(array).flat)
+    return spec if is_text else spec._replace(dtype=STANDARD["variant"])
 
 
 def describe_tensorflow_spec(value: object) -> TensorSpec | None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from nest._base.opaque import Opaque
 from nest._base.wording import clip
 from nest._dtypes.dtype import DType
+from nest._shapes.dimension import Dimension
 from nest._shapes.shape import Sizes, TensorShape
 
 
@@ -29,6 +30,7 @@ class TensorSpec(NamedTuple):
     row_splits_dtype: DType | None = None
     dynamic_size: bool | None = None
     infer_shape: bool | None = None
+    names: tuple[str | None, ...] | None = None  # of the axes, in a structure that names any
 
 
 class CompositeTensor(Opaque):
@@ -46,10 +48,18 @@ class Placeholder(Opaque):
     __slots__ = ()
 
 
+def shape_text(spec: TensorSpec) -> str:
+    """Return, say, "(batch, ?, 3)"."""
+    if spec.sizes is None or spec.names is None:
+        return str(TensorShape(spec.sizes))
+    axes = [name or str(Dimension(size)) for name, size in zip(spec.names, spec.sizes, strict=True)]
+    return f"({', '.join(axes)}{',' * (len(axes) == 1)})"
+
+
 def phrase(spec: TensorSpec) -> str:
     """Return, say, "sparse float32 (?, 3)"."""
     variety = spec.variety
-    text = f"{clip(str(spec.dtype), 40)} {TensorShape(spec.sizes)._brief()}"
+    text = f"{clip(str(spec.dtype), 40)} {clip(shape_text(spec), 100)}"
     if variety == Variety.RAGGED:
         splits = "" if spec.row_splits_dtype == "int64" else ", int32 splits"
         return f"ragged {text} [ragged_rank {spec.ragged_rank}{splits}]"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, TypeAlias
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from nest._base.extras import require
 from nest._dtypes.dtype import DType, as_dtype
@@ -14,6 +14,12 @@ from nest._tensors.spec import TensorSpec, Variety
 SparseParts: TypeAlias = tuple[Any, Any, Any]
 # For each ragged axis, outermost first: (row splits, the length of every row or None).
 Partitions: TypeAlias = list[tuple[Any, "int | None"]]
+
+
+class Placement(NamedTuple):
+    memory: Hashable  # Addresses compare only within one.
+    address: int  # of the first element
+    strides: tuple[int, ...]  # in bytes
 
 
 class Adapter:
@@ -42,6 +48,14 @@ class Adapter:
     def to_numpy(self, array: Any) -> Any:
         """Return the NumPy value of a dense array, or None if it is not known yet."""
         return require("numpy").asarray(array)
+
+    def comparable(self, array: Any) -> Any:
+        """Like `to_numpy`, with stand-ins for the values that NumPy has no dtype for."""
+        return self.to_numpy(array)
+
+    def placement(self, array: Any) -> Placement | None:
+        """Return where a dense array's elements lie, if the framework tells."""
+        return None
 
     def known_sizes(self, vector: Any) -> Sizes | None:
         """Return what is known of the entries of an integer vector whose value is not."""

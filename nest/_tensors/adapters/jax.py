@@ -18,6 +18,9 @@ class Jax(Adapter):
     package = "jax"
     classes: ClassVar[dict[str, Variety]] = {
         "jax.Array": Variety.DENSE,
+        # Before JAX 0.6, that is only a virtual base of these three.
+        "jaxlib.ArrayImpl": Variety.DENSE,
+        "jax.PRNGKeyArray": Variety.DENSE,
         "jax.Tracer": Variety.DENSE,
         "jax.JAXSparse": Variety.SPARSE,
     }
@@ -30,11 +33,21 @@ class Jax(Adapter):
         array = value.data if "jax.JAXSparse" in class_names(type(value)) else value
         if _is_traced(array) or not hasattr(array, "devices"):
             return None
+        if array.is_deleted():  # It was donated.
+            return "deleted"
         first, *others = sorted(f"{device.platform}:{device.id}" for device in array.devices())
         return f"{first} and {len(others)} more" if others else first
 
     def to_numpy(self, array: Any) -> Any:
         return None if _is_traced(array) else super().to_numpy(array)
+
+    def comparable(self, array: Any) -> Any:
+        jax = sys.modules["jax"]
+        if _is_traced(array) or not jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):
+            return self.to_numpy(array)
+        # Each key as raw bytes, to which no tolerance applies.
+        data = require("numpy").ascontiguousarray(jax.random.key_data(array))
+        return data.view(f"V{data.itemsize * data.shape[-1]}")[..., 0]
 
     def from_numpy(self, array: Any, like: Any) -> Any:
         jax = sys.modules["jax"]

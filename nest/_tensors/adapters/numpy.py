@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from nest._base.extras import require
 from nest._dtypes.dtype import DType
-from nest._tensors.adapters.adapter import Adapter
+from nest._tensors.adapters.adapter import Adapter, Placement
 from nest._tensors.spec import Variety
 
 
@@ -23,6 +23,11 @@ class NumPy(Adapter):
     @property
     def xp(self) -> Any:
         return require("numpy")
+
+    def placement(self, array: Any) -> Placement | None:
+        if not isinstance(array, self.xp.ndarray):
+            return None
+        return Placement("cpu", array.__array_interface__["data"][0], array.strides)
 
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
         if dtype == "string":

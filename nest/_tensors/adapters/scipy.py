@@ -21,7 +21,8 @@ class SciPy(Adapter):
     def sparse_parts(self, value: Any) -> SparseParts:
         coo = value.tocoo(copy=True)
         coo.sum_duplicates()
-        return require("numpy").stack(coo.coords, axis=1).astype("int64"), coo.data, coo.shape
+        coords = coo.coords if hasattr(coo, "coords") else (coo.row, coo.col)  # before SciPy 1.13
+        return require("numpy").stack(coords, axis=1).astype("int64"), coo.data, coo.shape
 
     def make_sparse(self, parts: SparseParts, like: Any) -> Any:
         indices, values, shape = parts

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from nest._base.class_names import class_names
 from nest._base.extras import require
+from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.promotion import promote
 from nest._shapes.shape import Sizes, as_sizes
@@ -25,6 +26,7 @@ class TensorFlow(Adapter):
         "tensorflow.RaggedTensor": Variety.RAGGED,
         "tensorflow.RaggedTensorValue": Variety.RAGGED,
         "tensorflow.TensorArray": Variety.TENSOR_ARRAY,
+        "tensorflow.ShouldUseWrapper": Variety.TENSOR_ARRAY,  # as TensorArray.write returns it
     }
     specs: ClassVar[dict[str, Variety]] = {
         "tensorflow.TensorSpec": Variety.DENSE,
@@ -46,8 +48,8 @@ class TensorFlow(Adapter):
             value = self._spec_of(value, variety)
         if variety == Variety.TENSOR_ARRAY:
             shape, dtype, dynamic, infer = value._serialize()  # It has no public attributes.
-            flags = [None if flag is None else bool(flag) for flag in (dynamic, infer)]
-            return TensorSpec(variety, as_dtype(dtype), as_sizes(shape), 0, None, *flags)
+            dynamic, infer = (None if flag is None else bool(flag) for flag in (dynamic, infer))
+            return TensorSpec(variety, as_dtype(dtype), as_sizes(shape), 0, None, dynamic, infer)
         description = super().describe(value, variety)
         if variety != Variety.RAGGED:
             return description
@@ -62,7 +64,9 @@ class TensorFlow(Adapter):
         if variety == Variety.RAGGED:
             dtypes = (self.own_dtype(as_dtype(part.dtype)) for part in (value, value.row_splits))
             return tf.RaggedTensorSpec(value.shape, next(dtypes), value.ragged_rank, next(dtypes))
-        return tf.type_spec_from_value(value)
+        if not isinstance(value, tf.TensorArray):  # The wrapper also holds operations.
+            raise TypeError(f"{an_instance(value.__class__)} is no tensor, number, string or None")
+        return tf.TensorArraySpec.from_value(value)
 
     def make_spec(self, description: TensorSpec) -> Any:
         tf = self.xp

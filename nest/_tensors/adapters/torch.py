@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from nest._base.class_names import class_names
 from nest._dtypes.dtype import DType, as_dtype
-from nest._tensors.adapters.adapter import Adapter, SparseParts
+from nest._tensors.adapters.adapter import Adapter, Placement, SparseParts
 from nest._tensors.spec import TensorSpec, Variety
 
 
@@ -45,6 +45,22 @@ class PyTorch(Adapter):
         if dtype.name.startswith(("bfloat", "float8")):  # PyTorch does not know ml_dtypes.
             return array.float().numpy(force=True).astype(dtype.dtype)
         return array.numpy(force=True)
+
+    def comparable(self, array: Any) -> Any:
+        if array.is_quantized:
+            array = array.dequantize()
+        elif array.is_mkldnn:
+            array = array.to_dense()
+        elif array.dtype is self._torch.complex32:
+            array = array.to(self._torch.complex64)
+        return self.to_numpy(array)
+
+    def placement(self, array: Any) -> Placement:
+        storage, width = array.untyped_storage(), array.element_size()
+        strides = tuple(stride * width for stride in array.stride())
+        if storage.device.type == "meta":  # Every address is 0 there.
+            return Placement(storage, array.storage_offset() * width, strides)
+        return Placement(str(array.device), array.data_ptr(), strides)
 
     def from_numpy(self, array: Any, like: Any) -> Any:
         return self._torch.tensor(array, device=like.device)
