@@ -1,14 +1,27 @@
-# Each target makes the virtual environment that it needs, and installs a clean build there.
+# Each target makes the environment that it needs, and installs a clean build there.
+# docs/contributing.md says what each one checks.
 PYTHON ?= python3
 FUZZ_SECONDS ?= 60
+# Python 3.10 and PyTorch 2.6 are in test-oldest, and the newest PyTorch in test-frameworks.
+PYTHONS := 3.12 3.13 3.14 3.14t 3.15
+TORCHES := 2.8 2.10
 
 SOURCES := pyproject.toml $(shell find nest -type f ! -name '*.pyc' ! -name '*.so')
-PIP := .venv-pip/bin/python -m pip
+UV := .venv-pip/bin/uv
+INSTALL = $(UV) pip install -q --python $(@D)/bin/python
+CONDA = micromamba create -q -y --no-pyc -c conda-forge -p $(CURDIR)/$(@D)
+PYTEST = $(<D)/bin/pytest -q
+# Property tests draw their full count of examples once, in `make test`.
+BRIEF = $(PYTEST) --hypothesis-profile=brief
 # Most modules of a framework are never imported, so Python compiles and caches them on first use.
-INSTALL = $(PIP) --python .venv-$* install -q --no-compile
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-frameworks bench lint sanitize coverage fuzz test-release test-pythons clean
+# The framework tests that depend on the engine, and those that need the newest packages.
+ON_BOTH_ENGINES := $(wildcard tests/frameworks/test_*containers.py) tests/frameworks/test_torch_compile.py
+NEWEST_ONLY := processes real_containers standing_in porting
+
+.PHONY: demo test test-frameworks test-oldest test-pythons test-torches test-release
+.PHONY: lint sanitize docs bench coverage fuzz clean
 .SECONDARY:
 
 demo: .venv-demo/installed
@@ -16,16 +29,36 @@ demo: .venv-demo/installed
 
 # Once for each engine, side by side.
 test: .venv-test/installed
-	NEST_ENGINE=python .venv-test/bin/pytest -q > .venv-test/python.log 2>&1 & \
-	NEST_ENGINE=c .venv-test/bin/pytest -q; c=$$?; \
+	NEST_ENGINE=python $(PYTEST) > .venv-test/python.log 2>&1 & \
+	NEST_ENGINE=c $(PYTEST); c=$$?; \
 	wait $$!; python=$$?; cat .venv-test/python.log; test $$c$$python = 00
 
 test-frameworks: .venv-frameworks/installed
-	NEST_ENGINE=c .venv-frameworks/bin/pytest -q tests/frameworks
-	NEST_ENGINE=python .venv-frameworks/bin/pytest -q tests/frameworks
+	NEST_ENGINE=c $(PYTEST) tests/frameworks
+	NEST_ENGINE=python $(PYTEST) $(ON_BOTH_ENGINES)
 
-bench: .venv-frameworks/installed
-	NEST_ENGINE=c .venv-frameworks/bin/python benchmarks/run.py $(BENCH)
+# Two environments, since the frameworks need a newer typing-extensions than nest does.
+test-oldest: test-oldest-frameworks test-python-3.10
+
+test-oldest-frameworks: .venv-oldest/installed
+	NEST_ENGINE=c $(BRIEF) tests/frameworks --skip-missing-packages \
+	    $(NEWEST_ONLY:%=--ignore=tests/frameworks/test_%.py)
+
+test-pythons: $(PYTHONS:%=test-python-%)
+
+test-python-%: .venv-python-%/installed
+	.ci/build-engine $(<D) -O3
+	NEST_ENGINE=c $(BRIEF)
+	NEST_ENGINE=python $(BRIEF) tests/traversal
+
+test-torches: $(TORCHES:%=test-torch-%)
+
+test-torch-%: .venv-torch-%/installed
+	NEST_ENGINE=c $(PYTEST) tests/frameworks/test_torch_compile.py
+	NEST_ENGINE=python $(PYTEST) tests/frameworks/test_torch_compile.py
+
+test-release: .venv-release/tools
+	.ci/check-release .venv-release
 
 lint: .venv-lint/installed
 	.venv-lint/bin/ruff check .
@@ -35,7 +68,13 @@ lint: .venv-lint/installed
 	.ci/build-engine .venv-lint -O3
 
 sanitize: .venv-sanitize/installed
-	.ci/sanitized .venv-sanitize .venv-sanitize/bin/pytest -q tests/traversal
+	.ci/sanitized .venv-sanitize $(PYTEST) tests/traversal
+
+docs: .venv-docs/tools
+	.venv-docs/bin/mkdocs build --strict
+
+bench: .venv-frameworks/installed
+	NEST_ENGINE=c .venv-frameworks/bin/python benchmarks/run.py $(BENCH)
 
 coverage: .venv-frameworks/installed
 	.ci/measure-coverage .venv-frameworks
@@ -43,32 +82,54 @@ coverage: .venv-frameworks/installed
 fuzz: .venv-fuzz/installed
 	tests/fuzz/run .venv-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-test-release: .venv-release/tools
-	.ci/check-release .venv-release
-
-test-pythons:
-	.ci/test-pythons
-
 clean:
-	rm -rf .venv-* build dist *.egg-info
+	rm -rf .venv-* build dist site *.egg-info
 
-# One pip and one wheel serve all the environments.
-.venv-pip/ready:
+# One installer and one source archive serve all the environments.
+.venv-pip/uv-ready:
 	$(PYTHON) -m venv .venv-pip
-	$(PIP) install -q --upgrade 'pip>=25.1'
+	.venv-pip/bin/python -m pip install -q 'uv>=0.10'
 	touch $@
 
-# setuptools would reuse a stale extension from build/ if the C no longer compiled.
-.venv-pip/wheel: .venv-pip/ready $(SOURCES)
-	rm -rf build $@
-	$(PIP) wheel -q --no-deps --wheel-dir $@ .
+# Built from an archive, the extension is never a stale one out of build/.
+.venv-pip/sdist: .venv-pip/uv-ready $(SOURCES)
+	rm -rf $@
+	$(UV) build -q --python .venv-pip/bin/python --sdist --out-dir $@
 
-.venv-%/tools: .venv-pip/ready pyproject.toml
-	$(PYTHON) -m venv --without-pip .venv-$*
+.venv-%/installed: .venv-%/tools .venv-pip/sdist
+	$(INSTALL) --reinstall-package nest-structures "$$(echo .venv-pip/sdist/*.tar.gz)[arrays,testing]"
+	touch $@
+
+.venv-%/tools: .venv-pip/uv-ready pyproject.toml
+	$(PYTHON) -m venv --without-pip $(@D)
 	$(INSTALL) --group $*
 	touch $@
 
-.venv-%/installed: .venv-%/tools .venv-pip/wheel
-	$(INSTALL) --no-deps --force-reinstall .venv-pip/wheel/*.whl
-	$(INSTALL) "$$(echo .venv-pip/wheel/*.whl)[arrays,testing]"
+# pip fetches PyTorch, since pip's settings are where a machine names its CPU build.
+.venv-frameworks/tools: .venv-pip/uv-ready pyproject.toml
+	$(PYTHON) -m venv --without-pip $(@D)
+	.venv-pip/bin/python -m pip download -q --no-deps --dest $(@D)/wheels \
+	    $(shell grep -o 'torch==[0-9.]*' pyproject.toml)
+	$(INSTALL) --find-links $(@D)/wheels --group frameworks
+	touch $@
+
+.venv-python-%/tools: .venv-pip/uv-ready pyproject.toml
+	$(CONDA) $(if $(filter %t,$*),python-freethreading=$(*:t=),python=$*)
+	$(INSTALL) --group test
+	touch $@
+
+.venv-python-3.10/tools: .venv-pip/uv-ready pyproject.toml
+	$(CONDA) python=3.10
+	$(INSTALL) --group test
+	$(INSTALL) --upgrade --resolution lowest-direct --all-extras -r pyproject.toml
+	touch $@
+
+.venv-oldest/tools: .venv-pip/uv-ready pyproject.toml .ci/oldest-overrides.txt
+	$(CONDA) python=3.10 'pytorch=2.6=cpu_generic*'
+	$(INSTALL) --group oldest --overrides .ci/oldest-overrides.txt
+	touch $@
+
+.venv-torch-%/tools: .venv-pip/uv-ready pyproject.toml
+	$(CONDA) python=3.11 'pytorch=$*=cpu_generic*'
+	$(INSTALL) --group test
 	touch $@

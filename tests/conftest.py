@@ -28,3 +28,25 @@ def registry():
 
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.write_line(f"engine: {nest.ENGINE}")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--skip-missing-packages", action="store_true", help="let importorskip skip")
+
+
+def refuse_skip(report, config):
+    """Fail a test that a missing package would skip, so that none drops out unnoticed."""
+    is_missing = report.skipped and "could not import" in str(report.longrepr)
+    if is_missing and not config.getoption("--skip-missing-packages"):
+        report.outcome, report.longrepr = "failed", report.longrepr[-1]
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return refuse_skip((yield), collector.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return refuse_skip((yield), item.config)
