@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from typing import Any
 
@@ -23,6 +24,21 @@ _WIDTHS = {
     "float": "'float32' or 'float64'",
     "int": "'int32' or 'int64'",
     "complex": "'complex64' or 'complex128'",
+}
+# They are only suggested: "I8" is int8 to safetensors, while "i8" is int64 to NumPy.
+_ABBREVIATIONS = {
+    **{f"{word[0].upper()}{n}": f"{word}{n}" for word in ("int", "uint") for n in (8, 16, 32, 64)},
+    **{f"{word[0]}{n}": f"{word}{8 * n}" for word in ("int", "uint") for n in (1, 2, 4, 8)},
+    **{f"{short}{n}": f"float{n}" for short in ("F", "fp", "FP") for n in (16, 32, 64)},
+    **{f"f{n}": f"float{8 * n}" for n in (2, 4, 8)},
+    "BF16": "bfloat16",
+    "bf16": "bfloat16",
+    "C64": "complex64",
+    "F8_E4M3": "float8_e4m3fn",
+    "F8_E4M3FNUZ": "float8_e4m3fnuz",
+    "F8_E5M2": "float8_e5m2",
+    "F8_E5M2FNUZ": "float8_e5m2fnuz",
+    "F8_E8M0": "float8_e8m0fnu",
 }
 # Older NumPy would pick a width for each of these abstract classes.
 _NUMPY_CATEGORIES = {
@@ -49,6 +65,8 @@ def name_of(spelling: Any) -> str:
         return str(spelling).removeprefix("torch.")
     if "tensorflow.DType" in names:
         return str(spelling.base_dtype.name)
+    if "array_api_strict.DType" in names:
+        return repr(spelling).rpartition(".")[2]
     if "jax.ExtendedDType" in names:
         return str(spelling)
     remedy = "; pass its .dtype" if hasattr(spelling, "dtype") else ""
@@ -61,11 +79,25 @@ def _checked_name(text: str) -> str:
         return name
     if name in _WIDTHS:
         raise TypeError(f"The width of {name!r} differs between frameworks; write {_WIDTHS[name]}.")
+    meant = " or ".join(map(repr, _meanings(text[:40])))
+    hint = f"did you mean {meant}?" if meant else "for a framework's own, pass its dtype object."
+    raise TypeError(f"No dtype is named {format_key(text)}; {hint}")
+
+
+def _meanings(text: str) -> list[str]:
+    """Return the dtypes that `text` may stand for. A near name is often another dtype."""
     import difflib
 
-    close = difflib.get_close_matches(name[:40], CATALOGUE, n=1)
-    hint = f"; did you mean {close[0]!r}?" if close else "."
-    raise TypeError(f"No dtype is named {format_key(text)}{hint}")
+    if text in _ABBREVIATIONS:
+        return [_ABBREVIATIONS[text]]
+    name = text.lower().rpartition(".")[2]
+    if name in CATALOGUE:
+        return [name]
+    if name.startswith("q"):  # Quantized.
+        return []
+    numbers = re.findall(r"\d+", name)
+    alike = [each for each in CATALOGUE if re.findall(r"\d+", each) == numbers]
+    return difflib.get_close_matches(name, alike, cutoff=0.7)
 
 
 def _numpy_name(dtype: Any) -> str:

@@ -11,8 +11,6 @@ from nest._base.exporting import exported
 from nest._base.opaque import Opaque
 from nest._base.wording import format_value
 
-DimensionLike: TypeAlias = "Dimension | SupportsIndex | None"
-
 
 def is_symbolic(value: object) -> bool:
     return bool(class_names(type(value)) & {"torch.SymInt", "jax._DimExpr"})
@@ -36,12 +34,22 @@ def as_size(value: Any) -> int | None:
 
 
 def _as_int(value: Any) -> int:
-    is_number = hasattr(value, "__index__") or hasattr(value, "__int__")
-    if not is_number or isinstance(value, (str, bytes)) or getattr(value, "shape", ()) != ():
+    if not _is_number(value):
         raise TypeError(f"A dimension is an int or None, not {format_value(value)}.")
     if (isinstance(value, float) and not value.is_integer()) or int(value) != value:
         raise ValueError(f"A dimension is a whole number, not {value}.")
     return int(value)
+
+
+def _is_number(value: Any) -> bool:
+    if isinstance(value, (str, bytes)) or getattr(value, "shape", ()) != ():
+        return False
+    if getattr(getattr(value, "dtype", None), "kind", None) in tuple("mMSU"):  # Times and text.
+        return False
+    # `__int__` alone is not enough: TensorFlow's dtypes have it, and equal their code.
+    return hasattr(value, "__index__") or (
+        hasattr(value, "__int__") and hasattr(value, "__float__")
+    )
 
 
 @exported
@@ -154,6 +162,9 @@ class Dimension(Opaque):
 
     def __str__(self) -> str:
         return "?" if self._value is None else str(self._value)
+
+
+DimensionLike: TypeAlias = Dimension | SupportsIndex | None
 
 
 def _calculate(operation: Callable[[int, int], int], a: object, b: object) -> Dimension:

@@ -14,8 +14,7 @@ from nest._base.opaque import Opaque
 from nest._base.wording import clip, format_value
 from nest._shapes.dimension import Dimension, DimensionLike, as_size
 
-ShapeLike: TypeAlias = "TensorShape | Iterable[DimensionLike] | DimensionLike"
-Sizes: TypeAlias = "tuple[int | None, ...]"
+Sizes: TypeAlias = tuple[int | None, ...]
 
 
 def as_sizes(dims: Any) -> Sizes | None:
@@ -27,7 +26,7 @@ def as_sizes(dims: Any) -> Sizes | None:
             return dims._sizes
         if is_shape(dims):
             return None if dims.rank is None else tuple(dims.as_list())
-        if not isinstance(dims, tuple) and isinstance(dims, (str, bytes, abc.Mapping, abc.Set)):
+        if not isinstance(dims, tuple) and _is_no_vector(dims):
             raise TypeError(f"A shape is a sequence of sizes, not {format_value(dims)}.")
         if not hasattr(dims, "__iter__") or getattr(dims, "shape", None) == ():
             return (as_size(dims),)
@@ -36,6 +35,12 @@ def as_sizes(dims: Any) -> Sizes | None:
         if type(size) is not int or size < 0:
             return tuple(map(as_size, sizes))
     return sizes
+
+
+def _is_no_vector(value: object) -> bool:
+    """Tell whether `value` is one of the things that iterate, but not over sizes."""
+    is_table = isinstance(shape := getattr(value, "shape", None), tuple) and len(shape) > 1
+    return is_table or isinstance(value, (str, bytes, bytearray, abc.Mapping, abc.Set))
 
 
 def is_shape(value: object) -> bool:
@@ -222,6 +227,9 @@ class TensorShape(Opaque):
         if self._sizes is None:
             return "<unknown>"
         return f"({', '.join(map(str, self))}{',' * (len(self) == 1)})"
+
+
+ShapeLike: TypeAlias = TensorShape | Iterable[DimensionLike] | DimensionLike
 
 
 def as_shape(shape: ShapeLike) -> TensorShape:

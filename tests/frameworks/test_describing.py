@@ -151,6 +151,12 @@ def test_other_dtypes_are_opaque_and_come_back_from_json(dtype):
     assert loaded.dtype == dtype and loaded.dtype.size is None
 
 
+def test_the_array_api_standards_dtypes_are_known():
+    strict = pytest.importorskip("array_api_strict")
+    for name in ("bool", "uint8", "float32"):
+        assert dtypes.as_dtype(getattr(strict, name)) is getattr(dtypes, name)
+
+
 def test_frameworks_shapes_are_shapes_and_symbolic_sizes_are_unknown():
     assert nest.TensorShape(torch.Size([2, 3])) == tf.TensorShape([2, 3])
     assert nest.TensorShape(tf.TensorShape(None)).rank is None
@@ -163,6 +169,14 @@ def test_frameworks_shapes_are_shapes_and_symbolic_sizes_are_unknown():
         torch.ones(5, 1)
     )
     assert seen == [(None, 1)]
+
+
+@pytest.mark.parametrize("dtype", [tf.int32, torch.int32, jnp.int32, np.dtype("int32")])
+def test_a_dtype_is_no_shape(dtype):
+    for shape in (dtype, [dtype]):
+        with pytest.raises(TypeError, match="A dimension is an int or None"):
+            nest.TensorShape(shape)
+    assert nest.TensorShape([3]) != dtype
 
 
 def test_concrete_values_are_read_from_every_framework():

@@ -69,6 +69,20 @@ def test_a_slip_is_explained(slip, message):
         slip()
 
 
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        *(("F8_E4M3", "float8_e4m3fn"), ("F8_E8M0", "float8_e8m0fnu"), ("BF16", "bfloat16")),
+        *(("I8", "int8"), ("i8", "int64"), ("f8", "float64"), ("fp16", "float16")),
+        *(("torch.float16", "float16"), ("FLOAT8E4M3FN", "float8_e4m3fn"), ("boolean", "bool")),
+        *((name, None) for name in ("int4", "float128", "complex32", "qint8", "float8")),
+    ],
+)
+def test_a_suggestion_is_never_another_dtype(text, meant):
+    with pytest.raises(TypeError, match=f"did you mean '{meant}'" if meant else "its dtype object"):
+        dtypes.as_dtype(text)
+
+
 @pytest.mark.skipif(np.__version__.startswith("1."), reason="NumPy 1 promoted by value")
 def test_promotion_is_numpys():
     options = [*map(np.dtype, NUMERIC), True, 1, 1.0, 1j]

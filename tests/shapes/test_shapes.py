@@ -82,3 +82,12 @@ def test_merging_narrows_and_the_most_specific_shape_widens(a, b):
 def test_a_slip_gets_its_remedy(slip, remedy):
     with pytest.raises((TypeError, ValueError), match=remedy):
         slip()
+
+
+@pytest.mark.parametrize(
+    "value",
+    [np.timedelta64(3), np.array("3"), bytearray(b"3"), np.zeros((0, 2), int), [np.ones(1)]],
+)
+def test_what_merely_converts_to_integers_is_no_shape(value):
+    with pytest.raises(TypeError, match=r"A (dimension|shape) is"):
+        TensorShape(value)
