@@ -1,0 +1,180 @@
+"""What there is against two leaves being the same."""
+
+from __future__ import annotations
+
+import numbers
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from nest._base.class_names import class_names
+from nest._base.errors import Difference
+from nest._base.extras import require
+from nest._base.wording import format_key, format_value, type_name
+from nest._dtypes.dtype import as_dtype
+from nest._tensors.adapters import recognise
+from nest._tensors.describing import describe_value
+from nest._tensors.python_values import is_python_tensor
+from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, phrase
+from nest._traversal.core import is_nested
+from nest._traversal.differences import find_differences
+from nest._traversal.matching import SAME_TYPES
+from nest._traversal.registry import Registry, walker_of
+from nest.testing._elements import Tolerance, agreement, numbers_agree
+from nest.testing._labels import bare, has_own_operators, is_array_like, labels_agree, result_of
+from nest.testing._parts import blanked, in_numpy, mask_of, parts_of, unmasked
+
+
+class Comparison(NamedTuple):
+    """Each `fault` method returns text that can follow a path, or None if all is well."""
+
+    tolerance: Tolerance | None
+
+    def differences(
+        self,
+        a: object,
+        b: object,
+        is_leaf: Callable[[Any], Any] | None = None,
+        registry: Registry | None = None,
+    ) -> list[Difference]:
+        return find_differences(walker_of(registry).table, a, b, is_leaf, SAME_TYPES, self._fault)
+
+    def _agree(self, a: object, b: object) -> bool:
+        if type(a) is type(b) and type(a) in (str, bytes):
+            return a == b
+        return not self.differences(a, b)
+
+    def _fault(self, a: Any, b: Any) -> str | None:
+        if not _is_tensor(a) and not _is_tensor(b):
+            return self._object_fault(a, b)
+        if all(_is_tensor(leaf) or is_python_tensor(leaf) for leaf in (a, b)):
+            return self._tensor_fault(a, b)
+        return _contrast(format_value(a), format_value(b))
+
+    def _object_fault(self, a: Any, b: Any) -> str | None:
+        if a is b:
+            return None
+        if is_array_like(a) and is_array_like(b):
+            return self._array_like_fault(a, b)
+        if type(a) is type(b) and type(a) in (list, tuple, dict):  # Kept whole by the caller.
+            agree = self._agree(a, b)
+        elif isinstance(a, (int, float, complex)) and isinstance(b, (int, float, complex)):
+            agree = numbers_agree(a, b, self.tolerance)
+        else:
+            agree = self._objects_agree(a, b)
+        return None if agree else _contrast(format_key(a), format_key(b))
+
+    def _objects_agree(self, a: Any, b: Any) -> bool:
+        if _coerces(a, b) or _coerces(b, a):
+            return False
+        if isinstance(a, numbers.Number) and isinstance(b, numbers.Number) and a != a:
+            return b != b
+        try:
+            verdict = a == b
+            if not getattr(verdict, "shape", ()):
+                return bool(verdict)
+            return getattr(a, "shape", ()) == getattr(b, "shape", ()) and bool(verdict.all())
+        except (TypeError, ValueError, RuntimeError) as error:
+            if type(a) is not type(b):
+                return False
+            if is_nested(a):  # Kept whole by the caller, and it holds arrays.
+                return self._agree(a, b)
+            name = type_name(type(a))
+            raise TypeError(
+                f"Cannot compare two of {name} with ==; if it holds arrays, register_node opens it."
+            ) from error
+
+    def _array_like_fault(self, a: Any, b: Any) -> str | None:
+        """Compare arrays that no adapter knows, such as pandas', xarray's and pint's."""
+        verdict = result_of(operator.eq, a, b)
+        if verdict is not None and verdict.shape == () and a.shape == b.shape and verdict:
+            return None
+        if not isinstance(a, type(b)) and not isinstance(b, type(a)):
+            return _contrast(format_value(a), format_value(b))
+        x, y = bare(a), bare(b)
+        if x.shape == () and is_array_like(x.item()):  # NumPy only wrapped it.
+            return _contrast(format_key(a), format_key(b))
+        if self.tolerance is None and as_dtype(x.dtype) != as_dtype(y.dtype):
+            return _contrast(phrase(describe_value(x)), phrase(describe_value(y)))
+        return self._element_fault(x, y) or self._label_fault(a, b)
+
+    def _tensor_fault(self, a: Any, b: Any) -> str | None:
+        needs_dtype = self.tolerance is None and _is_tensor(a) and _is_tensor(b)
+        a, b = (leaf if _is_tensor(leaf) else in_numpy(leaf) for leaf in (a, b))
+        x, y = describe_value(a), describe_value(b)
+        if _outline(x) != _outline(y) or (needs_dtype and x.dtype != y.dtype):
+            return _contrast(phrase(x), phrase(y))
+        if x.variety == Variety.DENSE:
+            return self._dense_fault(a, b)
+        first, second = parts_of(a, x.variety), parts_of(b, y.variety)
+        if len(first) != len(second):
+            return f"the tensor arrays have the sizes {len(first):,} and {len(second):,}"
+        for (name, one), other in zip(first.items(), second.values(), strict=True):
+            if (one.array is None) != (other.array is None):
+                return f"the tensor arrays differ in which indices are written, first at {name}"
+            comparison = self if one.takes_tolerance else _EXACT
+            if one.array is not None and (fault := comparison._dense_fault(one.array, other.array)):
+                return f"in their {name}, {fault}"
+        return None
+
+    def _dense_fault(self, a: Any, b: Any) -> str | None:
+        numpy = require("numpy")
+        a, b = in_numpy(a), in_numpy(b)
+        if a.shape != b.shape or type(a) is type(b) is numpy.ndarray:
+            return self._element_fault(a, b)
+        masks = mask_of(a), mask_of(b)
+        if masks[0].dtype == masks[1].dtype and (fault := _EXACT._element_fault(*masks)):
+            return f"in their masks, {fault}"
+        fault = self._element_fault(blanked(a, masks[0]), blanked(b, masks[1]))
+        return fault or self._label_fault(unmasked(a), unmasked(b))
+
+    def _element_fault(self, a: Any, b: Any) -> str | None:
+        if a.shape != b.shape:
+            return _contrast(f"shape {a.shape}", str(b.shape))
+        agree = agreement(a, b, self.tolerance, self._agree)
+        if agree.all():
+            return None
+        at = tuple(map(int, require("numpy").unravel_index(agree.argmin(), agree.shape)))
+        values = f"{_element_text(a, at)} and {_element_text(b, at)}"
+        if not at:
+            return f"the values differ: {values}"
+        count = agree.size - agree.sum()
+        return f"{count:,} of {agree.size:,} values differ, first at {at}: {values}"
+
+    def _label_fault(self, a: Any, b: Any) -> str | None:
+        if not has_own_operators(a) and not has_own_operators(b):
+            return None
+        if labels_agree(a, b, agreement(bare(a), bare(b), None, _EXACT._agree)):
+            return None
+        shown = (" ".join(format_key(each).split()) for each in (a, b))
+        return f"the values agree, but not their units or labels: {' and '.join(shown)}"
+
+
+_EXACT = Comparison(None)
+
+
+def _is_tensor(leaf: object) -> bool:
+    return isinstance(leaf, CompositeTensor) or recognise(type(leaf)) is not None
+
+
+def _coerces(one: object, other: object) -> bool:
+    """Tell whether `one == other` would compare with something that `other` merely suggests."""
+    if other is None:  # A dtype or a shape reads it as a default. `mock.ANY` equals anything.
+        return (one == object()) is not True
+    is_array = not isinstance(other, type) and hasattr(other, "shape") and hasattr(other, "dtype")
+    return is_array and "numpy.dtype" in class_names(type(one))
+
+
+def _outline(spec: TensorSpec) -> tuple[Any, ...]:
+    # The parts of the others say more than their partly known shapes.
+    sizes = spec.sizes if spec.variety in (Variety.DENSE, Variety.SPARSE) else None
+    return spec.variety, sizes, spec.ragged_rank
+
+
+def _element_text(array: Any, at: tuple[int, ...]) -> str:
+    # `item` would give a count of nanoseconds, or None for NaT.
+    return str(array[at]) if array.dtype.kind in "mM" else format_key(array.item(*at))
+
+
+def _contrast(a: str, b: str) -> str:
+    return f"the first has {a}, but the second has {b}"

@@ -1,0 +1,81 @@
+"""The plain NumPy arrays that make up a tensor, each under the name that a message gives it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from nest._base.extras import require
+from nest._tensors.adapters import adapter_of
+from nest._tensors.python_values import is_python_tensor, read_python_tensor
+from nest._tensors.ragged import concrete_partitions, ragged_parts
+from nest._tensors.sparse import as_sparse, concrete_layout
+from nest._tensors.spec import Variety
+from nest._tensors.tensor_array import TensorArray
+
+
+class Part(NamedTuple):
+    array: Any  # of any framework; None for an element that was never written
+    takes_tolerance: bool = True
+
+
+def parts_of(value: Any, variety: Variety) -> dict[str, Part]:
+    """Take apart a sparse tensor, a ragged tensor or a tensor array."""
+    numpy = require("numpy")
+    if variety == Variety.SPARSE:
+        sparse = as_sparse(value)
+        indices = concrete_layout(sparse)[0]
+        order = numpy.lexsort(indices.T[::-1]) if indices.size else numpy.arange(len(indices))
+        values = in_numpy(sparse.values)[order]
+        return {"indices": Part(indices[order], False), "values": Part(values)}
+    if variety == Variety.RAGGED:
+        levels = enumerate(concrete_partitions(value))
+        splits = {f"row splits {level}": Part(splits, False) for level, (splits, _) in levels}
+        return {**splits, "values": Part(ragged_parts(value)[0])}
+    return {f"element {i}": Part(_element(value, i)) for i in range(int(value.size()))}
+
+
+def _element(array: Any, index: int) -> Any:
+    if not isinstance(array, TensorArray):
+        return array.gather([index])[0]  # TensorFlow's `read` would clear the element.
+    try:
+        return array.read(index)
+    except ValueError:
+        return None
+
+
+def in_numpy(value: Any) -> Any:
+    """Return a dense value as a NumPy array. A subclass of NumPy's stays what it is."""
+    numpy = require("numpy")
+    if isinstance(value, numpy.ndarray):
+        return value
+    if is_python_tensor(value):
+        tensor = read_python_tensor(value)
+        try:
+            return tensor.to_numpy()
+        except TypeError:  # No dtype holds them all.
+            return numpy.array(tensor.scalars, object).reshape(tensor.sizes)
+    if (array := adapter_of(value).comparable(value)) is None:
+        raise TypeError("Cannot compare a tensor whose value is not known yet.")
+    return array
+
+
+def mask_of(array: Any) -> Any:
+    """Return which elements of a NumPy array are hidden; for records, which fields."""
+    numpy = require("numpy")
+    if not hasattr(type(array), "mask"):  # A record array may have a field of that name.
+        return numpy.ma.make_mask_none(array.shape, array.dtype)
+    return numpy.ma.getmaskarray(numpy.ma.array(numpy.asarray(array), mask=array.mask))
+
+
+def blanked(array: Any, mask: Any) -> Any:
+    """Return the plain values of a NumPy array, with zeros for the hidden ones."""
+    numpy = require("numpy")
+    values = numpy.asarray(array)
+    if not any(mask.tobytes()):
+        return values
+    return numpy.asarray(numpy.ma.array(values, mask=mask).filled(numpy.zeros((), values.dtype)))
+
+
+def unmasked(array: Any) -> Any:
+    """Return what a masked array was made from, which may have units."""
+    return array.data if isinstance(array, require("numpy").ma.MaskedArray) else array
