@@ -19,8 +19,8 @@ from nest._traversal.core import (
 from nest._traversal.differences import diff
 from nest._traversal.engines.selected import ENGINE
 from nest._traversal.layouts.layout import Layout, flatten_with_layout
-from nest._traversal.partitions import combine, partition
-from nest._traversal.path_dicts import from_path_dict, to_path_dict
+from nest._traversal.partitions import combine, partition, partition_with_path
+from nest._traversal.path_dicts import expand_path_dict, from_path_dict, to_path_dict
 from nest._traversal.paths import flatten_with_path, get_at, map_structure_with_path, replace_at
 from nest._traversal.prefixes import (
     assert_shallow_structure,
@@ -29,13 +29,8 @@ from nest._traversal.prefixes import (
     map_structure_up_to,
     transpose_structure,
 )
-from nest._traversal.registry import (
-    Registry,
-    default_registry,
-    register_leaf,
-    register_node,
-    unregister,
-)
+from nest._traversal.registering import register_from, register_leaf, register_node, unregister
+from nest._traversal.registry import Registry, default_registry
 from nest._traversal.rewriting import MAP_TO_NONE, traverse
 
 __version__ = "0.1.0"
@@ -75,6 +70,7 @@ __all__ = [
     "default_registry",
     "describe",
     "diff",
+    "expand_path_dict",
     "flatten",
     "flatten_up_to",
     "flatten_with_layout",
@@ -88,7 +84,9 @@ __all__ = [
     "pack_sequence_as",
     "pad_and_stack",
     "partition",
+    "partition_with_path",
     "ravel",
+    "register_from",
     "register_leaf",
     "register_node",
     "replace_at",

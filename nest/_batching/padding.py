@@ -19,8 +19,7 @@ from nest._tensors.elements import as_elements
 from nest._tensors.python_values import plain_scalar
 from nest._tensors.spec import Variety, phrase
 from nest._traversal.engines.python_engine import IsLeaf
-from nest._traversal.matching import SAME_TYPES
-from nest._traversal.prefixes import Broadcasting
+from nest._traversal.matching import SAME_TYPES, Matching
 from nest._traversal.registry import walker_of
 
 
@@ -61,8 +60,10 @@ def _for_each_leaf(element: object, option: object, name: str, is_leaf: IsLeaf) 
     walker = walker_of(None)
     # Sealed in a function, a shape is a leaf whatever the element's rules are.
     sealed = walker.map(lambda leaf: lambda: leaf, (option,), is_leaf, SAME_TYPES, False)
-    matching = Broadcasting(False, name=("element 0", name).__getitem__, summary="Cannot pad")
-    return (unseal() for unseal in walker.flatten_last((element, sealed), is_one_tensor, matching))
+    matching = Matching(
+        False, broadcasts=True, name=("element 0", name).__getitem__, summary="Cannot pad"
+    )
+    return (unseal() for unseal in walker.flatten_up_to(element, sealed, is_one_tensor, matching))
 
 
 def _pad(column: Column, padding: Any, requested: Any) -> Any:

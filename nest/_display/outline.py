@@ -16,9 +16,9 @@ from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.describing import describe_value, is_one_tensor
 from nest._tensors.python_values import is_tensor_list
 from nest._tensors.spec import TensorSpec, Variety
-from nest._traversal.engines.python_engine import walk
 from nest._traversal.kinds.mappings import AnyMapping
 from nest._traversal.kinds.proxies import unwrapped
+from nest._traversal.matching import SAME_TYPES
 from nest._traversal.plan import Step, fold
 from nest._traversal.registry import walker_of
 
@@ -49,8 +49,8 @@ class Outliner:
         self._likenesses: dict[Any, int] = {}
 
     def outline(self, structure: object) -> Entry:
-        steps: list[Step] = []
-        leaves = walk(walker_of(None).table, structure, is_one_tensor, steps, False)
+        leaves, plan = walker_of(None).plan((structure,), is_one_tensor, SAME_TYPES, False)
+        steps = plan.steps()
         return fold(steps, [self._leaf(leaf) for leaf in leaves], self._container)
 
     def _likeness(self, *traits: Any) -> int:

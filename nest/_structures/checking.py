@@ -13,6 +13,7 @@ from nest._tensors.describing import describe_value
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.spec import TensorSpec, Variety, phrase
 from nest._traversal.differences import find_differences
+from nest._traversal.layouts.layout import plan_of
 from nest._traversal.plan import leaf_path
 from nest._traversal.registry import walker_of
 
@@ -36,7 +37,7 @@ def _checked_leaves(
 ) -> list[Any]:
     walker = walker_of(None)
     try:
-        leaves = walker.flatten_last((structure._template, value), None, _MATCHING)
+        leaves = walker.flatten_up_to(structure._template, value, None, _MATCHING)
     except StructureError as error:
         problems = list(error.problems)
     else:
@@ -127,6 +128,6 @@ def each_component(structure: Structure, summary: str, use: Callable[[Component]
         for component in structure._components:
             results.append(use(component))
     except (TypeError, ValueError) as error:
-        path = leaf_path(structure._layout._steps, len(results))
+        path = leaf_path(plan_of(structure._layout).steps(), len(results))
         raise error_at(path, summary, error) from None
     return results

@@ -15,9 +15,10 @@ from nest._structures.checking import each_component
 from nest._structures.structure import Structure
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.spec import TensorSpec
+from nest._traversal.engines.selected import Plan
 from nest._traversal.layouts.layout import Layout, layout_of
 
-_LONE_LEAF = layout_of(())
+_LONE_LEAF = layout_of(Plan(()))
 
 
 @attrs.frozen(init=False, repr=False, eq=False, getstate_setstate=False)

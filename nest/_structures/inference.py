@@ -17,17 +17,15 @@ from nest._tensors.describing import describe_value, is_one_tensor
 from nest._tensors.elements import describe_each
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.spec import TensorSpec, phrase
-from nest._traversal.engines.python_engine import walk_together
-from nest._traversal.plan import Step, leaf_path
+from nest._traversal.plan import leaf_path
 from nest._traversal.registry import walker_of
 
 _MATCHING = AsStored(True, up_to=True, name="example {}".format, summary="Examples differ")
 
 
 def structure_of(examples: Sequence[object]) -> Structure:
-    steps: list[Step] = []
-    flat: list[Any] = []
-    walk_together(walker_of(None).table, tuple(examples), is_one_tensor, _MATCHING, flat, steps)
+    flat, plan = walker_of(None).plan(tuple(examples), is_one_tensor, _MATCHING, False)
+    steps = plan.steps()
     leaves: list[Structure] = []
     for start in range(0, len(flat), len(examples)):
         row = flat[start : start + len(examples)]

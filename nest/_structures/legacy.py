@@ -18,10 +18,9 @@ from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor import Tensor
 from nest._tensors.tensor_array import TensorArray
-from nest._traversal.engines.python_engine import walk
 from nest._traversal.kinds.kind import Node
-from nest._traversal.matching import Matching
-from nest._traversal.plan import Step, leaf_path
+from nest._traversal.matching import SAME_TYPES, Matching
+from nest._traversal.plan import leaf_path
 from nest._traversal.registry import walker_of
 
 
@@ -54,10 +53,10 @@ def convert_legacy_structure(
     `dynamic_size` and `infer_shape`.
     """
     walker = walker_of(None)
-    steps: list[Step] = []
-    classes = walk(walker.table, output_classes, None, steps, False)
-    types = walker.flatten_last((output_classes, output_types), None, _TYPES)
-    shapes = walker.flatten_last((output_classes, output_shapes), None, _SHAPES)
+    classes, plan = walker.plan((output_classes,), None, SAME_TYPES, False)
+    steps = plan.steps()
+    types = walker.flatten_up_to(output_classes, output_types, None, _TYPES)
+    shapes = walker.flatten_up_to(output_classes, output_shapes, None, _SHAPES)
     leaves: list[Structure] = []
     latest_class, variety = None, None
     for cls, dtype, shape in zip(classes, types, shapes, strict=True):

@@ -14,8 +14,8 @@ from nest._structures.checking import each_component
 from nest._structures.component import Component
 from nest._structures.storage import stored_steps
 from nest._structures.structure import Structure
-from nest._traversal.engines.python_engine import walk
-from nest._traversal.layouts.layout import Layout, layout_of
+from nest._traversal.engines.selected import Plan
+from nest._traversal.layouts.layout import Layout, layout_of, plan_of
 from nest._traversal.layouts.source_text import source_text
 from nest._traversal.matching import SAME_TYPES
 from nest._traversal.plan import Step, leaf_path, rebuild
@@ -40,8 +40,8 @@ class NestedStructure(Structure):
     _cached_template: list[Any]  # empty until first used
 
     def __init__(self, nested_structure: object) -> None:
-        steps: list[Step] = []
-        leaves = walk(walker_of(None).table, nested_structure, None, steps, False)
+        leaves, plan = walker_of(None).plan((nested_structure,), None, SAME_TYPES, False)
+        steps = plan.steps()
         for index, leaf in enumerate(leaves):
             if not isinstance(leaf, Structure):
                 remedy = "; write NoneStructure()" if leaf is None else ""
@@ -83,7 +83,7 @@ class NestedStructure(Structure):
         if not isinstance(other, NestedStructure):
             return None
         try:
-            return walker_of(None).flatten_last((self._template, other._template), None, SAME_TYPES)
+            return walker_of(None).flatten_up_to(self._template, other._template, None, SAME_TYPES)
         except StructureError:
             return None
 
@@ -103,7 +103,7 @@ class NestedStructure(Structure):
 
     def __repr__(self) -> str:
         texts = [repr(component) for component in self._components]
-        return f"NestedStructure({source_text(self._own_layout._steps, texts)})"
+        return f"NestedStructure({source_text(plan_of(self._own_layout).steps(), texts)})"
 
     def __getstate__(self) -> tuple[Layout, tuple[Component, ...]]:
         return self._own_layout, self._own_components
@@ -125,6 +125,6 @@ def assemble(steps: Sequence[Step], leaves: Sequence[Any]) -> Structure:
     stored = stored_steps(steps)
     if NestedStructure in map(type, leaves):
         inlined = rebuild(stored, [leaf._template for leaf in leaves])
-        stored = []
-        leaves = walk(walker_of(None).table, inlined, None, stored, False)
-    return _nested(layout_of(stored), leaves)
+        leaves, plan = walker_of(None).plan((inlined,), None, SAME_TYPES, False)
+        stored = plan.steps()
+    return _nested(layout_of(Plan(stored)), leaves)

@@ -24,11 +24,11 @@ def stored_steps(steps: Sequence[Step]) -> list[Step]:
 def _stored(step: Step) -> Step:
     kind, cls, keys, context, _, end = unwrapped(step[0]), *step[1:]
     if isinstance(kind, AnyMapping):
-        return default_kind(dict), dict, keys, kind.key_order(context), None, end
+        return Step(default_kind(dict), dict, keys, kind.key_order(context), None, end)
     if kind.entry == "index":
         plain = _stored_class(kind, cls)
-        return default_kind(plain), plain, keys, None, None, end
-    return kind, cls, keys, context, None, end
+        return Step(default_kind(plain), plain, keys, None, None, end)
+    return Step(kind, cls, keys, context, None, end)
 
 
 def _stored_class(kind: Kind, cls: Any) -> Any:

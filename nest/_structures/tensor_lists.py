@@ -10,7 +10,7 @@ from nest._base.errors import error_at
 from nest._base.wording import counted
 from nest._structures.checking import each_component, leaf_fault, validate
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
-from nest._traversal.engines.shared import check_ordered
+from nest._traversal.flat_sequences import check_ordered
 
 if TYPE_CHECKING:
     from nest._structures.component import Component

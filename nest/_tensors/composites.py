@@ -17,7 +17,7 @@ class _Sparse(Kind):
 
     def split(self, node: Any) -> Node:
         keys = ("indices", "values", "dense_shape")
-        return self, type(node), keys, [getattr(node, key) for key in keys], None
+        return Node(self, type(node), keys, [getattr(node, key) for key in keys], None)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         if issubclass(cls, SparseTensor):
@@ -31,7 +31,7 @@ class _Ragged(Kind):
     def split(self, node: Any) -> Node:
         flat_values, partitions = ragged_parts(node)
         splits, lengths = zip(*partitions, strict=True)
-        return self, type(node), range(1 + len(splits)), (flat_values, *splits), lengths
+        return Node(self, type(node), range(1 + len(splits)), (flat_values, *splits), lengths)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         make = unchecked_ragged if issubclass(cls, RaggedTensor) else TENSORFLOW.make_ragged

@@ -13,7 +13,7 @@ from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.describing import describe_value
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.spec import CompositeTensor, Placeholder, Variety
-from nest._traversal.engines.python_engine import walk
+from nest._traversal.matching import SAME_TYPES
 from nest._traversal.plan import Step, fold
 from nest._traversal.registry import walker_of
 
@@ -28,8 +28,8 @@ def constant_value(x: object) -> Any:
     JAX tracer, a meta or fake PyTorch tensor, a TensorFlow graph tensor that is no constant, a
     spec, a `Structure`, and None.
     """
-    steps: list[Step] = []
-    parts = walk(walker_of(None).table, x, _is_part, steps, False)
+    parts, plan = walker_of(None).plan((x,), _is_part, SAME_TYPES, False)
+    steps = plan.steps()
     values = [_part_value(part) for part in parts]
     if any(value is None for value in values):
         return None

@@ -8,10 +8,9 @@ from typing import Any, NoReturn
 from nest._base.errors import StructureError, check_callable
 from nest._traversal.engines.python_engine import IsLeaf
 from nest._traversal.matching import ANY_TYPES, SAME_TYPES
-from nest._traversal.registry import Registry, default_registry, walker_of
+from nest._traversal.registry import DEFAULT, Registry, walker_of
+from nest._traversal.selecting import ClassInfo, on_instances, stopping_at
 from nest._traversal.tracing import traceable
-
-# Each function picks the default walker inline: on a small nest, one more call costs a fifth.
 
 
 @traceable
@@ -23,7 +22,7 @@ def is_nested(seq: object, *, is_leaf: IsLeaf = None, registry: Registry | None 
     """
     if is_leaf is not None and is_leaf(seq):
         return False
-    return walker_of(registry).table.kind_of(type(seq)).opens(seq)
+    return (DEFAULT.walker if registry is None else walker_of(registry)).is_nested(seq)
 
 
 @traceable
@@ -40,7 +39,7 @@ def flatten(
     [None, 2, 3]
     """
     if registry is None and not expand_composites:
-        return default_registry._walker.flatten(structure, is_leaf)
+        return DEFAULT.walker.flatten(structure, is_leaf)
     return walker_of(registry, expand_composites).flatten(structure, is_leaf)
 
 
@@ -61,7 +60,7 @@ def pack_sequence_as(
     `flat_sequence` is any iterable but a string, a mapping or a set.
     """
     if registry is None and not expand_composites:
-        return default_registry._walker.pack(structure, flat_sequence, is_leaf)
+        return DEFAULT.walker.pack(structure, flat_sequence, is_leaf)
     return walker_of(registry, expand_composites).pack(structure, flat_sequence, is_leaf)
 
 
@@ -73,19 +72,26 @@ def map_structure(
     expand_composites: bool = False,
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
+    only: ClassInfo = None,
 ) -> Any:
     """Return a copy of the first structure, with `func` of the structures' leaves at each leaf.
 
     >>> nest.map_structure(lambda x, y: x + y, {"a": 1, "b": [2]}, {"b": [20], "a": 10})
     {'a': 11, 'b': [22]}
+    >>> nest.map_structure(round, {"loss": 0.75, "name": "run"}, only=float)
+    {'loss': 1, 'name': 'run'}
 
-    `func` is called in flatten order, and not at all if the structures differ.
+    `func` is called in flatten order, and not at all if the structures differ. `only` is what
+    `isinstance` takes: its instances are leaves, and the first structure's other leaves pass
+    through.
     """
     if not structures or not callable(func):
         refuse_call(func)
+    if only is not None:
+        func, is_leaf = on_instances(only, func), stopping_at(only, is_leaf)
     matching = SAME_TYPES if check_types else ANY_TYPES
     if registry is None and not expand_composites:
-        return default_registry._walker.map(func, structures, is_leaf, matching, False)
+        return DEFAULT.walker.map(func, structures, is_leaf, matching, False)
     return walker_of(registry, expand_composites).map(func, structures, is_leaf, matching, False)
 
 
@@ -107,7 +113,7 @@ def assert_same_structure(
     """
     matching = SAME_TYPES if check_types else ANY_TYPES
     if registry is None and not expand_composites:
-        return default_registry._walker.match((nest1, nest2), is_leaf, matching)
+        return DEFAULT.walker.match((nest1, nest2), is_leaf, matching)
     return walker_of(registry, expand_composites).match((nest1, nest2), is_leaf, matching)
 
 

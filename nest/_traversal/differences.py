@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from nest._base.errors import Difference, Path, locate
+from nest._base.errors import Difference, Path, StructureError, locate
 from nest._base.wording import format_key
 from nest._traversal.engines.python_engine import IsLeaf
-from nest._traversal.engines.shared import check_nesting
+from nest._traversal.equality import same_keys
 from nest._traversal.kinds.kind import Node
-from nest._traversal.matching import ANY_TYPES, SAME_TYPES, Matching, unshared_keys
+from nest._traversal.matching import ANY_TYPES, SAME_TYPES, Matching
+from nest._traversal.nesting import check_nesting
 from nest._traversal.registry import Registry, walker_of
 from nest._traversal.table import Table
 
@@ -34,7 +36,12 @@ def diff(
     A key that only one side has is a difference at that key's own path. Leaves are not compared.
     """
     matching = SAME_TYPES if check_types else ANY_TYPES
-    return find_differences(walker_of(registry).table, a, b, is_leaf, matching, lambda x, y: None)
+    walker = walker_of(registry)
+    if is_leaf is None:  # It is to be asked only once about each subtree.
+        with contextlib.suppress(StructureError):
+            walker.match((a, b), None, matching)
+            return []
+    return find_differences(walker.table, a, b, is_leaf, matching, lambda x, y: None)
 
 
 def find_differences(
@@ -61,7 +68,7 @@ def find_differences(
                 if first is not None and other is not None:
                     check_nesting(ancestors, x)
                     differences += _container_differences(path, first, other, matching)
-                    ancestors.append((x,))
+                    ancestors.append(x)
                     pending.append(_shared_children(path, first, other, matching))
                     break
                 are_leaves = first is None and other is None
@@ -82,8 +89,8 @@ def find_differences(
 def _container_differences(
     path: Path, first: Node, other: Node, matching: Matching
 ) -> list[Difference]:
-    by_key = first[2] != other[2] and matching.by_key(first, other)
-    missing, extra = unshared_keys(first, other) if by_key else ([], [])
+    by_key = not same_keys(first.keys, other.keys) and matching.by_key(first, other)
+    missing, extra = matching.unshared_keys(first, other) if by_key else ([], [])
     faults = matching.faults(first, other, 1, of_keys=not missing and not extra)
     name = matching.name(1)
     return [
@@ -94,7 +101,7 @@ def _container_differences(
 
 
 def _entry(node: Node, key: object) -> str:
-    return f"{node[0].entry} {format_key(key)}"
+    return f"{node.kind.entry} {format_key(key)}"
 
 
 def _shared_children(
@@ -102,9 +109,9 @@ def _shared_children(
 ) -> Iterator[tuple[Path, Any, Any]]:
     positions = matching.positions(first, other)
     if positions is None:
-        positions = range(len(other[3]))
+        positions = range(len(other.children))
     return (
-        ((*path, key), child, other[3][position])
-        for key, child, position in zip(first[2], first[3], positions, strict=False)
+        ((*path, key), child, other.children[position])
+        for key, child, position in zip(first.keys, first.children, positions, strict=False)
         if position is not None
     )

@@ -15,6 +15,17 @@ _STANDARD = (type(None), bool, int, float, complex, str, bytes, tuple, frozenset
 _NUMPY_SCALARS = {"numpy.number", "numpy.bool", "numpy.bool_", "numpy.character"}
 
 
+def in_visiting_order(items: dict[Any, Any]) -> tuple[tuple[Any, ...], list[Any]]:
+    """Return the keys of a dict that nothing else can change, and its values, in visiting order."""
+    if {str}.issuperset(map(type, items)):
+        texts = tuple(sorted(items))
+        return texts, [items[text] for text in texts]
+    # By position, since looking a key up would run its class's code.
+    keys, values = list(items), list(items.values())
+    positions = visiting_order(keys)
+    return tuple([keys[at] for at in positions]), [values[at] for at in positions]
+
+
 def visiting_order(keys: Sequence[Any]) -> list[int]:
     """Return the positions of `keys` in the order of their visit.
 
@@ -23,7 +34,8 @@ def visiting_order(keys: Sequence[Any]) -> list[int]:
     each group, so that insertion order only ever decides among the rest.
     """
     positions = list(range(len(keys)))
-    if set(map(type, keys)) in ({str}, {int}):
+    classes = set(map(type, keys))
+    if classes == {str} or classes == {int} or _are_numpy_integers(classes):
         return sorted(positions, key=keys.__getitem__)
     custom: list[object] = []
     ranks = [_rank(key, custom) for key in keys]
@@ -35,6 +47,10 @@ def visiting_order(keys: Sequence[Any]) -> list[int]:
     if len(rest) == len(positions):
         return positions
     return positions[: len(positions) - len(rest)] + (_in_total_order(keys, rest) or rest)
+
+
+def _are_numpy_integers(classes: set[type]) -> bool:
+    return len(classes) == 1 and all("numpy.integer" in class_names(cls) for cls in classes)
 
 
 def _in_total_order(keys: Sequence[Any], positions: list[int]) -> list[int] | None:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from nest._base.errors import StructureError, check_callable, unplaced_error
+from nest._base.errors import Path, StructureError, check_callable, locate, unplaced_error
 from nest._traversal.engines.python_engine import IsLeaf
+from nest._traversal.engines.selected import Plan
 from nest._traversal.kinds.kind import Node
 from nest._traversal.kinds.sequences import TorchSize
-from nest._traversal.matching import SAME_TYPES, Matching, ordinal
+from nest._traversal.matching import ANY_TYPES, SAME_TYPES, Matching, ordinal
+from nest._traversal.plan import leaf_path
 from nest._traversal.registry import Registry, walker_of
 
 
@@ -28,16 +30,44 @@ def partition(
     None marks the holes.
     """
     check_callable(predicate, "predicate")
-    walker = walker_of(registry)
-    rest: list[Any] = []
+    leaves, plan = walker_of(registry).plan((structure,), is_leaf, SAME_TYPES, True)
+    return _partition(predicate, zip(leaves), leaves, plan)
 
-    def select(leaf: object) -> object:
-        is_selected = bool(predicate(leaf))
-        rest.append(None if is_selected else leaf)
-        return leaf if is_selected else None
 
-    selected = walker.map(select, (structure,), is_leaf, SAME_TYPES, False)
-    return selected, walker.pack(structure, rest, is_leaf)
+def partition_with_path(
+    predicate: Callable[[Path, Any], object],
+    structure: object,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> tuple[Any, Any]:
+    """Like `partition`, but call `predicate(path, leaf)`.
+
+    >>> nest.partition_with_path(lambda path, _: "head" in path, {"body": 1, "head": [2]})
+    ({'body': None, 'head': [2]}, {'body': 1, 'head': [None]})
+    """
+    check_callable(predicate, "predicate")
+    leaves, plan = walker_of(registry).plan((structure,), is_leaf, SAME_TYPES, True)
+    return _partition(predicate, zip(plan.paths(), leaves, strict=True), leaves, plan)
+
+
+def _partition(
+    predicate: Callable[..., object],
+    calls: Iterable[tuple[Any, ...]],
+    leaves: list[Any],
+    plan: Plan,
+) -> tuple[Any, Any]:
+    """`calls` has the predicate's arguments for each leaf."""
+    selected: list[Any] = [None] * len(leaves)
+    rest = leaves.copy()
+    for index, arguments in enumerate(calls):
+        try:
+            if predicate(*arguments):
+                selected[index], rest[index] = leaves[index], None
+        except Exception as error:
+            locate(error, leaf_path(plan.steps(), index))
+            raise
+    return plan.pack(selected), plan.pack(rest)
 
 
 def combine(
@@ -54,26 +84,37 @@ def combine(
     if not parts:
         raise StructureError("There is nothing to combine: pass at least one part.")
 
-    # A registry may have made None an empty node.
+    walker = walker_of(registry)
+
     def is_leaf_or_hole(subtree: object) -> object:
         return subtree is None or (is_leaf is not None and is_leaf(subtree))
 
-    asked = (
-        None if is_leaf is None and not walker_of(registry).table.split(None) else is_leaf_or_hole
-    )
-    return walker_of(registry).map(_only_value, parts, asked, _Combining(check_types), False)
+    # A registry may have made None an empty node.
+    stops_at = is_leaf_or_hole if is_leaf is not None or walker.is_nested(None) else None
+    matching = _SAME_TYPES if check_types else ANY_TYPES
+    return walker.map(_only_value, parts, stops_at, matching, False)
 
 
 class _Combining(Matching):
     def types_match(self, first: Node, other: Node) -> bool:
         # A torch.Size with holes has become a tuple.
-        sizes = (node[1] is tuple or isinstance(node[0], TorchSize) for node in (first, other))
+        sizes = (node.type is tuple or isinstance(node.kind, TorchSize) for node in (first, other))
         return all(sizes) or super().types_match(first, other)
 
 
+_SAME_TYPES = _Combining(True)
+
+
 def _only_value(*leaves: object) -> object:
-    filled = [index for index, leaf in enumerate(leaves) if leaf is not None]
-    if len(filled) > 1:
-        both = f"{ordinal(filled[0])} and {ordinal(filled[1])}"
-        raise unplaced_error("Parts overlap", f"{both} both have a value")
-    return leaves[filled[0]] if filled else None
+    value = None
+    for leaf in leaves:
+        if leaf is not None:
+            if value is not None:
+                raise _overlap(leaves)
+            value = leaf
+    return value
+
+
+def _overlap(leaves: tuple[object, ...]) -> StructureError:
+    first, second, *_ = (ordinal(index) for index, leaf in enumerate(leaves) if leaf is not None)
+    return unplaced_error("Parts overlap", f"{first} and {second} both have a value")

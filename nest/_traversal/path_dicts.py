@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from nest._base.errors import Difference, Path, error_at, error_listing
+from nest._base.errors import Difference, Path, StructureError, error_at, error_listing
 from nest._base.wording import format_key, format_keys, format_path, format_value
 from nest._traversal.engines.python_engine import IsLeaf
+from nest._traversal.matching import SAME_TYPES
+from nest._traversal.nesting import MAX_DEPTH, too_deep
 from nest._traversal.registry import Registry, walker_of
 
 
@@ -25,8 +27,12 @@ def to_path_dict(
 
     Two paths with one name are an error.
     """
+    _check_separator(separator)
     pairs = walker_of(registry).flatten_with_path(structure, is_leaf)
-    return dict(zip(_by_name(pairs, separator), [leaf for _, leaf in pairs], strict=True))
+    flat = {_name(path, separator): leaf for path, leaf in pairs}
+    if len(flat) < len(pairs):
+        raise _collisions([path for path, _ in pairs], separator)
+    return flat
 
 
 def from_path_dict(
@@ -44,41 +50,104 @@ def from_path_dict(
 
     Missing and extra names are an error, whose `problems` has one entry for each.
     """
+    _check_flat(flat)
+    _check_separator(separator)
+    _, plan = walker_of(registry).plan((template,), is_leaf, SAME_TYPES, True)
+    paths = {_name(path, separator): path for path in plan.paths()}
+    if len(paths) < plan.num_leaves:
+        raise _collisions(plan.paths(), separator)
+    given = dict.fromkeys(flat.keys())
+    if given.keys() != paths.keys():
+        raise _unlike_names(paths, given)
+    return plan.pack([flat[name] for name in paths])
+
+
+def expand_path_dict(flat: Mapping[str, object], separator: str = "/") -> dict[str, Any]:
+    """Return the nested dicts that the names in `flat` spell out. It needs no template.
+
+    >>> nest.expand_path_dict({"layers/0/w": 1, "step": 7})
+    {'layers': {'0': {'w': 1}}, 'step': 7}
+
+    Every key is a string. A name that is also the start of another is an error.
+    """
+    _check_flat(flat)
+    _check_separator(separator)
+    if not separator:
+        raise ValueError("separator is empty, so it cannot split a name.")
+    root: dict[str, Any] = {}
+    branches = {"": root}  # by their names, each with the separator at its end
+    for name in flat.keys():  # noqa: SIM118 (not every mapping iterates over its keys)
+        if not isinstance(name, str):
+            raise TypeError(f"The names in flat must be strings, but one is {format_key(name)}.")
+        # From the left, since a separator such as "__" may overlap itself.
+        key = name.split(separator)[-1]
+        branch = branches.get(name[: len(name) - len(key)])
+        if branch is None:
+            branch = _add_branches(branches, name, separator)
+        if key in branch:
+            raise _both_leaf_and_branch(name.split(separator), separator)
+        branch[key] = flat[name]
+    return root
+
+
+def _add_branches(branches: dict[str, dict[str, Any]], name: str, separator: str) -> dict[str, Any]:
+    """Make the dicts that lead to `name`, and return the innermost."""
+    keys = name.split(separator)
+    if len(keys) > MAX_DEPTH:
+        raise too_deep(tuple(keys[:MAX_DEPTH]))
+    start = ""
+    branch = branches[start]
+    for depth, key in enumerate(keys[:-1], 1):
+        start += key + separator
+        if start not in branches:
+            if key in branch:
+                raise _both_leaf_and_branch(keys[:depth], separator)
+            branch[key] = branches[start] = {}
+        branch = branches[start]
+    return branch
+
+
+def _both_leaf_and_branch(keys: list[str], separator: str) -> StructureError:
+    detail = f"{format_key(separator.join(keys))} is a name, and also the start of another"
+    return error_at(tuple(keys), "Names collide", detail)
+
+
+def _check_flat(flat: object) -> None:
     if not hasattr(flat, "keys"):
         raise TypeError(f"flat must map names to leaves, but is {format_value(flat)}.")
-    walker = walker_of(registry)
-    paths = _by_name(walker.flatten_with_path(template, is_leaf), separator)
-    given = dict.fromkeys(flat.keys())
-    missing = [name for name in paths if name not in given]
-    extra = [name for name in given if name not in paths]
-    if missing or extra:
-        parts = [f"lacks {format_keys('name', missing)}"] if missing else []
-        parts += [f"has extra {format_keys('name', extra)}"] if extra else []
-        error = error_at((), "The names differ", f"the path dict {' and '.join(parts)}")
-        error.problems = (
-            *(
-                Difference(paths[name], f"the path dict lacks {format_key(name)}")
-                for name in missing
-            ),
-            *(Difference((), f"the path dict has extra {format_key(name)}") for name in extra),
-        )
-        error.path = error.problems[0].path
-        raise error
-    return walker.pack(template, [flat[name] for name in paths], is_leaf)
 
 
-def _by_name(pairs: list[tuple[Path, Any]], separator: str) -> dict[str, Path]:
+def _check_separator(separator: object) -> None:
     if not isinstance(separator, str):
         raise TypeError(f"separator must be a str, not {format_value(separator)}.")
-    paths: dict[str, Path] = {}
-    collisions = []
-    for path, _ in pairs:
-        name = separator.join(map(str, path))
-        if name in paths:
-            taken = f"the name {format_key(name)} already stands for {format_path(paths[name])}"
-            collisions.append(Difference(path, taken))
+
+
+def _name(path: Path, separator: str) -> str:
+    return separator.join([key if type(key) is str else str(key) for key in path])
+
+
+def _collisions(paths: Sequence[Path], separator: str) -> StructureError:
+    first_with: dict[str, Path] = {}
+    problems = []
+    for path in paths:
+        name = _name(path, separator)
+        if name in first_with:
+            taken = f"already stands for {format_path(first_with[name])}"
+            problems.append(Difference(path, f"the name {format_key(name)} {taken}"))
         else:
-            paths[name] = path
-    if collisions:
-        raise error_listing("Names collide", collisions)
-    return paths
+            first_with[name] = path
+    return error_listing("Names collide", problems)
+
+
+def _unlike_names(paths: dict[str, Path], given: Collection[str]) -> StructureError:
+    missing = [name for name in paths if name not in given]
+    extra = [name for name in given if name not in paths]
+    parts = [f"lacks {format_keys('name', missing)}"] if missing else []
+    parts += [f"has extra {format_keys('name', extra)}"] if extra else []
+    error = error_at((), "The names differ", f"the path dict {' and '.join(parts)}")
+    error.problems = (
+        *(Difference(paths[name], f"the path dict lacks {format_key(name)}") for name in missing),
+        *(Difference((), f"the path dict has extra {format_key(name)}") for name in extra),
+    )
+    error.path = error.problems[0].path
+    return error

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from nest._base.errors import Path, error_at, locate
-from nest._base.wording import an_instance, counted, format_key, format_keys, format_value
+from nest._base.errors import Path, locate
+from nest._base.wording import format_value
 from nest._traversal.core import refuse_call
 from nest._traversal.engines.python_engine import IsLeaf
-from nest._traversal.engines.shared import MAX_DEPTH, too_deep
+from nest._traversal.equality import position_of
 from nest._traversal.kinds.kind import Node
+from nest._traversal.looking_up import kind_on_path, path_ends
 from nest._traversal.matching import ANY_TYPES, SAME_TYPES
-from nest._traversal.registry import Registry, default_registry, walker_of
+from nest._traversal.registry import DEFAULT, Registry, walker_of
+from nest._traversal.selecting import ClassInfo, on_instances_with_path, stopping_at
 from nest._traversal.tracing import traceable
 
 _T = TypeVar("_T")
@@ -27,7 +29,7 @@ def flatten_with_path(
     >>> nest.flatten_with_path({"a": [1, 2], "b": 3})
     [(('a', 0), 1), (('a', 1), 2), (('b',), 3)]
     """
-    walker = default_registry._walker if registry is None else walker_of(registry)
+    walker = DEFAULT.walker if registry is None else walker_of(registry)
     return walker.flatten_with_path(structure, is_leaf)
 
 
@@ -38,6 +40,7 @@ def map_structure_with_path(
     check_types: bool = True,
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
+    only: ClassInfo = None,
 ) -> Any:
     """Like `map_structure`, but call `func(path, *leaves)`.
 
@@ -46,7 +49,9 @@ def map_structure_with_path(
     """
     if not structures or not callable(func):
         refuse_call(func)
-    walker = default_registry._walker if registry is None else walker_of(registry)
+    if only is not None:
+        func, is_leaf = on_instances_with_path(only, func), stopping_at(only, is_leaf)
+    walker = DEFAULT.walker if registry is None else walker_of(registry)
     return walker.map(func, structures, is_leaf, SAME_TYPES if check_types else ANY_TYPES, True)
 
 
@@ -60,11 +65,8 @@ def get_at(
 
     A negative index counts from the end.
     """
-    trail = _follow(structure, path, is_leaf, registry)
-    if not trail:
-        return structure
-    _, node, position = trail[-1]
-    return node[3][position]
+    walker = DEFAULT.walker if registry is None else walker_of(registry)
+    return walker.get(structure, path if type(path) is tuple else _as_path(path), is_leaf)
 
 
 def replace_at(
@@ -82,55 +84,49 @@ def replace_at(
 
     Containers off the path are shared with `structure`, not copied.
     """
-    trail = _follow(structure, path, is_leaf, registry)
+    path = _as_path(path)
+    trail = _containers_on(path, structure, is_leaf, registry)
     result: Any = value
     while trail:
-        container, (kind, cls, keys, children, context), position = trail.pop()
-        replaced = [*children[:position], result, *children[position + 1 :]]
+        container, node, position = trail.pop()
+        children = list(node.children)
+        children[position] = result
         try:
-            result = kind.build(cls, keys, context, kind.extras(container), replaced)
+            extras = node.kind.extras(container)
+            result = node.kind.build(node.type, node.keys, node.context, extras, children)
         except Exception as error:
-            locate(error, tuple(path[: len(trail)]))
+            locate(error, path[: len(trail)])
             raise
     return result  # type: ignore[no-any-return]
 
 
-def _follow(
-    subtree: Any, path: Path, is_leaf: IsLeaf, registry: Registry | None
-) -> list[tuple[Any, Node, int]]:
-    """Return each container on `path`, with its node and the position of the next subtree."""
-    if not isinstance(path, (tuple, list)):
-        raise TypeError(f"A path is a tuple, such as ('a', 0) or ('a',), not {format_value(path)}.")
+class _Stop(NamedTuple):
+    container: Any
+    node: Node
+    position: int  # of the child in which the path goes on
+
+
+def _containers_on(
+    path: Path, subtree: Any, is_leaf: IsLeaf, registry: Registry | None
+) -> list[_Stop]:
     table = walker_of(registry).table
     trail = []
     for depth, entry in enumerate(path):
-        if depth == MAX_DEPTH:
-            raise too_deep(tuple(path[:depth]))
+        kind = kind_on_path(table, subtree, path, depth, is_leaf)
         try:
-            node = None if is_leaf is not None and is_leaf(subtree) else table.split(subtree)
+            node = kind.split(subtree)
+            position = None if node is None else position_of(entry, node.keys)
         except Exception as error:
-            locate(error, tuple(path[:depth]))
+            locate(error, path[:depth])
             raise
-        position = None if node is None else _position(node, entry)
         if node is None or position is None:
-            detail = f"there is no {format_key(entry)} in {_offered(subtree, node)}"
-            raise error_at(tuple(path[:depth]), "The path ends", detail)
-        trail.append((subtree, node, position))
-        subtree = node[3][position]
+            raise path_ends(path, depth, subtree, node)
+        trail.append(_Stop(subtree, node, position))
+        subtree = node.children[position]
     return trail
 
 
-def _position(node: Node, entry: Any) -> int | None:
-    keys = node[2]
-    try:
-        return keys[entry] if isinstance(keys, range) and type(entry) is int else keys.index(entry)
-    except (IndexError, ValueError):
-        return None
-
-
-def _offered(subtree: object, node: Node | None) -> str:
-    if node is None:
-        return f"a leaf ({an_instance(type(subtree))})"
-    if isinstance(node[2], range) or not node[2]:
-        return f"{an_instance(node[1])} of {counted(len(node[2]), 'item')}"
-    return f"{an_instance(node[1])} with {format_keys(node[0].entry, node[2])}"
+def _as_path(path: object) -> Path:
+    if not isinstance(path, (tuple, list)):
+        raise TypeError(f"A path is a tuple, such as ('a', 0) or ('a',), not {format_value(path)}.")
+    return tuple(path)

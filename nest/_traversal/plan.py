@@ -1,36 +1,39 @@
-"""Plans: the containers of a nest, listed in the order in which they are rebuilt."""
+"""Steps: the containers of a nest, listed in the order in which they are rebuilt.
+
+Each engine has a `Plan` class that keeps them. These functions work on `plan.steps()`.
+"""
 
 from __future__ import annotations
 
+import itertools
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from nest._base.errors import Path, locate
+from nest._base.errors import Path, error_at, locate
+from nest._base.wording import type_name
+from nest._traversal.equality import INCOMPARABLE, same_keys, same_value
 from nest._traversal.kinds.kind import Kind
 
 _T = TypeVar("_T")
 
-# (kind, class, keys, context, extras, number of leaves up to the container's end). A container
-# comes after all that it holds.
-Step: TypeAlias = tuple[Kind, Any, Sequence[Any], Any, Any, int]
+
+class Step(NamedTuple):
+    """A container without its children. It comes after the steps of all that it holds."""
+
+    kind: Kind
+    type: Any
+    keys: Sequence[Any]
+    context: Any
+    extras: Any
+    leaf_end: int  # the number of leaves up to the container's end
+
+    def build(self, children: list[Any]) -> Any:
+        return self.kind.build(self.type, self.keys, self.context, self.extras, children)
 
 
-def rebuild(steps: Sequence[Step], leaves: Sequence[Any]) -> Any:
-    """Return the nest that `steps` describe, around `leaves`."""
-    values: list[Any] = []
-    used = 0
-    for step in steps:
-        kind, cls, keys, context, extras, end = step
-        if end > used:
-            values += leaves[used:end]
-            used = end
-        start = len(values) - len(keys)
-        try:
-            values[start:] = (kind.build(cls, keys, context, extras, values[start:]),)
-        except Exception as error:
-            locate(error, step_path(steps, step))
-            raise
-    return values[0] if steps else leaves[0]
+def leaf_count(steps: Sequence[Step]) -> int:
+    return steps[-1].leaf_end if steps else 1
 
 
 def fold(steps: Sequence[Step], leaves: Sequence[_T], join: Callable[[Step, list[_T]], _T]) -> _T:
@@ -38,42 +41,138 @@ def fold(steps: Sequence[Step], leaves: Sequence[_T], join: Callable[[Step, list
     values: list[_T] = []
     used = 0
     for step in steps:
-        values += leaves[used : step[5]]
-        used = step[5]
-        start = len(values) - len(step[2])
+        values += leaves[used : step.leaf_end]
+        used = step.leaf_end
+        start = len(values) - len(step.keys)
         values[start:] = [join(step, values[start:])]
     return values[0] if steps else leaves[0]
 
 
-def places_backwards(steps: Sequence[Step]) -> Iterator[tuple[Step | None, Path, Path]]:
-    """Yield (step, or None for a leaf; parent's path; own entry) from the root, right to left."""
-    leaves_left = steps[-1][5] if steps else 1
-    steps_left = len(steps)
-    pending: list[tuple[Path, Path]] = [((), ())]
+def rebuild(steps: Sequence[Step], leaves: Sequence[Any]) -> Any:
+    """Return the nest that `steps` describe, around `leaves`."""
+
+    def build(step: Step, children: list[Any]) -> Any:
+        try:
+            return step.kind.build(step.type, step.keys, step.context, step.extras, children)
+        except Exception as error:
+            locate(error, step_path(steps, step))
+            raise
+
+    return fold(steps, leaves, build)
+
+
+def in_preorder(steps: Sequence[Step]) -> tuple[Step | None, ...]:
+    """Return each subtree's step, or None for a leaf, in flatten order with parents first."""
+    leaves: list[tuple[Step | None, Any]] = [(None, ())] * leaf_count(steps)
+    pending = [fold(steps, leaves, lambda step, children: (step, children))]
+    subtrees = []
     while pending:
-        prefix, entry = pending.pop()
-        if steps_left and steps[steps_left - 1][5] == leaves_left:
-            steps_left -= 1
-            step = steps[steps_left]
-            yield step, prefix, entry
-            path = prefix + entry
-            pending += [(path, (key,)) for key in step[2]]
+        step, children = pending.pop()
+        subtrees.append(step)
+        pending += reversed(children)
+    return tuple(subtrees)
+
+
+def places(steps: Sequence[Step]) -> Iterator[tuple[Step | None, list[Any]]]:
+    """Yield each item of `in_preorder` with its path, which is one list that keeps changing."""
+    path: list[Any] = []
+    keys_left: list[list[Any]] = []  # of each open container, the next one last
+    for step in in_preorder(steps):
+        while keys_left and not keys_left[-1]:
+            keys_left.pop()
+        if keys_left:
+            path[len(keys_left) - 1 :] = [keys_left[-1].pop()]
+        yield step, path
+        if step is not None:
+            keys_left.append(list(reversed(step.keys)))
+
+
+def places_in_postorder(steps: Sequence[Step]) -> list[tuple[Step | None, Path]]:
+    """Return each subtree's step, or None for a leaf, with its path; children come first."""
+    # Backwards, a parent comes first and its last child next.
+    backwards: list[tuple[Step | None, Path]] = []
+    steps_left, leaves_left = list(steps), leaf_count(steps)
+    pending: list[Path] = [()]
+    while pending:
+        path = pending.pop()
+        if steps_left and steps_left[-1].leaf_end == leaves_left:
+            step = steps_left.pop()
+            backwards.append((step, path))
+            pending += [(*path, key) for key in step.keys]
         else:
             leaves_left -= 1
-            yield None, prefix, entry
+            backwards.append((None, path))
+    return backwards[::-1]
 
 
 def leaf_paths(steps: Sequence[Step]) -> list[Path]:
-    paths = [prefix + entry for step, prefix, entry in places_backwards(steps) if step is None]
-    paths.reverse()
-    return paths
+    return [tuple(path) for step, path in places(steps) if step is None]
 
 
 def leaf_path(steps: Sequence[Step], index: int) -> Path:
-    places = [place for place in places_backwards(steps) if place[0] is None]
-    _, prefix, entry = places[-1 - index]
-    return prefix + entry
+    paths = (path for step, path in places(steps) if step is None)
+    return tuple(next(itertools.islice(paths, index, None)))
 
 
 def step_path(steps: Sequence[Step], wanted: Step) -> Path:
-    return next(prefix + entry for step, prefix, entry in places_backwards(steps) if step is wanted)
+    return next(tuple(path) for step, path in places(steps) if step is wanted)
+
+
+def same_steps(steps: Sequence[Step], others: Sequence[Step]) -> bool:
+    """Tell whether two lists of steps pack alike, but for their extras."""
+    if len(steps) != len(others):
+        return False
+    for step, other in zip(steps, others, strict=True):
+        try:
+            if not _same_step(step, other):
+                return False
+        except INCOMPARABLE as error:
+            summary = f"Cannot compare the layouts of the {type_name(step.type)}"
+            parts = " or ".join(step.kind.static(step.context) or ["context"])
+            detail = f"its {parts} has no plain answer to == ({error})"
+            raise error_at(step_path(steps, step), summary, detail) from error
+    return True
+
+
+def _same_step(a: Step, b: Step) -> bool:
+    return (
+        a.type is b.type
+        and a.leaf_end == b.leaf_end
+        and a.kind.origin() == b.kind.origin()
+        and _types_within([a.keys, a.context]) == _types_within([b.keys, b.context])
+        and same_keys(a.keys, b.keys)
+        and same_value(a.context, b.context)
+    )
+
+
+def _types_within(values: list[Any]) -> list[Any]:
+    """Return the types of `values` and their parts: 1, 1.0 and True are equal, but pack apart."""
+    types: list[Any] = []
+    seen = set()
+    while values:
+        value = values.pop()
+        types.append(type(value))
+        if isinstance(value, tuple):
+            values += value
+        elif isinstance(value, frozenset):
+            types += sorted(map(type, value), key=id)
+        elif isinstance(value, (list, dict)) and id(value) not in seen:
+            seen.add(id(value))
+            values += value.items() if isinstance(value, dict) else value
+        elif hasattr(type(value), "__array__"):
+            types.append(str(getattr(value, "dtype", "")))
+    return types
+
+
+def hashed_parts(step: Step) -> list[Any]:
+    keys = [] if isinstance(step.keys, range) else list(step.keys)
+    return [*keys, step.context] if step.kind.has_static else keys
+
+
+def hash_steps(steps: Sequence[Step]) -> int:
+    """plan.h has the same arithmetic, since a compiled function's layouts meet eager ones."""
+    mixed = 0
+    for step in steps:
+        for part in (id(step.type), step.leaf_end, *map(hash, hashed_parts(step))):
+            mixed = ((mixed * 1000003) ^ part) % 2**64
+    return (mixed >> 4) & (sys.maxsize >> 3)

@@ -5,14 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from nest._base.errors import StructureError, error_at
+from nest._base.errors import Path, StructureError, error_at
 from nest._base.wording import format_path
 from nest._traversal.core import refuse_call
-from nest._traversal.engines.python_engine import IsLeaf
-from nest._traversal.kinds.kind import Node
-from nest._traversal.matching import UP_TO_ANY_TYPES, UP_TO_SAME_TYPES, Matching
-from nest._traversal.registry import Registry, default_registry, walker_of
+from nest._traversal.engines.python_engine import IsLeaf, Walker
+from nest._traversal.matching import (
+    ANY_TYPES,
+    SAME_TYPES,
+    UP_TO_ANY_TYPES,
+    UP_TO_SAME_TYPES,
+    Matching,
+)
+from nest._traversal.registry import DEFAULT, Registry, walker_of
 from nest._traversal.tracing import traceable
+
+_PREFIX_NAMES = ("the structure", "the prefix")
+_BROADCAST_SAME_TYPES = Matching(True, broadcasts=True, name=_PREFIX_NAMES)
+_BROADCAST_ANY_TYPES = Matching(False, broadcasts=True, name=_PREFIX_NAMES)
 
 
 @traceable
@@ -29,7 +38,8 @@ def assert_shallow_structure(
     >>> nest.assert_shallow_structure({"a": 0}, {"a": [1, 2]})
     """
     matching = UP_TO_SAME_TYPES if check_types else UP_TO_ANY_TYPES
-    walker_of(registry).match((shallow, structure), is_leaf, matching)
+    walker = DEFAULT.walker if registry is None else walker_of(registry)
+    walker.match((shallow, structure), is_leaf, matching)
 
 
 @traceable
@@ -48,9 +58,9 @@ def flatten_up_to(
 
     Extra or missing items are errors. `is_leaf` is asked about `shallow` alone.
     """
-    walker = default_registry._walker if registry is None else walker_of(registry)
+    walker = DEFAULT.walker if registry is None else walker_of(registry)
     matching = UP_TO_SAME_TYPES if check_types else UP_TO_ANY_TYPES
-    return walker.flatten_last((shallow, structure), is_leaf, matching)
+    return walker.flatten_up_to(shallow, structure, is_leaf, matching)
 
 
 @traceable
@@ -70,16 +80,8 @@ def map_structure_up_to(
     if not structures or not callable(func):
         refuse_call(func)
     matching = UP_TO_SAME_TYPES if check_types else UP_TO_ANY_TYPES
-    return walker_of(registry).map(func, (shallow, *structures), is_leaf, matching, False)
-
-
-class Broadcasting(Matching):
-    """Lets a leaf of the second structure stand at every place below it in the first."""
-
-    def align(self, first: Node | None, other: Node | None, row: Sequence[Any], index: int) -> Any:
-        if first is not None and other is None:
-            return [row[index]] * len(first[3])
-        return super().align(first, other, row, index)
+    walker = DEFAULT.walker if registry is None else walker_of(registry)
+    return walker.map(func, (shallow, *structures), is_leaf, matching, False)
 
 
 def broadcast_prefix(
@@ -95,10 +97,13 @@ def broadcast_prefix(
     >>> nest.broadcast_prefix({"body": 0.1, "head": 1.0}, {"body": ["w", "b"], "head": "w"})
     {'body': [0.1, 0.1], 'head': 1.0}
     """
-    matching = Broadcasting(check_types, name=("the structure", "the prefix").__getitem__)
-    return walker_of(registry).map(
-        lambda _, value: value, (structure, prefix), is_leaf, matching, False
-    )
+    walker = DEFAULT.walker if registry is None else walker_of(registry)
+    matching = _BROADCAST_SAME_TYPES if check_types else _BROADCAST_ANY_TYPES
+    return walker.map(_second, (structure, prefix), is_leaf, matching, False)
+
+
+def _second(first: object, second: object) -> object:
+    return second
 
 
 def transpose_structure(
@@ -116,21 +121,29 @@ def transpose_structure(
     """
     walker = walker_of(registry)
     matching = UP_TO_SAME_TYPES if check_types else UP_TO_ANY_TYPES
-    inner = walker.flatten_last((outer, structure), is_leaf, matching)
+    rows, outer_plan = walker.plan((outer, structure), is_leaf, matching, True)
+    inner = tuple(rows[1::2])
     if not inner:
         raise error_at((), "Cannot transpose", "outer has no leaves, so the inner nest is unknown")
-    paths = [path for path, _ in walker.flatten_with_path(outer, is_leaf)]
-    names = f"the nest at {format_path(paths[0])}", "this one"
-    matching = Matching(check_types, name=names.__getitem__)
-    for path, subtree in zip(paths[1:], inner[1:], strict=True):
+    try:
+        leaves, plan = walker.plan(inner, is_leaf, SAME_TYPES if check_types else ANY_TYPES, True)
+    except StructureError:
+        _explain_unlike(walker, outer_plan.paths(), inner, is_leaf, check_types)
+        raise
+    starts = range(0, len(leaves), len(inner))
+    return plan.pack([outer_plan.pack(leaves[start : start + len(inner)]) for start in starts])
+
+
+def _explain_unlike(
+    walker: Walker, paths: Sequence[Path], nests: Sequence[Any], is_leaf: IsLeaf, check_types: bool
+) -> None:
+    """Raise for the first of `nests` that differs from the very first, with its whole path."""
+    matching = Matching(check_types, name=(f"the nest at {format_path(paths[0])}", "this one"))
+    for path, subtree in zip(paths[1:], nests[1:], strict=True):
         try:
-            walker.match((inner[0], subtree), is_leaf, matching)
+            walker.match((nests[0], subtree), is_leaf, matching)
         except StructureError as error:
             if not error.problems:
                 raise
-            raise error_at(
-                path + error.path, "Cannot transpose", error.problems[0].message
-            ) from None
-    return walker.map(
-        lambda *leaves: walker.pack(outer, leaves, is_leaf), tuple(inner), is_leaf, matching, False
-    )
+            detail = error.problems[0].message
+            raise error_at(path + error.path, "Cannot transpose", detail) from None

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from typing import Any, Final
 
 from nest._base.errors import Path, check_callable, locate
-from nest._traversal.engines.python_engine import IsLeaf, Walker, walk
+from nest._traversal.engines.python_engine import IsLeaf, Visit, Walker
+from nest._traversal.engines.shared import ENTER
 from nest._traversal.matching import SAME_TYPES
-from nest._traversal.plan import Step, places_backwards
+from nest._traversal.plan import places_in_postorder
 from nest._traversal.registry import Registry, walker_of
 
 
@@ -40,47 +41,35 @@ def traverse(
     from the bottom up, `func` sees each container with its children already rewritten.
     """
     check_callable(func)
-    if top_down:
-        return rewrite_top_down(walker_of(registry), func, structure, is_leaf)
-    return rewrite_bottom_up(walker_of(registry), lambda _, x: func(x), structure, is_leaf)
+    rewrite = rewrite_top_down if top_down else rewrite_bottom_up
+    return rewrite(walker_of(registry), lambda _, subtree: func(subtree), structure, is_leaf)
 
 
-def rewrite_top_down(
-    walker: Walker, func: Callable[[Any], object], structure: object, is_leaf: IsLeaf
-) -> Any:
-    results = []
+def rewrite_top_down(walker: Walker, func: Visit, structure: object, is_leaf: IsLeaf) -> Any:
+    def visit(path: Path, subtree: object) -> object:
+        result = func(path, subtree)
+        if result is None and not (is_leaf is not None and is_leaf(subtree)):
+            return ENTER
+        return _outcome(result, subtree)
 
-    # The engine asks this once about each subtree, parents first.
-    def settle(subtree: object) -> bool:
-        result = func(subtree)
-        is_open = result is None and not (is_leaf is not None and is_leaf(subtree))
-        if is_open and walker.table.kind_of(type(subtree)).opens(subtree):
-            return False
-        results.append(_outcome(result, subtree))
-        return True
-
-    remaining = iter(results)
-    return walker.map(lambda _: next(remaining), (structure,), settle, SAME_TYPES, False)
+    return walker.rewrite(structure, visit)
 
 
-def rewrite_bottom_up(
-    walker: Walker, func: Callable[[Path, Any], object], structure: object, is_leaf: IsLeaf
-) -> Any:
-    steps: list[Step] = []
-    leaves = iter(walk(walker.table, structure, is_leaf, steps, True))
+def rewrite_bottom_up(walker: Walker, func: Visit, structure: object, is_leaf: IsLeaf) -> Any:
+    leaves, plan = walker.plan((structure,), is_leaf, SAME_TYPES, True)
+    remaining = iter(leaves)
     values: list[Any] = []
-    for step, prefix, entry in reversed(list(places_backwards(steps))):
+    for step, path in places_in_postorder(plan.steps()):
         try:
             if step is None:
-                subtree = next(leaves)
+                subtree = next(remaining)
             else:
-                kind, cls, keys, context, extras, _ = step
-                start = len(values) - len(keys)
-                subtree = kind.build(cls, keys, context, extras, values[start:])
+                start = len(values) - len(step.keys)
+                subtree = step.build(values[start:])
                 del values[start:]
-            values.append(_outcome(func(prefix + entry, subtree), subtree))
+            values.append(_outcome(func(path, subtree), subtree))
         except Exception as error:
-            locate(error, prefix + entry)
+            locate(error, path)
             raise
     return values[0]
 

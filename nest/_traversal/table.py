@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from nest._base.class_cache import cached_by_class
-from nest._traversal.kinds.construction import is_static
 from nest._traversal.kinds.defaults import default_kind
 from nest._traversal.kinds.kind import Kind, Node
 from nest._traversal.kinds.proxies import Proxy, is_proxy_class
@@ -22,19 +21,11 @@ class Table:
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = tuple(rules)
-        self.kind_of = cached_by_class(self._learn)
-        # A quicker look-up for the classes met so far that can never die, such as dict.
-        self.static_kinds: dict[type, Kind] = {}
+        self.kind_of = cached_by_class(self._classify)
 
     def split(self, value: object) -> Node | None:
         """Open `value`, or return None for a leaf."""
         return self.kind_of(type(value)).split(value)
-
-    def _learn(self, cls: type) -> Kind:
-        kind = self._classify(cls)
-        if type(cls) is type and is_static(cls):
-            self.static_kinds[cls] = kind
-        return kind
 
     def _classify(self, cls: type) -> Kind:
         for rule in self.rules:

@@ -34,12 +34,22 @@ class _Traced(Registry):
     def __init__(self, registry: Registry, expand_composites: bool = False) -> None:
         self._walker = Walker(_TracedTable(registry, expand_composites))
         if not expand_composites:
-            self._with_composites = _Traced(registry, True)
+            self._overlays = _Expanding(registry)  # type: ignore[assignment]
+
+
+class _Expanding:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = _Traced(registry, True)
+
+    def __contains__(self, rule: object) -> bool:
+        return True
+
+    def __getitem__(self, rule: object) -> Registry:
+        return self._registry
 
 
 class _TracedTable(Table):
     def __init__(self, registry: Registry, expand_composites: bool) -> None:
-        self.static_kinds = {}
         self._registry = registry
         self._expand_composites = expand_composites
 

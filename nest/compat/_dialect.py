@@ -43,7 +43,7 @@ def _tensorflow_kind(cls: type) -> Kind | None:
 class _TensorFlowProtocol(Kind):
     def split(self, node: Any) -> Node:
         metadata, components = node.__tf_flatten__()
-        return self, type(node), range(len(components)), tuple(components), metadata
+        return Node(self, type(node), range(len(components)), tuple(components), metadata)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         return cls.__tf_unflatten__(context, tuple(children))

@@ -16,7 +16,7 @@ from nest._base.errors import Path
 from nest._base.exporting import hide_from_autograph
 from nest._traversal import core, rewriting
 from nest._traversal.kinds.kind import Node
-from nest._traversal.matching import shallow_first, unshared_keys
+from nest._traversal.matching import shallow_first
 from nest._traversal.registry import walker_of
 from nest._traversal.rewriting import MAP_TO_NONE
 from nest.compat import _dialect
@@ -59,7 +59,7 @@ class _Lenient(_ByKey):
     """Looks up each of the shallow structure's keys, whatever else the input has or is."""
 
     def faults(self, first: Node, other: Node, index: int, of_keys: bool = True) -> list[str]:
-        return super().faults(first, other, index) if unshared_keys(first, other)[0] else []
+        return super().faults(first, other, index) if self.unshared_keys(first, other)[0] else []
 
 
 _LENIENT = _Lenient(False, up_to=True, name=shallow_first)
@@ -95,7 +95,7 @@ def flatten_up_to(
 ) -> list[Any]:
     """Return the subtrees of `input_structure` at the leaves of `shallow_structure`."""
     matching = _ByKey(bool(check_types), up_to=True, name=shallow_first)
-    return walker_of(_RULES).flatten_last((shallow_structure, input_structure), None, matching)
+    return walker_of(_RULES).flatten_up_to(shallow_structure, input_structure, None, matching)
 
 
 def flatten_with_path_up_to(
@@ -150,19 +150,8 @@ def traverse_with_path(
     fn: Callable[[Path, Any], Any], structure: object, top_down: bool = True
 ) -> Any:
     """Like `traverse`, but call `fn(path, subtree)`."""
-    walker = walker_of(_RULES)
-    if not top_down:
-        return rewriting.rewrite_bottom_up(walker, fn, structure, None)
-    pending: list[Path] = [()]
-
-    def visit(subtree: object) -> Any:
-        path = pending.pop()
-        result = fn(path, subtree)
-        if result is None and (node := walker.table.split(subtree)):
-            pending.extend((*path, key) for key in reversed(node[2]))
-        return result
-
-    return rewriting.rewrite_top_down(walker, visit, structure, None)
+    rewrite = rewriting.rewrite_top_down if top_down else rewriting.rewrite_bottom_up
+    return rewrite(walker_of(_RULES), fn, structure, None)
 
 
 hide_from_autograph(globals().values())

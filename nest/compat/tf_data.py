@@ -13,7 +13,8 @@ from typing import Any
 from nest._base.class_names import class_names
 from nest._base.exporting import hide_from_autograph
 from nest._traversal import core
-from nest._traversal.registry import register_leaf, walker_of
+from nest._traversal.registering import register_leaf
+from nest._traversal.registry import walker_of
 from nest.compat import _dialect
 
 __all__ = [
@@ -64,7 +65,7 @@ def assert_shallow_structure(
 def flatten_up_to(shallow_tree: object, input_tree: object) -> list[Any]:
     """Return the subtrees of `input_tree` at the leaves of `shallow_tree`."""
     matching = _dialect.shallow_matching(True)
-    return walker_of(_RULES).flatten_last((shallow_tree, input_tree), None, matching)
+    return walker_of(_RULES).flatten_up_to(shallow_tree, input_tree, None, matching)
 
 
 def map_structure(func: Callable[..., Any], *structure: object, **check_types_dict: Any) -> Any:

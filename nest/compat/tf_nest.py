@@ -18,9 +18,9 @@ from nest._base.errors import Path
 from nest._base.exporting import hide_from_autograph
 from nest._base.wording import an_instance, format_key
 from nest._traversal import core
-from nest._traversal.engines.python_engine import walk
 from nest._traversal.kinds.records import is_attrs_class, is_namedtuple_class
-from nest._traversal.plan import Step, rebuild
+from nest._traversal.matching import SAME_TYPES
+from nest._traversal.plan import rebuild
 from nest._traversal.registry import walker_of
 from nest.compat import _dialect
 
@@ -120,8 +120,8 @@ def flatten_up_to(
 ) -> list[Any]:
     """Return the subtrees of `input_tree` at the leaves of `shallow_tree`."""
     matching = _dialect.shallow_matching(check_types)
-    return walker_of(_RULES, expand_composites).flatten_last(
-        (shallow_tree, input_tree), None, matching
+    return walker_of(_RULES, expand_composites).flatten_up_to(
+        shallow_tree, input_tree, None, matching
     )
 
 
@@ -208,11 +208,15 @@ def map_structure_with_paths(func: Callable[..., Any], *structure: object, **kwa
 
 def list_to_tuple(structure: object) -> Any:
     """Return a copy of `structure` with a tuple for each list."""
-    table = walker_of(_RULES).table
-    steps: list[Step] = []
-    leaves = walk(table, structure, None, steps, True)
-    as_tuple = table.kind_of(tuple), tuple
-    return rebuild([(*as_tuple, *s[2:]) if issubclass(s[1], list) else s for s in steps], leaves)
+    walker = walker_of(_RULES)
+    leaves, plan = walker.plan((structure,), None, SAME_TYPES, True)
+    steps = [
+        step._replace(kind=walker.table.kind_of(tuple), type=tuple)
+        if issubclass(step.type, list)
+        else step
+        for step in plan.steps()
+    ]
+    return rebuild(steps, leaves)
 
 
 def flatten_dict_items(dictionary: Any) -> dict[Any, Any]:

@@ -2,12 +2,11 @@ import random
 
 import pytest
 from corpus import MAKERS, random_nest
-from engines import OPERATIONS, REGISTRIES, assert_engines_agree, fingerprint
+from engines import OPERATIONS, REGISTRIES, assert_engines_agree
 from programs import run
 
 import nest
 from nest._traversal.engines import c_engine, python_engine
-from nest._traversal.layouts.program import compile_steps
 
 
 def variant_of(x, rng):
@@ -27,15 +26,6 @@ def test_results_calls_and_errors_agree(operation):
         outcome = assert_engines_agree(operation, a, variant_of(a, rng), *options)
         outcomes.add(isinstance(outcome[0], nest.Layout))
     assert outcomes == {True, False}, "the cases should include both results and errors"
-
-
-def test_layouts_pack_alike():
-    for seed in range(200):
-        leaves, layout = nest.flatten_with_layout([random_nest(random.Random(seed))])
-        arguments = compile_steps(layout._steps), layout._steps, leaves
-        assert fingerprint(c_engine.assemble(*arguments)) == fingerprint(
-            python_engine.assemble(*arguments)
-        )
 
 
 def test_the_comparison_really_uses_both_engines():
@@ -69,7 +59,7 @@ def test_the_environment_chooses_the_engine(setting, engine):
 
 def test_the_c_primitives_refuse_calls_that_nest_would_never_make():
     walker = REGISTRIES[1]._walker
-    names = ("flatten", "flatten_with_path", "flatten_last", "match", "pack", "map")
-    for primitive in (*(getattr(walker, name) for name in names), c_engine.assemble):
+    names = ("flatten", "flatten_with_path", "flatten_up_to", "match", "pack", "map")
+    for primitive in (*(getattr(walker, name) for name in names),):
         with pytest.raises(SystemError):
             primitive()

@@ -15,9 +15,9 @@ from nest._structures.json_format import FORMAT, KINDS, MAX_BYTES, VERSION
 from nest._structures.json_format.literals import LARGEST_PLAIN_INT, read_literal
 from nest._structures.nested import NestedStructure
 from nest._structures.structure import Structure
-from nest._traversal.engines.shared import MAX_DEPTH, too_deep
 from nest._traversal.kinds import records
 from nest._traversal.kinds.defaults import default_kind
+from nest._traversal.nesting import MAX_DEPTH, too_deep
 
 _COMPONENTS = {KINDS[variety]: cls for variety, cls in CLASSES.items()}
 _MEMBERS = {

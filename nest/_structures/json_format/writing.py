@@ -14,11 +14,12 @@ from nest._structures.json_format import FORMAT, KINDS, MAX_BYTES, VERSION
 from nest._structures.json_format.literals import write_literal
 from nest._structures.structure import Structure
 from nest._traversal.kinds.records import NamedTuple, Record
+from nest._traversal.layouts.layout import plan_of
 from nest._traversal.plan import Step, fold, step_path
 
 
 def write_structure(structure: Structure) -> str:
-    steps = structure._layout._steps
+    steps = plan_of(structure._layout).steps()
     classes: dict[str, type] = {}
 
     def name_class(cls: type) -> str:

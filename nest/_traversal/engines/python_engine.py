@@ -11,23 +11,20 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from nest._base.errors import Path, locate
-from nest._traversal.engines.shared import (
-    CYCLE_CHECK_DEPTH,
-    check_nesting,
-    open_row,
-    read_leaves,
-    refuse_too_few,
-)
-from nest._traversal.kinds.kind import LEAF
-from nest._traversal.kinds.mappings import PLAIN_DICT
-from nest._traversal.kinds.sequences import PLAIN_TUPLE
-from nest._traversal.matching import Matching
-from nest._traversal.plan import Step, leaf_path, leaf_paths, rebuild
+from nest._traversal.engines.python_plan import Plan
+from nest._traversal.engines.shared import ENTER, split_like
+from nest._traversal.kinds.kind import LEAF, Node
+from nest._traversal.looking_up import IsLeaf, look_up
+from nest._traversal.matching import SAME_TYPES, Matching
+from nest._traversal.nesting import check_nesting
+from nest._traversal.plan import Step, leaf_path, leaf_paths, places, rebuild
 from nest._traversal.table import Table
 
-IsLeaf: TypeAlias = "Callable[[Any], object] | None"
-# An open container: (itself, its node, its extras, its later siblings, theirs in all structures).
-_Frame: TypeAlias = tuple[Any, Any, Any, Iterator[Any], Any]
+__all__ = ["IsLeaf", "Visit", "Walker"]
+
+# What several structures have at one path.
+Row: TypeAlias = tuple[Any, ...]
+Visit: TypeAlias = Callable[[Path, Any], object]
 
 
 class Walker:
@@ -36,231 +33,202 @@ class Walker:
     def __init__(self, table: Table) -> None:
         self.table = table
 
+    def is_nested(self, subtree: object) -> bool:
+        return self.table.kind_of(type(subtree)).opens(subtree)
+
+    def get(self, structure: Any, path: Path, is_leaf: IsLeaf) -> Any:
+        return look_up(self.table, structure, path, is_leaf)
+
     def flatten(self, structure: Any, is_leaf: IsLeaf) -> list[Any]:
-        return walk(self.table, structure, is_leaf, None, False)
+        return _Walk(self.table, is_leaf).run((structure,), None)
 
     def flatten_with_path(self, structure: Any, is_leaf: IsLeaf) -> list[tuple[Path, Any]]:
         steps: list[Step] = []
-        leaves = walk(self.table, structure, is_leaf, steps, False)
+        leaves = _Walk(self.table, is_leaf).run((structure,), steps)
         return list(zip(leaf_paths(steps), leaves, strict=True))
 
-    def flatten_last(
-        self, structures: tuple[Any, ...], is_leaf: IsLeaf, matching: Matching
+    def flatten_up_to(
+        self, guide: Any, structure: Any, is_leaf: IsLeaf, matching: Matching
     ) -> list[Any]:
-        """Return what the last structure has at each leaf of the first."""
-        rows: list[Any] = []
-        walk_together(self.table, structures, is_leaf, matching, rows, None)
-        return rows[len(structures) - 1 :: len(structures)]
+        """Return what `structure` has at each leaf of `guide`."""
+        return _Walk(self.table, is_leaf, matching).run((guide, structure), None)[1::2]
 
-    def match(self, structures: tuple[Any, ...], is_leaf: IsLeaf, matching: Matching) -> None:
-        walk_together(self.table, structures, is_leaf, matching, None, None)
+    def match(self, structures: Row, is_leaf: IsLeaf, matching: Matching) -> None:
+        _Walk(self.table, is_leaf, matching).run(structures, None)
+
+    def plan(
+        self, structures: Row, is_leaf: IsLeaf, matching: Matching, keep_extras: bool
+    ) -> tuple[list[Any], Plan]:
+        """Return the structures' leaves, row after row, and the plan of the first structure."""
+        steps: list[Step] = []
+        leaves = _Walk(self.table, is_leaf, matching, keep_extras).run(structures, steps)
+        return leaves, Plan(steps)
+
+    def follow(
+        self, plan: Plan, structure: Any, is_leaf: IsLeaf, matching: Matching, whole: frozenset[int]
+    ) -> list[Any]:
+        """Return what `structure` has at each leaf of `plan`; `whole` numbers any that may nest."""
+        leaves: list[Any] = []
+        pending = [structure]
+        for step, path in places(plan.steps()):
+            subtree = pending.pop()
+            if step is None and (matching.up_to or len(leaves) in whole):
+                leaves.append(subtree)
+                continue
+            first = step and Node(step.kind, step.type, step.keys, (), step.context)
+            try:
+                is_stopped = is_leaf is not None and is_leaf(subtree)
+                other = None if is_stopped else _split_beside(self.table, first, subtree)
+                if first is None and other is None:
+                    leaves.append(subtree)
+                else:
+                    pending += reversed(matching.align(first, other, ..., subtree, 1))
+            except Exception as error:
+                locate(error, tuple(path))
+                raise
+        return leaves
 
     def pack(self, structure: Any, flat_sequence: Any, is_leaf: IsLeaf) -> Any:
-        steps: list[Step] = []
-        count = len(walk(self.table, structure, is_leaf, steps, True))
-        if type(flat_sequence) is list and len(flat_sequence) == count:
-            return rebuild(steps, flat_sequence.copy())
-        return rebuild(steps, leaves_for(steps, count, flat_sequence))
+        _, plan = self.plan((structure,), is_leaf, SAME_TYPES, True)
+        return plan.pack(flat_sequence)
 
     def map(
         self,
         func: Callable[..., Any],
-        structures: tuple[Any, ...],
+        structures: Row,
         is_leaf: IsLeaf,
         matching: Matching,
         with_path: bool,
     ) -> Any:
         """With `matching.up_to`, the first structure shapes the result, but is not passed."""
         steps: list[Step] = []
+        leaves = _Walk(self.table, is_leaf, matching, True).run(structures, steps)
         width = len(structures)
-        if width == 1:
-            columns = [walk(self.table, structures[0], is_leaf, steps, True)]
-        else:
-            rows: list[Any] = []
-            walk_together(self.table, structures, is_leaf, matching, rows, steps)
-            columns = []
-            for column in range(1 if matching.up_to else 0, width):
-                columns.append(rows[column::width])
+        skipped = 1 if matching.up_to and width > 1 else 0
+        columns = [leaves[index::width] for index in range(skipped, width)]
         if with_path:
             columns.insert(0, leaf_paths(steps))
         results: list[Any] = []
         try:
-            # Python calls a function faster when it can count the arguments.
-            if len(columns) == 1:
-                for leaf in columns[0]:
-                    results.append(func(leaf))
-            elif len(columns) == 2:
-                for first, second in zip(columns[0], columns[1]):  # noqa: B905 (it is slower)
-                    results.append(func(first, second))
-            else:
-                for row in zip(*columns, strict=True):
-                    results.append(func(*row))
+            for arguments in zip(*columns, strict=True):
+                results.append(func(*arguments))
         except Exception as error:
             locate(error, leaf_path(steps, len(results)))
             raise
         return rebuild(steps, results)
 
-
-def assemble(program: Sequence[Any], steps: Sequence[Step], leaves: list[Any]) -> Any:
-    """Rebuild a layout. The C engine reads `program`, which says the same as `steps`."""
-    return rebuild(steps, leaves.copy())
-
-
-def leaves_for(steps: Sequence[Step], count: int, flat_sequence: Any) -> list[Any]:
-    leaves = read_leaves(flat_sequence, count)
-    if len(leaves) < count:
-        refuse_too_few(count, len(leaves), leaf_path(steps, len(leaves)))
-    return leaves
+    def rewrite(self, structure: Any, visit: Visit) -> Any:
+        """Put `visit(path, subtree)` in each subtree's place, parents first, unless it is ENTER."""
+        steps: list[Step] = []
+        leaves = _Walk(self.table, None, SAME_TYPES, True, visit).run((structure,), steps)
+        return rebuild(steps, leaves)
 
 
-def walk(
-    table: Table, structure: Any, is_leaf: IsLeaf, steps: list[Step] | None, with_extras: bool
-) -> list[Any]:
-    """Return the leaves of `structure`, and add its containers to `steps`."""
-    leaves = []
-    frames: list[_Frame] = []
-    siblings: Iterator[Any] = iter((structure,))
-    static_kinds = table.static_kinds
-    leaf_class, container_class, container_kind = None, None, LEAF  # the latest of each
-    try:
-        while True:
-            for child in siblings:
-                if (is_leaf is not None and is_leaf(child)) or (cls := type(child)) is leaf_class:
-                    leaves.append(child)
-                    continue
-                if cls is container_class:
-                    kind = container_kind
+class _Frame:
+    """A row of containers whose children are being walked."""
+
+    __slots__ = ("extras", "node", "position", "rows")
+
+    def __init__(self, node: Node, extras: Any, rows: Iterator[Row]) -> None:
+        self.node = node  # of the first container
+        self.extras = extras
+        self.rows = enumerate(rows)
+        self.position = 0  # of the child that was entered last
+
+
+class _Walk:
+    """One walk over one or more structures, side by side."""
+
+    def __init__(
+        self,
+        table: Table,
+        is_leaf: IsLeaf,
+        matching: Matching = SAME_TYPES,
+        keep_extras: bool = False,
+        visit: Visit | None = None,
+    ) -> None:
+        self.table = table
+        self.is_leaf = is_leaf
+        self.matching = matching
+        self.keep_extras = keep_extras
+        self.visit = visit
+        self.frames: list[_Frame] = []
+        self.ancestors: list[Any] = []  # the first container of each frame
+        self.leaf_class: type | None = None  # of the latest leaf, if nobody need be asked about it
+
+    def run(self, structures: Row, steps: list[Step] | None) -> list[Any]:
+        """Return the leaves, row after row, and add the first structure's containers to `steps`."""
+        leaves: list[Any] = []
+        self._enter(structures, leaves)
+        while self.frames:
+            frame = self.frames[-1]
+            for position, row in frame.rows:
+                for subtree in row:
+                    if type(subtree) is not self.leaf_class:
+                        break
                 else:
-                    kind = (type(cls) is type and static_kinds.get(cls)) or table.kind_of(cls)
-                    if kind is LEAF:
-                        leaf_class = cls
-                        leaves.append(child)
-                        continue
-                    container_class, container_kind = cls, kind
-                if steps is None and len(frames) < CYCLE_CHECK_DEPTH:
-                    # Flattening the commonest containers needs no node, and one that holds only
-                    # leaves needs no frame.
-                    is_flat = is_leaf is None
-                    if kind is PLAIN_DICT:
-                        items = child.copy()
-                        for key in items:
-                            if type(key) is not str:
-                                break
-                            is_flat = is_flat and type(items[key]) is leaf_class
-                        else:
-                            keys = [*items]
-                            keys.sort()
-                            children = leaves if is_flat else []
-                            for key in keys:
-                                children.append(items[key])
-                            if is_flat:
-                                continue
-                            frames.append((child, (kind, cls, keys), None, siblings, None))
-                            siblings = iter(children)
-                            break
-                    elif kind is PLAIN_TUPLE and is_flat:
-                        for item in child:
-                            if type(item) is not leaf_class:
-                                break
-                        else:
-                            leaves += child
-                            continue
-                node = kind.split(child)
-                if node is None:
-                    leaves.append(child)
+                    leaves += row
                     continue
-                extras = node[0].extras(child) if with_extras else None
-                if len(frames) >= CYCLE_CHECK_DEPTH:
-                    check_nesting(frames, child)
-                frames.append((child, node, extras, siblings, None))
-                siblings = iter(node[3])
-                break
+                frame.position = position
+                if self._enter(row, leaves):
+                    break
             else:
-                if not frames:
-                    return leaves
-                _, node, extras, siblings, _ = frames.pop()
+                self.frames.pop()
+                self.ancestors.pop()
                 if steps is not None:
-                    steps.append((node[0], node[1], node[2], node[4], extras, len(leaves)))
-    except Exception as error:
-        locate(error, _current_path(frames, siblings))
-        raise
+                    kind, cls, keys, _, context = frame.node
+                    leaf_end = len(leaves) // len(structures)
+                    steps.append(Step(kind, cls, keys, context, frame.extras, leaf_end))
+        return leaves
+
+    def _enter(self, row: Row, leaves: list[Any]) -> bool:
+        """Start a frame for a row of containers, or add the row to `leaves`. Tell which."""
+        try:
+            if self.visit is not None and (result := self.visit(self._path(), row[0])) is not ENTER:
+                leaves.append(result)
+                return False
+            stopped = () if self.is_leaf is None else self._ask(self.is_leaf, row)
+            first = None if 0 in stopped else self._split(row[0])
+            extras = first.kind.extras(row[0]) if self.keep_extras and first is not None else None
+            others = self._pair(first, row, stopped) if len(row) > 1 else ()
+            if first is None:
+                leaves += row
+                return False
+            check_nesting(self.ancestors, row[0])
+        except Exception as error:
+            locate(error, self._path())
+            raise
+        self.frames.append(_Frame(first, extras, zip(first.children, *others)))  # noqa: B905
+        self.ancestors.append(row[0])
+        return True
+
+    def _ask(self, is_leaf: Callable[[Any], object], row: Row) -> Sequence[int]:
+        """Return the indices of the subtrees that `is_leaf` accepts."""
+        asked = 1 if self.matching.up_to else len(row)
+        return [index for index in range(asked) if is_leaf(row[index])]
+
+    def _split(self, subtree: object) -> Node | None:
+        kind = self.table.kind_of(type(subtree))
+        if kind is LEAF and self.is_leaf is None and self.visit is None:
+            self.leaf_class = type(subtree)
+        return kind.split(subtree)
+
+    def _pair(self, first: Node | None, row: Row, stopped: Sequence[int]) -> list[Sequence[Any]]:
+        """Return the children of the row's other subtrees in the order of `first`, or raise."""
+        if first is None and self.matching.up_to:
+            return []
+        columns = []
+        for index in range(1, len(row)):
+            other = None if index in stopped else _split_beside(self.table, first, row[index])
+            if first is not None or other is not None:
+                columns.append(self.matching.align(first, other, row[0], row[index], index))
+        return columns
+
+    def _path(self) -> Path:
+        return tuple([frame.node.keys[frame.position] for frame in self.frames])
 
 
-def walk_together(
-    table: Table,
-    structures: tuple[Any, ...],
-    is_leaf: IsLeaf,
-    matching: Matching,
-    rows: list[Any] | None,
-    steps: list[Step] | None,
-) -> None:
-    """Extend `rows` by what each structure has at each leaf; add the containers to `steps`."""
-    frames: list[_Frame] = []
-    siblings: Iterator[Any] = iter((structures[0],))
-    pending: Iterator[tuple[Any, ...]] = iter((structures,))
-    width = len(structures)
-    stopped = [False] * width
-    is_plain_pair = width == 2 and is_leaf is None
-    static_kinds = table.static_kinds
-    leaf_class, container_class, container_kind = None, None, LEAF  # the latest of each
-    try:
-        while True:
-            for row in pending:
-                cls = type(row[0])
-                if is_plain_pair:
-                    is_uniform = type(row[1]) is cls
-                else:
-                    is_uniform = True
-                    for child in row:
-                        if type(child) is not cls:
-                            is_uniform = False
-                    if is_leaf is not None:
-                        for index in range(1 if matching.up_to else width):
-                            stopped[index] = bool(is_leaf(row[index]))
-                        is_uniform = is_uniform and True not in stopped
-                if not is_uniform:
-                    opened = open_row(table, row, stopped, matching)
-                elif cls is leaf_class:
-                    opened = None
-                else:
-                    kind = container_kind
-                    if cls is not container_class:
-                        kind = (type(cls) is type and static_kinds.get(cls)) or table.kind_of(cls)
-                    if kind is LEAF:
-                        leaf_class, opened = cls, None
-                    else:
-                        container_class, container_kind = cls, kind
-                        opened = kind.split_alike(row) or open_row(table, row, stopped, matching)
-                if opened is None:
-                    if rows is not None:
-                        rows += row
-                    continue
-                node, columns = opened
-                is_bare = steps is None or node[0] is PLAIN_DICT
-                extras = None if is_bare else node[0].extras(row[0])
-                if len(frames) >= CYCLE_CHECK_DEPTH:
-                    check_nesting(frames, row[0])
-                frames.append((row[0], node, extras, siblings, pending))
-                siblings = iter(node[3])
-                pending = zip(siblings, columns[0]) if is_plain_pair else zip(siblings, *columns)  # noqa: B905
-                break
-            else:
-                if not frames:
-                    return
-                _, node, extras, siblings, pending = frames.pop()
-                if steps is not None and rows is not None:
-                    steps.append((node[0], node[1], node[2], node[4], extras, len(rows) // width))
-    except Exception as error:
-        locate(error, _current_path(frames, siblings))
-        raise
-
-
-def _current_path(frames: list[_Frame], siblings: Iterator[Any]) -> Path:
-    """Read the path off how far the iterator over each open container has come."""
-    iterators = [*(frame[3] for frame in frames[1:]), siblings]
-    path: list[Any] = []
-    for frame, rest in zip(frames, iterators, strict=False):
-        keys = frame[1][2]
-        visited = len(keys) - len(list(rest))
-        path += keys[visited - 1 : visited]  # A signal's error may come before the first child.
-    return tuple(path)
+def _split_beside(table: Table, first: Node | None, subtree: object) -> Node | None:
+    if first is None:
+        return table.split(subtree)
+    return split_like(table, first.kind, first.type, subtree)

@@ -3,9 +3,10 @@
 import os
 from typing import Literal
 
-from nest._traversal.engines.python_engine import Walker, assemble
+from nest._traversal.engines.python_engine import Walker
+from nest._traversal.engines.python_plan import Plan
 
-__all__ = ["ENGINE", "Walker", "assemble"]
+__all__ = ["ENGINE", "Plan", "Walker"]
 
 ENGINE: Literal["c", "python"] = "python"
 
@@ -14,7 +15,7 @@ if _wanted not in ("", "c", "python"):
     raise ImportError(f"NEST_ENGINE must be 'c' or 'python', not {_wanted!r}.")
 if _wanted != "python":
     try:
-        from nest._traversal.engines.c_engine import Walker, assemble
+        from nest._traversal.engines.c_engine import Plan, Walker
     except ImportError as error:
         if _wanted == "c":
             raise ImportError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Collection, Iterator
-from types import MemberDescriptorType, WrapperDescriptorType
+from types import GetSetDescriptorType, MemberDescriptorType, WrapperDescriptorType
 from typing import Any
 
 
@@ -17,15 +17,18 @@ class Attributes:
         is_hooked = not isinstance(class_attribute(cls, "__getattribute__"), WrapperDescriptorType)
         self.dict_of: Callable[[Any], dict[str, Any]] = _raw_dict if is_hooked else vars
         self._reset = tuple(name for name in _hashes_reset_to_none(cls) if name not in skipped)
-        self._dropped = frozenset((*skipped, *_cached_properties(cls), *_cached_hashes(cls)))
-        self._slots = tuple(name for name in _slots(cls) if name not in self._dropped)
+        self.dropped = frozenset((*skipped, *_cached_properties(cls), *_cached_hashes(cls)))
+        self._slots = tuple(name for name in _slots(cls) if name not in self.dropped)
         self.has_other_slots = bool(self._slots or self._reset)
+        has_own_dict = isinstance(class_attribute(cls, "__dict__"), GetSetDescriptorType)
+        # Whether copying the `__dict__`, less `dropped`, is all that there is to do.
+        self.are_plain = not self.has_other_slots and (has_own_dict or not self.has_dict)
 
     def read(self, node: object) -> dict[str, Any]:
         state = {}
         if self.has_dict:
             found = self.dict_of(node).copy()
-            state = {name: value for name, value in found.items() if name not in self._dropped}
+            state = {name: value for name, value in found.items() if name not in self.dropped}
         for name in self._slots:
             try:
                 state[name] = object.__getattribute__(node, name)

@@ -2,26 +2,73 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+import enum
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-# An opened container: (kind, class, keys, children, context). Keys are a tuple, or a range of
-# indices. The context is whatever else a rebuild needs, and holds no leaf. It is a plain tuple
-# because the Python engine makes one for every container.
-Node: TypeAlias = "tuple[Kind, Any, Sequence[Any], Sequence[Any], Any]"
+from nest._traversal.equality import position_of
 
-# Storage that the C engine reads by itself. rules.h repeats these numbers.
-IS_LEAF, IN_LIST, IN_TUPLE, IN_DICT, IN_NAMEDTUPLE, IN_ATTRIBUTES, IN_SLOTS, ELSEWHERE = range(8)
-# The most that it may do with such storage before it has to ask the kind.
-FLATTEN, MATCH, REBUILD = range(3)
+# What `Kind.child` returns for an entry that leads nowhere.
+MISSING: Any = object()
+
+
+class Node(NamedTuple):
+    """An opened container."""
+
+    kind: Kind
+    type: Any
+    keys: Sequence[Any]  # a tuple, or a range of indices
+    children: Sequence[Any]
+    context: Any  # whatever else a rebuild needs; it holds no leaf, and pickled layouts store it
+
+    @property
+    def family(self) -> str:
+        """The kind's family. A registered mapping is only a mapping if it gave its keys."""
+        is_keyless = self.kind.family == "mapping" and isinstance(self.keys, range)
+        return "" if is_keyless else self.kind.family
+
+
+class Storage(enum.IntEnum):
+    """Where the C engine may read a container's children by itself. rules.h has these numbers."""
+
+    LEAF = 0
+    LIST = 1
+    TUPLE = 2
+    NAMEDTUPLE = 3
+    DEQUE = 4
+    FIELDS = 5
+    DICT = 6
+    ORDERED_DICT = 7
+    DEFAULTDICT = 8
+    FUNCTIONS = 9  # it calls a registration's own split and build
+    ELSEWHERE = 10  # it calls the kind
+
+
+class Facts(NamedTuple):
+    """What the C engine keeps of a kind."""
+
+    storage: Storage
+    is_plain: bool
+    has_static: bool
+    fields: tuple[str, ...]
+    static_fields: tuple[str, ...]
+    dropped: frozenset[str]
+    split: Callable[[Any], Any] | None = None
+    build: Callable[[Any, Any], Any] | None = None
 
 
 class Kind:
     """The treatment of one class. It never refers to the class, so caching it leaks none."""
 
-    storage = ELSEWHERE
-    inline_up_to = FLATTEN
+    storage = Storage.ELSEWHERE
+    # Whether the C engine may also rebuild such a container by itself. It then takes the context
+    # that the standard kind of that storage gives, and as extras the `__dict__` less `dropped`.
+    is_plain = False
+    dropped: frozenset[str] = frozenset()
     fields: tuple[str, ...] = ()
+    static_fields: tuple[str, ...] = ()
+    # Whether `static` finds anything in a context.
+    has_static = False
     # Containers of one family match whatever their classes; "" is no family.
     family = ""
     # What a path entry is called: "index", "key" or "field".
@@ -31,23 +78,22 @@ class Kind:
         """Open `node`, or return None if it is a leaf after all."""
         raise NotImplementedError
 
-    def split_alike(self, row: Sequence[Any]) -> tuple[Node, list[Sequence[Any]]] | None:
-        """Open containers of one class at once: return the first's node and the others' children.
-
-        This is only a short cut, which runs no user's code. None sends the row the long way.
-        """
-        return None
-
     def opens(self, node: Any) -> bool:
         """Tell whether `split` would open `node`, without the work."""
-        return self.storage != IS_LEAF
+        return True
+
+    def child(self, node: Any, entry: Any) -> Any:
+        """Return the child at a path's entry, or `MISSING`. A wide kind need not split for this."""
+        opened = self.split(node)
+        position = None if opened is None else position_of(entry, opened.keys)
+        return MISSING if opened is None or position is None else opened.children[position]
 
     def extras(self, node: Any) -> Any:
         """Return what a rebuild carries over from `node`, and a layout drops."""
         return None
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        """Make a new container. It may keep the list `children`."""
+        """Make a new container. It may keep the list `children`, but must not change `extras`."""
         raise NotImplementedError
 
     def static(self, context: Any) -> dict[str, Any] | None:
@@ -58,28 +104,25 @@ class Kind:
         """Return what sets this kind apart from the one that its class has by default."""
         return ()
 
-
-class ReadAlike(Kind):
-    """A kind whose containers match if they have the same keys."""
-
-    def split_alike(self, row: Sequence[Any]) -> tuple[Node, list[Sequence[Any]]] | None:
-        if self.inline_up_to < MATCH or (first := self.split(row[0])) is None:
-            return None
-        columns = []
-        for container in row[1:]:
-            other = self.split(container)
-            if other is None or other[2] != first[2]:
-                return None
-            columns.append(other[3])
-        return first, columns
+    def facts(self) -> Facts:
+        return Facts(
+            self.storage,
+            self.is_plain,
+            self.has_static,
+            self.fields,
+            self.static_fields,
+            self.dropped,
+        )
 
 
 class Leaf(Kind):
-    storage = IS_LEAF
-    inline_up_to = REBUILD
+    storage = Storage.LEAF
 
     def split(self, node: Any) -> None:
         return None
+
+    def opens(self, node: Any) -> bool:
+        return False
 
 
 LEAF: Kind = Leaf()

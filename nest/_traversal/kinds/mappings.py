@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections import ChainMap, OrderedDict, UserDict, defaultdict
-from collections.abc import Sequence
 from typing import Any
 
-from nest._traversal.key_order import visiting_order
+from nest._traversal.equality import position_of
+from nest._traversal.key_order import in_visiting_order, visiting_order
 from nest._traversal.kinds.attributes import Attributes
 from nest._traversal.kinds.construction import fill_by_calling
-from nest._traversal.kinds.kind import IN_DICT, MATCH, REBUILD, Kind, Node
+from nest._traversal.kinds.kind import MISSING, Kind, Node, Storage
 
 MAPPING_BASES = (OrderedDict, defaultdict, dict, UserDict, ChainMap)
+_STORAGES = {
+    dict: Storage.DICT,
+    OrderedDict: Storage.ORDERED_DICT,
+    defaultdict: Storage.DEFAULTDICT,
+}
 
 
 class AnyMapping(Kind):
@@ -24,43 +29,16 @@ class AnyMapping(Kind):
 
 
 class PlainDict(AnyMapping):
-    storage = IN_DICT
-    inline_up_to = REBUILD
+    storage = Storage.DICT
+    is_plain = True
 
     def split(self, node: Any) -> Node:
         items = node.copy()
-        order = tuple(items)
-        for key in order:
-            if type(key) is not str:
-                return self, dict, *_sort(order, tuple(items.values())), order
-        keys = [*order]
-        keys.sort()  # quicker to start than sorted()
-        children = []
-        for key in keys:
-            children.append(items[key])
-        return self, dict, tuple(keys), children, order
+        keys, children = in_visiting_order(items)
+        return Node(self, dict, keys, children, tuple(items))
 
-    def split_alike(self, row: Sequence[Any]) -> tuple[Node, list[Sequence[Any]]] | None:
-        keys = None
-        columns: list[Sequence[Any]] = []
-        for container in row:
-            items = container.copy()
-            for key in items:
-                if type(key) is not str:
-                    return None
-            if keys is None:
-                order, keys = tuple(items), [*items]
-                keys.sort()
-            elif len(items) != len(keys):
-                return None
-            children = []
-            try:
-                for key in keys:
-                    children.append(items[key])
-            except KeyError:
-                return None
-            columns.append(children)
-        return (self, dict, tuple(keys or ()), columns.pop(0), order), columns
+    def child(self, node: Any, entry: Any) -> Any:
+        return node.get(entry, MISSING) if _is_hashable(entry) else MISSING
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         return in_order(context, keys, children)
@@ -81,26 +59,31 @@ class StandardMapping(AnyMapping):
         self._has_factory = issubclass(cls, defaultdict)
         storage = {UserDict: ("data",), ChainMap: ("maps",)}.get(base, ())
         self._attributes = Attributes(cls, skipped=storage)
-        if issubclass(base, dict):
-            self.storage = IN_DICT
-            self.inline_up_to = MATCH
+        self.storage = _STORAGES.get(base, Storage.ELSEWHERE)
+        self.is_plain = self._attributes.are_plain
+        self.dropped = self._attributes.dropped
 
     def key_order(self, context: Any) -> tuple[Any, ...]:
-        return context[0]  # type: ignore[no-any-return]
+        order, *_ = context
+        return order  # type: ignore[no-any-return]
 
     def split(self, node: Any) -> Node:
         items = self._items(node)
-        order = tuple(items)
         factory = node.default_factory if self._has_factory else None
         is_own_dict = self._is_own_dict(node)
         state = {} if is_own_dict else self._attributes.read(node)
         aliases = tuple(name for name in state if name in items and items[name] is state[name])
-        if set(map(type, order)) == {str}:
-            keys = tuple(sorted(order))
-            children = list(map(items.__getitem__, keys))
-        else:
-            keys, children = _sort(order, tuple(items.values()))
-        return self, type(node), keys, children, (order, factory, aliases, is_own_dict)
+        keys, children = in_visiting_order(items)
+        return Node(self, type(node), keys, children, (tuple(items), factory, aliases, is_own_dict))
+
+    def child(self, node: Any, entry: Any) -> Any:
+        if not _is_hashable(entry):
+            return MISSING
+        if self._base is ChainMap:
+            return next((layer[entry] for layer in node.maps if entry in layer), MISSING)
+        if self._base is UserDict:
+            return node.data.get(entry, MISSING)
+        return dict.get(node, entry, MISSING)
 
     def extras(self, node: Any) -> Any:
         return None if self._is_own_dict(node) else self._attributes.read(node)
@@ -148,7 +131,13 @@ class OtherMapping(AnyMapping):
 
     def split(self, node: Any) -> Node:
         order = tuple(node)
-        return self, type(node), *_sort(order, [node[key] for key in order]), order
+        keys = tuple(map(order.__getitem__, visiting_order(order)))
+        return Node(self, type(node), keys, [node[key] for key in keys], order)
+
+    def child(self, node: Any, entry: Any) -> Any:
+        # Its own look-up may make a default, or take other spellings of a key.
+        position = position_of(entry, keys := tuple(node))
+        return MISSING if position is None else node[keys[position]]
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         return fill_by_calling(cls, in_order(context, keys, children))
@@ -156,21 +145,14 @@ class OtherMapping(AnyMapping):
 
 def in_order(order: Any, keys: Any, children: Any) -> dict[Any, Any]:
     """Return the dict of `keys` and `children`, with its keys in `order`."""
-    if len(order) > 16:
-        large = dict.fromkeys(order)
-        large.update(zip(keys, children, strict=True))
-        return large
-    # Plain loops: on a few keys they beat dict.fromkeys, zip and enumerate.
-    items: dict[Any, Any] = {}
-    for key in order:
-        items[key] = None
-    position = 0
-    for key in keys:
-        items[key] = children[position]
-        position += 1  # noqa: SIM113
+    items = dict.fromkeys(order)
+    items.update(zip(keys, children, strict=True))
     return items
 
 
-def _sort(keys: Any, values: Any) -> tuple[tuple[Any, ...], list[Any]]:
-    positions = visiting_order(keys)
-    return tuple(map(keys.__getitem__, positions)), list(map(values.__getitem__, positions))
+def _is_hashable(entry: object) -> bool:
+    try:
+        hash(entry)
+    except TypeError:
+        return False
+    return True

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from nest._traversal.kinds.construction import call_type
-from nest._traversal.kinds.kind import Kind, Node
+from nest._traversal.kinds.kind import MISSING, Kind, Node
 
 
 def is_proxy_class(cls: type) -> bool:
@@ -27,7 +27,11 @@ class Proxy(Kind):
         opened = None if wrapped is None else self._kind_of(type(wrapped)).split(wrapped)
         if opened is None:
             return None
-        return Wrapped(type(node), opened[0]), *opened[1:]
+        return opened._replace(kind=Wrapped(type(node), opened.kind))
+
+    def child(self, node: Any, entry: Any) -> Any:
+        wrapped = getattr(node, "__wrapped__", None)
+        return MISSING if wrapped is None else self._kind_of(type(wrapped)).child(wrapped, entry)
 
 
 class Wrapped(Kind):
@@ -38,6 +42,7 @@ class Wrapped(Kind):
         self.inner = inner
         self.family = inner.family
         self.entry = inner.entry
+        self.has_static = inner.has_static
 
     def extras(self, node: Any) -> Any:
         return self.inner.extras(node.__wrapped__)

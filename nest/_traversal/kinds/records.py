@@ -3,22 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
 from types import FunctionType, MemberDescriptorType
 from typing import Any
 
 from nest._base.wording import type_name
 from nest._traversal.kinds.attributes import Attributes, class_attribute
 from nest._traversal.kinds.construction import cannot_rebuild, native_base
-from nest._traversal.kinds.kind import (
-    IN_ATTRIBUTES,
-    IN_NAMEDTUPLE,
-    IN_SLOTS,
-    MATCH,
-    REBUILD,
-    Node,
-    ReadAlike,
-)
+from nest._traversal.kinds.kind import Kind, Node, Storage
 from nest._traversal.kinds.sequences import new_sequence
 
 
@@ -35,40 +26,30 @@ def is_dataclass_class(cls: type) -> bool:
     return class_attribute(cls, "__dataclass_fields__") is not None
 
 
-class NamedTuple(ReadAlike):
-    storage = IN_NAMEDTUPLE
+class NamedTuple(Kind):
+    storage = Storage.NAMEDTUPLE
     entry = "field"
 
     def __init__(self, cls: Any) -> None:
         self.fields = tuple(cls._fields)
         self.family = f"namedtuple {cls.__name__}"
         self._attributes = Attributes(cls)
-        self._is_plain = not self._attributes.has_dict
+        self._is_bare = not self._attributes.has_dict
         self._iterates_plainly = cls.__iter__ is tuple.__iter__ and cls.__len__ is tuple.__len__
-        self.inline_up_to = REBUILD if self._is_plain else MATCH
+        self.is_plain = self._attributes.are_plain
 
     def split(self, node: Any) -> Node:
         children = tuple(node if self._iterates_plainly else tuple.__iter__(node))
         # tuple.__new__ can make an instance of any length.
         keys = self.fields if len(children) == len(self.fields) else range(len(children))
-        if self._is_plain:
-            return self, type(node), keys, children, ()
-        return self, type(node), keys, children, _aliases(vars(node), keys, children)
-
-    def split_alike(self, row: Sequence[Any]) -> tuple[Node, list[Sequence[Any]]] | None:
-        if not (self._is_plain and self._iterates_plainly):
-            return super().split_alike(row)
-        for node in row:
-            if len(node) != len(self.fields):
-                return None
-        first, *others = row
-        return (self, type(first), self.fields, first, ()), others
+        aliases = () if self._is_bare else _aliases(vars(node), keys, children)
+        return Node(self, type(node), keys, children, aliases)
 
     def extras(self, node: Any) -> Any:
-        return None if self._is_plain else self._attributes.read(node)
+        return None if self._is_bare else self._attributes.read(node)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        if self._is_plain:
+        if self._is_bare:
             return tuple.__new__(cls, children)
         node = tuple.__new__(cls, children)
         state = dict(extras or ())
@@ -83,7 +64,7 @@ def _aliases(state: dict[str, Any], keys: Any, children: tuple[Any, ...]) -> tup
     return tuple([i for i, key in enumerate(keys) if key in state and state[key] is children[i]])
 
 
-class Record(ReadAlike):
+class Record(Kind):
     """An attrs class or a dataclass. The context is the (name, value) of each static field."""
 
     entry = "field"
@@ -93,6 +74,7 @@ class Record(ReadAlike):
         names = [field.name for field in declared]
         self.static_fields = tuple(field.name for field in declared if _is_static(field.metadata))
         self.fields = tuple(name for name in names if name not in self.static_fields)
+        self.has_static = bool(self.static_fields)
         self._attributes = Attributes(cls, skipped=names)
         self._base = native_base(cls)
         self._read: Any = getattr if _reads_plainly(cls) else _read_raw
@@ -109,13 +91,10 @@ class Record(ReadAlike):
         )
         if self._base is not object or self._read is not getattr or descriptors > slots:
             return
-        has_dict = self._attributes.has_dict
-        self.storage = IN_ATTRIBUTES if has_dict else IN_SLOTS
-        if not self.static_fields:
-            is_mixed = self._attributes.has_other_slots or slots != (
-                0 if has_dict else len(members)
-            )
-            self.inline_up_to = MATCH if is_mixed else REBUILD
+        self.storage = Storage.FIELDS
+        has_room = self._attributes.has_dict or slots == len(members)
+        self.is_plain = has_room and self._attributes.are_plain
+        self.dropped = self._attributes.dropped
 
     def split(self, node: Any) -> Node:
         read = self._read
@@ -126,7 +105,7 @@ class Record(ReadAlike):
                 children.append(read(node, name))
             except AttributeError:  # An init=False field that nobody has set.
                 keys = _without(name, keys)
-        return self, type(node), keys, children, self._static(node) if self.static_fields else ()
+        return Node(self, type(node), keys, children, self._static(node) if self.has_static else ())
 
     def _static(self, node: Any) -> tuple[tuple[str, Any], ...]:
         present = [name for name in self.static_fields if hasattr(node, name)]
@@ -137,10 +116,8 @@ class Record(ReadAlike):
 
     def extras(self, node: Any) -> Any:
         base = self._base
-        if self.inline_up_to == REBUILD and (
-            self.storage == IN_SLOTS or tuple(vars(node)) == self.fields
-        ):
-            return None
+        if base is object:
+            return self._attributes.read(node)
         inherited: tuple[Any, Any] = [], None
         if base in (list, tuple, deque):
             inherited = list(base.__iter__(node)), node.maxlen if base is deque else None
@@ -149,8 +126,11 @@ class Record(ReadAlike):
         return self._attributes.read(node), inherited
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        state, inherited = extras or (None, ((), None))
-        node = object.__new__(cls) if self._base is object else self._allocate(cls, *inherited)
+        if self._base is object:
+            state, node = extras, object.__new__(cls)
+        else:
+            state, inherited = extras or (None, ((), None))
+            node = self._allocate(cls, *inherited)
         if state or self._attributes.has_other_slots:
             self._attributes.write(node, state)
         write = self._write

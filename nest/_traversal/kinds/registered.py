@@ -2,34 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from nest._base.errors import StructureError, unplaced_error
 from nest._base.wording import counted, format_value, type_name
-from nest._traversal.kinds.kind import Kind, Node
+from nest._traversal.kinds.defaults import derives
+from nest._traversal.kinds.kind import Facts, Kind, Node, Storage
 
 
 class Registered(Kind):
+    storage = Storage.FUNCTIONS
+    is_plain = True
+    has_static = True
     entry = "key"
 
-    def __init__(self, split: Callable[[Any], Any], build: Callable[[Any, Any], Any]) -> None:
+    def __init__(
+        self, cls: type, split: Callable[[Any], Any], build: Callable[[Any, Any], Any]
+    ) -> None:
         self._split = split
         self._build = build
+        self.family = "mapping" if derives(cls, Mapping) else ""
+
+    def facts(self) -> Facts:
+        return super().facts()._replace(split=self._split, build=self._build)
 
     def split(self, node: Any) -> Node:
-        parts = self._split(node)
+        return self.read(node, self._split(node))
+
+    def read(self, node: Any, parts: Any) -> Node:
+        """Check what the registration's `split` returned for `node`."""
         if not isinstance(parts, (tuple, list)) or len(parts) not in (2, 3):
             expected = "(children, context) or (children, context, keys)"
             raise _bad_split(node, f"{format_value(parts)}, not {expected}")
-        children = _as_tuple(node, parts[0], "children")
-        if len(parts) == 2 or parts[2] is None:
-            return self, type(node), range(len(children)), children, parts[1]
-        keys = _as_tuple(node, parts[2], "keys")
+        children, context, keys = parts if len(parts) == 3 else (*parts, None)
+        children = _as_tuple(node, children, "children")
+        if keys is None:
+            return Node(self, type(node), range(len(children)), children, context)
+        keys = _as_tuple(node, keys, "keys")
         if len(keys) != len(children):
             found = counted(len(children), "child", "children")
             raise _bad_split(node, f"{counted(len(keys), 'key')} for {found}")
-        return self, type(node), keys, children, parts[1]
+        return Node(self, type(node), keys, children, context)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         return self._build(context, tuple(children))

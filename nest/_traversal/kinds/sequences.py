@@ -5,32 +5,37 @@ from __future__ import annotations
 from collections import UserList, deque
 from typing import Any
 
+from nest._traversal.equality import position_of
 from nest._traversal.kinds.attributes import Attributes
 from nest._traversal.kinds.construction import cannot_rebuild, fill_by_calling
-from nest._traversal.kinds.kind import IN_LIST, IN_TUPLE, MATCH, REBUILD, Kind, Node, ReadAlike
+from nest._traversal.kinds.kind import MISSING, Kind, Node, Storage
 
 SEQUENCE_BASES = (list, tuple, deque, UserList)
+_STORAGES = {list: Storage.LIST, tuple: Storage.TUPLE, deque: Storage.DEQUE}
 
 
-class PlainList(ReadAlike):
-    storage = IN_LIST
-    inline_up_to = REBUILD
+class PlainList(Kind):
+    storage = Storage.LIST
+    is_plain = True
     family = "list"
 
     def split(self, node: Any) -> Node:
         children = tuple(node)
-        return self, list, range(len(children)), children, None
+        return Node(self, list, range(len(children)), children, None)
+
+    def child(self, node: Any, entry: Any) -> Any:
+        return _item(list, node, entry)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         return children
 
 
-class PlainTuple(ReadAlike):
-    storage = IN_TUPLE
-    inline_up_to = REBUILD
+class PlainTuple(Kind):
+    storage = Storage.TUPLE
+    is_plain = True
 
     def split(self, node: Any) -> Node:
-        return self, tuple, range(len(node)), node, None
+        return Node(self, tuple, range(len(node)), node, None)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         return tuple(children)
@@ -46,15 +51,18 @@ class StandardSequence(Kind):
         self._base = base
         self._attributes = Attributes(cls, skipped=("data",) if base is UserList else ())
         self.family = "list" if base is list else ""
-        if base in (list, tuple):
-            self.storage = IN_LIST if base is list else IN_TUPLE
-            self.inline_up_to = MATCH
+        self.storage = _STORAGES.get(base, Storage.ELSEWHERE)
+        self.is_plain = cls is deque if base is deque else self._attributes.are_plain
+        self.dropped = self._attributes.dropped
 
     def split(self, node: Any) -> Node:
         base = self._base
         children = tuple(node.data if base is UserList else node)
         maxlen = node.maxlen if base is deque else None
-        return self, type(node), range(len(children)), children, maxlen
+        return Node(self, type(node), range(len(children)), children, maxlen)
+
+    def child(self, node: Any, entry: Any) -> Any:
+        return _item(self._base, node, entry)
 
     def extras(self, node: Any) -> Any:
         return self._attributes.read(node)
@@ -63,6 +71,11 @@ class StandardSequence(Kind):
         node = new_sequence(cls, self._base, children, context)
         self._attributes.write(node, extras)
         return node
+
+
+def _item(base: Any, sequence: Any, entry: Any) -> Any:
+    position = position_of(entry, range(len(sequence)))
+    return MISSING if position is None else base.__getitem__(sequence, position)
 
 
 def new_sequence(cls: Any, base: Any, items: list[Any], maxlen: int | None) -> Any:
@@ -89,7 +102,7 @@ class OtherSequence(Kind):
 
     def split(self, node: Any) -> Node:
         children = tuple(node)
-        return self, type(node), range(len(children)), children, None
+        return Node(self, type(node), range(len(children)), children, None)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         return fill_by_calling(cls, children)
@@ -112,14 +125,13 @@ class RebuiltAsList(OtherSequence):
 class StructSequence(Kind):
     """A tuple made in C, such as `os.stat_result`, which may have fields beyond its items."""
 
-    storage = IN_TUPLE
-    inline_up_to = MATCH
+    storage = Storage.TUPLE
 
     def split(self, node: Any) -> Node:
         cls = type(node)
         has_hidden = cls.n_fields > cls.n_sequence_fields
         hidden = tuple(node.__reduce__()[1][1].items()) if has_hidden else ()
-        return self, cls, range(len(node)), tuple(node), hidden
+        return Node(self, cls, range(len(node)), tuple(node), hidden)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         try:

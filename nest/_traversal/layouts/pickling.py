@@ -37,7 +37,7 @@ def dump_steps(steps: Sequence[Step]) -> list[tuple[Any, ...]]:
             try:
                 pickle.dumps(record)
             except Exception as error:
-                summary = f"Cannot pickle the {type_name(step[1])}"
+                summary = f"Cannot pickle the {type_name(step.type)}"
                 raise error_at(step_path(steps, step), summary, clip(str(error), 250)) from error
     return records
 
@@ -48,17 +48,17 @@ def load_steps(version: int, records: list[tuple[Any, ...]]) -> tuple[Step, ...]
     steps = []
     for origin, named, keys, context, end in records:
         cls = _NAMELESS[named] if isinstance(named, str) else named
-        steps.append((_load_kind(origin, cls), cls, keys, context, None, end))
+        steps.append(Step(_load_kind(origin, cls), cls, keys, context, None, end))
     return tuple(steps)
 
 
 def _dump(step: Step) -> tuple[Any, ...]:
-    kind, cls, keys, context, _, end = step
-    origin, name = kind.origin(), cls.__name__
+    origin, cls, name = step.kind.origin(), step.type, step.type.__name__
     # Wherever the class is imported it is registered again, often with lambdas.
     if origin and origin == walker_of(None).table.kind_of(cls).origin():
         origin = ("default registry",)
-    return origin, name if _NAMELESS.get(name) is cls else cls, keys, context, end
+    named = name if _NAMELESS.get(name) is cls else cls
+    return origin, named, step.keys, step.context, step.leaf_end
 
 
 def _load_kind(origin: tuple[Any, ...], cls: type) -> Kind:
@@ -67,7 +67,7 @@ def _load_kind(origin: tuple[Any, ...], cls: type) -> Kind:
             raise StructureError(f"Cannot load the layout: {type_name(cls)} is no container now.")
         return default
     if origin[0] == "registered":
-        return Registered(*origin[1:])
+        return Registered(cls, *origin[1:])
     if origin[0] == "proxy":
         return Wrapped(origin[1], _load_kind(origin[2], cls))
     kind = walker_of(None).table.kind_of(cls)

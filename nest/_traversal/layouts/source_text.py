@@ -15,7 +15,7 @@ def source_text(steps: Sequence[Step], leaves: Sequence[str]) -> str:
 
 
 def _container_text(step: Step, children: list[str]) -> str:
-    kind, cls, keys, context = unwrapped(step[0]), *step[1:4]
+    kind, cls, keys, context = unwrapped(step.kind), step.type, step.keys, step.context
     if isinstance(kind, AnyMapping):
         texts = dict(zip(keys, children, strict=True))
         items = ", ".join(f"{key!r}: {texts[key]}" for key in kind.key_order(context))

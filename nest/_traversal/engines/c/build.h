@@ -1,28 +1,22 @@
 /* Making containers. Each is allocated only when all its children exist, so Python code never
- * meets a half-filled one. */
+ * meets a half-filled list or tuple. A maker may take over children, and leaves NULL for them. */
 
-/* Move `count` references into a new list or tuple; they stay the caller's if that fails. */
-static inline PyObject *
-fill_array(PyObject *array, PyObject **children, Py_ssize_t count)
-{
-    if (array != NULL) {
-        PyObject **items = PySequence_Fast_ITEMS(array);
-        for (Py_ssize_t i = 0; i < count; i++) {
-            items[i] = children[i];
-            children[i] = NULL;
-        }
-    }
-    return array;
-}
+typedef enum {
+    WITHOUT_BLANKS,
+    COPYING_BLANKS, /* they serve other rebuilds too */
+    FILLING_BLANKS,
+} Blanks;
 
 static inline PyObject *
-make_namedtuple(PyTypeObject *type, PyObject **children, Py_ssize_t count)
+make_tuple(PyTypeObject *type, PyObject **children, Py_ssize_t count)
 {
+    if (type == &PyTuple_Type)
+        return move_into(PyTuple_New(count), children, count);
 #if PY_VERSION_HEX < 0x030E0000
-    return fill_array(type->tp_alloc(type, count), children, count);
+    return move_into(type->tp_alloc(type, count), children, count);
 #else
     /* From 3.14 a tuple caches its hash, in a field that tp_alloc does not prepare. */
-    PyObject *items = fill_array(PyTuple_New(count), children, count);
+    PyObject *items = move_into(PyTuple_New(count), children, count);
     PyObject *arguments = items ? PyTuple_Pack(1, items) : NULL;
     PyObject *result = arguments ? PyTuple_Type.tp_new(type, arguments, NULL) : NULL;
     Py_XDECREF(arguments);
@@ -32,125 +26,219 @@ make_namedtuple(PyTypeObject *type, PyObject **children, Py_ssize_t count)
 }
 
 static inline PyObject *
-make_record(PyTypeObject *type, PyObject **fields, PyObject **children, Py_ssize_t count)
+make_list(Engine *engine, PyTypeObject *type, PyObject **children, Py_ssize_t count)
 {
-    PyObject *no_arguments = PyTuple_New(0);
-    PyObject *record = no_arguments ? PyBaseObject_Type.tp_new(type, no_arguments, NULL) : NULL;
-    Py_XDECREF(no_arguments);
-    for (Py_ssize_t i = 0; record != NULL && i < count; i++)
-        if (PyObject_GenericSetAttr(record, fields[i], children[i]) < 0)
+    PyObject *items = move_into(PyList_New(count), children, count);
+    if (items == NULL || type == &PyList_Type)
+        return items;
+    PyObject *list = PyList_Type.tp_new(type, engine->no_arguments, NULL);
+    if (list != NULL && PyList_SetSlice(list, 0, 0, items) < 0)
+        Py_CLEAR(list);
+    Py_DECREF(items);
+    return list;
+}
+
+/* Give a new container, which may be NULL, the step's extras. */
+static inline PyObject *
+with_extras(const Step *step, PyObject *container)
+{
+    if (container == NULL || step->extras == NULL)
+        return container;
+    PyObject *attributes = PyObject_GenericGetDict(container, NULL);
+    if (attributes == NULL || PyDict_Update(attributes, step->extras) < 0)
+        Py_CLEAR(container);
+    Py_XDECREF(attributes);
+    return container;
+}
+
+static inline PyObject *
+make_record(Engine *engine, const Step *step, PyObject **children)
+{
+    PyObject *record =
+        with_extras(step, PyBaseObject_Type.tp_new(step->type, engine->no_arguments, NULL));
+    for (Py_ssize_t i = 0; record != NULL && i < step->count; i++)
+        if (PyObject_GenericSetAttr(record, PyTuple_GET_ITEM(step->keys, i), children[i]) < 0)
             Py_CLEAR(record);
+    for (Py_ssize_t i = 0; record && step->context && i < PyTuple_GET_SIZE(step->context); i++) {
+        PyObject *pair = PyTuple_GET_ITEM(step->context, i);
+        if (PyObject_GenericSetAttr(record, PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1)) < 0)
+            Py_CLEAR(record);
+    }
     return record;
 }
 
-static inline PyObject *
-make_dict(PyObject *mould, const char *ranks, PyObject **keys, PyObject **children,
-          Py_ssize_t count)
+/* Set the items of a new mapping, which may be NULL, in the order of the old one. */
+static ALWAYS_INLINE PyObject *
+fill_mapping(PyObject *mapping, int (*set_item)(PyObject *, PyObject *, PyObject *),
+             const Key *keys, PyObject **children, Py_ssize_t count)
 {
-    PyObject *dict = mould ? Py_NewRef(mould) : PyDict_New();
-    for (Py_ssize_t i = 0; dict != NULL && i < count; i++) {
-        Py_ssize_t rank = mould ? i : ranks[i];
-        if (PyDict_SetItem(dict, keys[rank], children[rank]) < 0)
-            Py_CLEAR(dict);
+    for (Py_ssize_t i = 0; mapping != NULL && i < count; i++) {
+        Py_ssize_t sorted = keys[i].key_order;
+        if (set_item(mapping, keys[sorted].key, children ? children[sorted] : Py_None) < 0)
+            Py_CLEAR(mapping);
     }
-    return dict;
+    return mapping;
 }
 
-/* `mould` is a dict that nobody else has, with the keys in their order, or NULL if `ranks` give
- * that order; or the class of a namedtuple or record; or a function of the list of children. It
- * may take over children, and leaves NULL in their place. */
-static ALWAYS_INLINE PyObject *
-make_container(int storage, PyObject *mould, const char *ranks, PyObject **keys,
-               PyObject **children, Py_ssize_t count)
+static int
+set_mapping_context(Engine *engine, const Step *step, PyObject *mapping)
 {
-    switch (storage) {
-    case IN_LIST:
-        return fill_array(PyList_New(count), children, count);
-    case IN_TUPLE:
-        return fill_array(PyTuple_New(count), children, count);
-    case IN_NAMEDTUPLE:
-        return make_namedtuple((PyTypeObject *)mould, children, count);
-    case IN_ATTRIBUTES:
-    case IN_SLOTS:
-        return make_record((PyTypeObject *)mould, keys, children, count);
-    case IN_DICT:
-        return make_dict(mould, ranks, keys, children, count);
+    PyObject *factory = PyTuple_GET_ITEM(step->context, FACTORY);
+    PyObject *aliases = PyTuple_GET_ITEM(step->context, ALIASES);
+    if (factory != Py_None && PyObject_GenericSetAttr(mapping, engine->default_factory_name, factory) < 0)
+        return -1;
+    if (PyTuple_GET_SIZE(aliases) == 0)
+        return 0;
+    PyObject *attributes = PyObject_GenericGetDict(mapping, NULL);
+    int status = attributes ? 0 : -1;
+    for (Py_ssize_t i = 0; status == 0 && i < PyTuple_GET_SIZE(aliases); i++) {
+        PyObject *name = PyTuple_GET_ITEM(aliases, i);
+        PyObject *item = PyDict_Type.tp_as_mapping->mp_subscript(mapping, name);
+        status = item ? PyDict_SetItem(attributes, name, item) : -1;
+        Py_XDECREF(item);
     }
-    PyObject *list = fill_array(PyList_New(count), children, count);
-    PyObject *result = list ? PyObject_CallOneArg(mould, list) : NULL;
-    Py_XDECREF(list);
+    Py_XDECREF(attributes);
+    return status;
+}
+
+static PyObject *
+make_dict_subclass(Engine *engine, const Step *step, const Key *keys, PyObject **children)
+{
+    int is_ordered = step->storage == IN_ORDERED_DICT;
+    PyTypeObject *base = is_ordered ? &PyODict_Type : &PyDict_Type;
+    PyObject *mapping = base->tp_new(step->type, engine->no_arguments, NULL);
+    mapping = fill_mapping(mapping, is_ordered ? PyODict_SetItem : PyDict_SetItem, keys, children,
+                           step->count);
+    mapping = with_extras(step, mapping);
+    if (mapping != NULL && step->context != NULL && set_mapping_context(engine, step, mapping) < 0)
+        Py_CLEAR(mapping);
+    return mapping;
+}
+
+/* For a deque, a registered class, and whatever Python opened. */
+static PyObject *
+make_by_calling(Engine *engine, const Step *step, PyObject **children)
+{
+    Py_ssize_t count = step->count;
+    PyObject *result, *context = OR_NONE(step->context);
+    PyObject *items = move_into(step->storage == ELSEWHERE ? PyList_New(count) : PyTuple_New(count),
+                                children, count);
+    if (items == NULL)
+        return NULL;
+    if (step->storage == IN_DEQUE)
+        result = PyObject_Vectorcall((PyObject *)step->type, (PyObject *[]){items, context}, 2, NULL);
+    else if (step->storage == BY_FUNCTIONS)
+        result = PyObject_Vectorcall(step->rule->build, (PyObject *[]){context, items}, 2, NULL);
+    else
+        result = PyObject_CallMethodObjArgs(step->rule->kind, engine->build_name, step->type,
+                                            step->keys, context, OR_NONE(step->extras), items, NULL);
+    Py_DECREF(items);
     return result;
 }
 
-/* A nest being made from the bottom up: the finished subtrees, and the leaves yet to be used. */
-typedef struct {
-    Objects *values;
-    PyObject **leaves; /* each is moved out, leaving NULL */
-    Py_ssize_t used;
-} Assembly;
-
-/* Add the leaves up to `leaf_end`, then replace the last `count` values by their container. */
-static ALWAYS_INLINE int
-assemble_step(Assembly *assembly, Py_ssize_t leaf_end, int storage, PyObject *mould,
-              const char *ranks, PyObject **keys, Py_ssize_t count)
+static ALWAYS_INLINE PyObject *
+make_container(const Form *form, const Step *step, PyObject **children, Blanks blanks)
 {
-    Objects *values = assembly->values;
-    if (VECTOR_RESERVE(*values, leaf_end - assembly->used + 1) < 0)
-        return -1;
-    PyObject **leaves = assembly->leaves, **end = values->items + values->size;
-    for (Py_ssize_t i = assembly->used; i < leaf_end; i++) {
-        *end++ = leaves[i];
-        leaves[i] = NULL;
+    const Key *keys = form->keys + step->first_key;
+    switch (step->storage) {
+    case IN_LIST:
+        return with_extras(step, make_list(form->engine, step->type, children, step->count));
+    case IN_TUPLE:
+    case IN_NAMEDTUPLE:
+        return with_extras(step, make_tuple(step->type, children, step->count));
+    case IN_FIELDS:
+        return make_record(form->engine, step, children);
+    case IN_DICT:
+    case IN_ORDERED_DICT:
+    case IN_DEFAULTDICT:
+        if (step->type != &PyDict_Type)
+            return make_dict_subclass(form->engine, step, keys, children);
+        PyObject *dict = blanks == WITHOUT_BLANKS || step->blank == NULL ? PyDict_New()
+                         : blanks == COPYING_BLANKS                      ? PyDict_Copy(step->blank)
+                                                                         : Py_NewRef(step->blank);
+        return fill_mapping(dict, PyDict_SetItem, keys, children, step->count);
+    default:
+        return make_by_calling(form->engine, step, children);
     }
-    assembly->used = leaf_end;
-    values->size = end - values->items;
-    PyObject **children = end - count;
-    PyObject *container = make_container(storage, mould, ranks, keys, children, count);
-    if (container == NULL)
-        return -1;
-    release(children, count, 1);
-    children[0] = container;
-    values->size += 1 - count;
-    return 0;
 }
 
-/* Rebuild what was walked, around the first leaf_count items of Walk.leaves. */
+/* Make the nest of a form, moving its leaves out of `leaves`. `values` is an empty vector, for
+ * the subtrees that are finished. */
 static inline PyObject *
-rebuild(Walk *walk)
+rebuild(const Form *form, Objects *leaves, Objects *values, Blanks blanks)
 {
-    if (walk->first_closed < 0)
-        return Py_NewRef(walk->leaves.items[0]);
-    Assembly assembly = {&walk->pending, walk->leaves.items, 0};
-    for (Py_ssize_t index = walk->first_closed; index >= 0;) {
-        Node *node = &walk->nodes.items[index];
-        PyObject **keys = node->entries ? PySequence_Fast_ITEMS(node->entries)
-                                        : walk->keys.items + node->first_key;
-        if (assemble_step(&assembly, node->leaf_end, node->storage, node->mould, node->ranks, keys,
-                          node->count) < 0) {
-            locate_error(walk, node->place);
+    if (form->step_count == 0)
+        return Py_NewRef(leaves->items[0]);
+    Py_ssize_t used = 0;
+    for (Py_ssize_t index = form->first_closed; index >= 0;) {
+        const Step *step = &form->steps[index];
+        if (VECTOR_RESERVE(*values, step->leaf_end - used + 1) < 0)
+            return NULL;
+        PyObject **end = values->items + values->size;
+        for (PyObject **leaf = leaves->items + used; used < step->leaf_end; used++, leaf++) {
+            *end++ = *leaf;
+            *leaf = NULL;
+        }
+        values->size = end - values->items;
+        PyObject **children = end - step->count;
+        PyObject *container = make_container(form, step, children, blanks);
+        if (container == NULL) {
+            locate_error(form, step->place);
             return NULL;
         }
-        Py_CLEAR(node->mould);
-        index = node->next_closed;
+        release(children, step->count, 1);
+        children[0] = container;
+        values->size += 1 - step->count;
+        index = step->next_closed;
     }
-    return Py_NewRef(walk->pending.items[0]);
+    leaves->size = 0;
+    values->size = 0;
+    return values->items[0];
 }
 
-/* Append the items of an exact list to `objects` if it has `count`: OPENED, DECLINED or FAILED. */
-static inline int
-copy_leaves(Objects *objects, PyObject *list, Py_ssize_t count)
+/* Copy the items of an exact list or tuple to the empty vector `leaves`, if it has `count`. */
+static inline Outcome
+copy_leaves(Objects *leaves, PyObject *list, Py_ssize_t count)
 {
-    int status = DECLINED;
-    if (VECTOR_RESERVE(*objects, count) < 0)
+    Outcome outcome = DECLINED;
+    if (VECTOR_RESERVE(*leaves, count) < 0)
         return FAILED;
     Py_BEGIN_CRITICAL_SECTION(list);
-    if (PyList_GET_SIZE(list) == count) {
-        PyObject **items = PySequence_Fast_ITEMS(list), **out = objects->items + objects->size;
+    if (Py_SIZE(list) == count) {
+        PyObject **items = PySequence_Fast_ITEMS(list), **out = leaves->items;
         for (Py_ssize_t i = 0; i < count; i++)
             out[i] = Py_NewRef(items[i]);
-        objects->size += count;
-        status = OPENED;
+        leaves->size = count;
+        outcome = DONE;
     }
     Py_END_CRITICAL_SECTION();
-    return status;
+    return outcome;
+}
+
+/* Fill `leaves` from `flat`, any iterable that has one item for each leaf of the form. */
+static inline Outcome
+read_leaves(const Form *form, Objects *leaves, PyObject *flat)
+{
+    PyObject *shared = form->engine->shared;
+    Py_ssize_t count = form->leaf_count;
+    int is_array = PyList_CheckExact(flat) || PyTuple_CheckExact(flat);
+    Outcome outcome = is_array ? copy_leaves(leaves, flat, count) : DECLINED;
+    if (outcome != DECLINED)
+        return outcome;
+    PyObject *list = PyObject_CallMethod(shared, "read_leaves", "On", flat, count);
+    if (list == NULL)
+        return FAILED;
+    outcome = is_well_called(PyList_CheckExact(list) && PyList_GET_SIZE(list) <= count)
+                  ? copy_leaves(leaves, list, count)
+                  : FAILED;
+    if (outcome == DECLINED) {
+        Py_ssize_t found = PyList_GET_SIZE(list);
+        PyObject *path = path_to(form, place_of_leaf(form, found));
+        if (path != NULL)
+            Py_XDECREF(PyObject_CallMethod(shared, "refuse_too_few", "nnO", count, found, path));
+        Py_XDECREF(path);
+        outcome = FAILED;
+    }
+    Py_DECREF(list);
+    return outcome;
 }

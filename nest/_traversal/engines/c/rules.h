@@ -1,29 +1,119 @@
-/* What the Python table has said about each class, remembered without keeping the class alive. */
+/* What a Python Kind says of its containers, remembered for each class without keeping it alive. */
 
-/* The numbers of kinds/kind.py. */
-enum { IS_LEAF, IN_LIST, IN_TUPLE, IN_DICT, IN_NAMEDTUPLE, IN_ATTRIBUTES, IN_SLOTS, ELSEWHERE };
-enum { FLATTEN, MATCH, REBUILD };
+/* The numbers of Storage in kinds/kind.py, which also explains the members of a Rule. */
+typedef enum {
+    IS_LEAF,
+    IN_LIST,
+    IN_TUPLE,
+    IN_NAMEDTUPLE,
+    IN_DEQUE,
+    IN_FIELDS,
+    IN_DICT,
+    IN_ORDERED_DICT,
+    IN_DEFAULTDICT,
+    BY_FUNCTIONS,
+    ELSEWHERE,
+} Storage;
 
+#define IS_MAPPING(storage) ((storage) >= IN_DICT && (storage) <= IN_DEFAULTDICT)
+
+/* Owns all its members. */
 typedef struct {
-    int storage, inline_up_to;
-    PyObject *fields; /* owned: a tuple for namedtuples and records, else NULL */
+    PyObject_HEAD
+    Storage storage;
+    int is_plain, has_static;
+    PyObject *kind;
+    PyObject *fields, *static_fields; /* tuples */
+    PyObject *dropped;                /* a frozenset */
+    PyObject *split, *build;          /* a registration's functions, or None */
 } Rule;
+
+#define EACH_RULE_MEMBER(APPLY, rule) \
+    APPLY(rule->kind);                \
+    APPLY(rule->fields);              \
+    APPLY(rule->static_fields);       \
+    APPLY(rule->dropped);             \
+    APPLY(rule->split);               \
+    APPLY(rule->build)
+
+static int
+rule_traverse(Rule *rule, visitproc visit, void *arg)
+{
+    Py_VISIT(Py_TYPE(rule));
+    EACH_RULE_MEMBER(Py_VISIT, rule);
+    return 0;
+}
+
+static void
+rule_dealloc(Rule *rule)
+{
+    PyTypeObject *type = Py_TYPE(rule);
+    PyObject_GC_UnTrack(rule);
+    EACH_RULE_MEMBER(Py_XDECREF, rule);
+    type->tp_free(rule);
+    Py_DECREF(type);
+}
+
+/* Whether instances really have the storage that a kind says. */
+static int
+has_storage(PyTypeObject *type, Storage storage)
+{
+    switch (storage) {
+    case IN_LIST:
+        return PyType_IsSubtype(type, &PyList_Type);
+    case IN_TUPLE:
+    case IN_NAMEDTUPLE:
+        return PyType_IsSubtype(type, &PyTuple_Type);
+    case IN_ORDERED_DICT:
+        return PyType_IsSubtype(type, &PyODict_Type);
+    case IN_DICT:
+    case IN_DEFAULTDICT:
+        return PyType_IsSubtype(type, &PyDict_Type);
+    default:
+        return (unsigned)storage <= ELSEWHERE;
+    }
+}
+
+static Rule *
+rule_new(Engine *engine, PyObject *kind, PyTypeObject *type)
+{
+    int storage, is_plain, has_static;
+    PyObject *fields, *static_fields, *dropped, *split, *build;
+    PyObject *facts = PyObject_CallMethod(kind, "facts", NULL);
+    Rule *rule = NULL;
+    if (facts != NULL &&
+        PyArg_ParseTuple(facts, "ippO!O!O!OO", &storage, &is_plain, &has_static, &PyTuple_Type,
+                         &fields, &PyTuple_Type, &static_fields, &PyFrozenSet_Type, &dropped,
+                         &split, &build) &&
+        (rule = (Rule *)PyType_GenericAlloc(engine->rule_type, 0)) != NULL) {
+        rule->storage = has_storage(type, (Storage)storage) ? (Storage)storage : ELSEWHERE;
+        rule->is_plain = is_plain;
+        rule->has_static = has_static;
+        rule->kind = Py_NewRef(kind);
+        rule->fields = Py_NewRef(fields);
+        rule->static_fields = Py_NewRef(static_fields);
+        rule->dropped = Py_NewRef(dropped);
+        rule->split = Py_NewRef(split);
+        rule->build = Py_NewRef(build);
+    }
+    Py_XDECREF(facts);
+    return rule;
+}
 
 typedef struct {
     PyTypeObject *type;  /* only an address, which another class may come to have */
     PyObject *reference; /* owned: weak, and tells whether that has happened; NULL if it can't */
-    Rule rule;
+    Rule *rule;          /* owned; NULL for a leaf */
 } Slot;
 
-#define SLOT_BITS 8
+#define SLOT_BITS 9
 #define SLOTS (1 << SLOT_BITS)
 
 typedef struct {
     PyObject_HEAD
+    Engine *engine;   /* kept alive by the walker's class */
     PyObject *table;  /* owned */
-    PyObject *shared; /* owned: the module shared.py */
-    PyObject *up_to_name; /* owned */
-    void *spare_walk;     /* owned, or NULL: memory for the next walk */
+    void *spare_walk; /* owned, or NULL: memory for the next walk */
     int used;
     Slot slots[SLOTS]; /* open addressing, never more than half full */
 } Walker;
@@ -56,55 +146,28 @@ is_current(Slot *slot)
 static void
 empty_slot(Slot *slot)
 {
-    Slot old = *slot; /* released last, since without a GIL that may let another thread in */
-    *slot = (Slot){NULL, NULL, {0, 0, NULL}};
+    Slot old = *slot; /* released last, since that may run Python code */
+    *slot = (Slot){NULL, NULL, NULL};
     Py_XDECREF(old.reference);
-    Py_XDECREF(old.rule.fields);
+    Py_XDECREF(old.rule);
 }
 
 static int
-int_attribute(PyObject *object, const char *name, int *result)
+learn_rule(Walker *walker, PyTypeObject *type, Rule **rule)
 {
-    PyObject *value = PyObject_GetAttrString(object, name);
-    if (value == NULL)
-        return -1;
-    *result = (int)PyLong_AsLong(value);
-    Py_DECREF(value);
-    return PyErr_Occurred() ? -1 : 0;
-}
-
-/* Whether instances really have the storage that the table says. */
-static int
-suits(Rule *rule, PyTypeObject *type)
-{
-    switch (rule->storage) {
-    case IN_LIST:
-        return PyType_IsSubtype(type, &PyList_Type);
-    case IN_DICT:
-        return PyType_IsSubtype(type, &PyDict_Type);
-    case IN_TUPLE:
-    case IN_NAMEDTUPLE:
-        return PyType_IsSubtype(type, &PyTuple_Type);
-    }
-    return 1;
-}
-
-static int
-learn_rule(Walker *walker, PyTypeObject *type, Rule *rule)
-{
-    int status = -1;
-    PyObject *kind = NULL, *fields = NULL, *reference = NULL;
-    if ((kind = PyObject_CallMethod(walker->table, "kind_of", "(O)", type)) == NULL ||
-        int_attribute(kind, "storage", &rule->storage) < 0 ||
-        int_attribute(kind, "inline_up_to", &rule->inline_up_to) < 0 ||
-        (fields = PyObject_GetAttrString(kind, "fields")) == NULL ||
+    Slot entry = {type, NULL, NULL};
+    PyObject *kind = PyObject_CallMethod(walker->table, "kind_of", "(O)", type);
+    entry.rule = kind ? rule_new(walker->engine, kind, type) : NULL;
+    Py_XDECREF(kind);
+    if (entry.rule == NULL ||
         (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) &&
-         (reference = PyWeakref_NewRef((PyObject *)type, NULL)) == NULL))
-        goto done;
-    if (!PyTuple_CheckExact(fields) || !suits(rule, type))
-        rule->storage = ELSEWHERE;
-    int has_fields = rule->storage >= IN_NAMEDTUPLE && rule->storage < ELSEWHERE;
-    rule->fields = has_fields ? Py_NewRef(fields) : NULL;
+         (entry.reference = PyWeakref_NewRef((PyObject *)type, NULL)) == NULL)) {
+        empty_slot(&entry);
+        return -1;
+    }
+    if (entry.rule->storage == IS_LEAF)
+        Py_CLEAR(entry.rule);
+    *rule = (Rule *)Py_XNewRef(entry.rule);
 
     Slot displaced;
     Py_BEGIN_CRITICAL_SECTION(walker);
@@ -116,30 +179,21 @@ learn_rule(Walker *walker, PyTypeObject *type, Rule *rule)
     Slot *slot = find_slot(walker, type);
     displaced = *slot;
     walker->used += displaced.type == NULL;
-    *slot = (Slot){type, Py_XNewRef(reference), *rule};
-    Py_XINCREF(rule->fields);
+    *slot = entry;
     Py_END_CRITICAL_SECTION();
     empty_slot(&displaced);
-    status = 0;
-done:
-    Py_XDECREF(reference);
-    Py_XDECREF(fields);
-    Py_XDECREF(kind);
-    return status;
+    return 0;
 }
 
-/* On success the caller owns rule->fields. May run Python code, so hold `type`. */
+/* Set `rule` to a new reference, or to NULL for a leaf. May run Python code, so hold `type`. */
 static inline int
-rule_of(Walker *walker, PyTypeObject *type, Rule *rule)
+rule_of(Walker *walker, PyTypeObject *type, Rule **rule)
 {
-    int known;
+    int is_known;
     Py_BEGIN_CRITICAL_SECTION(walker);
     Slot *slot = find_slot(walker, type);
-    known = is_current(slot);
-    if (known) {
-        *rule = slot->rule;
-        Py_XINCREF(rule->fields);
-    }
+    is_known = is_current(slot);
+    *rule = is_known ? (Rule *)Py_XNewRef(slot->rule) : NULL;
     Py_END_CRITICAL_SECTION();
-    return known ? 0 : learn_rule(walker, type, rule);
+    return is_known ? 0 : learn_rule(walker, type, rule);
 }

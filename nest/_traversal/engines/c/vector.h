@@ -63,3 +63,17 @@ objects_free(Objects *objects)
     release(objects->items, objects->size, 1);
     VECTOR_FREE(*objects);
 }
+
+/* Move `count` references into a new list or tuple, and leave NULL behind. `array` may be NULL. */
+static inline PyObject *
+move_into(PyObject *array, PyObject **items, Py_ssize_t count)
+{
+    if (array != NULL) {
+        PyObject **out = PySequence_Fast_ITEMS(array);
+        for (Py_ssize_t i = 0; i < count; i++) {
+            out[i] = items[i];
+            items[i] = NULL;
+        }
+    }
+    return array;
+}

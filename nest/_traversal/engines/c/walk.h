@@ -1,11 +1,14 @@
 /* The walk: a loop over Walk.pending, so that depth costs no C stack. */
 
-/* The numbers of shared.py, whose check_nesting explains the test for a cycle. */
+/* The numbers of nesting.py, whose check_nesting explains the test for a cycle. */
 #define MAX_DEPTH 1000
 #define CYCLE_CHECK_DEPTH 8
 
 #define WORK_BETWEEN_PAUSES (1 << 20)
 #define CALLS_BETWEEN_PAUSES (1 << 16)
+
+/* The row that is next. The pointer goes stale when a container is opened. */
+#define NEXT_ROW(walk, width) ((walk)->pending.items + (walk)->pending.size - (width))
 
 /* Let other threads, and signal handlers, run. */
 static int
@@ -23,54 +26,39 @@ check_signals_after(PyObject *function)
     return PyFunction_Check(function) ? 0 : PyErr_CheckSignals();
 }
 
+/* 1 or 0, or -1 with an exception. */
 static ALWAYS_INLINE int
-ask_is_leaf(Walk *walk, Py_ssize_t asked, Py_ssize_t width)
+ask_is_leaf(Walk *walk, PyObject *subtree)
 {
-    for (Py_ssize_t column = 0; column < asked; column++) {
-        PyObject *answer = PyObject_CallOneArg(walk->is_leaf, ROW(walk, column, width));
-        int truth = answer ? PyObject_IsTrue(answer) : -1;
-        Py_XDECREF(answer);
-        if (truth < 0 || check_signals_after(walk->is_leaf) < 0)
-            return -1;
-        walk->stopped.items[column] = (char)truth;
-    }
-    return 0;
+    PyObject *answer = PyObject_CallOneArg(walk->is_leaf, subtree);
+    int truth = answer ? PyObject_IsTrue(answer) : -1;
+    Py_XDECREF(answer);
+    return truth < 0 || check_signals_after(walk->is_leaf) < 0 ? -1 : truth;
 }
 
-/* Find the first of the row that may be a container, and its rule; `asked` if there is none. */
-static ALWAYS_INLINE Py_ssize_t
-find_container(Walk *walk, Py_ssize_t asked, Rule *rule, Py_ssize_t width)
+/* Let Walk.visit put a leaf in the next subtree's place: 1 if it does, 0 if not, or -1. */
+static int
+ask_visitor(Walk *walk, Place place)
 {
-    for (Py_ssize_t column = 0; column < asked; column++) {
-        PyTypeObject *type = Py_TYPE(ROW(walk, column, width));
-        if (type == walk->leaf_type || walk->stopped.items[column])
-            continue;
-        Py_INCREF(type);
-        int status = rule_of(walk->walker, type, rule);
-        if (Py_TYPE(ROW(walk, column, width)) != type) /* a rule changed the object's class */
-            rule->storage = ELSEWHERE;
-        if (status < 0 || rule->storage != IS_LEAF) {
-            Py_DECREF(type);
-            return status < 0 ? -1 : column;
-        }
-        Py_XSETREF(walk->leaf_type, type);
+    Form form = form_of(walk);
+    PyObject *path = path_to(&form, place), **subtree = NEXT_ROW(walk, 1);
+    PyObject *result = path ? PyObject_CallFunctionObjArgs(walk->visit, path, *subtree, NULL) : NULL;
+    Py_XDECREF(path);
+    if (result == NULL)
+        return -1;
+    if (result == form.engine->enter) {
+        Py_DECREF(result);
+        return 0;
     }
-    return asked;
+    Py_SETREF(*subtree, result);
+    return 1;
 }
 
-/* Take `count` rows as leaves, the current one being at `place`. */
+/* Take the next `count` rows as leaves. */
 static ALWAYS_INLINE int
-take_leaves(Walk *walk, Place place, Py_ssize_t count, Py_ssize_t width)
+take_leaves(Walk *walk, Py_ssize_t count, Py_ssize_t width)
 {
-    if (walk->options & KEEP_PLACES) {
-        if (VECTOR_RESERVE(walk->places, count) < 0)
-            return -1;
-        Place *places = walk->places.items + walk->places.size;
-        for (Py_ssize_t i = 0; i < count; i++)
-            places[i] = (Place){place.parent, place.position + i};
-        walk->places.size += count;
-    }
-    PyObject **row = walk->pending.items + walk->pending.size - width;
+    PyObject **row = NEXT_ROW(walk, width);
     if (walk->options & KEEP_LEAVES) {
         if (VECTOR_RESERVE(walk->leaves, count * width) < 0)
             return -1;
@@ -87,11 +75,11 @@ take_leaves(Walk *walk, Place place, Py_ssize_t count, Py_ssize_t width)
     return 0;
 }
 
-/* Count the rows, from the current one and up to `most`, that are leaves like the latest. */
+/* Count the next rows, up to `most`, whose first `asked` subtrees are leaves like the latest. */
 static ALWAYS_INLINE Py_ssize_t
 count_like_leaves(Walk *walk, Py_ssize_t most, Py_ssize_t asked, Py_ssize_t width)
 {
-    PyObject **row = walk->pending.items + walk->pending.size - width;
+    PyObject **row = NEXT_ROW(walk, width);
     for (Py_ssize_t count = 0; count < most; count++)
         for (Py_ssize_t column = 0; column < asked; column++)
             if (Py_TYPE(row[column - count * width]) != walk->leaf_type)
@@ -99,142 +87,198 @@ count_like_leaves(Walk *walk, Py_ssize_t most, Py_ssize_t asked, Py_ssize_t widt
     return most;
 }
 
+/* Check the innermost frame, which is new, against those around it. */
 static int
-refuse_nesting(Walk *walk, Node *node)
+check_nesting(Walk *walk)
 {
-    PyObject *containers = PyTuple_New(node->depth);
+    Frame *frames = walk->frames.items;
+    Py_ssize_t depth = walk->frames.size - 1, anchor = CYCLE_CHECK_DEPTH;
+    while (anchor * 2 <= depth)
+        anchor *= 2;
+    if (depth < MAX_DEPTH && frames[depth].container != frames[anchor - 1].container)
+        return 0;
+    PyObject *containers = PyTuple_New(depth + 1);
     if (containers == NULL)
         return -1;
-    for (;; node = &walk->nodes.items[node->place.parent]) {
-        PyTuple_SET_ITEM(containers, node->depth - 1, Py_NewRef(node->source));
-        if (node->place.parent < 0)
-            break;
-    }
-    Py_XDECREF(PyObject_CallMethod(walk->walker->shared, "refuse_nesting", "(O)", containers));
+    for (Py_ssize_t i = 0; i <= depth; i++)
+        PyTuple_SET_ITEM(containers, i, Py_NewRef(frames[i].container));
+    PyObject *shared = walk->walker->engine->shared;
+    Py_XDECREF(PyObject_CallMethod(shared, "refuse_nesting", "(O)", containers));
     Py_DECREF(containers);
     return -1;
 }
 
-/* Open the current row, at `place`, as a new last node. Takes over rule.fields. */
-static ALWAYS_INLINE int
-open_row(Walk *walk, Place place, Rule rule, int may_inline, Py_ssize_t width)
+/* Open the next row, at `place`, and enter it. DECLINED means that it starts with a leaf. */
+static ALWAYS_INLINE Outcome
+open_row(Walk *walk, Place place, Py_ssize_t width)
 {
-    if (VECTOR_RESERVE(walk->nodes, 1) < 0) {
-        Py_XDECREF(rule.fields);
+    PyObject *container = *NEXT_ROW(walk, width);
+    PyTypeObject *type;
+    Rule *rule;
+    if (classify(walk, container, &type, &rule) < 0)
         return FAILED;
-    }
-    Node *node = &walk->nodes.items[walk->nodes.size];
-    node->storage = rule.storage;
-    node->first_key = walk->keys.size;
-    node->entries = rule.fields;
-    node->source = node->mould = NULL;
-    int status = DECLINED;
-    if (may_inline && rule.storage != ELSEWHERE && rule.inline_up_to >= walk->needs)
-        status = open_inline(walk, width, node, Py_TYPE(ROW(walk, 0, width)));
-    if (status == DECLINED) {
-        node_clear(node);
-        status = open_in_python(walk, node);
-    }
-    if (status != OPENED) {
-        node_clear(node);
-        return status;
-    }
+    if (rule == NULL)
+        return DECLINED;
+    Step *step = add_step(walk, place, rule, type);
+    if (step == NULL)
+        return FAILED;
+    Column column = {NULL, width};
+    Outcome outcome = open_first(walk, step, &column, container);
+    if (outcome == DECLINED)
+        drop_last_step(walk);
+    if (outcome != DONE)
+        return outcome;
 
-    /* The row's own slots stay beneath its children until it is closed. */
-    node->source = ROW(walk, 0, width);
-    ROW(walk, 0, width) = NULL;
-    walk->pending.size += node->count * width;
-    node->place = place;
-    node->visited = 0;
-    node->depth = 1;
-    node->anchor = walk->nodes.size++;
-    if (place.parent >= 0) {
-        Node *parent = &walk->nodes.items[place.parent];
-        node->depth = parent->depth + 1;
-        if (node->depth & parent->depth) /* no power of two */
-            node->anchor = parent->anchor;
-        if (parent->depth >= CYCLE_CHECK_DEPTH &&
-            (node->depth > MAX_DEPTH || node->source == walk->nodes.items[parent->anchor].source))
-            return refuse_nesting(walk, node);
+    PyObject **row = NEXT_ROW(walk, width);
+    walk->pending.size += step->count * width;
+    for (Py_ssize_t index = 1; index < width; index++) {
+        Form form = form_of(walk);
+        Column own = {column.top + index, width};
+        if (open_alike(walk, &form, step, own, row, index, walk->stopped.items[index]) == FAILED)
+            return FAILED;
     }
-    return OPENED;
+    walk->frames.items[walk->frames.size++] = (Frame){walk->steps.size - 1, 0, container};
+    return walk->frames.size > CYCLE_CHECK_DEPTH && check_nesting(walk) < 0 ? FAILED : DONE;
 }
 
-static ALWAYS_INLINE void
-close_node(Walk *walk, Py_ssize_t index, Py_ssize_t width)
+/* Enter the next row, or take it as leaves. Only its first `asked` subtrees have a say. */
+static ALWAYS_INLINE int
+visit_row(Walk *walk, Place place, Py_ssize_t asked, Py_ssize_t width)
 {
-    Node *node = &walk->nodes.items[index];
-    walk->pending.size -= width;
-    release(walk->pending.items + walk->pending.size, width, 1);
-    if (!(walk->options & KEEP_PLACES)) {
-        drop_keys_from(walk, node->first_key);
-        node_clear(node);
-        walk->nodes.size = index;
-        return;
+    char *stopped = walk->stopped.items;
+    for (Py_ssize_t index = 0; (walk->is_leaf || walk->visit) && index < asked; index++) {
+        int truth = walk->visit ? ask_visitor(walk, place)
+                                : ask_is_leaf(walk, NEXT_ROW(walk, width)[index]);
+        if (truth < 0)
+            return -1;
+        stopped[index] = (char)truth;
     }
-    Py_CLEAR(node->source);
-    node->leaf_end = walk->leaf_count;
-    node->next_closed = -1;
-    if (walk->last_closed < 0)
-        walk->first_closed = index;
-    else
-        walk->nodes.items[walk->last_closed].next_closed = index;
-    walk->last_closed = index;
+    Outcome outcome = stopped[0] ? DECLINED : open_row(walk, place, width);
+    if (outcome != DECLINED)
+        return outcome == FAILED ? -1 : 0;
+    for (Py_ssize_t index = 1; index < asked; index++)
+        if (!stopped[index] && require_leaf(walk, NEXT_ROW(walk, width), index) < 0)
+            return -1;
+    return take_leaves(walk, 1, width);
 }
 
 static ALWAYS_INLINE int
 walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
 {
     walk->width = width;
-    walk->needs = walk->options & REBUILDING ? REBUILD : width > 1 ? MATCH : FLATTEN;
     if (VECTOR_RESERVE(walk->pending, width) < 0 || VECTOR_RESERVE(walk->stopped, width) < 0)
         return -1;
-    for (Py_ssize_t column = 0; column < width; column++) {
-        walk->pending.items[walk->pending.size++] = Py_NewRef(structures[column]);
-        walk->stopped.items[column] = 0;
+    for (Py_ssize_t index = 0; index < width; index++) {
+        walk->pending.items[walk->pending.size++] = Py_NewRef(structures[index]);
+        walk->stopped.items[index] = 0;
     }
     Py_ssize_t asked = walk->options & UP_TO ? 1 : width, work = 0;
-    for (Place place = {-1, 0};;) {
-        Rule rule;
-        if (walk->is_leaf != NULL && ask_is_leaf(walk, asked, width) < 0)
-            return locate_error(walk, place);
-        Py_ssize_t column = find_container(walk, asked, &rule, width);
-        int status = column < 0        ? FAILED
-                     : column == asked ? ARE_LEAVES
-                                       : open_row(walk, place, rule, column == 0, width);
-        if (status == FAILED || (status == ARE_LEAVES && take_leaves(walk, place, 1, width) < 0))
-            return locate_error(walk, place);
-        if (status == OPENED) {
-            place.parent = walk->nodes.size - 1;
-            work += 4 + walk->nodes.items[place.parent].count * width;
-            if (work > WORK_BETWEEN_PAUSES && (work = 0, pause_briefly() < 0))
-                return -1;
+    int asks_about_leaves = walk->is_leaf || walk->visit;
+    for (Place place = ROOT;;) {
+        if (visit_row(walk, place, asked, width) < 0) {
+            Form form = form_of(walk);
+            return locate_error(&form, place);
         }
         for (;;) {
-            if (place.parent < 0)
+            if (walk->frames.size == 0)
                 return 0;
-            Node *node = &walk->nodes.items[place.parent];
-            Py_ssize_t left = walk->is_leaf ? 0 : node->count - node->visited;
-            Py_ssize_t run = left ? count_like_leaves(walk, left, asked, width) : 0;
-            if (run > 0 && take_leaves(walk, (Place){place.parent, node->visited}, run, width) < 0)
+            Frame *frame = &walk->frames.items[walk->frames.size - 1];
+            Py_ssize_t count = walk->steps.items[frame->step].count, left = count - frame->visited;
+            Py_ssize_t run =
+                asks_about_leaves || !left ? 0 : count_like_leaves(walk, left, asked, width);
+            if (run > 0 && take_leaves(walk, run, width) < 0)
                 return -1;
-            node->visited += run;
-            if (node->visited < node->count) {
-                place.position = node->visited++;
+            work += 4 + run * width;
+            frame->visited += run;
+            if (frame->visited < count) {
+                place = (Place){frame->step, frame->visited++};
                 break;
             }
-            Py_ssize_t parent = node->place.parent;
-            close_node(walk, place.parent, width);
-            place.parent = parent;
+            close_step(walk);
+            walk->pending.size -= width;
+            release(walk->pending.items + walk->pending.size, width, 1);
+        }
+        if (work > WORK_BETWEEN_PAUSES) {
+            work = 0;
+            if (pause_briefly() < 0)
+                return -1;
         }
     }
+}
+
+static int
+read_up_to(Walk *walk)
+{
+    PyObject *up_to = PyObject_GetAttr(walk->matching, walk->walker->engine->up_to_name);
+    walk->options |= up_to == Py_True ? UP_TO : 0;
+    Py_XDECREF(up_to);
+    return up_to ? 0 : -1;
 }
 
 /* The compiler makes a copy of the whole walk for each of the usual widths. */
 static int
 walk_structures(Walk *walk, PyObject *const *structures, Py_ssize_t width)
 {
-    return width == 1   ? walk_rows(walk, structures, 1)
-           : width == 2 ? walk_rows(walk, structures, 2)
-                        : walk_rows(walk, structures, width);
+    return width == 1             ? walk_rows(walk, structures, 1)
+           : read_up_to(walk) < 0 ? -1
+           : width == 2           ? walk_rows(walk, structures, 2)
+                                  : walk_rows(walk, structures, width);
+}
+
+/* Raise unless the next subtree, where a form has leaf number Walk.leaf_count, can be that leaf. */
+static inline int
+follow_leaf(Walk *walk, PyObject *whole)
+{
+    PyObject *row[] = {Py_Ellipsis, *NEXT_ROW(walk, 1)};
+    int is_stopped = 0;
+    if (PySet_GET_SIZE(whole) > 0) {
+        PyObject *number = PyLong_FromSsize_t(walk->leaf_count);
+        is_stopped = number ? PySet_Contains(whole, number) : -1;
+        Py_XDECREF(number);
+    }
+    if (!is_stopped && walk->is_leaf != NULL)
+        is_stopped = ask_is_leaf(walk, row[1]);
+    return is_stopped ? Py_MIN(is_stopped, 0) : require_leaf(walk, row, 1);
+}
+
+/* Replace the next subtree, which must match `step`, by its children. */
+static inline int
+follow_step(Walk *walk, const Form *form, const Step *step)
+{
+    PyObject *row[] = {Py_Ellipsis, walk->pending.items[--walk->pending.size]};
+    int is_stopped = walk->is_leaf ? ask_is_leaf(walk, row[1]) : 0;
+    Column column = {NULL, 1};
+    int has_failed = is_stopped < 0 || make_room(walk, step->count, &column) == FAILED ||
+                     open_alike(walk, form, step, column, row, 1, is_stopped) == FAILED;
+    if (!has_failed)
+        walk->pending.size += step->count;
+    Py_DECREF(row[1]);
+    return has_failed ? -1 : 0;
+}
+
+/* Walk a structure beside a finished form. `whole` numbers leaves that may be containers. */
+static int
+follow_form(Walk *walk, const Form *form, PyObject *structure, PyObject *whole)
+{
+    if (read_up_to(walk) < 0)
+        return -1;
+    walk->pending.items[walk->pending.size++] = Py_NewRef(structure);
+    for (Py_ssize_t next = 0;; next++) {
+        const Step *step = next < form->step_count ? &form->steps[next] : NULL;
+        for (Py_ssize_t end = step ? step->leaf_start : form->leaf_count; walk->leaf_count < end;) {
+            Py_ssize_t run = end - walk->leaf_count;
+            if (!(walk->options & UP_TO))
+                run = walk->is_leaf ? 0 : count_like_leaves(walk, run, 1, 1);
+            if (run == 0 && follow_leaf(walk, whole) < 0)
+                return locate_error(form, place_of_leaf(form, walk->leaf_count));
+            if (take_leaves(walk, Py_MAX(run, 1), 1) < 0)
+                return -1;
+        }
+        if (step == NULL)
+            return 0;
+        if (follow_step(walk, form, step) < 0)
+            return locate_error(form, step->place);
+        if ((next + 1) % CALLS_BETWEEN_PAUSES == 0 && pause_briefly() < 0)
+            return -1;
+    }
 }

@@ -1,0 +1,59 @@
+/* What all parts of the engine share: the module's state, and how a function says how it went. */
+
+#ifndef Py_BEGIN_CRITICAL_SECTION /* before 3.13 there is always a GIL */
+#define Py_BEGIN_CRITICAL_SECTION(object) {
+#define Py_END_CRITICAL_SECTION() }
+#endif
+
+#if PY_VERSION_HEX < 0x030C0000
+#define TEXT_IS_READY(text) PyUnicode_IS_READY(text)
+#else
+#define TEXT_IS_READY(text) 1
+#endif
+
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#else
+#define ALWAYS_INLINE inline
+#endif
+
+/* DECLINED: nothing has happened, and Python has to do it. FAILED: an exception is set. */
+typedef enum { FAILED = -1, DECLINED, DONE } Outcome;
+
+#define EACH_NAME(APPLY)                                                                        \
+    APPLY(align) APPLY(broadcasts) APPLY(build) APPLY(default_factory) APPLY(extras) APPLY(maxlen) \
+    APPLY(split) APPLY(up_to)
+
+/* Owns all its members. */
+typedef struct {
+    PyTypeObject *rule_type, *plan_type, *walker_type;
+    PyObject *shared;             /* the module shared.py */
+    PyTypeObject *step_type;      /* its Step */
+    PyObject *node_class, *enter; /* its Node and ENTER */
+    PyObject *loader;             /* a walker without a table, for plans that are made of steps */
+    PyObject *no_arguments;       /* the empty tuple */
+#define DECLARE_NAME(name) PyObject *name##_name;
+    EACH_NAME(DECLARE_NAME)
+} Engine;
+
+#define EACH_ENGINE_MEMBER(APPLY, engine) \
+    APPLY(engine->rule_type);             \
+    APPLY(engine->plan_type);             \
+    APPLY(engine->walker_type);           \
+    APPLY(engine->shared);                \
+    APPLY(engine->step_type);             \
+    APPLY(engine->node_class);            \
+    APPLY(engine->enter);                 \
+    APPLY(engine->loader);                \
+    APPLY(engine->no_arguments)
+
+/* Only nest's own Python calls the engine, so a bad argument is a bug there. */
+static int
+is_well_called(int condition)
+{
+    if (!condition)
+        PyErr_BadInternalCall();
+    return condition;
+}
+
+#define OR_NONE(object) ((object) ? (PyObject *)(object) : Py_None)

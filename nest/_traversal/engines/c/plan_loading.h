@@ -1,0 +1,144 @@
+/* Making a Plan of Python's steps, such as a pickle's, by going through them as a walk would. */
+
+/* The members of a Step in plan.py, after those that it shares with a Node. */
+enum { STEP_CONTEXT = NODE_KEYS + 1, STEP_EXTRAS, STEP_LEAF_END, STEP_SIZE };
+
+static inline int
+is_tuple_of(PyObject *object, Py_ssize_t size)
+{
+    return PyTuple_CheckExact(object) && PyTuple_GET_SIZE(object) == size;
+}
+
+/* The reverse of python_context, for a mapping. */
+static Outcome
+adopt_mapping(Walk *walk, Step *step)
+{
+    PyObject *order = step->context, *settings = NULL;
+    if (step->type != &PyDict_Type) {
+        PyObject *factory, *aliases, *is_own_dict;
+        if (!PyArg_ParseTuple(step->context, "OOO!O", &order, &factory, &PyTuple_Type, &aliases,
+                              &is_own_dict))
+            return FAILED;
+        if (is_own_dict != Py_False)
+            return DECLINED;
+        if ((factory != Py_None || PyTuple_GET_SIZE(aliases) > 0) &&
+            (settings = PyTuple_Pack(MAPPING_SETTINGS, factory, aliases)) == NULL)
+            return FAILED;
+    }
+    Outcome outcome = !is_tuple_of(order, step->count)      ? DECLINED
+                      : reserve_keys(walk, step->count) < 0 ? FAILED
+                                                            : DONE;
+    for (Py_ssize_t i = 0; outcome == DONE && i < step->count; i++)
+        walk->items.items[i] = (Item){0, PyTuple_GET_ITEM(order, i), NULL, i};
+    if (outcome == DONE && (outcome = add_keys(walk, step)) == DONE) {
+        Py_SETREF(step->context, Py_XNewRef(settings));
+        Py_CLEAR(step->keys);
+    }
+    Py_XDECREF(settings);
+    return outcome;
+}
+
+static int
+has_static_fields(PyObject *context, PyObject *names)
+{
+    int has_all = is_tuple_of(context, PyTuple_GET_SIZE(names));
+    for (Py_ssize_t i = 0; has_all && i < PyTuple_GET_SIZE(names); i++) {
+        PyObject *pair = PyTuple_GET_ITEM(context, i);
+        has_all = is_tuple_of(pair, 2) &&
+                  are_plainly_equal(PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(names, i), 0);
+    }
+    return has_all;
+}
+
+/* Put a step as Python has it into the form that reading its container would have given. */
+static Outcome
+adopt_step(Walk *walk, Step *step)
+{
+    Rule *rule = step->rule;
+    if (rule->storage == ELSEWHERE || !rule->is_plain || step->extras != NULL)
+        return DECLINED;
+    if (IS_MAPPING(rule->storage))
+        return adopt_mapping(walk, step);
+    if (rule->storage == IN_NAMEDTUPLE || rule->storage == IN_FIELDS) {
+        if (!are_plainly_equal(step->keys, rule->fields, 0) ||
+            !has_static_fields(step->context, rule->static_fields))
+            return DECLINED;
+        Py_SETREF(step->keys, Py_NewRef(rule->fields));
+        if (!rule->has_static)
+            Py_CLEAR(step->context);
+        return DONE;
+    }
+    if (PyRange_Check(step->keys))
+        Py_CLEAR(step->keys);
+    else if (rule->storage != BY_FUNCTIONS)
+        return DECLINED;
+    if (rule->storage == IN_LIST || rule->storage == IN_TUPLE)
+        Py_CLEAR(step->context);
+    return DONE;
+}
+
+static int
+load_step(Walk *walk, Place place, PyObject *source)
+{
+    Engine *engine = walk->walker->engine;
+    if (!is_well_called(PyTuple_Check(source) && PyTuple_GET_SIZE(source) == STEP_SIZE &&
+                        PyType_Check(PyTuple_GET_ITEM(source, NODE_TYPE))))
+        return -1;
+    PyTypeObject *type = (PyTypeObject *)PyTuple_GET_ITEM(source, NODE_TYPE);
+    PyObject *extras = PyTuple_GET_ITEM(source, STEP_EXTRAS);
+    Rule *rule = rule_new(engine, PyTuple_GET_ITEM(source, NODE_KIND), type);
+    Step *step = rule ? add_step(walk, place, rule, (PyTypeObject *)Py_NewRef(type)) : NULL;
+    if (step == NULL || take_identity(engine, step, source) < 0)
+        return -1;
+    step->context = Py_NewRef(PyTuple_GET_ITEM(source, STEP_CONTEXT));
+    step->extras = extras == Py_None ? NULL : Py_NewRef(extras);
+    Outcome outcome = adopt_step(walk, step);
+    if (outcome == DONE)
+        step->storage = step->rule->storage;
+    walk->frames.items[walk->frames.size++] = (Frame){walk->steps.size - 1, 0, NULL};
+    return outcome == FAILED ? -1 : 0;
+}
+
+/* `subtrees` is a tuple of the steps, parents first, with None for each leaf. */
+static int
+load_steps(Walk *walk, PyObject *subtrees)
+{
+    Place place = ROOT;
+    for (Py_ssize_t i = 0; is_well_called(i < PyTuple_GET_SIZE(subtrees)); i++) {
+        if (PyTuple_GET_ITEM(subtrees, i) == Py_None)
+            walk->leaf_count++;
+        else if (load_step(walk, place, PyTuple_GET_ITEM(subtrees, i)) < 0)
+            return -1;
+        for (;; close_step(walk)) {
+            if (walk->frames.size == 0)
+                return 0;
+            Frame *frame = &walk->frames.items[walk->frames.size - 1];
+            if (frame->visited < walk->steps.items[frame->step].count) {
+                place = (Place){frame->step, frame->visited++};
+                break;
+            }
+        }
+    }
+    return -1;
+}
+
+static PyObject *
+plan_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
+{
+    Engine *engine = PyType_GetModuleState(type);
+    PyObject *steps, *plan = NULL;
+    if (!PyArg_ParseTuple(args, "O", &steps))
+        return NULL;
+    PyObject *subtrees = PyObject_CallMethod(engine->shared, "in_preorder", "(O)", steps);
+    if (subtrees == NULL || !is_well_called(PyTuple_CheckExact(subtrees))) {
+        Py_XDECREF(subtrees);
+        return NULL;
+    }
+    Walk *walk = walk_new((Walker *)engine->loader, Py_None, Py_None, KEEP_STEPS);
+    if (walk != NULL) {
+        plan = load_steps(walk, subtrees) < 0 ? NULL : plan_from_walk(walk);
+        walk_free(walk);
+    }
+    Py_DECREF(subtrees);
+    return plan;
+}

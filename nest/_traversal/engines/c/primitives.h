@@ -1,0 +1,288 @@
+/* The methods of Walker. python_engine.py is the reference for their behaviour. */
+
+#define PRIMITIVE(name) \
+    static PyObject *walker_##name(Walker *walker, PyObject *const *args, Py_ssize_t nargs)
+
+static int
+is_row(PyObject *structures)
+{
+    return PyTuple_CheckExact(structures) && PyTuple_GET_SIZE(structures) > 0;
+}
+
+static inline int
+walk_together(Walk *walk, PyObject *structures)
+{
+    return walk_structures(walk, PySequence_Fast_ITEMS(structures), PyTuple_GET_SIZE(structures));
+}
+
+/* Free a walk, and return `result`. */
+static inline PyObject *
+finish(Walk *walk, PyObject *result)
+{
+    walk_free(walk);
+    return result;
+}
+
+static inline PyObject *
+list_of_leaves(Walk *walk)
+{
+    PyObject *list = PyList_New(walk->leaves.size);
+    if (list != NULL && walk->leaves.size > 0) {
+        memcpy(PySequence_Fast_ITEMS(list), walk->leaves.items,
+               (size_t)walk->leaves.size * sizeof(PyObject *));
+        walk->leaves.size = 0;
+    }
+    return list;
+}
+
+static inline PyObject *
+rebuild_walk(Walk *walk)
+{
+    Form form = form_of(walk);
+    return rebuild(&form, &walk->leaves, &walk->pending, FILLING_BLANKS);
+}
+
+static PyObject *
+walker_is_nested(Walker *walker, PyObject *subtree)
+{
+    PyTypeObject *type = (PyTypeObject *)Py_NewRef(Py_TYPE(subtree));
+    PyObject *result = NULL;
+    Rule *rule;
+    if (rule_of(walker, type, &rule) == 0)
+        result = rule != NULL && rule->storage == ELSEWHERE
+                     ? PyObject_CallMethod(rule->kind, "opens", "(O)", subtree)
+                     : PyBool_FromLong(rule != NULL);
+    Py_XDECREF(rule);
+    Py_DECREF(type);
+    return result;
+}
+
+PRIMITIVE(flatten) /* (structure, is_leaf) */
+{
+    Walk *walk = is_well_called(nargs == 2) ? walk_new(walker, args[1], Py_None, KEEP_LEAVES) : NULL;
+    if (walk == NULL)
+        return NULL;
+    return finish(walk, walk_structures(walk, args, 1) < 0 ? NULL : list_of_leaves(walk));
+}
+
+PRIMITIVE(flatten_with_path) /* (structure, is_leaf) */
+{
+    int options = KEEP_LEAVES | KEEP_STEPS;
+    Walk *walk = is_well_called(nargs == 2) ? walk_new(walker, args[1], Py_None, options) : NULL;
+    if (walk == NULL)
+        return NULL;
+    int status = walk_structures(walk, args, 1);
+    Form form = form_of(walk);
+    Cursor cursor = CURSOR_START;
+    for (Py_ssize_t i = 0; status == 0 && i < walk->leaf_count; i++) {
+        PyObject *path = path_to(&form, next_leaf_place(&form, &cursor));
+        PyObject *pair = path ? PyTuple_Pack(2, path, walk->leaves.items[i]) : NULL;
+        Py_XDECREF(path);
+        Py_SETREF(walk->leaves.items[i], pair);
+        if (pair == NULL || ((i + 1) % CALLS_BETWEEN_PAUSES == 0 && pause_briefly() < 0))
+            status = -1;
+    }
+    return finish(walk, status < 0 ? NULL : list_of_leaves(walk));
+}
+
+PRIMITIVE(flatten_up_to) /* (guide, structure, is_leaf, matching) */
+{
+    Walk *walk = is_well_called(nargs == 4) ? walk_new(walker, args[2], args[3], KEEP_LEAVES) : NULL;
+    if (walk == NULL)
+        return NULL;
+    if (walk_structures(walk, args, 2) < 0)
+        return finish(walk, NULL);
+    PyObject **leaves = walk->leaves.items;
+    for (Py_ssize_t i = 0; i < walk->leaf_count; i++) {
+        Py_DECREF(leaves[2 * i]);
+        leaves[i] = leaves[2 * i + 1];
+    }
+    walk->leaves.size = walk->leaf_count;
+    return finish(walk, list_of_leaves(walk));
+}
+
+PRIMITIVE(match) /* (structures, is_leaf, matching) */
+{
+    if (!is_well_called(nargs == 3 && is_row(args[0])))
+        return NULL;
+    Walk *walk = walk_new(walker, args[1], args[2], 0);
+    if (walk == NULL)
+        return NULL;
+    return finish(walk, walk_together(walk, args[0]) < 0 ? NULL : Py_NewRef(Py_None));
+}
+
+PRIMITIVE(plan) /* (structures, is_leaf, matching, keep_extras) */
+{
+    if (!is_well_called(nargs == 4 && is_row(args[0])))
+        return NULL;
+    int options = KEEP_LEAVES | KEEP_STEPS | KEEP_CONTEXTS | (args[3] == Py_True ? KEEP_EXTRAS : 0);
+    Walk *walk = walk_new(walker, args[1], args[2], options);
+    if (walk == NULL)
+        return NULL;
+    PyObject *leaves = walk_together(walk, args[0]) < 0 ? NULL : list_of_leaves(walk);
+    PyObject *plan = leaves ? plan_from_walk(walk) : NULL;
+    PyObject *pair = plan ? PyTuple_Pack(2, leaves, plan) : NULL;
+    Py_XDECREF(leaves);
+    Py_XDECREF(plan);
+    return finish(walk, pair);
+}
+
+/* A new reference to `plan`, or to its equal if the Python engine made it. */
+static inline PyObject *
+own_plan(Engine *engine, PyObject *plan)
+{
+    if (Py_TYPE(plan) == engine->plan_type)
+        return Py_NewRef(plan);
+    PyObject *steps = PyObject_CallMethod(plan, "steps", NULL);
+    plan = steps ? PyObject_CallOneArg((PyObject *)engine->plan_type, steps) : NULL;
+    Py_XDECREF(steps);
+    return plan;
+}
+
+PRIMITIVE(follow) /* (plan, structure, is_leaf, matching, whole) */
+{
+    if (!is_well_called(nargs == 5 && PyFrozenSet_CheckExact(args[4])))
+        return NULL;
+    PyObject *result = NULL, *plan = own_plan(walker->engine, args[0]);
+    Walk *walk = plan ? walk_new(walker, args[2], args[3], KEEP_LEAVES) : NULL;
+    if (walk != NULL) {
+        int status = follow_form(walk, &((Plan *)plan)->form, args[1], args[4]);
+        result = finish(walk, status < 0 ? NULL : list_of_leaves(walk));
+    }
+    Py_XDECREF(plan);
+    return result;
+}
+
+PRIMITIVE(pack) /* (structure, flat_sequence, is_leaf) */
+{
+    Walk *walk = is_well_called(nargs == 3) ? walk_new(walker, args[2], Py_None, FOR_REBUILDING) : NULL;
+    if (walk == NULL)
+        return NULL;
+    if (walk_structures(walk, args, 1) < 0)
+        return finish(walk, NULL);
+    Form form = form_of(walk);
+    Outcome outcome = read_leaves(&form, &walk->leaves, args[1]);
+    return finish(walk, outcome == FAILED ? NULL : rebuild_walk(walk));
+}
+
+/* Replace the rows of Walk.leaves by what `func` makes of each. */
+static inline int
+call_on_leaves(Walk *walk, PyObject *func, int with_path)
+{
+    Py_ssize_t width = walk->width, skipped = walk->options & UP_TO ? 1 : 0;
+    if (VECTOR_RESERVE(walk->pending, width + 1) < 0)
+        return -1;
+    vectorcallfunc call = PyFunction_Check(func) ? PyVectorcall_Function(func) : PyObject_Vectorcall;
+    PyObject **arguments = walk->pending.items; /* scratch: the vector is empty */
+    Form form = form_of(walk);
+    Cursor cursor = CURSOR_START;
+    for (Py_ssize_t i = 0; i < walk->leaf_count; i++) {
+        PyObject *result, **row = walk->leaves.items + i * width;
+        size_t count = (size_t)(width - skipped);
+        if (with_path) {
+            if ((arguments[0] = path_to(&form, next_leaf_place(&form, &cursor))) == NULL)
+                return -1;
+            memcpy(arguments + 1, row + skipped, count * sizeof(PyObject *));
+            result = call(func, arguments, count + 1, NULL);
+            Py_DECREF(arguments[0]);
+        }
+        else
+            result = call(func, row + skipped, count, NULL);
+        if (result == NULL)
+            return locate_error(&form, place_of_leaf(&form, i));
+        for (Py_ssize_t index = 0; index < width; index++)
+            Py_CLEAR(row[index]);
+        walk->leaves.items[i] = result;
+        if (((i + 1) % CALLS_BETWEEN_PAUSES ? check_signals_after(func) : pause_briefly()) < 0)
+            return -1;
+    }
+    walk->leaves.size = walk->leaf_count;
+    return 0;
+}
+
+PRIMITIVE(map) /* (func, structures, is_leaf, matching, with_path) */
+{
+    if (!is_well_called(nargs == 5 && is_row(args[1])))
+        return NULL;
+    Walk *walk = walk_new(walker, args[2], args[3], KEEP_LEAVES | FOR_REBUILDING);
+    if (walk == NULL)
+        return NULL;
+    int has_failed = walk_together(walk, args[1]) < 0 ||
+                     call_on_leaves(walk, args[0], args[4] == Py_True) < 0;
+    return finish(walk, has_failed ? NULL : rebuild_walk(walk));
+}
+
+PRIMITIVE(rewrite) /* (structure, visit) */
+{
+    int options = KEEP_LEAVES | FOR_REBUILDING;
+    Walk *walk = is_well_called(nargs == 2) ? walk_new(walker, Py_None, Py_None, options) : NULL;
+    if (walk == NULL)
+        return NULL;
+    walk->visit = args[1];
+    return finish(walk, walk_structures(walk, args, 1) < 0 ? NULL : rebuild_walk(walk));
+}
+
+static inline Py_ssize_t
+position_of(PyObject *entry, PyObject *fields)
+{
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(fields); i++)
+        if (are_plainly_equal(entry, PyTuple_GET_ITEM(fields, i), 0))
+            return i;
+    return -1;
+}
+
+/* A new reference to a child; NULL, perhaps with an exception, if Python has to look for it. */
+static inline PyObject *
+child_at(const Rule *rule, PyObject *container, PyObject *entry)
+{
+    PyObject *child = NULL;
+    Py_ssize_t position;
+    switch (rule->storage) {
+    case IN_LIST:
+    case IN_TUPLE: {
+        PyTypeObject *base = rule->storage == IN_LIST ? &PyList_Type : &PyTuple_Type;
+        return PyLong_CheckExact(entry) ? base->tp_as_mapping->mp_subscript(container, entry) : NULL;
+    }
+    case IN_NAMEDTUPLE:
+        position = Py_SIZE(container) == Py_SIZE(rule->fields) ? position_of(entry, rule->fields) : -1;
+        return position < 0 ? NULL : Py_NewRef(PyTuple_GET_ITEM(container, position));
+    case IN_FIELDS:
+        return position_of(entry, rule->fields) < 0 ? NULL : PyObject_GenericGetAttr(container, entry);
+    default:
+        if (IS_MAPPING(rule->storage) && is_simple_key(entry, 0)) {
+            Py_BEGIN_CRITICAL_SECTION(container);
+            child = Py_XNewRef(PyDict_GetItemWithError(container, entry));
+            Py_END_CRITICAL_SECTION();
+        }
+        return child;
+    }
+}
+
+PRIMITIVE(get) /* (structure, path, is_leaf) */
+{
+    if (!is_well_called(nargs == 3 && PyTuple_Check(args[1])))
+        return NULL;
+    PyObject *subtree = Py_NewRef(args[0]), *path = args[1];
+    Py_ssize_t depth = 0, length = PyTuple_GET_SIZE(path);
+    for (; depth < Py_MIN(length, MAX_DEPTH) && args[2] == Py_None; depth++) {
+        PyTypeObject *type = (PyTypeObject *)Py_NewRef(Py_TYPE(subtree));
+        Rule *rule;
+        int is_container = rule_of(walker, type, &rule) == 0 && rule && Py_TYPE(subtree) == type;
+        PyObject *child = is_container ? child_at(rule, subtree, PyTuple_GET_ITEM(path, depth)) : NULL;
+        Py_XDECREF(rule);
+        Py_DECREF(type);
+        if (child == NULL)
+            break;
+        Py_SETREF(subtree, child);
+    }
+    if (depth == length)
+        return subtree;
+    PyObject *result = NULL;
+    if (!PyErr_Occurred() || PyErr_ExceptionMatches(PyExc_Exception)) {
+        PyErr_Clear(); /* Python meets the error again, and says where */
+        result = PyObject_CallMethod(walker->engine->shared, "look_up", "OOOOn", walker->table,
+                                     subtree, path, args[2], depth);
+    }
+    Py_DECREF(subtree);
+    return result;
+}

@@ -1,0 +1,167 @@
+/* Reading what a container has besides its children: its context and its other attributes.
+ * The kinds in kinds/ say what those are. */
+
+/* Set `context` to the (name, value) of each static field of a record. */
+static Outcome
+read_static_fields(const Rule *rule, PyObject *record, PyObject **context)
+{
+    Py_ssize_t count = PyTuple_GET_SIZE(rule->static_fields);
+    Objects pairs;
+    VECTOR_INIT(pairs);
+    Outcome outcome = VECTOR_RESERVE(pairs, count) < 0 ? FAILED : DONE;
+    for (Py_ssize_t i = 0; outcome == DONE && i < count; i++) {
+        PyObject *name = PyTuple_GET_ITEM(rule->static_fields, i);
+        PyObject *value = PyObject_GenericGetAttr(record, name);
+        if (value == NULL)
+            outcome = decline_if_unset();
+        else if ((pairs.items[pairs.size++] = PyTuple_Pack(2, name, value)) == NULL)
+            outcome = FAILED;
+        Py_XDECREF(value);
+    }
+    if (outcome == DONE && (*context = move_into(PyTuple_New(count), pairs.items, count)) == NULL)
+        outcome = FAILED;
+    objects_free(&pairs);
+    return outcome;
+}
+
+/* Whether a record's static fields plainly equal those in `context`. */
+static Outcome
+check_static_fields(PyObject *record, PyObject *context)
+{
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(context); i++) {
+        PyObject *pair = PyTuple_GET_ITEM(context, i);
+        PyObject *value = PyObject_GenericGetAttr(record, PyTuple_GET_ITEM(pair, 0));
+        if (value == NULL)
+            return decline_if_unset();
+        int is_equal = are_plainly_equal(PyTuple_GET_ITEM(pair, 1), value, 0);
+        Py_DECREF(value);
+        if (!is_equal)
+            return DECLINED;
+    }
+    return DONE;
+}
+
+/* An OrderedDict keeps an order of its own, which `move_to_end` parts from that of its dict. */
+static Outcome
+check_key_order(const Step *step, const Key *keys, PyObject *container)
+{
+    /* Iterating hashes the keys, so it comes after they were found to be simple. */
+    PyObject *key, *iterator = PyODict_Type.tp_iter(container);
+    if (iterator == NULL)
+        return FAILED;
+    int agrees = 1;
+    for (Py_ssize_t i = 0; agrees && i < step->count; i++) {
+        key = PyIter_Next(iterator);
+        agrees = key == keys[keys[i].key_order].key;
+        Py_XDECREF(key);
+    }
+    Py_DECREF(iterator);
+    return PyErr_Occurred() ? FAILED : agrees ? DONE : DECLINED;
+}
+
+/* Whether `attributes` has nothing but the first of `fields`, in their order. */
+static inline int
+holds_only(PyObject *attributes, PyObject *fields)
+{
+    PyObject *name;
+    int only_fields;
+    Py_BEGIN_CRITICAL_SECTION(attributes);
+    Py_ssize_t cursor = 0, count = PyDict_GET_SIZE(attributes);
+    only_fields = count <= PyTuple_GET_SIZE(fields);
+    for (Py_ssize_t i = 0; only_fields && i < count; i++)
+        only_fields =
+            PyDict_Next(attributes, &cursor, &name, NULL) && name == PyTuple_GET_ITEM(fields, i);
+    Py_END_CRITICAL_SECTION();
+    return only_fields;
+}
+
+/* Set step->extras to what a rebuild carries over of `attributes`, an instance's __dict__. */
+static Outcome
+copy_extras(Step *step, PyObject *attributes)
+{
+    PyObject *name, *value, *copy = PyDict_Copy(attributes);
+    Outcome outcome = copy && (step->extras = PyDict_New()) ? DONE : FAILED;
+    for (Py_ssize_t cursor = 0; outcome == DONE && PyDict_Next(copy, &cursor, &name, &value);) {
+        if (!PyUnicode_CheckExact(name))
+            outcome = DECLINED;
+        else if (PySet_Contains(step->rule->dropped, name) == 0 &&
+                 PyDict_SetItem(step->extras, name, value) < 0)
+            outcome = FAILED;
+    }
+    Py_XDECREF(copy);
+    return outcome;
+}
+
+static ALWAYS_INLINE Outcome
+read_extras(Step *step, PyObject *container)
+{
+    if (step->type->tp_dictoffset == 0)
+        return DONE;
+    PyObject *attributes = PyObject_GenericGetDict(container, NULL);
+    if (attributes == NULL)
+        return FAILED;
+    Outcome outcome = !PyDict_CheckExact(attributes)   ? DECLINED
+                      : step->storage == IN_NAMEDTUPLE ? (PyDict_GET_SIZE(attributes) ? DECLINED : DONE)
+                      : holds_only(attributes, step->rule->fields) ? DONE
+                                                                   : copy_extras(step, attributes);
+    Py_DECREF(attributes);
+    return outcome;
+}
+
+/* A tuple of the names of a mapping's attributes that are the very items of those names. */
+static PyObject *
+find_aliases(PyObject *extras, PyObject *mapping)
+{
+    PyObject *name, *value, *names = PyList_New(0);
+    for (Py_ssize_t cursor = 0; names != NULL && PyDict_Next(extras, &cursor, &name, &value);) {
+        PyObject *item = PyDict_GetItemWithError(mapping, name); /* only its address is used */
+        if (item == value ? PyList_Append(names, name) < 0 : PyErr_Occurred() != NULL)
+            Py_CLEAR(names);
+    }
+    if (names != NULL)
+        Py_SETREF(names, PyList_AsTuple(names));
+    return names;
+}
+
+static Outcome
+read_mapping_context(Engine *engine, Step *step, PyObject *mapping)
+{
+    PyObject *aliases =
+        step->extras ? find_aliases(step->extras, mapping) : Py_NewRef(engine->no_arguments);
+    PyObject *factory = aliases == NULL ? NULL
+                        : step->storage == IN_DEFAULTDICT
+                            ? PyObject_GetAttr(mapping, engine->default_factory_name)
+                            : Py_NewRef(Py_None);
+    int has_context = factory != NULL && (factory != Py_None || PyTuple_GET_SIZE(aliases) > 0);
+    if (has_context)
+        step->context = PyTuple_Pack(MAPPING_SETTINGS, factory, aliases);
+    Outcome outcome = factory == NULL || (has_context && step->context == NULL) ? FAILED : DONE;
+    Py_XDECREF(aliases);
+    Py_XDECREF(factory);
+    return outcome;
+}
+
+/* Give the step of a container that has been read as much of the rest as the walk needs. */
+static ALWAYS_INLINE Outcome
+read_settings(Walk *walk, Step *step, PyObject *container)
+{
+    Engine *engine = walk->walker->engine;
+    int keeps_contexts = walk->options & KEEP_CONTEXTS;
+    Outcome outcome = DONE;
+    if (step->rule->has_static && (keeps_contexts || walk->width > 1))
+        outcome = read_static_fields(step->rule, container, &step->context);
+    if (!keeps_contexts || outcome != DONE || step->type == &PyDict_Type)
+        return outcome;
+    if (step->storage == IN_DEQUE)
+        return (step->context = PyObject_GetAttr(container, engine->maxlen_name)) ? DONE : FAILED;
+    if (step->storage == IN_ORDERED_DICT)
+        outcome = check_key_order(step, walk->keys.items + step->first_key, container);
+    int may_have_aliases = IS_MAPPING(step->storage) || step->storage == IN_NAMEDTUPLE;
+    if (outcome == DONE && (may_have_aliases || walk->options & KEEP_EXTRAS))
+        outcome = read_extras(step, container);
+    if (outcome == DONE && IS_MAPPING(step->storage))
+        outcome = read_mapping_context(engine, step, container);
+    if (!(walk->options & KEEP_EXTRAS))
+        Py_CLEAR(step->extras);
+    return outcome;
+}

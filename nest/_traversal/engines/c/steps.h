@@ -1,0 +1,189 @@
+/* The form of a nest, as a walk leaves it and a Plan keeps it: one step for each container.
+ *
+ * Steps lie in the order in which they were opened, parents first. `next_closed` threads them in
+ * the order in which they are rebuilt, children first. */
+
+/* A child's position: the index of its parent's step (-1 for the root), and its own. */
+typedef struct {
+    Py_ssize_t parent, position;
+} Place;
+
+#define ROOT ((Place){-1, 0})
+
+/* The i-th entry of a dict. */
+typedef struct {
+    PyObject *key;        /* owned: the i-th in sorted order */
+    Py_ssize_t key_order; /* where sorting put the dict's own i-th key */
+} Key;
+
+/* Owns the objects that are not NULL. */
+typedef struct {
+    Rule *rule;
+    PyTypeObject *type;
+    PyObject *keys;    /* a tuple or a range; NULL for indices, and for keys that are in Form.keys */
+    PyObject *context; /* NULL for the usual one; a mapping's lacks the key order */
+    PyObject *extras;
+    PyObject *blank; /* a large dict with the keys in their order: copying beats inserting */
+    Storage storage; /* the rule's, or ELSEWHERE if Python opened this container */
+    int depth;       /* 1 for the root */
+    Place place;
+    Py_ssize_t count;     /* of children */
+    Py_ssize_t first_key; /* in Form.keys */
+    Py_ssize_t leaf_start, leaf_end;
+    Py_ssize_t next_closed; /* -1 for the root */
+} Step;
+
+/* A dict of up to this many keys never has to grow, so it needs no blank. */
+#define SMALL_DICT 5
+
+#define EACH_STEP_MEMBER(APPLY, step) \
+    APPLY((step)->rule);              \
+    APPLY((step)->type);              \
+    APPLY((step)->keys);              \
+    APPLY((step)->context);           \
+    APPLY((step)->extras);            \
+    APPLY((step)->blank)
+
+typedef struct {
+    Engine *engine;
+    Step *steps;
+    Key *keys;
+    Py_ssize_t step_count, key_count, leaf_count, first_closed;
+} Form;
+
+static inline void
+release_form(const Form *form)
+{
+    for (Py_ssize_t i = 0; i < form->step_count; i++) {
+        EACH_STEP_MEMBER(Py_XDECREF, &form->steps[i]);
+    }
+    for (Py_ssize_t i = 0; i < form->key_count; i++)
+        Py_DECREF(form->keys[i].key);
+}
+
+static inline PyObject *
+entry_at(const Form *form, const Step *step, Py_ssize_t position)
+{
+    if (IS_MAPPING(step->storage))
+        return Py_NewRef(form->keys[step->first_key + position].key);
+    if (step->keys != NULL && PyTuple_CheckExact(step->keys))
+        return Py_NewRef(PyTuple_GET_ITEM(step->keys, position));
+    return PyLong_FromSsize_t(position);
+}
+
+static PyObject *
+path_to(const Form *form, Place place)
+{
+    PyObject *path = PyTuple_New(place.parent < 0 ? 0 : form->steps[place.parent].depth);
+    while (path != NULL && place.parent >= 0) {
+        const Step *step = &form->steps[place.parent];
+        PyObject *entry = entry_at(form, step, place.position);
+        if (entry == NULL)
+            Py_CLEAR(path);
+        else
+            PyTuple_SET_ITEM(path, step->depth - 1, entry);
+        place = step->place;
+    }
+    return path;
+}
+
+/* Goes through the places of the leaves, in flatten order. */
+typedef struct {
+    Place place;
+    Py_ssize_t next_step, next_leaf;
+} Cursor;
+
+#define CURSOR_START ((Cursor){ROOT, 0, 0})
+
+/* There must be one more leaf. */
+static inline Place
+next_leaf_place(const Form *form, Cursor *cursor)
+{
+    for (Place place = cursor->place;;) {
+        if (place.parent >= 0 && place.position == form->steps[place.parent].count) {
+            place = form->steps[place.parent].place;
+            place.position++;
+        }
+        else if (cursor->next_step < form->step_count &&
+                 form->steps[cursor->next_step].leaf_start == cursor->next_leaf)
+            place = (Place){cursor->next_step++, 0};
+        else {
+            cursor->place = (Place){place.parent, place.position + 1};
+            cursor->next_leaf++;
+            return place;
+        }
+    }
+}
+
+static Place
+place_of_leaf(const Form *form, Py_ssize_t index)
+{
+    Cursor cursor = CURSOR_START;
+    while (index-- > 0)
+        next_leaf_place(form, &cursor);
+    return next_leaf_place(form, &cursor);
+}
+
+/* Have Python add `place` to the exception that is being raised. Returns -1. */
+static int
+locate_error(const Form *form, Place place)
+{
+    if (!PyErr_ExceptionMatches(PyExc_Exception))
+        return -1;
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_NormalizeException(&type, &error, &traceback);
+    PyObject *path = path_to(form, place);
+    PyObject *result =
+        path ? PyObject_CallMethod(form->engine->shared, "locate", "OO", error, path) : NULL;
+    Py_XDECREF(path);
+    Py_XDECREF(result);
+    if (result != NULL || PyErr_ExceptionMatches(PyExc_Exception)) {
+        PyErr_Restore(type, error, traceback); /* it matters more than a failure to locate it */
+        return -1;
+    }
+    Py_DECREF(type);
+    Py_DECREF(error);
+    Py_XDECREF(traceback);
+    return -1;
+}
+
+static PyObject *
+mapping_keys(const Form *form, const Step *step, int in_own_order)
+{
+    const Key *keys = form->keys + step->first_key;
+    PyObject *tuple = PyTuple_New(step->count);
+    for (Py_ssize_t i = 0; tuple != NULL && i < step->count; i++)
+        PyTuple_SET_ITEM(tuple, i, Py_NewRef(keys[in_own_order ? keys[i].key_order : i].key));
+    return tuple;
+}
+
+/* A step's keys, as its kind's `split` would have given them. */
+static PyObject *
+python_keys(const Form *form, const Step *step)
+{
+    if (IS_MAPPING(step->storage))
+        return mapping_keys(form, step, 0);
+    if (step->keys != NULL)
+        return Py_NewRef(step->keys);
+    return PyObject_CallFunction((PyObject *)&PyRange_Type, "n", step->count);
+}
+
+/* The members of Step.context for a mapping that is no exact dict. */
+enum { FACTORY, ALIASES, MAPPING_SETTINGS };
+
+/* Likewise its context. */
+static PyObject *
+python_context(const Form *form, const Step *step)
+{
+    PyObject *context = step->context, *empty = form->engine->no_arguments;
+    if (step->storage == IN_NAMEDTUPLE || step->storage == IN_FIELDS)
+        return Py_NewRef(context ? context : empty);
+    if (!IS_MAPPING(step->storage))
+        return Py_NewRef(OR_NONE(context));
+    PyObject *order = mapping_keys(form, step, 1);
+    if (order == NULL || step->type == &PyDict_Type)
+        return order;
+    return Py_BuildValue("NOOO", order, context ? PyTuple_GET_ITEM(context, FACTORY) : Py_None,
+                         context ? PyTuple_GET_ITEM(context, ALIASES) : empty, Py_False);
+}

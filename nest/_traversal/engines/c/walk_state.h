@@ -1,0 +1,171 @@
+/* The state of one walk. Several structures go a row at a time: a row is what they have at one
+ * path. */
+
+enum {
+    KEEP_LEAVES = 1,   /* fill Walk.leaves */
+    KEEP_STEPS = 2,    /* keep the steps that are closed */
+    KEEP_CONTEXTS = 4, /* read all that a layout holds */
+    KEEP_EXTRAS = 8,   /* and the attributes that a rebuild carries over */
+    COPY_DICTS = 16,   /* the steps serve one rebuild, so a large dict's copy may be its blank */
+    UP_TO = 32,        /* the first structure alone says where the leaves are */
+};
+
+#define FOR_REBUILDING (KEEP_STEPS | KEEP_CONTEXTS | KEEP_EXTRAS | COPY_DICTS)
+
+/* A container whose children are being walked. */
+typedef struct {
+    Py_ssize_t step, visited;
+    PyObject *container; /* borrowed from Walk.pending */
+} Frame;
+
+typedef struct {
+    Walker *walker;
+    PyObject *is_leaf, *visit, *matching; /* borrowed; the first two may be NULL */
+    int options;
+    Py_ssize_t width, leaf_count, first_closed, last_closed;
+    PyTypeObject *leaf_type; /* owned: the class of the latest leaf */
+    Objects pending; /* rows yet to visit, the next one last; beneath them, their parent's row */
+    Objects leaves;
+    VECTOR(Step, 12) steps;
+    VECTOR(Key, 32) keys;
+    VECTOR(Frame, 12) frames;
+    VECTOR(Item, 24) items;  /* scratch, for sorting */
+    VECTOR(char, 8) stopped; /* what is_leaf said of the current row */
+} Walk;
+
+#define EACH_VECTOR(APPLY, walk)                                                                \
+    (APPLY((walk)->pending), APPLY((walk)->leaves), APPLY((walk)->steps), APPLY((walk)->keys), \
+     APPLY((walk)->frames), APPLY((walk)->items), APPLY((walk)->stopped))
+
+/* A walk is not on the C stack, which a `func` that recurses through nest would soon fill. The
+ * walker keeps a finished one, so that the next need not allocate or touch new pages. */
+static inline Walk *
+walk_new(Walker *walker, PyObject *is_leaf, PyObject *matching, int options)
+{
+    Walk *walk;
+    Py_BEGIN_CRITICAL_SECTION(walker);
+    walk = walker->spare_walk;
+    walker->spare_walk = NULL;
+    Py_END_CRITICAL_SECTION();
+    if (walk == NULL) {
+        if ((walk = PyMem_Malloc(sizeof(Walk))) == NULL)
+            return (Walk *)PyErr_NoMemory();
+        EACH_VECTOR(VECTOR_INIT, walk);
+    }
+    walk->walker = walker;
+    walk->is_leaf = is_leaf == Py_None ? NULL : is_leaf;
+    walk->visit = NULL;
+    walk->matching = matching;
+    walk->options = options;
+    walk->width = 1;
+    walk->leaf_count = 0;
+    walk->first_closed = walk->last_closed = -1;
+    walk->leaf_type = NULL;
+    return walk;
+}
+
+/* The form so far. It goes stale when the walk opens another container. */
+static inline Form
+form_of(Walk *walk)
+{
+    return (Form){walk->walker->engine, walk->steps.items, walk->keys.items,  walk->steps.size,
+                  walk->keys.size,      walk->leaf_count,  walk->first_closed};
+}
+
+static inline void
+drop_keys_from(Walk *walk, Py_ssize_t first)
+{
+    for (Py_ssize_t i = first; i < walk->keys.size; i++)
+        Py_DECREF(walk->keys.items[i].key);
+    walk->keys.size = first;
+}
+
+static void
+spare_walk_free(Walk *walk)
+{
+    if (walk != NULL) {
+        EACH_VECTOR(VECTOR_FREE, walk);
+        PyMem_Free(walk);
+    }
+}
+
+static inline void
+walk_free(Walk *walk)
+{
+    Form form = form_of(walk);
+    release_form(&form);
+    Py_XDECREF(walk->leaf_type);
+    release(walk->pending.items, walk->pending.size, 1);
+    release(walk->leaves.items, walk->leaves.size, 1);
+    EACH_VECTOR(VECTOR_RECYCLE, walk);
+    Walker *walker = walk->walker;
+    Walk *surplus;
+    Py_BEGIN_CRITICAL_SECTION(walker);
+    surplus = walker->spare_walk;
+    walker->spare_walk = walk;
+    Py_END_CRITICAL_SECTION();
+    spare_walk_free(surplus);
+}
+
+/* Set `type` and `rule` to new references if `subtree` may be a container, else `rule` to NULL. */
+static ALWAYS_INLINE int
+classify(Walk *walk, PyObject *subtree, PyTypeObject **type, Rule **rule)
+{
+    *rule = NULL;
+    if (Py_TYPE(subtree) == walk->leaf_type)
+        return 0;
+    *type = (PyTypeObject *)Py_NewRef(Py_TYPE(subtree));
+    int status = rule_of(walk->walker, *type, rule);
+    if (status < 0)
+        Py_DECREF(*type);
+    else if (*rule == NULL)
+        Py_XSETREF(walk->leaf_type, *type);
+    return status;
+}
+
+/* Add a last step, at `place`, that takes over `rule` and `type`. */
+static ALWAYS_INLINE Step *
+add_step(Walk *walk, Place place, Rule *rule, PyTypeObject *type)
+{
+    if (VECTOR_RESERVE(walk->steps, 1) < 0 || VECTOR_RESERVE(walk->frames, 1) < 0) {
+        Py_DECREF(rule);
+        Py_DECREF(type);
+        return NULL;
+    }
+    Step *step = &walk->steps.items[walk->steps.size++];
+    step->rule = rule;
+    step->type = type;
+    step->keys = step->context = step->extras = step->blank = NULL;
+    step->storage = rule->storage;
+    step->depth = (int)walk->frames.size + 1;
+    step->place = place;
+    step->first_key = walk->keys.size;
+    step->leaf_start = walk->leaf_count;
+    return step;
+}
+
+static ALWAYS_INLINE void
+drop_last_step(Walk *walk)
+{
+    Step *step = &walk->steps.items[--walk->steps.size];
+    drop_keys_from(walk, step->first_key);
+    EACH_STEP_MEMBER(Py_XDECREF, step);
+}
+
+/* Leave the innermost frame, all of whose children have been walked. */
+static ALWAYS_INLINE void
+close_step(Walk *walk)
+{
+    Py_ssize_t index = walk->frames.items[--walk->frames.size].step;
+    if (!(walk->options & KEEP_STEPS)) {
+        drop_last_step(walk);
+        return;
+    }
+    walk->steps.items[index].leaf_end = walk->leaf_count;
+    walk->steps.items[index].next_closed = -1;
+    if (walk->last_closed < 0)
+        walk->first_closed = index;
+    else
+        walk->steps.items[walk->last_closed].next_closed = index;
+    walk->last_closed = index;
+}
