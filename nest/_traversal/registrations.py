@@ -50,10 +50,8 @@ def of_library(library: str, namespace: str | None) -> Registration:
 
 def in_order_of_precedence(registrations: Sequence[Registration]) -> list[Rule]:
     """Exact classes come first and libraries last; within each group, the newest is first."""
-    ordered = sorted(
-        registrations[::-1],
-        key=lambda each: (not each.is_exact, isinstance(each.subject, str)),
-    )
+    newest_first = registrations[::-1]
+    ordered = sorted(newest_first, key=lambda each: (not each.is_exact, type(each.subject) is str))
     return [each.rule for each in ordered]
 
 
