@@ -166,7 +166,7 @@ def _types_within(values: list[Any]) -> list[Any]:
 
 def hashed_parts(step: Step) -> list[Any]:
     keys = [] if isinstance(step.keys, range) else list(step.keys)
-    return [*keys, step.context] if step.kind.has_static else keys
+    return [*keys, step.context] if step.kind.hashes_context else keys
 
 
 def hash_steps(steps: Sequence[Step]) -> int:

@@ -50,11 +50,14 @@ class Facts(NamedTuple):
     storage: Storage
     is_plain: bool
     has_static: bool
+    hashes_context: bool
     fields: tuple[str, ...]
     static_fields: tuple[str, ...]
     dropped: frozenset[str]
     split: Callable[[Any], Any] | None = None
     build: Callable[[Any, Any], Any] | None = None
+    # A quicker `split` that gives no keys, for a walk that needs them only to place an error.
+    keyless_split: Callable[[Any], Any] | None = None
 
 
 class Kind:
@@ -73,6 +76,11 @@ class Kind:
     family = ""
     # What a path entry is called: "index", "key" or "field".
     entry = "index"
+
+    @property
+    def hashes_context(self) -> bool:
+        """Whether the context counts in a layout's hash."""
+        return self.has_static
 
     def split(self, node: Any) -> Node | None:
         """Open `node`, or return None if it is a leaf after all."""
@@ -109,6 +117,7 @@ class Kind:
             self.storage,
             self.is_plain,
             self.has_static,
+            self.hashes_context,
             self.fields,
             self.static_fields,
             self.dropped,

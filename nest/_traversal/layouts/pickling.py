@@ -10,6 +10,7 @@ from typing import Any
 
 from nest._base.errors import StructureError, error_at
 from nest._base.wording import clip, type_name
+from nest._traversal.kinds.adopted import Adopted, adopted_kind
 from nest._traversal.kinds.defaults import default_kind
 from nest._traversal.kinds.kind import LEAF, Kind
 from nest._traversal.kinds.proxies import Wrapped
@@ -55,7 +56,8 @@ def load_steps(version: int, records: list[tuple[Any, ...]]) -> tuple[Step, ...]
 def _dump(step: Step) -> tuple[Any, ...]:
     origin, cls, name = step.kind.origin(), step.type, step.type.__name__
     # Wherever the class is imported it is registered again, often with lambdas.
-    if origin and origin == walker_of(None).table.kind_of(cls).origin():
+    is_by_hand = origin and not isinstance(step.kind, Adopted)
+    if is_by_hand and origin == walker_of(None).table.kind_of(cls).origin():
         origin = ("default registry",)
     named = name if _NAMELESS.get(name) is cls else cls
     return origin, named, step.keys, step.context, step.leaf_end
@@ -66,10 +68,18 @@ def _load_kind(origin: tuple[Any, ...], cls: type) -> Kind:
         if (default := default_kind(cls)) is LEAF:
             raise StructureError(f"Cannot load the layout: {type_name(cls)} is no container now.")
         return default
-    if origin[0] == "registered":
-        return Registered(cls, *origin[1:])
-    if origin[0] == "proxy":
-        return Wrapped(origin[1], _load_kind(origin[2], cls))
+    source, *arguments = origin
+    if source == "registered":
+        return Registered(cls, *arguments)
+    if source == "proxy":
+        proxy_class, inner = arguments
+        return Wrapped(proxy_class, _load_kind(inner, cls))
+    if source == "adopted":
+        library, namespace = arguments
+        if (adopted := adopted_kind(cls, library, namespace)) is None:
+            remedy = f"Register {type_name(cls)} with {library}"
+            raise StructureError(f"{remedy} before loading this layout.")
+        return adopted
     kind = walker_of(None).table.kind_of(cls)
     if not isinstance(kind, Registered):
         raise StructureError(f"Call register_node for {type_name(cls)} before loading this layout.")

@@ -41,10 +41,10 @@ node_of_parts(const Rule *rule, PyObject *container, const Parts *parts)
 
 /* Call a registration's `split`, and fill `parts`; or, if DECLINED, set `node` instead. */
 static inline Outcome
-call_split(const Rule *rule, PyObject *container, Parts *parts, PyObject **node)
+call_split(const Rule *rule, PyObject *split, PyObject *container, Parts *parts, PyObject **node)
 {
     *parts = (Parts){NULL, NULL, NULL};
-    PyObject *result = PyObject_CallOneArg(rule->split, container);
+    PyObject *result = PyObject_CallOneArg(split, container);
     if (result == NULL)
         return FAILED;
     Py_ssize_t size = PyTuple_CheckExact(result) ? PyTuple_GET_SIZE(result) : 0;
@@ -122,7 +122,12 @@ cross_first(Walk *walk, Step *step, Column *column, PyObject *container)
     PyObject *node = NULL;
     if (step->storage == BY_FUNCTIONS) {
         Parts parts;
-        if ((outcome = call_split(step->rule, container, &parts, &node)) == DONE) {
+        Rule *rule = step->rule;
+        int is_keyless =
+            rule->keyless_split != Py_None && walk->options & KEYS_CAN_WAIT && walk->width == 1;
+        PyObject *split = is_keyless ? rule->keyless_split : rule->split;
+        if ((outcome = call_split(rule, split, container, &parts, &node)) == DONE) {
+            step->extras = is_keyless ? Py_NewRef(container) : NULL;
             step->context = parts.context;
             step->keys = parts.keys;
             outcome = read_first_array(walk, step, column, parts.children);

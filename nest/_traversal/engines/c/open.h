@@ -24,7 +24,7 @@ static inline Outcome
 split_alike(const Step *step, Column column, PyObject *container, PyObject **node)
 {
     Parts parts;
-    Outcome outcome = call_split(step->rule, container, &parts, node);
+    Outcome outcome = call_split(step->rule, step->rule->split, container, &parts, node);
     if (outcome != DONE)
         return outcome;
     int is_alike = are_plainly_equal(step->keys, parts.keys, 0) &&

@@ -174,7 +174,7 @@ hash_form(const Form *form)
             if (mix_object(&hash, has_tuple ? PyTuple_GET_ITEM(step->keys, i)
                                             : form->keys[step->first_key + i].key) < 0)
                 return -1;
-        if (step->rule->has_static && mix_object(&hash, OR_NONE(step->context)) < 0)
+        if (step->rule->hashes_context && mix_object(&hash, OR_NONE(step->context)) < 0)
             return -1;
         index = step->next_closed;
     }

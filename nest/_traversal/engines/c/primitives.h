@@ -59,7 +59,8 @@ walker_is_nested(Walker *walker, PyObject *subtree)
 
 PRIMITIVE(flatten) /* (structure, is_leaf) */
 {
-    Walk *walk = is_well_called(nargs == 2) ? walk_new(walker, args[1], Py_None, KEEP_LEAVES) : NULL;
+    int options = KEEP_LEAVES | KEYS_CAN_WAIT;
+    Walk *walk = is_well_called(nargs == 2) ? walk_new(walker, args[1], Py_None, options) : NULL;
     if (walk == NULL)
         return NULL;
     return finish(walk, walk_structures(walk, args, 1) < 0 ? NULL : list_of_leaves(walk));
@@ -155,7 +156,8 @@ PRIMITIVE(follow) /* (plan, structure, is_leaf, matching, whole) */
 
 PRIMITIVE(pack) /* (structure, flat_sequence, is_leaf) */
 {
-    Walk *walk = is_well_called(nargs == 3) ? walk_new(walker, args[2], Py_None, FOR_REBUILDING) : NULL;
+    int options = FOR_REBUILDING | KEYS_CAN_WAIT;
+    Walk *walk = is_well_called(nargs == 3) ? walk_new(walker, args[2], Py_None, options) : NULL;
     if (walk == NULL)
         return NULL;
     if (walk_structures(walk, args, 1) < 0)
@@ -204,11 +206,12 @@ PRIMITIVE(map) /* (func, structures, is_leaf, matching, with_path) */
 {
     if (!is_well_called(nargs == 5 && is_row(args[1])))
         return NULL;
-    Walk *walk = walk_new(walker, args[2], args[3], KEEP_LEAVES | FOR_REBUILDING);
+    int with_path = args[4] == Py_True;
+    int options = KEEP_LEAVES | FOR_REBUILDING | (with_path ? 0 : KEYS_CAN_WAIT);
+    Walk *walk = walk_new(walker, args[2], args[3], options);
     if (walk == NULL)
         return NULL;
-    int has_failed = walk_together(walk, args[1]) < 0 ||
-                     call_on_leaves(walk, args[0], args[4] == Py_True) < 0;
+    int has_failed = walk_together(walk, args[1]) < 0 || call_on_leaves(walk, args[0], with_path) < 0;
     return finish(walk, has_failed ? NULL : rebuild_walk(walk));
 }
 

@@ -21,11 +21,11 @@ typedef enum {
 typedef struct {
     PyObject_HEAD
     Storage storage;
-    int is_plain, has_static;
+    int is_plain, has_static, hashes_context;
     PyObject *kind;
     PyObject *fields, *static_fields; /* tuples */
     PyObject *dropped;                /* a frozenset */
-    PyObject *split, *build;          /* a registration's functions, or None */
+    PyObject *split, *build, *keyless_split; /* a registration's functions, or None */
 } Rule;
 
 #define EACH_RULE_MEMBER(APPLY, rule) \
@@ -34,7 +34,8 @@ typedef struct {
     APPLY(rule->static_fields);       \
     APPLY(rule->dropped);             \
     APPLY(rule->split);               \
-    APPLY(rule->build)
+    APPLY(rule->build);               \
+    APPLY(rule->keyless_split)
 
 static int
 rule_traverse(Rule *rule, visitproc visit, void *arg)
@@ -77,24 +78,26 @@ has_storage(PyTypeObject *type, Storage storage)
 static Rule *
 rule_new(Engine *engine, PyObject *kind, PyTypeObject *type)
 {
-    int storage, is_plain, has_static;
-    PyObject *fields, *static_fields, *dropped, *split, *build;
+    int storage, is_plain, has_static, hashes_context;
+    PyObject *fields, *static_fields, *dropped, *split, *build, *keyless_split;
     PyObject *facts = PyObject_CallMethod(kind, "facts", NULL);
     Rule *rule = NULL;
     if (facts != NULL &&
-        PyArg_ParseTuple(facts, "ippO!O!O!OO", &storage, &is_plain, &has_static, &PyTuple_Type,
-                         &fields, &PyTuple_Type, &static_fields, &PyFrozenSet_Type, &dropped,
-                         &split, &build) &&
+        PyArg_ParseTuple(facts, "ipppO!O!O!OOO", &storage, &is_plain, &has_static, &hashes_context,
+                         &PyTuple_Type, &fields, &PyTuple_Type, &static_fields, &PyFrozenSet_Type,
+                         &dropped, &split, &build, &keyless_split) &&
         (rule = (Rule *)PyType_GenericAlloc(engine->rule_type, 0)) != NULL) {
         rule->storage = has_storage(type, (Storage)storage) ? (Storage)storage : ELSEWHERE;
         rule->is_plain = is_plain;
         rule->has_static = has_static;
+        rule->hashes_context = hashes_context;
         rule->kind = Py_NewRef(kind);
         rule->fields = Py_NewRef(fields);
         rule->static_fields = Py_NewRef(static_fields);
         rule->dropped = Py_NewRef(dropped);
         rule->split = Py_NewRef(split);
         rule->build = Py_NewRef(build);
+        rule->keyless_split = Py_NewRef(keyless_split);
     }
     Py_XDECREF(facts);
     return rule;

@@ -22,7 +22,7 @@ typedef struct {
     PyTypeObject *type;
     PyObject *keys;    /* a tuple or a range; NULL for indices, and for keys that are in Form.keys */
     PyObject *context; /* NULL for the usual one; a mapping's lacks the key order */
-    PyObject *extras;
+    PyObject *extras;  /* after a keyless split, the container itself, to find its keys by */
     PyObject *blank; /* a large dict with the keys in their order: copying beats inserting */
     Storage storage; /* the rule's, or ELSEWHERE if Python opened this container */
     int depth;       /* 1 for the root */
@@ -68,6 +68,8 @@ entry_at(const Form *form, const Step *step, Py_ssize_t position)
         return Py_NewRef(form->keys[step->first_key + position].key);
     if (step->keys != NULL && PyTuple_CheckExact(step->keys))
         return Py_NewRef(PyTuple_GET_ITEM(step->keys, position));
+    if (step->storage == BY_FUNCTIONS && step->extras != NULL)
+        return PyObject_CallMethod(step->rule->kind, "key_at", "On", step->extras, position);
     return PyLong_FromSsize_t(position);
 }
 
@@ -75,15 +77,20 @@ static PyObject *
 path_to(const Form *form, Place place)
 {
     PyObject *path = PyTuple_New(place.parent < 0 ? 0 : form->steps[place.parent].depth);
-    while (path != NULL && place.parent >= 0) {
+    if (path == NULL || place.parent < 0)
+        return path;
+    PyObject_GC_UnTrack(path); /* so that Python code, in entry_at, cannot find it half filled */
+    while (place.parent >= 0) {
         const Step *step = &form->steps[place.parent];
         PyObject *entry = entry_at(form, step, place.position);
-        if (entry == NULL)
-            Py_CLEAR(path);
-        else
-            PyTuple_SET_ITEM(path, step->depth - 1, entry);
+        if (entry == NULL) {
+            Py_DECREF(path);
+            return NULL;
+        }
+        PyTuple_SET_ITEM(path, step->depth - 1, entry);
         place = step->place;
     }
+    PyObject_GC_Track(path);
     return path;
 }
 

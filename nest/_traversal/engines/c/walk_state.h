@@ -8,6 +8,7 @@ enum {
     KEEP_EXTRAS = 8,   /* and the attributes that a rebuild carries over */
     COPY_DICTS = 16,   /* the steps serve one rebuild, so a large dict's copy may be its blank */
     UP_TO = 32,        /* the first structure alone says where the leaves are */
+    KEYS_CAN_WAIT = 64, /* nobody reads a path unless there is an error */
 };
 
 #define FOR_REBUILDING (KEEP_STEPS | KEEP_CONTEXTS | KEEP_EXTRAS | COPY_DICTS)
