@@ -73,7 +73,7 @@ def test_layers_import_only_from_those_before_them():
             is_ours = isinstance(node, ast.ImportFrom) and node.module.startswith("nest")
             if is_ours and rank[node.module.split(".")[1]] > rank[layer]:
                 upward.add((path.name, node.module))
-    assert upward == {("registry.py", "nest._tensors.composites")}
+    assert upward == set()
 
 
 def test_importing_loads_traversal_alone_and_the_rest_is_still_listed():

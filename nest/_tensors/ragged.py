@@ -18,6 +18,7 @@ from nest._tensors.constants import constant_value
 from nest._tensors.dense import as_dense, densify
 from nest._tensors.index_arrays import check_shape, index_array
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
+from nest._tensors.tensor import Tensor
 
 
 @exported
@@ -147,6 +148,21 @@ class RaggedTensor(CompositeTensor):
         for splits, _ in reversed(self._partitions):
             text = f"RaggedTensor.from_row_splits({text}, {splits!r})"
         return text
+
+    def __nest_split__(self) -> tuple[tuple[Any, ...], tuple[int | None, ...]]:
+        splits, lengths = zip(*self._partitions, strict=True)
+        return (self._flat_values, *splits), lengths
+
+    @staticmethod
+    def __nest_build__(children: list[Any], lengths: tuple[int | None, ...]) -> RaggedTensor:
+        """A uniform row length stays, unless the new row splits contradict it."""
+        flat_values, *all_splits = children
+        partitions = []
+        for splits, length in zip(all_splits, lengths, strict=True):
+            is_vector = isinstance(splits, Tensor) and len(splits.shape) == 1  # type: ignore[attr-defined]
+            stays = length is not None and is_vector and may_have_row_length(splits, length)
+            partitions.append((splits, length if stays else None))
+        return unchecked_ragged(flat_values, partitions)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._flat_values, self._partitions

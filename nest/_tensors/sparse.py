@@ -75,6 +75,10 @@ class SparseTensor(CompositeTensor):
     def _describe(self) -> TensorSpec:
         return TensorSpec(Variety.SPARSE, self.dtype, self.shape._sizes)
 
+    @staticmethod
+    def __nest_build__(children: list[Any], context: None) -> SparseTensor:
+        return unchecked_sparse(*children)
+
     def __getstate__(self) -> tuple[Any, ...]:
         return self.indices, self.values, self.dense_shape
 

@@ -8,8 +8,8 @@ from typing import Any
 from nest._base.errors import Path, StructureError, check_callable, locate, unplaced_error
 from nest._traversal.engines.python_engine import IsLeaf
 from nest._traversal.engines.selected import Plan
+from nest._traversal.kinds.foreign import TorchSize
 from nest._traversal.kinds.kind import Node
-from nest._traversal.kinds.sequences import TorchSize
 from nest._traversal.matching import ANY_TYPES, SAME_TYPES, Matching, ordinal
 from nest._traversal.plan import leaf_path
 from nest._traversal.registry import Registry, walker_of

@@ -10,6 +10,7 @@ from nest._base.exporting import exported
 from nest._base.wording import format_value
 from nest._traversal.engines import selected
 from nest._traversal.engines.python_engine import Walker
+from nest._traversal.kinds.composites import composite_kind
 from nest._traversal.registrations import Registration, from_state, in_order_of_precedence, to_state
 from nest._traversal.table import Rule, Table
 
@@ -96,8 +97,6 @@ def _target(registry: Registry | None) -> Registry:
 
 def walker_of(registry: Registry | None, expand_composites: bool = False) -> Walker:
     if expand_composites:
-        from nest._tensors.composites import composite_kind
-
         return walker_with(composite_kind, registry)
     return (registry if type(registry) is Registry else _target(registry))._walker
 

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+import functools
 from collections import abc
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ParamSpec, TypeVar
 
-from nest._base.wording import an_instance
+from nest._base.errors import Difference, StructureError
+from nest._base.wording import an_instance, counted, type_name
+from nest._traversal.kinds.construction import REMEDY
 from nest._traversal.kinds.defaults import default_kind, derives, sequence_kind
 from nest._traversal.kinds.kind import LEAF, Kind, Node
+from nest._traversal.kinds.other_containers import RebuiltAsList
 from nest._traversal.kinds.records import Record, is_attrs_class
-from nest._traversal.kinds.sequences import OtherSequence, RebuiltAsList
 from nest._traversal.matching import Matching, shallow_first
 from nest._traversal.registry import Registry, add_rule, walker_of
+from nest._traversal.table import Rule
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_OWN_REMEDY = "Convert it to a plain dict, list or tuple first"
 
 
-def peer_registry(*, tensorflow: bool) -> Registry:
+def peer_registry(*rules: Rule) -> Registry:
+    """Return a registry with the peers' common rules, and `rules` ahead of them, last first."""
     registry = Registry(None)
-    add_rule(_peer_kind, registry)
-    if tensorflow:
-        add_rule(_tensorflow_kind, registry)
+    for rule in (_peer_kind, *rules):
+        add_rule(rule, registry)
     return registry
 
 
@@ -31,22 +39,39 @@ def _peer_kind(cls: type) -> Kind | None:
     return None
 
 
-def _tensorflow_kind(cls: type) -> Kind | None:
-    if issubclass(cls, bytearray):
-        return OtherSequence()
-    is_container = derives(cls, abc.Mapping, tuple, list) or is_attrs_class(cls)
-    if hasattr(cls, "__tf_flatten__") and hasattr(cls, "__tf_unflatten__") and not is_container:
-        return _TensorFlowProtocol()
-    return None
+def rebuilds(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Have a refusal name a remedy that works in a drop-in, which sees no registrations."""
+
+    @functools.wraps(function)
+    def advising(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        try:
+            return function(*args, **kwargs)
+        except StructureError as error:
+            if any(REMEDY in problem.message for problem in error.problems):
+                [problem] = error.problems
+                error.problems = (Difference(problem.path, _advise(problem.message)),)
+            error.args = tuple(_advise(a) if isinstance(a, str) else a for a in error.args)
+            raise
+
+    return advising
 
 
-class _TensorFlowProtocol(Kind):
-    def split(self, node: Any) -> Node:
-        metadata, components = node.__tf_flatten__()
-        return Node(self, type(node), range(len(components)), tuple(components), metadata)
+def _advise(message: str) -> str:
+    return message.replace(REMEDY, _OWN_REMEDY)
 
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        return cls.__tf_unflatten__(context, tuple(children))
+
+def refill(instance: Any, node: Node | None, children: Iterable[Any]) -> Any:
+    """Return a copy of `instance`, whose node is `node`, with other children."""
+    if node is None:
+        raise TypeError(f"sequence_like takes a container, not {an_instance(type(instance))}.")
+    kind, cls, keys, _, context = node
+    children = list(children)
+    if isinstance(keys, range):  # A sequence takes any number.
+        keys = range(len(children))
+    if len(children) != len(keys):
+        expected = counted(len(keys), "child", "children")
+        raise StructureError(f"The {type_name(cls)} has {expected}, but got {len(children):,}.")
+    return kind.build(cls, keys, context, kind.extras(instance), children)
 
 
 class Shallow(Matching):

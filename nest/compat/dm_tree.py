@@ -9,7 +9,7 @@ Dataclasses are leaves, and `range` is a container. docs/porting.md lists what d
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from nest._base.errors import Path
@@ -40,12 +40,15 @@ __all__ = [
     "unflatten_as",
 ]
 
+# The release of dm-tree that this stands for. Keras looks for the attribute.
+__version__ = "0.1.10"
+
 _K = TypeVar("_K")
 _V = TypeVar("_V")
 StructureKV: TypeAlias = Sequence["StructureKV[_K, _V]"] | Mapping[_K, "StructureKV[_K, _V]"] | _V
 Structure: TypeAlias = StructureKV[str, _V]
 
-_RULES = _dialect.peer_registry(tensorflow=False)
+_RULES = _dialect.peer_registry()
 
 
 class _ByKey(_dialect.Shallow):
@@ -80,6 +83,7 @@ def flatten_with_path(structure: object) -> list[tuple[Path, Any]]:
     return walker_of(_RULES).flatten_with_path(structure, None)
 
 
+@_dialect.rebuilds
 def unflatten_as(structure: Any, flat_sequence: Any) -> Any:
     """Return a copy of `structure` with the given leaves."""
     return walker_of(_RULES).pack(structure, _dialect.as_flat_list(flat_sequence, _RULES), None)
@@ -107,6 +111,7 @@ def flatten_with_path_up_to(
     return list(zip(paths, subtrees, strict=True))
 
 
+@_dialect.rebuilds
 def map_structure(func: Callable[..., Any], *structures: object, **kwargs: Any) -> Any:
     """Apply `func` to the leaves. The one keyword is `check_types`."""
     [check_types] = _dialect.take_options(kwargs, check_types=True)
@@ -133,6 +138,7 @@ def map_structure_with_path(func: Callable[..., Any], *structures: object, **kwa
     return _map_leniently(structures[0], func, structures, True)
 
 
+@_dialect.rebuilds
 def _map_leniently(
     shallow: object, func: Any, structures: tuple[object, ...], with_path: bool
 ) -> Any:
@@ -141,17 +147,25 @@ def _map_leniently(
     return walker_of(_RULES).map(func, (shallow, *structures), None, _LENIENT, with_path)
 
 
+@_dialect.rebuilds
 def traverse(fn: Callable[[Any], Any], structure: object, top_down: bool = True) -> Any:
     """Call `fn` on every subtree, and put each result other than None in the subtree's place."""
     return rewriting.traverse(fn, structure, top_down, registry=_RULES)
 
 
+@_dialect.rebuilds
 def traverse_with_path(
     fn: Callable[[Path, Any], Any], structure: object, top_down: bool = True
 ) -> Any:
     """Like `traverse`, but call `fn(path, subtree)`."""
     rewrite = rewriting.rewrite_top_down if top_down else rewriting.rewrite_bottom_up
     return rewrite(walker_of(_RULES), fn, structure, None)
+
+
+@_dialect.rebuilds
+def _sequence_like(instance: Any, args: Iterable[Any]) -> Any:
+    """Return a copy of the container `instance` with the children `args`. Keras calls this."""
+    return _dialect.refill(instance, walker_of(_RULES).table.split(instance), args)
 
 
 hide_from_autograph(globals().values())

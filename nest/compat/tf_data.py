@@ -15,7 +15,7 @@ from nest._base.exporting import hide_from_autograph
 from nest._traversal import core
 from nest._traversal.registering import register_leaf
 from nest._traversal.registry import walker_of
-from nest.compat import _dialect
+from nest.compat import _dialect, _tensorflow
 
 __all__ = [
     "assert_same_structure",
@@ -28,7 +28,7 @@ __all__ = [
     "pack_sequence_as",
 ]
 
-_RULES = _dialect.peer_registry(tensorflow=True)
+_RULES = _dialect.peer_registry(_tensorflow.tensorflow_kind)
 register_leaf(list, registry=_RULES)
 register_leaf(lambda cls: "tensorflow.SparseTensorValue" in class_names(cls), registry=_RULES)
 
@@ -43,6 +43,7 @@ def flatten(structure: object) -> list[Any]:
     return walker_of(_RULES).flatten(structure, None)
 
 
+@_dialect.rebuilds
 def pack_sequence_as(structure: Any, flat_sequence: Any) -> Any:
     """Return a copy of `structure` with the given leaves."""
     return walker_of(_RULES).pack(structure, _dialect.as_flat_list(flat_sequence, _RULES), None)
@@ -68,6 +69,7 @@ def flatten_up_to(shallow_tree: object, input_tree: object) -> list[Any]:
     return walker_of(_RULES).flatten_up_to(shallow_tree, input_tree, None, matching)
 
 
+@_dialect.rebuilds
 def map_structure(func: Callable[..., Any], *structure: object, **check_types_dict: Any) -> Any:
     """Apply `func` to the leaves. The one keyword is `check_types`."""
     [check_types] = _dialect.take_options(check_types_dict, check_types=True)
@@ -75,6 +77,7 @@ def map_structure(func: Callable[..., Any], *structure: object, **check_types_di
     return core.map_structure(func, *structure, check_types=check_types, registry=_RULES)
 
 
+@_dialect.rebuilds
 def map_structure_up_to(shallow_tree: object, func: Callable[..., Any], *inputs: object) -> Any:
     """Apply `func` to the inputs' subtrees at the leaves of `shallow_tree`."""
     if not inputs or not callable(func):

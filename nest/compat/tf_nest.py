@@ -18,11 +18,13 @@ from nest._base.errors import Path
 from nest._base.exporting import hide_from_autograph
 from nest._base.wording import an_instance, format_key
 from nest._traversal import core
+from nest._traversal.engines.shared import ENTER
+from nest._traversal.kinds.kind import Node
 from nest._traversal.kinds.records import is_attrs_class, is_namedtuple_class
 from nest._traversal.matching import SAME_TYPES
 from nest._traversal.plan import rebuild
-from nest._traversal.registry import walker_of
-from nest.compat import _dialect
+from nest._traversal.registry import Registry, walker_of
+from nest.compat import _dialect, _tensorflow
 
 __all__ = [
     "assert_same_structure",
@@ -49,7 +51,12 @@ __all__ = [
     "yield_flat_paths",
 ]
 
-_RULES = _dialect.peer_registry(tensorflow=True)
+_RULES = _dialect.peer_registry(_tensorflow.tensorflow_kind)
+_EXPANDING = _dialect.peer_registry(_tensorflow.tensorflow_kind, _tensorflow.expanded_kind)
+
+
+def _rules(expand_composites: object) -> Registry:
+    return _EXPANDING if expand_composites else _RULES
 
 
 def is_nested(seq: object) -> bool:
@@ -75,31 +82,27 @@ def is_namedtuple(instance: object, strict: bool = False) -> bool:
 
 def flatten(structure: object, expand_composites: bool = False) -> list[Any]:
     """Return the leaves."""
-    return walker_of(_RULES, expand_composites).flatten(structure, None)
+    return walker_of(_rules(expand_composites)).flatten(structure, None)
 
 
+@_dialect.rebuilds
 def pack_sequence_as(structure: Any, flat_sequence: Any, expand_composites: bool = False) -> Any:
     """Return a copy of `structure` with the given leaves."""
     leaves = _dialect.as_flat_list(flat_sequence, _RULES)
-    return walker_of(_RULES, expand_composites).pack(structure, leaves, None)
+    return walker_of(_rules(expand_composites)).pack(structure, leaves, None)
 
 
+@_dialect.rebuilds
 def sequence_like(instance: Any, args: Iterable[Any]) -> Any:
     """Return a copy of the container `instance` with the children `args`, in flatten order."""
-    if not is_nested(instance):
-        raise TypeError(f"sequence_like takes a container, not {an_instance(type(instance))}.")
-    children = list(args)
-    if type(instance) in (list, tuple):  # These take any number.
-        return type(instance)(children)
-    levels = iter([False])
-    return walker_of(_RULES).pack(instance, children, lambda _: next(levels, True))
+    return _dialect.refill(instance, _one_level(instance), args)
 
 
 def assert_same_structure(
     nest1: object, nest2: object, check_types: bool = True, expand_composites: bool = False
 ) -> None:
     """Raise unless the two are nested alike."""
-    core.assert_same_structure(nest1, nest2, check_types, expand_composites, registry=_RULES)
+    core.assert_same_structure(nest1, nest2, check_types, registry=_rules(expand_composites))
 
 
 def assert_shallow_structure(
@@ -120,7 +123,7 @@ def flatten_up_to(
 ) -> list[Any]:
     """Return the subtrees of `input_tree` at the leaves of `shallow_tree`."""
     matching = _dialect.shallow_matching(check_types)
-    return walker_of(_RULES, expand_composites).flatten_up_to(
+    return walker_of(_rules(expand_composites)).flatten_up_to(
         shallow_tree, input_tree, None, matching
     )
 
@@ -129,7 +132,7 @@ def flatten_with_tuple_paths(
     structure: object, expand_composites: bool = False
 ) -> list[tuple[Path, Any]]:
     """Return each leaf with its path."""
-    return walker_of(_RULES, expand_composites).flatten_with_path(structure, None)
+    return walker_of(_rules(expand_composites)).flatten_with_path(structure, None)
 
 
 def flatten_with_tuple_paths_up_to(
@@ -156,15 +159,15 @@ def yield_flat_paths(nest: object, expand_composites: bool = False) -> Iterator[
     return (path for path, _ in flatten_with_tuple_paths(nest, expand_composites))
 
 
+@_dialect.rebuilds
 def map_structure(func: Callable[..., Any], *structure: object, **kwargs: Any) -> Any:
     """Apply `func` to the leaves. The keywords are `check_types` and `expand_composites`."""
     check, expand = _dialect.take_options(kwargs, check_types=True, expand_composites=False)
     _dialect.refuse_options(kwargs)
-    return core.map_structure(
-        func, *structure, check_types=check, expand_composites=expand, registry=_RULES
-    )
+    return core.map_structure(func, *structure, check_types=check, registry=_rules(expand))
 
 
+@_dialect.rebuilds
 def map_structure_with_tuple_paths_up_to(
     shallow_tree: object, func: Callable[..., Any], *inputs: object, **kwargs: Any
 ) -> Any:
@@ -172,7 +175,7 @@ def map_structure_with_tuple_paths_up_to(
     if not inputs or not callable(func):
         core.refuse_call(func)
     check, expand = _dialect.take_options(kwargs, check_types=True, expand_composites=False)
-    return walker_of(_RULES, expand).map(
+    return walker_of(_rules(expand)).map(
         lambda *arguments: func(*arguments, **kwargs),
         (shallow_tree, *inputs),
         None,
@@ -206,6 +209,7 @@ def map_structure_with_paths(func: Callable[..., Any], *structure: object, **kwa
     return map_structure_with_tuple_paths(call, *structure, **kwargs)
 
 
+@_dialect.rebuilds
 def list_to_tuple(structure: object) -> Any:
     """Return a copy of `structure` with a tuple for each list."""
     walker = walker_of(_RULES)
@@ -237,6 +241,7 @@ def flatten_dict_items(dictionary: Any) -> dict[Any, Any]:
     return flat
 
 
+@_dialect.rebuilds
 def get_traverse_shallow_structure(
     traverse_fn: Callable[[Any], Any], structure: object, expand_composites: bool = False
 ) -> Any:
@@ -244,31 +249,25 @@ def get_traverse_shallow_structure(
 
     `traverse_fn` returns whether to enter a subtree, or for a container a bool for each child.
     """
-    walker = walker_of(_RULES, expand_composites)
-    allowed, leaves = [True], []
+    walker = walker_of(_rules(expand_composites))
+    barred: set[Path] = set()
 
-    # The engine asks this once about each subtree, parents first.
-    def stops(subtree: object) -> bool:
-        answer = allowed.pop() and traverse_fn(subtree)
+    def visit(path: Path, subtree: object) -> object:
+        answer = path not in barred and traverse_fn(subtree)
         node = None if answer is False else walker.table.split(subtree)
         if node is None:
-            leaves.append(_checked_bool(answer))
-        elif answer is True:
-            allowed.extend([True] * len(node[3]))
-        else:
+            return _checked_bool(answer)
+        if answer is not True:
             walker.match((answer, subtree), None, _dialect.shallow_matching(True))
-            answers = walker.table.split(answer) or (None, None, None, [answer])
-            allowed.extend(map(_checked_bool, reversed(answers[3])))
-        return node is None
+            answers = walker.table.split(answer)
+            if answers is None:
+                _checked_bool(answer)
+            else:
+                pairs = zip(node.keys, answers.children, strict=True)
+                barred.update((*path, key) for key, each in pairs if not _checked_bool(each))
+        return ENTER
 
-    remaining = iter(leaves)
-    return core.map_structure(
-        lambda _: next(remaining),
-        structure,
-        expand_composites=expand_composites,
-        is_leaf=stops,
-        registry=_RULES,
-    )
+    return walker.rewrite(structure, visit)
 
 
 def _checked_bool(answer: object) -> bool:
@@ -276,6 +275,26 @@ def _checked_bool(answer: object) -> bool:
         found = an_instance(type(answer))
         raise TypeError(f"traverse_fn must return a bool, or one for each child, not {found}.")
     return answer
+
+
+def _one_level(value: object) -> Node | None:
+    """TensorFlow's functions of one level open composites unasked."""
+    node, kind = walker_of(_RULES).table.split(value), _tensorflow.protocol_kind(type(value))
+    return kind.split(value) if node is None and kind is not None else node
+
+
+# TensorFlow Probability calls these private names of TensorFlow's.
+_is_namedtuple = is_namedtuple
+_sequence_like = sequence_like
+
+
+def _yield_sorted_items(iterable: Any) -> Iterator[tuple[Any, Any]]:
+    node = _one_level(iterable)
+    return enumerate(iterable) if node is None else zip(node.keys, node.children, strict=True)
+
+
+def _yield_value(iterable: Any) -> Iterator[Any]:
+    return (child for _, child in _yield_sorted_items(iterable))
 
 
 hide_from_autograph(globals().values())

@@ -1,6 +1,7 @@
 """The drop-ins' own rules. tests/frameworks compares them with the real peers."""
 
 import dataclasses
+import sys
 
 import numpy as np
 import pytest
@@ -62,3 +63,27 @@ def test_sequence_like_refills_one_level():
     assert tf_nest.sequence_like((0,), iter([1, 2])) == (1, 2)
     with pytest.raises(TypeError, match="takes a container, not an int"):
         tf_nest.sequence_like(0, [1])
+    with pytest.raises(ValueError, match="has 2 children, but got 1"):
+        dm_tree._sequence_like(Point(0, 0), [1])
+
+
+@pytest.mark.parametrize(
+    "rebuild",
+    [
+        *(lambda x, m=m: m.map_structure(str, x) for m in (tf_nest, tf_data, dm_tree)),
+        *(lambda x, m=m: m.map_structure_up_to(x, str, x) for m in (tf_nest, tf_data, dm_tree)),
+        *(lambda x, m=m: m.pack_sequence_as(x, m.flatten(x)) for m in (tf_nest, tf_data)),
+        lambda x: dm_tree.unflatten_as(x, dm_tree.flatten(x)),
+        lambda x: dm_tree.traverse(lambda _: None, x),
+        lambda x: dm_tree.traverse_with_path(lambda *_: None, x, top_down=False),
+        lambda x: dm_tree._sequence_like(x, x),
+        lambda x: tf_nest.sequence_like(x, x),
+        lambda x: tf_nest.get_traverse_shallow_structure(lambda _: True, x),
+        tf_nest.list_to_tuple,
+    ],
+)
+def test_a_refusal_names_a_remedy_that_works_in_a_drop_in(rebuild):
+    with pytest.raises(TypeError, match="Convert it to a plain dict, list or tuple") as caught:
+        rebuild(sys.version_info)
+    assert "register" not in f"{caught.value} {caught.value.problems}"
+    assert len(rebuild(tuple(sys.version_info))) == 5

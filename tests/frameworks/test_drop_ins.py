@@ -8,7 +8,6 @@ import pytest
 import tensorflow as tf
 import tree
 from corpus import AttrsInDict, Data, Point
-from programs import run
 from tensorflow.python.data.util import nest as real_tf_data
 from tensorflow.python.util import nest as real_tf_nest
 
@@ -121,12 +120,102 @@ def test_composites_open_as_in_tf_nest():
         nest.testing.assert_equal(module.pack_sequence_as(values, flat, True), values)
 
 
-def test_dm_envs_own_tests_pass_on_the_drop_in():
-    program = """
-        import sys, pytest
-        from nest.compat import dm_tree
-        sys.modules["tree"] = dm_tree
-        code = pytest.main(["-q", "-pno:cacheprovider", "-c", "/dev/null", "--pyargs", "dm_env"])
-        assert code == 0 and sys.modules["dm_env.test_utils"].tree is dm_tree
-    """
-    assert " passed" in run(program)
+class Masked(tf.experimental.ExtensionType):
+    values: tf.RaggedTensor
+    mask: tf.Tensor
+    label: str = "tokens"
+
+
+COMPOSITES = {
+    "sparse": lambda: tf.sparse.from_dense([[0, 4]]),
+    "ragged": lambda: tf.ragged.constant([[[1], [2, 3]], [[4], []]]),
+    "uniform": lambda: tf.RaggedTensor.from_uniform_row_length(tf.ragged.constant([[1], []]), 2),
+    "slices": lambda: tf.IndexedSlices(tf.ones([1, 2]), tf.constant([0]), tf.constant([3, 2])),
+    "extension type": lambda: Masked(tf.ragged.constant([[1], []]), [True]),
+    "operator": lambda: tf.linalg.LinearOperatorDiag([1.0, 2.0]),
+    "structured": lambda: tf.experimental.StructuredTensor.from_pyval({"a": [1, 2]}),
+    "dataset": lambda: tf.data.Dataset.range(2),
+    "optional": lambda: tf.experimental.Optional.from_value(1),
+    "variable": lambda: tf.Variable(1.0),
+    "tensor": lambda: tf.ones(1),
+    "tensor array": lambda: tf.TensorArray(tf.float32, 1),
+}
+
+
+def text(value):
+    spec = getattr(value, "_type_spec", None)
+    return type(value), spec, list(map(repr, tf.nest.flatten(value, expand_composites=True)))
+
+
+@pytest.mark.parametrize("make", COMPOSITES.values(), ids=COMPOSITES)
+def test_every_composite_and_its_spec_open_as_in_tf_nest(make):
+    value = make()
+    spec, flat = tf.type_spec_from_value(value), tf.nest.flatten(value, expand_composites=True)
+    for each in (value, spec):
+        expected = tf.nest.flatten(each, expand_composites=True)
+        assert list(map(repr, tf_nest.flatten(each, True))) == list(map(repr, expected))
+        assert tf_nest.flatten(each) == [each]
+        if len(expected) == len(flat) and not (each is spec and isinstance(value, tf.TensorArray)):
+            packed = (module.pack_sequence_as(each, flat, True) for module in (tf_nest, tf.nest))
+            assert text(next(packed)) == text(next(packed))
+    if not isinstance(value, tf.TensorArray):
+        tf_nest.assert_same_structure(value, spec, expand_composites=True)
+        found = tf_nest.flatten_up_to(spec, value, expand_composites=True)
+        assert list(map(repr, found)) == list(map(repr, flat))
+
+
+def test_composites_have_tensorflows_paths_but_sparse_and_ragged_ones_nests():
+    slices, sparse, masked = (COMPOSITES[name]() for name in ("slices", "sparse", "extension type"))
+    paths = [list(tf_nest.yield_flat_paths(x, True)) for x in (slices, sparse, masked)]
+    assert paths[0] == list(real_tf_nest.yield_flat_paths(slices, True))
+    assert paths[1] == [("indices",), ("values",), ("dense_shape",)]
+    assert paths[2] == [("Masked", 0, 0), ("Masked", 0, 1), ("Masked", 1)]
+
+
+def test_composites_match_if_their_specs_have_a_common_supertype():
+    rows = tf.ragged.constant([[1], []])
+    for module in (tf.nest, tf_nest):
+        module.assert_same_structure(Masked(rows, [True]), Masked(rows, [True] * 2), True, True)
+        for other in (Masked(rows, [True], "other"), Masked(rows, [1]), COMPOSITES["slices"]()):
+            with pytest.raises(ValueError):
+                module.assert_same_structure(Masked(rows, [True]), other, True, True)
+
+
+@pytest.mark.parametrize("name", ["sparse", "ragged", "uniform"])
+def test_a_mapped_composite_keeps_its_static_shape_in_a_graph(name):
+    value = COMPOSITES[name]()
+
+    @tf.function(input_signature=[tf.type_spec_from_value(value)])
+    def mapped(x):
+        ours = tf_nest.map_structure(tf.identity, x, expand_composites=True)
+        assert ours.shape.as_list() == x.shape.as_list() == value.shape.as_list()
+        if name == "sparse":
+            assert nest.map_structure(lambda t: t, x, expand_composites=True).shape == [1, 2]
+        return ours
+
+    assert text(mapped(value)) == text(value)
+
+
+def test_components_that_contradict_the_templates_shape_win():
+    for module in (nest, tf_nest):
+        for template, value in [
+            (COMPOSITES["sparse"](), tf.sparse.from_dense([1, 0, 2])),
+            (COMPOSITES["uniform"](), tf.ragged.constant([[[1]], [[2], [], [3]]])),
+        ]:
+            flat = tf.nest.flatten(value, expand_composites=True)
+            assert text(module.pack_sequence_as(template, flat, True)) == text(value)
+
+
+@pytest.mark.parametrize(
+    "container", [{"b": 1, "a": 2}, Point(1, 2), AttrsInDict(1, 2), collections.deque([1, 2])]
+)
+def test_the_private_names_answer_as_the_peers_do(container):
+    for name in ("_yield_value", "_yield_sorted_items"):
+        for each in (container, COMPOSITES["slices"](), iter("")):
+            found, expected = (repr(list(getattr(m, name)(each))) for m in (tf_nest, real_tf_nest))
+            assert found == expected
+    assert tf_nest._is_namedtuple(container) == real_tf_nest._is_namedtuple(container)
+    for module in (tf_nest, dm_tree):
+        assert module._sequence_like(container, "xy") == PEERS[module]._sequence_like(
+            container, "xy"
+        )

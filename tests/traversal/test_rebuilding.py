@@ -125,6 +125,9 @@ def test_a_dict_that_is_its_own_namespace_stays_so():
 
 @pytest.mark.parametrize("record", [dataclasses.dataclass, attrs.define, attrs.frozen])
 def test_cached_properties_are_dropped(record):
+    if record is not dataclasses.dataclass and attrs.__version_info__ < (23, 2):
+        pytest.skip("attrs has cached properties in slotted classes from 23.2")
+
     @record
     class Square:
         side: int
@@ -193,7 +196,7 @@ def test_records_that_derive_from_a_list_or_an_exception_keep_that_part():
     history = History(1)
     history.append("item")
     history, failure = nest.map_structure(double, (history, FailureError(2)))
-    assert (history.best, list(history), failure.code, failure.args) == (2, ["item"], 4, (2,))
+    assert (history.best, list(history), failure.code, failure.args) == (2, ["item"], 4, (4,))
 
 
 def test_a_record_is_read_beneath_its_attribute_hooks():
@@ -247,9 +250,13 @@ def test_a_container_that_cannot_be_rebuilt_is_named_with_its_path(container):
         assert f"{type(container).__name__} at ['k']['y']" in str(caught.value)
 
 
-def test_a_sorted_dict_that_would_lose_its_order_is_refused():
+def test_a_sorted_dict_keeps_its_key_function_which_a_layout_cannot():
+    descending = sortedcontainers.SortedDict(lambda key: -key, {1: 1, 2: 2})
+    result = nest.map_structure(double, descending)
+    result[3] = 0
+    assert (list(result.items()), list(descending)) == ([(3, 0), (2, 4), (1, 2)], [2, 1])
     with pytest.raises(nest.StructureError, match="another order"):
-        nest.map_structure(double, sortedcontainers.SortedDict(lambda key: -key, {1: 1, 2: 2}))
+        nest.flatten_with_layout(descending)[1].pack([0, 0])
 
 
 def test_a_field_without_a_slot_is_refused():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Collection, Iterator
 from types import GetSetDescriptorType, MemberDescriptorType, WrapperDescriptorType
 from typing import Any
@@ -16,18 +17,22 @@ class Attributes:
         self.has_dict = cls.__dictoffset__ != 0
         is_hooked = not isinstance(class_attribute(cls, "__getattribute__"), WrapperDescriptorType)
         self.dict_of: Callable[[Any], dict[str, Any]] = _raw_dict if is_hooked else vars
-        self._reset = tuple(name for name in _hashes_reset_to_none(cls) if name not in skipped)
+        expected = [name for name in _hashes_expected_set(cls) if name not in skipped]
+        self._reset = {name: _blank_hash(cls) for name in expected}
         self.dropped = frozenset((*skipped, *_cached_properties(cls), *_cached_hashes(cls)))
         self._slots = tuple(name for name in _slots(cls) if name not in self.dropped)
         self.has_other_slots = bool(self._slots or self._reset)
         has_own_dict = isinstance(class_attribute(cls, "__dict__"), GetSetDescriptorType)
+        # A Munch, for one, shows its items as its `__dict__`, and has attributes behind that.
+        self.hides_dict = self.has_dict and isinstance(class_attribute(cls, "__dict__"), property)
+        self._stored = _hidden_dict if self.hides_dict else self.dict_of
         # Whether copying the `__dict__`, less `dropped`, is all that there is to do.
         self.are_plain = not self.has_other_slots and (has_own_dict or not self.has_dict)
 
     def read(self, node: object) -> dict[str, Any]:
         state = {}
         if self.has_dict:
-            found = self.dict_of(node).copy()
+            found = self._stored(node).copy()
             state = {name: value for name, value in found.items() if name not in self.dropped}
         for name in self._slots:
             try:
@@ -37,20 +42,29 @@ class Attributes:
         return state
 
     def write(self, node: object, state: dict[str, Any] | None) -> None:
-        for name in self._reset:
-            object.__setattr__(node, name, None)
-        if not state:
-            return
-        for name, value in state.items():
-            if name in self._slots:
-                object.__setattr__(node, name, value)
-            else:
-                self.dict_of(node)[name] = value
+        for name, blank in self._reset.items():
+            object.__setattr__(node, name, blank)
+        if state:
+            for name, value in state.items():
+                self.put(node, name, value)
+
+    def put(self, node: object, name: str, value: object) -> None:
+        if name in self._slots:
+            object.__setattr__(node, name, value)
+        else:
+            self._stored(node)[name] = value
 
 
 def _raw_dict(node: object) -> dict[str, Any]:
     """Like `vars`, but beneath a class's own `__getattribute__`."""
     return object.__getattribute__(node, "__dict__")  # type: ignore[no-any-return]
+
+
+def _hidden_dict(node: object) -> dict[str, Any]:
+    import ctypes  # Slow to import.
+
+    signature = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_void_p)
+    return signature(("PyObject_GenericGetDict", ctypes.pythonapi))(node, None)  # type: ignore[no-any-return]
 
 
 def class_attribute(cls: type, name: str) -> Any:
@@ -98,7 +112,27 @@ def _cached_hashes(cls: type) -> list[str]:
     ]
 
 
-def _hashes_reset_to_none(cls: type) -> list[str]:
+def keeps_fixed_hash(cls: type) -> bool:
+    """Tell whether `__hash__` only returns what the constructor has computed."""
+    names = _names_in_hash(cls)
+    return len(names) == 1 and all(name.endswith("hash") and name != "hash" for name in names)
+
+
+def _blank_hash(cls: Any) -> object:
+    """Return what marks a cached hash as unknown: what `__hash__` first compares it with."""
+    import dis  # Slow to import.
+
+    for load, use in itertools.pairwise(dis.get_instructions(cls.__hash__)):
+        if "CALL" in use.opname or "JUMP" in use.opname:
+            break
+        if use.opname in ("COMPARE_OP", "IS_OP"):
+            if load.opname == "LOAD_GLOBAL":
+                return cls.__hash__.__globals__.get(load.argval)
+            return load.argval if load.opname in ("LOAD_CONST", "LOAD_SMALL_INT") else None
+    return None
+
+
+def _hashes_expected_set(cls: type) -> list[str]:
     """Return the cached hashes that `__hash__` expects to find set."""
     if {"AttributeError", "getattr", "hasattr"} & set(_names_in_hash(cls)):
         return []

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from types import BuiltinFunctionType, WrapperDescriptorType
 from typing import Any
 
 from nest._base.errors import StructureError, unplaced_error
-from nest._base.wording import an_instance, clip, counted, type_name
+from nest._base.wording import an_instance, clip, type_name
 
+REMEDY = "Tell nest how with register_node, or keep it whole with register_leaf"
 _HEAP_TYPE = 1 << 9
 
 
@@ -36,34 +39,36 @@ def keeps_items_in(cls: type, base: Any) -> bool:
     return (
         getattr(cls, "__iter__", None) is getattr(base, "__iter__", None)
         and getattr(cls, "__len__", None) is base.__len__
-        and not any(is_written_in_c(each) for each in cls.__mro__ if each not in base.__mro__)
+        and not has_storage_in_c(cls, base)
     )
 
 
-def call_type(cls: Any, content: Any) -> Any:
-    """Return `cls(content)`."""
+def has_storage_in_c(cls: type, base: Any) -> bool:
+    """Tell whether a subclass of `base` has a further base that is written in C."""
+    return any(is_written_in_c(each) for each in cls.__mro__ if each not in base.__mro__)
+
+
+@contextlib.contextmanager
+def refusing(cls: type, attempt: str) -> Iterator[None]:
+    """Turn what the code of `cls` raises into a refusal to rebuild it."""
     try:
-        return cls(content)
+        yield
     except Exception as error:
-        reason = clip(f"{type_name(type(error))}: {error}", 150)
-        attempt = f"calling it with {an_instance(type(content))}"
-        raise cannot_rebuild(cls, f"{attempt} raised {reason}") from error
+        raise _failed(cls, attempt, error) from error
 
 
-def fill_by_calling(cls: Any, items: list[Any] | dict[Any, Any]) -> Any:
-    """Return `cls(items)`, unless the constructor took them for something other than its items."""
-    keys, count = list(items) if isinstance(items, dict) else [], len(items)
-    node = call_type(cls, items)
-    if len(node) != count or not all(key in node for key in keys):
-        attempt = f"calling it with {an_instance(type(items))} of {counted(count, 'item')}"
-        raise cannot_rebuild(cls, f"{attempt} gave a container of other items")
-    if isinstance(node, dict) and list(node) != keys:  # A SortedDict with a key function, say.
-        raise cannot_rebuild(cls, "calling it with a dict put the keys in another order")
-    return node
+def call_type(cls: Any, content: Any, settings: dict[str, Any]) -> Any:
+    """Return `cls(content, **settings)`."""
+    try:
+        return cls(content, **settings)
+    except Exception as error:
+        raise _failed(cls, f"calling it with {an_instance(type(content))}", error) from error
+
+
+def _failed(cls: type, attempt: str, error: Exception) -> StructureError:
+    reason = clip(f"{type_name(type(error))}: {error}", 150).rstrip(".")
+    return cannot_rebuild(cls, f"{attempt} raised {reason}")
 
 
 def cannot_rebuild(cls: type, reason: str) -> StructureError:
-    return unplaced_error(
-        f"Cannot rebuild the {type_name(cls)}",
-        f"{reason}. Tell nest how with register_node, or keep it whole with register_leaf",
-    )
+    return unplaced_error(f"Cannot rebuild the {type_name(cls)}", f"{reason}. {REMEDY}")

@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections import ChainMap, OrderedDict, UserDict, defaultdict
 from typing import Any
 
-from nest._traversal.equality import position_of
-from nest._traversal.key_order import in_visiting_order, visiting_order
+from nest._traversal.key_order import in_visiting_order
 from nest._traversal.kinds.attributes import Attributes
-from nest._traversal.kinds.construction import fill_by_calling
 from nest._traversal.kinds.kind import MISSING, Kind, Node, Storage
 
 MAPPING_BASES = (OrderedDict, defaultdict, dict, UserDict, ChainMap)
@@ -71,7 +69,7 @@ class StandardMapping(AnyMapping):
         items = self._items(node)
         factory = node.default_factory if self._has_factory else None
         is_own_dict = self._is_own_dict(node)
-        state = {} if is_own_dict else self._attributes.read(node)
+        state = {} if is_own_dict else self._shown_attributes(node)
         aliases = tuple(name for name in state if name in items and items[name] is state[name])
         keys, children = in_visiting_order(items)
         return Node(self, type(node), keys, children, (tuple(items), factory, aliases, is_own_dict))
@@ -108,8 +106,13 @@ class StandardMapping(AnyMapping):
             object.__setattr__(node, "default_factory", factory)
         if is_own_dict:
             object.__setattr__(node, "__dict__", node)
-        self._attributes.write(node, {**(extras or {}), **{name: items[name] for name in aliases}})
+        followed = {} if self._attributes.hides_dict else {name: items[name] for name in aliases}
+        self._attributes.write(node, {**(extras or {}), **followed})
         return node
+
+    def _shown_attributes(self, node: Any) -> dict[str, Any]:
+        attributes = self._attributes
+        return attributes.dict_of(node) if attributes.hides_dict else attributes.read(node)
 
     def _is_own_dict(self, node: Any) -> bool:
         return self._attributes.has_dict and self._attributes.dict_of(node) is node
@@ -123,24 +126,7 @@ class StandardMapping(AnyMapping):
             return {key: value for layer in reversed(node.maps) for key, value in layer.items()}
         items = dict(self._base.items(node))
         # An OrderedDict does not list what dict's own methods put in it.
-        return items if len(items) == len(node) else items | dict(dict.items(node))
-
-
-class OtherMapping(AnyMapping):
-    """A mapping that only its own constructor can fill."""
-
-    def split(self, node: Any) -> Node:
-        order = tuple(node)
-        keys = tuple(map(order.__getitem__, visiting_order(order)))
-        return Node(self, type(node), keys, [node[key] for key in keys], order)
-
-    def child(self, node: Any, entry: Any) -> Any:
-        # Its own look-up may make a default, or take other spellings of a key.
-        position = position_of(entry, keys := tuple(node))
-        return MISSING if position is None else node[keys[position]]
-
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        return fill_by_calling(cls, in_order(context, keys, children))
+        return items if len(items) == dict.__len__(node) else items | dict(dict.items(node))
 
 
 def in_order(order: Any, keys: Any, children: Any) -> dict[Any, Any]:

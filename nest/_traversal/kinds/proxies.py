@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from nest._traversal.kinds.construction import call_type
+from nest._traversal.kinds.construction import call_type, cannot_rebuild
+from nest._traversal.kinds.inspection import detached, holds, is_atom, parts
 from nest._traversal.kinds.kind import MISSING, Kind, Node
 
 
@@ -27,11 +28,34 @@ class Proxy(Kind):
         opened = None if wrapped is None else self._kind_of(type(wrapped)).split(wrapped)
         if opened is None:
             return None
-        return opened._replace(kind=Wrapped(type(node), opened.kind))
+        return opened._replace(kind=Wrapped(_declared_class(node), opened.kind))
 
     def child(self, node: Any, entry: Any) -> Any:
         wrapped = getattr(node, "__wrapped__", None)
         return MISSING if wrapped is None else self._kind_of(type(wrapped)).child(wrapped, entry)
+
+
+def _declared_class(proxy: object) -> type:
+    """An AutoObjectProxy, such as a lazy one, makes a subclass for each instance."""
+    cls: Any = type(proxy)
+    return cls.__base__ if any(b.__name__ == "AutoObjectProxy" for b in cls.__mro__[1:]) else cls  # type: ignore[no-any-return]
+
+
+def _own_attributes(proxy: Any) -> dict[str, Any]:
+    """Return the proxy's own attributes, less those that lead to what it wraps."""
+    wrapped, state = proxy.__wrapped__, getattr(proxy, "__self_dict__", {})
+    return {
+        name: value
+        for name, value in state.items()
+        if name.startswith("_self_")
+        and value is not wrapped
+        and not holds(value, [part for part in parts(wrapped) if not is_atom(part)], proxy)
+    }
+
+
+class _Extras(NamedTuple):
+    inner: Any
+    attributes: dict[str, Any]
 
 
 class Wrapped(Kind):
@@ -45,10 +69,20 @@ class Wrapped(Kind):
         self.has_static = inner.has_static
 
     def extras(self, node: Any) -> Any:
-        return self.inner.extras(node.__wrapped__)
+        return _Extras(self.inner.extras(node.__wrapped__), _own_attributes(node))
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        return call_type(self._proxy_class, self.inner.build(cls, keys, context, extras, children))
+        inner_extras, attributes = extras or (None, {})
+        wrapped = self.inner.build(cls, keys, context, inner_extras, children)
+        is_lazy = hasattr(self._proxy_class, "__wrapped_factory__")
+        proxy = call_type(self._proxy_class, (lambda: wrapped) if is_lazy else wrapped, {})
+        if type(getattr(proxy, "__wrapped__", None)) is not type(wrapped):
+            raise cannot_rebuild(self._proxy_class, "calling it gave a proxy of something else")
+        for name, value in attributes.items():
+            made = getattr(proxy, "__self_dict__", {}).get(name)
+            if is_atom(made) or not any(True for _ in parts(made)):  # Else it follows the children.
+                setattr(proxy, name, detached(value))
+        return proxy
 
     def static(self, context: Any) -> dict[str, Any] | None:
         return self.inner.static(context)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import typing
 from collections import deque
 from types import FunctionType, MemberDescriptorType
 from typing import Any
@@ -64,13 +65,25 @@ def _aliases(state: dict[str, Any], keys: Any, children: tuple[Any, ...]) -> tup
     return tuple([i for i, key in enumerate(keys) if key in state and state[key] is children[i]])
 
 
+class _Inherited(typing.NamedTuple):
+    """The extras of a record that derives from a sequence or an exception."""
+
+    state: dict[str, Any]
+    items: list[Any]
+    maxlen: int | None
+
+
+class _Field(typing.NamedTuple):
+    name: str
+
+
 class Record(Kind):
     """An attrs class or a dataclass. The context is the (name, value) of each static field."""
 
     entry = "field"
 
     def __init__(self, cls: type) -> None:
-        declared = _declared_fields(cls)
+        declared = declared_fields(cls)
         names = [field.name for field in declared]
         self.static_fields = tuple(field.name for field in declared if _is_static(field.metadata))
         self.fields = tuple(name for name in names if name not in self.static_fields)
@@ -80,21 +93,15 @@ class Record(Kind):
         self._read: Any = getattr if _reads_plainly(cls) else _read_raw
         is_guarded = class_attribute(cls, "__setattr__") is not vars(object)["__setattr__"]
         self._write: Any = _write_raw if is_guarded else setattr
-        self._choose_storage(cls, [class_attribute(cls, name) for name in names])
-
-    def _choose_storage(self, cls: type, members: list[Any]) -> None:
-        slots = sum(isinstance(member, MemberDescriptorType) for member in members)
-        descriptors = sum(
-            (hasattr(type(member), "__get__") or hasattr(type(member), "__set__"))
-            and not isinstance(member, FunctionType)
-            for member in members
-        )
-        if self._base is not object or self._read is not getattr or descriptors > slots:
-            return
-        self.storage = Storage.FIELDS
-        has_room = self._attributes.has_dict or slots == len(members)
-        self.is_plain = has_room and self._attributes.are_plain
-        self.dropped = self._attributes.dropped
+        self._hooks_writes = _hooks_writes(cls)
+        self._arguments = tuple(field.name for field in declared if _is_argument(cls, field))
+        if self._base is object and self._read is getattr and not _has_descriptors(cls):
+            self.storage = Storage.FIELDS
+            has_room = self._attributes.has_dict or all(
+                isinstance(class_attribute(cls, name), MemberDescriptorType) for name in names
+            )
+            self.is_plain = self._attributes.are_plain and has_room
+            self.dropped = self._attributes.dropped
 
     def split(self, node: Any) -> Node:
         read = self._read
@@ -118,19 +125,31 @@ class Record(Kind):
         base = self._base
         if base is object:
             return self._attributes.read(node)
-        inherited: tuple[Any, Any] = [], None
+        items: Any = ()
         if base in (list, tuple, deque):
-            inherited = list(base.__iter__(node)), node.maxlen if base is deque else None
+            items = list(base.__iter__(node))
         elif issubclass(base, BaseException):
-            inherited = node.args, None
-        return self._attributes.read(node), inherited
+            items = self._arguments_by_field(node)
+        maxlen = node.maxlen if base is deque else None
+        return _Inherited(self._attributes.read(node), items, maxlen)
+
+    def _arguments_by_field(self, error: Any) -> list[Any]:
+        """Return an exception's `args`, with a `_Field` for each one that is a field's value."""
+        opened = self.split(error)
+        values = dict(zip(opened.keys, opened.children, strict=True))
+        arguments = []
+        for position, argument in enumerate(error.args):
+            candidates = (*self._arguments[position : position + 1], *values)
+            names = [name for name in candidates if values.get(name, error) is argument]
+            arguments.append(_Field(names[0]) if names else argument)
+        return arguments
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         if self._base is object:
             state, node = extras, object.__new__(cls)
         else:
-            state, inherited = extras or (None, ((), None))
-            node = self._allocate(cls, *inherited)
+            state = extras and extras.state
+            node = self._allocate(cls, extras, dict((*zip(keys, children, strict=True), *context)))
         if state or self._attributes.has_other_slots:
             self._attributes.write(node, state)
         write = self._write
@@ -143,16 +162,22 @@ class Record(Kind):
             raise cannot_rebuild(cls, f"its field {name!r} cannot be set") from error
         return node
 
-    def _allocate(self, cls: Any, items: Any, maxlen: int | None) -> Any:
+    def _allocate(self, cls: Any, inherited: _Inherited | None, fields: dict[str, Any]) -> Any:
         base = self._base
         if base in (list, tuple, deque):
+            _, items, maxlen = inherited or (None, [], None)
             return new_sequence(cls, base, items, maxlen)
-        if issubclass(base, BaseException):
-            return base.__new__(cls, *items)
+        if issubclass(base, BaseException):  # Copying and pickling call the class with its args.
+            usual = [_Field(name) for name in self._arguments if name in fields]
+            items = usual if inherited is None else inherited.items
+            arguments = [fields[each.name] if type(each) is _Field else each for each in items]
+            error = base.__new__(cls, *arguments)
+            BaseException.__init__(error, *arguments)
+            return error
         raise cannot_rebuild(cls, f"its base {type_name(base)} has state that nest cannot copy")
 
 
-def _declared_fields(cls: Any) -> tuple[Any, ...]:
+def declared_fields(cls: Any) -> tuple[Any, ...]:
     """Return the fields that the nearest decorated class declares or inherits."""
     members = next(
         vars(base)
@@ -164,6 +189,35 @@ def _declared_fields(cls: Any) -> tuple[Any, ...]:
     import dataclasses  # Slow to import, and loaded by now.
 
     return dataclasses.fields(cls)
+
+
+def is_hooked_record(cls: type) -> bool:
+    """Tell whether code of the record's own runs when a field is read or written."""
+    return _has_descriptors(cls) or _hooks_writes(cls) or not _reads_plainly(cls)
+
+
+def _has_descriptors(cls: type) -> bool:
+    members = (class_attribute(cls, field.name) for field in declared_fields(cls))
+    return any(
+        (hasattr(type(member), "__get__") or hasattr(type(member), "__set__"))
+        and not isinstance(member, (FunctionType, MemberDescriptorType))
+        for member in members
+    )
+
+
+def _hooks_writes(cls: type) -> bool:
+    """Tell whether it has a `__setattr__` other than those that attrs and dataclasses write."""
+    members = next(vars(base) for base in cls.__mro__ if "__setattr__" in vars(base))
+    method = members["__setattr__"]
+    is_generated = getattr(members.get("__dataclass_params__"), "frozen", False) or (
+        members.get("__attrs_own_setattr__") or getattr(method, "__module__", "") == "attr._make"
+    )
+    return isinstance(method, FunctionType) and not is_generated
+
+
+def _is_argument(cls: type, field: Any) -> bool:
+    """Tell whether an exception of this class has the field among its `args`."""
+    return bool(field.init and (is_attrs_class(cls) or not field.kw_only))
 
 
 def _without(name: str, names: tuple[str, ...]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from nest._traversal.equality import position_of
 from nest._traversal.kinds.attributes import Attributes
-from nest._traversal.kinds.construction import cannot_rebuild, fill_by_calling
+from nest._traversal.kinds.construction import cannot_rebuild
 from nest._traversal.kinds.kind import MISSING, Kind, Node, Storage
 
 SEQUENCE_BASES = (list, tuple, deque, UserList)
@@ -94,34 +94,6 @@ def new_sequence(cls: Any, base: Any, items: list[Any], maxlen: int | None) -> A
     return node
 
 
-class OtherSequence(Kind):
-    """A sequence that only its own constructor can fill."""
-
-    def __init__(self, family: str = "") -> None:
-        self.family = family
-
-    def split(self, node: Any) -> Node:
-        children = tuple(node)
-        return Node(self, type(node), range(len(children)), children, None)
-
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        return fill_by_calling(cls, children)
-
-
-class TorchSize(OtherSequence):
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        # Its constructor would turn a bool or a one-element tensor into an int.
-        sizes = all(type(child) is int or type(child).__name__ == "SymInt" for child in children)
-        return cls(children) if sizes else tuple(children)
-
-
-class RebuiltAsList(OtherSequence):
-    """A container, such as a dict view, that cannot be made from its items."""
-
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        return children
-
-
 class StructSequence(Kind):
     """A tuple made in C, such as `os.stat_result`, which may have fields beyond its items."""
 
@@ -130,7 +102,7 @@ class StructSequence(Kind):
     def split(self, node: Any) -> Node:
         cls = type(node)
         has_hidden = cls.n_fields > cls.n_sequence_fields
-        hidden = tuple(node.__reduce__()[1][1].items()) if has_hidden else ()
+        hidden = tuple(_hidden_fields(node).items()) if has_hidden else ()
         return Node(self, cls, range(len(node)), tuple(node), hidden)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
@@ -138,3 +110,8 @@ class StructSequence(Kind):
             return cls(children, dict(context)) if context else cls(children)
         except TypeError as error:
             raise cannot_rebuild(cls, "Python code cannot make one") from error
+
+
+def _hidden_fields(node: Any) -> dict[str, Any]:
+    _, (_, fields) = node.__reduce__()
+    return fields  # type: ignore[no-any-return]

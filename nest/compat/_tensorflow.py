@@ -1,0 +1,133 @@
+"""The protocols through which TensorFlow opens classes."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import abc
+from typing import Any
+
+from nest._base.class_names import class_names
+from nest._traversal.kinds import composites
+from nest._traversal.kinds.defaults import derives
+from nest._traversal.kinds.kind import Kind, Node
+from nest._traversal.kinds.other_containers import OtherSequence
+from nest._traversal.kinds.records import is_attrs_class
+
+# These have the protocol too, but stand for one dense tensor.
+_NEVER_OPENED = {"tensorflow.DenseSpec", "tensorflow.ResourceVariable"}
+
+
+def tensorflow_kind(cls: type) -> Kind | None:
+    if issubclass(cls, bytearray):
+        return OtherSequence(cls)
+    has_protocol = hasattr(cls, "__tf_flatten__") and hasattr(cls, "__tf_unflatten__")
+    return _Flattened() if has_protocol and not _is_container(cls) else None
+
+
+def expanded_kind(cls: type) -> Kind | None:
+    """The rule behind `expand_composites`. Sparse and ragged values have the paths of nest's."""
+    names = class_names(cls)
+    if names & {"tensorflow.SparseTensor", "tensorflow.SparseTensorSpec"}:
+        return _Sparse()
+    if names & {"tensorflow.RaggedTensor", "tensorflow.RaggedTensorSpec"}:
+        return _Ragged()
+    return protocol_kind(cls) or composites.composite_kind(cls)
+
+
+def protocol_kind(cls: type) -> Kind | None:
+    names = class_names(cls)
+    has_protocol = names & {"tensorflow.CompositeTensor", "tensorflow.TypeSpec"}
+    return (
+        _Composite() if has_protocol and not (names & _NEVER_OPENED or _is_container(cls)) else None
+    )
+
+
+def _is_container(cls: type) -> bool:
+    return derives(cls, abc.Mapping, tuple, list) or is_attrs_class(cls)
+
+
+class _Flattened(Kind):
+    def split(self, node: Any) -> Node:
+        metadata, components = node.__tf_flatten__()
+        return Node(self, type(node), range(len(components)), tuple(components), metadata)
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        return cls.__tf_unflatten__(context, tuple(children))
+
+
+def _is_spec(cls: type) -> bool:
+    return "tensorflow.TypeSpec" in class_names(cls)
+
+
+def _spec_and_components(node: Any) -> tuple[Any, Any]:
+    if _is_spec(type(node)):
+        return node, node._component_specs
+    spec = node._type_spec
+    return spec, spec._to_components(node)
+
+
+class _Composite(Kind):
+    """A composite value or its spec, whose one child is its components. The context is the spec."""
+
+    entry = "key"
+    family = "composite"
+    has_static = True
+
+    def split(self, node: Any) -> Node:
+        spec, components = _spec_and_components(node)
+        return Node(self, type(node), (spec.value_type.__name__,), (components,), spec)
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        return context._from_components(*children)
+
+    def static(self, context: Any) -> dict[str, Any]:
+        return {"type spec": _UpToShapes(context)}
+
+
+class _UpToShapes:
+    """A spec that equals those with which it has a common supertype."""
+
+    def __init__(self, spec: Any) -> None:
+        self.spec = spec._without_tensor_names()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, _UpToShapes):
+            return NotImplemented
+        return self.spec.most_specific_common_supertype([other.spec]) is not None
+
+    def __repr__(self) -> str:
+        return repr(self.spec)
+
+
+class _Arrays(Kind):
+    """A sparse or ragged value, or its spec. The context is the spec, and nest's own context."""
+
+    _native: Kind
+
+    def split(self, node: Any) -> Node:
+        spec, components = _spec_and_components(node)
+        keys = composites.SPARSE_FIELDS if self.entry == "field" else range(len(components))
+        opened = None if spec is node else self._native.split(node)
+        return Node(self, type(node), keys, components, (spec, opened and opened.context))
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        spec, native_context = context
+        if _is_spec(cls):
+            return spec._from_components(children)
+        # Only in a graph does the spec know sizes that the new components don't tell. They
+        # may contradict it, and then they are right.
+        if any("tensorflow.SymbolicTensor" in class_names(type(child)) for child in children):
+            with contextlib.suppress(ValueError):
+                return spec._from_components(children)
+        return self._native.build(cls, keys, native_context, None, children)
+
+
+class _Sparse(_Arrays):
+    entry = "field"
+    family = "sparse"
+    _native = composites.TensorFlowSparse()
+
+
+class _Ragged(_Arrays):
+    family = "ragged"
+    _native = composites.TensorFlowRagged()

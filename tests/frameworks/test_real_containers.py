@@ -1,0 +1,333 @@
+"""A rebuild is right or refused, on the containers of popular packages."""
+
+import collections
+import io
+
+import addict
+import attrs
+import bidict
+import boltons.cacheutils
+import boltons.dictutils
+import box
+import cachetools
+import chex
+import easydict
+import flax.core
+import flax.struct
+import frozendict
+import frozenlist
+import gymnasium.spaces
+import immutabledict
+import immutables
+import ml_collections
+import multidict
+import munch
+import numpy as np
+import omegaconf
+import pydantic.dataclasses
+import pyrsistent
+import pytest
+import rebuild_laws as laws
+import requests.structures
+import ruamel.yaml
+import sklearn.utils
+import sortedcontainers
+import tensordict
+import tensordict.nn
+import tensorflow as tf
+import tomlkit
+import torch
+import transformers
+import werkzeug.datastructures
+import wrapt
+import yacs.config
+from ray.rllib.policy.sample_batch import SampleBatch
+from rebuild_laws import Sample
+from tensordict import TensorDict
+
+import nest
+from nest.compat import dm_tree, tf_nest
+
+
+def then(container, *changes):
+    for change in changes:
+        change(container)
+    return container
+
+
+def keyed(cls, **settings):
+    return lambda a, b: cls({"b": b, "a": a}, **settings)
+
+
+def tensor(number):
+    return torch.full((3, 2), float(number))
+
+
+def array(number):
+    return np.full((3, 2), float(number))
+
+
+def rows(batch):
+    return batch.batch_size, batch.names, batch.device, batch.is_locked, nest.flatten(batch[0])
+
+
+@tensordict.tensorclass
+class Transition:
+    obs: torch.Tensor
+    action: torch.Tensor
+    task: str = "walk"
+    reward: torch.Tensor = None
+
+
+class Observation(tensordict.TensorClass["frozen"]):
+    pixels: torch.Tensor
+    state: torch.Tensor
+
+
+class Typed(tensordict.TypedTensorDict):
+    a: torch.Tensor
+    b: torch.Tensor
+
+
+@chex.dataclass
+class ChexState:
+    b: float
+    a: float
+
+
+@flax.struct.dataclass
+class TrainState:
+    a: float
+    b: float
+    name: str = flax.struct.field(pytree_node=False)
+
+
+@pydantic.dataclasses.dataclass(config={"validate_assignment": True})
+class Validated:
+    a: float
+    b: float
+
+
+@attrs.define
+class DivergedError(Exception):
+    loss: float
+    step: float
+
+
+@attrs.define
+class Schema:
+    b: float = 0.0
+    a: float = 0.0
+
+
+def config(*flags):
+    def make(a, b):
+        made = omegaconf.OmegaConf.create({"b": {"c": [b]}, "a": a})
+        made._set_flag(list(flags), [True] * len(flags))
+        return made
+
+    return Sample(
+        make,
+        lambda c: [(omegaconf.OmegaConf.is_struct(x), x._get_flag("readonly")) for x in (c, c.b)],
+        adjust=lambda c: c._set_flag(["struct", "readonly"], [False, False]),
+        bare=lambda a, b: omegaconf.OmegaConf.create({"b": {"c": [b]}, "a": a}),
+    )
+
+
+def commented(a, b):
+    return ruamel.yaml.YAML().load(f"b: [{b}]  # the rate\na: {a}\n")
+
+
+def as_yaml(document):
+    ruamel.yaml.YAML().dump(document, text := io.StringIO())
+    return text.getvalue()
+
+
+def tracked(a, b):
+    module = tf.Module()
+    module.table = {"b": [b], "a": a}
+    return module.table
+
+
+RIGHT = {
+    "TensorDict": Sample(keyed(TensorDict, batch_size=[3], names=["time"]), rows, tensor),
+    "TensorDict, locked": Sample(
+        keyed(TensorDict, batch_size=[3, 2], device="cpu", lock=True),
+        rows,
+        tensor,
+        adjust=TensorDict.unlock_,
+    ),
+    "TensorDict, no batch": Sample(keyed(TensorDict), lambda td: td.batch_size, tensor),
+    "TensorDict, nested, with text": Sample(
+        lambda a, b: TensorDict(
+            {
+                "next": TensorDict({"b": b}, [3, 2]),
+                "a": a,
+                "task": "walk",
+                "ids": tensordict.NonTensorStack("x", "y", "z"),
+                "empty": {},
+            },
+            [3],
+        ),
+        rows,
+        tensor,
+    ),
+    "LazyStackedTensorDict": Sample(
+        lambda a, b: tensordict.lazy_stack(TensorDict({"a": a, "b": b}, [3, 2]).unbind(1), 1),
+        lambda td: (rows(td), td.stack_dim),
+        tensor,
+    ),
+    "TensorDictParams": Sample(
+        lambda a, b: tensordict.TensorDictParams(TensorDict({"a": a, "b": b}, [3])),
+        lambda td: (td.batch_size, list(td.named_parameters())),
+        tensor,
+    ),
+    "TypedTensorDict": Sample(lambda a, b: Typed(a=a, b=b, batch_size=[3]), rows, tensor),
+    "tensorclass": Sample(lambda a, b: Transition(a, b, "run", batch_size=[3]), rows, tensor),
+    "TensorClass": Sample(lambda a, b: Observation(a, b, batch_size=[3]), rows, tensor),
+    "SampleBatch": Sample(
+        keyed(SampleBatch, _is_training=True, _num_grad_updates=7),
+        lambda batch: (batch.is_training, batch.num_grad_updates, batch[1:]["a"]),
+        array,
+        bare=keyed(SampleBatch),
+    ),
+    "gymnasium Dict": Sample(
+        lambda a, b: gymnasium.spaces.Dict(collections.OrderedDict(b=b, a=a)),
+        lambda space: gymnasium.spaces.flatten_space(space),
+        gymnasium.spaces.Discrete,
+    ),
+    "gymnasium Tuple": Sample(
+        lambda a, b: gymnasium.spaces.Tuple([a, b]), leaf=gymnasium.spaces.Discrete
+    ),
+    "ModelOutput": Sample(
+        lambda a, b: transformers.modeling_outputs.CausalLMOutput(loss=a, logits=b),
+        lambda output: output.to_tuple(),
+        tensor,
+    ),
+    "BatchEncoding": Sample(
+        keyed(transformers.BatchEncoding, n_sequences=2),
+        lambda encoding: encoding.n_sequences,
+        bare=keyed(transformers.BatchEncoding),
+    ),
+    "BatchFeature": Sample(keyed(transformers.BatchFeature), leaf=array),
+    "PackedSequence": Sample(
+        lambda a, b: torch.nn.utils.rnn.PackedSequence(a, b.long()), leaf=tensor
+    ),
+    "torch.return_types": Sample(lambda a, b: torch.return_types.max([a, b]), leaf=tensor),
+    "tf.Module's dict": Sample(tracked),
+    "flax FrozenDict": Sample(lambda a, b: flax.core.freeze({"b": {"c": b}, "a": a})),
+    "flax struct": Sample(lambda a, b: TrainState(a, b, "sgd")),
+    "chex dataclass": Sample(lambda a, b: ChexState(a=a, b=b)),
+    "sklearn Bunch": Sample(lambda a, b: sklearn.utils.Bunch(b=b, a=a)),
+    "OmegaConf, struct": config("struct"),
+    "OmegaConf, read-only": config("struct", "readonly"),
+    "OmegaConf, typed": Sample(
+        lambda a, b: omegaconf.OmegaConf.structured(Schema(b, a)),
+        omegaconf.OmegaConf.to_object,
+        bare=keyed(omegaconf.DictConfig),
+    ),
+    "ConfigDict": Sample(
+        lambda a, b: ml_collections.ConfigDict({"b": {"c": b}, "a": a}, type_safe=False).lock(),
+        lambda c: (c.is_locked, c.is_type_safe, c.b.is_locked),
+        adjust=ml_collections.ConfigDict.unlock,
+        bare=lambda a, b: ml_collections.ConfigDict({"b": {"c": b}, "a": a}),
+    ),
+    "FrozenConfigDict": Sample(keyed(ml_collections.FrozenConfigDict), hash),
+    "yacs CfgNode": Sample(
+        lambda a, b: then(keyed(yacs.config.CfgNode)(a, b), yacs.config.CfgNode.freeze),
+        yacs.config.CfgNode.is_frozen,
+        adjust=yacs.config.CfgNode.defrost,
+        bare=keyed(yacs.config.CfgNode),
+    ),
+    "Box": Sample(
+        lambda a, b: box.Box({"b c": b, "a": a}, box_dots=True),
+        lambda c: (c.b_c, c._box_config["box_dots"], dict(c._box_config["__safe_keys"])),
+        adjust=lambda c: c.update({"x y": 1}),
+        bare=lambda a, b: box.Box({"b c": b, "a": a}),
+    ),
+    "Box, frozen": Sample(keyed(box.Box, frozen_box=True), hash, bare=keyed(box.Box)),
+    "BoxList": Sample(lambda a, b: box.BoxList([a, b]), bare=laws.ONLY_LEAVES),
+    "addict": Sample(lambda a, b: addict.Dict({"b": {"c": b}, "a": a})),
+    "EasyDict": Sample(lambda a, b: easydict.EasyDict({"b": {"c": b}, "a": a})),
+    "Munch": Sample(keyed(munch.Munch)),
+    "DefaultMunch": Sample(
+        lambda a, b: munch.DefaultMunch(0, b=b, a=a),
+        lambda c: c.absent,
+        bare=lambda a, b: munch.DefaultMunch(None, b=b, a=a),
+    ),
+    "ruamel.yaml": Sample(commented, as_yaml, int, bare=commented),
+    "tomlkit": Sample(
+        lambda a, b: tomlkit.parse(f"b = [{b}]  # the rate\na = {a}\n[t]\nc = 1\n"),
+        tomlkit.dumps,
+        int,
+        bare=laws.REFUSED,
+    ),
+    "pydantic dataclass": Sample(Validated),
+    "attrs exception": Sample(DivergedError, lambda error: error.args),
+    "frozendict": Sample(keyed(frozendict.frozendict), hash),
+    "immutabledict": Sample(keyed(immutabledict.immutabledict), hash),
+    "immutables.Map": Sample(keyed(immutables.Map), hash),
+    "bidict": Sample(keyed(bidict.bidict), lambda c: dict(c.inverse)),
+    "OrderedBidict": Sample(keyed(bidict.OrderedBidict), lambda c: dict(c.inverse)),
+    "boltons FrozenDict": Sample(keyed(boltons.dictutils.FrozenDict), hash),
+    "boltons OneToOne": Sample(
+        keyed(boltons.dictutils.OneToOne),
+        lambda c: dict(c.inv),
+        bare=laws.ONLY_LEAVES,
+        among=laws.CONTENTS,  # The standard library's copy of one changes the original.
+    ),
+    "CaseInsensitiveDict": Sample(keyed(requests.structures.CaseInsensitiveDict), lambda c: c["A"]),
+    "CIMultiDict": Sample(keyed(multidict.CIMultiDict), lambda c: c.getall("A")),
+    "werkzeug MultiDict": Sample(
+        keyed(werkzeug.datastructures.MultiDict), lambda c: c.getlist("a")
+    ),
+    "SortedDict, with a key": Sample(
+        lambda a, b: sortedcontainers.SortedDict(str.lower, {"B": b, "a": a}),
+        lambda c: (c.key, c.peekitem(0)),
+        bare=laws.REFUSED,
+    ),
+    "SortedKeyList": Sample(
+        lambda a, b: sortedcontainers.SortedKeyList([a, b], key=lambda x: x % 10),
+        lambda c: c.bisect_key_left(4),
+        [0, 1, 7, 3, 8, 9].__getitem__,  # Replacing one leaf must not change their order.
+        bare=lambda a, b: sortedcontainers.SortedKeyList([a, b]),
+    ),
+    "LazyObjectProxy": Sample(
+        lambda a, b: wrapt.LazyObjectProxy(lambda: {"b": b, "a": a}, interface=dict)
+    ),
+    "AutoObjectProxy": Sample(lambda a, b: wrapt.AutoObjectProxy([a, b])),
+}
+REFUSED = {
+    "pyrsistent pmap": lambda: pyrsistent.m(a=1),
+    "pyrsistent pvector": lambda: pyrsistent.v(1),
+    "FrozenList": lambda: then(frozenlist.FrozenList([1]), frozenlist.FrozenList.freeze),
+    "boltons LRU": lambda: boltons.cacheutils.LRU(5, {"a": 1}),
+    "LRUCache": lambda: then(cachetools.LRUCache(5), lambda c: c.update(a=1)),
+    "multidict, repeated key": lambda: multidict.MultiDict([("a", 1), ("a", 2)]),
+    "werkzeug, repeated key": lambda: werkzeug.datastructures.MultiDict([("a", 1), ("a", 2)]),
+    "boltons, repeated key": lambda: boltons.dictutils.OrderedMultiDict([("a", 1), ("a", 2)]),
+    "a view of a TensorDict": lambda: TensorDict({"a": tensor(1)}, [3])._get_sub_tensordict(0),
+}
+every_sample = pytest.mark.parametrize("sample", RIGHT.values(), ids=RIGHT)
+
+
+@every_sample
+@pytest.mark.parametrize("rebuild", laws.REBUILDS)
+def test_a_rebuild_is_like_what_the_package_makes(sample, rebuild):
+    laws.check_right(sample, rebuild)
+
+
+@every_sample
+def test_a_layout_packs_what_the_package_makes(sample):
+    laws.check_layout(sample)
+
+
+@every_sample
+@pytest.mark.parametrize("module", [tf_nest, dm_tree])
+def test_the_drop_ins_rebuild_as_rightly(sample, module):
+    laws.check_right(sample, lambda a, b: module.map_structure(lambda _, new: new, a, b))
+
+
+@pytest.mark.parametrize("make", REFUSED.values(), ids=REFUSED)
+def test_what_cannot_be_rebuilt_is_refused(make):
+    laws.check_refused(make())
