@@ -8,15 +8,11 @@ from typing import Any, NamedTuple
 
 from nest._base.class_names import class_names
 from nest._traversal.kinds.defaults import derives
+from nest._traversal.kinds.foreign import ARRAYS
 from nest._traversal.kinds.kind import Facts, Kind
 from nest._traversal.kinds.records import is_namedtuple_class
 from nest._traversal.kinds.registered import Registered
 
-_ARRAYS = {
-    *("numpy.ndarray", "numpy.generic", "scipy._spbase", "scipy.spmatrix", "torch.Tensor"),
-    *("jax.Array", "jaxlib.ArrayImpl", "jax.Tracer", "jax.JAXSparse"),
-    *("tensorflow.Tensor", "tensorflow.SparseTensor", "tensorflow.RaggedTensor"),
-}
 # Where each class of JAX's and PyTorch's path entries keeps the plain key, name or index.
 _PLAIN_PART = {
     "DictKey": "key",
@@ -73,7 +69,7 @@ def _keeps_own_rules(cls: type) -> bool:
         or (package in sys.stdlib_module_names and _is_defined_there(cls, package))
         or is_namedtuple_class(cls)
         or (issubclass(cls, tuple) and "n_sequence_fields" in vars(cls))
-        or not _ARRAYS.isdisjoint(class_names(cls))
+        or not ARRAYS.isdisjoint(class_names(cls))
     )
 
 

@@ -89,16 +89,16 @@ def _leaf(cls: type) -> Kind:
     return LEAF
 
 
+ARRAYS = frozenset(
+    {
+        *("numpy.ndarray", "numpy.generic", "scipy._spbase", "scipy.spmatrix", "torch.Tensor"),
+        *("jax.Array", "jaxlib.ArrayImpl", "jax.Tracer", "jax.JAXSparse"),
+        *("tensorflow.Tensor", "tensorflow.SparseTensor", "tensorflow.RaggedTensor"),
+    }
+)
 # By "package.Class", which covers subclasses. The first entry that fits wins.
 _KINDS: dict[str, Callable[[type], Kind]] = {
-    "array.array": _leaf,
-    "jax.Array": _leaf,
-    "numpy.ndarray": _leaf,
-    "numpy.generic": _leaf,
-    "scipy._spbase": _leaf,
-    "scipy.spmatrix": _leaf,
-    "tensorflow.Tensor": _leaf,
-    "torch.Tensor": _leaf,
+    **dict.fromkeys(("array.array", *ARRAYS), _leaf),
     "torch.Size": TorchSize,
     "gymnasium.Dict": _SortsPlainDicts,
     "gym.Dict": _SortsPlainDicts,
