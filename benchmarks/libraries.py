@@ -3,14 +3,18 @@
 import importlib
 import os
 import sys
+import warnings
+from typing import NamedTuple
 from unittest import mock
 
+import equinox
 import jax
+import numpy as np
 import optree
-import tensorflow as tf
 import torch.utils._pytree as torch_pytree
 import tree
 import workloads
+from flax import traverse_util
 
 import nest
 
@@ -24,91 +28,208 @@ def _import_with_python_engine():
 
 
 jax.tree_util.register_dataclass(workloads.Record)
-torch_pytree.register_dataclass(workloads.Record)
+jax.tree_util.register_dataclass(workloads.Layer)
 optree.register_pytree_node(
     workloads.Record,
     lambda r: ((r.observation, r.action, r.reward), None, ("observation", "action", "reward")),
     lambda _, children: workloads.Record(*children),
     namespace="bench",
 )
+optree.register_pytree_node(
+    workloads.Layer,
+    lambda layer: ((layer.weight, layer.bias), layer.heads),
+    lambda heads, children: workloads.Layer(*children, heads),
+    namespace="bench",
+)
+torch_pytree.register_dataclass(workloads.Record)
+_box = workloads.Box, workloads.split_box, workloads.build_box
+nest.register_node(*_box)
+jax.tree_util.register_pytree_node(*_box)
+optree.register_pytree_node(*_box, namespace="bench")
 
-_NEST = {
+# `a` and `b` are alike nests, and `leaves` those of `a`. A tuple is (untimed set-up, statement).
+_CORE = {
     "flatten": "m.flatten(a)",
     "pack": "m.pack_sequence_as(a, leaves)",
     "map": "m.map_structure(one, a)",
     "map two": "m.map_structure(two, a, b)",
     "check": "m.assert_same_structure(a, b)",
+}
+_PREFIXES = {
+    "is_nested": "m.is_nested(a)",
+    "flatten_up_to": "m.flatten_up_to(a, b)",
+    "map_structure_up_to": "m.map_structure_up_to(a, one, b)",
+}
+_PATHS = {
     "flatten_with_path": "m.flatten_with_path(a)",
     "map_structure_with_path": "m.map_structure_with_path(two, a)",
-    "flatten_up_to": "m.flatten_up_to(a, b)",
-    "Layout.pack": ("m.flatten_with_layout(a)[1]", "ready.pack(leaves)"),
+    "traverse": "m.traverse(keep, a)",
+    "traverse upwards": "m.traverse(keep, a, top_down=False)",
 }
+_LAYOUT = "layout = m.flatten_with_layout(a)[1]"
+_NEST = {
+    **_CORE,
+    **_PREFIXES,
+    **_PATHS,
+    "flatten_with_layout": "m.flatten_with_layout(a)",
+    "layout and pack": "flat, layout = m.flatten_with_layout(a); layout.pack(flat)",
+    "layout as a key": (f"{_LAYOUT}; cache = {{layout: 0}}", "cache[m.flatten_with_layout(b)[1]]"),
+    "Layout.pack": (_LAYOUT, "layout.pack(leaves)"),
+    "Layout.flatten": (_LAYOUT, "layout.flatten(b)"),
+    "Layout.flatten_up_to": (_LAYOUT, "layout.flatten_up_to(b)"),
+    "Layout.paths": (_LAYOUT, "layout.paths"),
+    "assert_shallow_structure": "m.assert_shallow_structure(a, b)",
+    "broadcast_prefix": "m.broadcast_prefix(prefix, a)",
+    "transpose_structure": "m.transpose_structure([0, 0], [a, b])",
+    "map only": "m.map_structure(one, a, only=ndarray)",
+    "diff": "m.diff(a, b)",
+    "partition": "m.partition(is_scalar, a)",
+    "combine": ("x, y = m.partition(is_scalar, a)", "m.combine(x, y)"),
+    "get_at": ("path = m.flatten_with_path(a)[-1][0]", "m.get_at(a, path)"),
+    "replace_at": ("path = m.flatten_with_path(a)[-1][0]", "m.replace_at(a, path, 0)"),
+    "to_path_dict": "m.to_path_dict(a)",
+    "from_path_dict": ("flat = m.to_path_dict(a)", "m.from_path_dict(a, flat)"),
+    "expand_path_dict": ("flat = m.to_path_dict(a)", "m.expand_path_dict(flat)"),
+}
+# NS stands for optree's keywords.
+_TREEDEF = "treedef = m.tree_structure(a NS)"
 _TREEDEFS = {
-    "flatten": "m.tree_leaves(a)",
-    "pack": "m.tree_structure(a).unflatten(leaves)",
-    "map": "m.tree_map(one, a)",
-    "map two": "m.tree_map(two, a, b)",
-    "check": "assert m.tree_structure(a) == m.tree_structure(b)",
-    "flatten_with_path": "m.tree_flatten_with_path(a)",
-    "map_structure_with_path": "m.tree_map_with_path(two, a)",
-    "flatten_up_to": "m.tree_structure(a).flatten_up_to(b)",
-    "Layout.pack": ("m.tree_structure(a)", "ready.unflatten(leaves)"),
+    "flatten": "m.tree_leaves(a NS)",
+    "pack": "m.tree_structure(a NS).unflatten(leaves)",
+    "map": "m.tree_map(one, a NS)",
+    "map two": "m.tree_map(two, a, b NS)",
+    "check": "assert m.tree_structure(a NS) == m.tree_structure(b NS)",
+    "flatten_with_path": "m.tree_flatten_with_path(a NS)",
+    "map_structure_with_path": "m.tree_map_with_path(two, a NS)",
+    "flatten_up_to": "m.tree_structure(a NS).flatten_up_to(b)",
+    "assert_shallow_structure": "m.tree_structure(a NS).flatten_up_to(b)",
+    "flatten_with_layout": "m.tree_flatten(a NS)",
+    "layout and pack": "flat, treedef = m.tree_flatten(a NS); treedef.unflatten(flat)",
+    "layout as a key": (f"{_TREEDEF}; cache = {{treedef: 0}}", "cache[m.tree_flatten(b NS)[1]]"),
+    "Layout.pack": (_TREEDEF, "treedef.unflatten(leaves)"),
+    "Layout.flatten": (_TREEDEF, "treedef.flatten_up_to(b)"),
+    "Layout.flatten_up_to": (_TREEDEF, "treedef.flatten_up_to(b)"),
 }
-_SHARED = {name: _NEST[name] for name in list(_NEST)[:5]}
-_TF_INTERNAL = importlib.import_module("tensorflow.python.util.nest")
+_COMPILED = _TREEDEFS | {
+    "map_structure_up_to": "m.tree_map(two, a, b NS)",
+    "broadcast_prefix": "m.tree_broadcast(prefix, a)",
+    "transpose_structure": (
+        "outer = m.tree_structure([0, 0] NS)",
+        "m.tree_transpose(outer, m.tree_structure(a NS), [a, b])",
+    ),
+}
+_JAX = _COMPILED | {
+    "is_nested": "m.is_tree_node(type(a))",
+    "diff": "list(equality_errors(a, b))",
+}
+_OPTREE = _COMPILED | {
+    "is_nested": "m.tree_is_leaf(a NS)",
+    "broadcast_prefix": "m.tree_broadcast_prefix(prefix, a NS)",
+    "Layout.paths": (_TREEDEF, "treedef.paths()"),
+    "partition": "m.tree_partition(is_scalar, a NS)",
+    "diff": "m.prefix_errors(a, b NS)",
+    "get_at": ("accessor = m.tree_accessors(a NS)[-1]", "accessor(a)"),
+}
+_TORCH = _TREEDEFS | {
+    "is_nested": "m.tree_is_leaf(a)",
+    "map only": "m.tree_map_only(ndarray, one, a)",
+    "get_at": ("path = m.tree_flatten_with_path(a)[0][-1][0]", "m.key_get(a, path)"),
+}
+_TF = {
+    **_CORE,
+    **_PREFIXES,
+    "flatten_with_path": "m.flatten_with_tuple_paths(a)",
+    "map_structure_with_path": "m.map_structure_with_tuple_paths(two, a)",
+    "assert_shallow_structure": "m.assert_shallow_structure(a, b)",
+    "to_path_dict": "dict(m.flatten_with_joined_string_paths(a))",
+    "from_path_dict": (
+        "flat = dict(m.flatten_with_joined_string_paths(a))",
+        "m.pack_sequence_as(a, [flat[n] for n, _ in m.flatten_with_joined_string_paths(a)])",
+    ),
+}
+_EQUINOX = {
+    "flatten": "jax.tree.leaves(a)",
+    "partition": "m.partition(a, is_scalar)",
+    "combine": ("x, y = m.partition(a, is_scalar)", "m.combine(x, y)"),
+    "replace_at": (
+        "name = jax.tree_util.keystr(jax.tree.leaves_with_path(a)[-1][0]);"
+        " where = eval('lambda t: t' + name)",
+        "m.tree_at(where, a, 0)",
+    ),
+}
+_FLAX = {
+    "flatten": "list(m.flatten_dict(a).values())",
+    "to_path_dict": "m.flatten_dict(a, sep='/')",
+    "expand_path_dict": ("flat = m.flatten_dict(a, sep='/')", "m.unflatten_dict(flat, sep='/')"),
+}
 
-# {name: (module, {operation: statement, or (untimed set-up, statement)})}
+
+class Library(NamedTuple):
+    module: object
+    statements: dict
+
+
 LIBRARIES = {
-    "nest": (nest, _NEST),
-    "nest (Python)": (_import_with_python_engine(), _NEST),
-    "JAX": (jax.tree_util, _TREEDEFS),
-    "optree": (optree, _TREEDEFS),
-    "dm-tree": (
-        tree,
-        {name: _NEST[name] for name in list(_NEST)[:-1]} | {"pack": "m.unflatten_as(a, leaves)"},
-    ),
-    "tf.nest": (
-        _TF_INTERNAL,
-        _SHARED
-        | {
-            "flatten_with_path": "m.flatten_with_tuple_paths(a)",
-            "map_structure_with_path": "m.map_structure_with_tuple_paths(two, a)",
-            "flatten_up_to": "m.flatten_up_to(a, b)",
-        },
-    ),
-    "torch": (torch_pytree, _TREEDEFS),
+    "nest": Library(nest, _NEST),
+    "nest (Python)": Library(_import_with_python_engine(), _CORE),
+    "JAX": Library(jax.tree_util, _JAX),
+    "optree": Library(optree, _OPTREE),
+    "dm-tree": Library(tree, _CORE | _PREFIXES | _PATHS | {"pack": "m.unflatten_as(a, leaves)"}),
+    "tf.nest": Library(importlib.import_module("tensorflow.python.util.nest"), _TF),
+    "torch": Library(torch_pytree, _TORCH),
+    "Equinox": Library(equinox, _EQUINOX),
+    "Flax": Library(traverse_util, _FLAX),
 }
-assert _TF_INTERNAL.flatten is tf.nest.flatten
-PEERS = [name for name in LIBRARIES if not name.startswith("nest")]
+LIBRARIES["nest (Python)"].module.register_node(*_box)
+OPERATIONS = list(_NEST)
+CORE_OPERATIONS = list(_CORE)
 
 
 def contestants(operation, make):
-    """Return what `timing.race` takes, after checking that every library sees the same leaves."""
+    """Return what `timing.race` takes, for the libraries that can do the same work as nest."""
     entries = {}
-    for name, (module, statements) in LIBRARIES.items():
-        if operation not in statements:
+    for name, library in LIBRARIES.items():
+        if operation not in library.statements:
             continue
-        has_records = make is workloads.records
-        needs_attrs = has_records and name in ("dm-tree", "tf.nest")
-        if (
-            needs_attrs
-            and name == "tf.nest"
-            and operation in ("map_structure_with_path", "flatten_up_to")
-        ):
-            continue  # It fails on attrs classes here.
-        a, b = (make(workloads.AttrsRecord) if needs_attrs else make() for _ in range(2))
-        variables = {"m": module, "a": a, "b": b, "one": lambda x: x, "two": lambda x, y: y}
-
-        def adapted(code, is_namespaced=has_records and name == "optree"):
-            for call in ("(a)", "(b)", ", a)", ", a, b)") if is_namespaced else ():
-                code = code.replace(call, f"{call[:-1]}, namespace='bench')")
-            return code.replace("flatten_up_to(b, namespace='bench')", "flatten_up_to(b)")
-
-        variables["leaves"] = eval(adapted(statements["flatten"]), variables)
-        assert len(variables["leaves"]) == len(nest.flatten(a)), name
-        statement = statements[operation]
-        if isinstance(statement, tuple):
-            variables["ready"] = eval(adapted(statement[0]), variables)
-            statement = statement[1]
-        entries[name] = adapted(statement), variables
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                entries[name] = _prepare(name, operation, make)
+        except Exception:  # It leaves a container shut, or fails on one.
+            if name.startswith("nest"):
+                raise
     return entries
+
+
+def _prepare(name, operation, make):
+    module, statements = LIBRARIES[name]
+    needs_attrs = make is workloads.records and name in ("dm-tree", "tf.nest")
+    a, b = (make(workloads.AttrsRecord) if needs_attrs else make() for _ in range(2))
+    needs_namespace = name == "optree" and make in workloads.REGISTERED
+    keywords = ", namespace='bench'" if needs_namespace else ""
+    variables = {
+        "m": module,
+        "a": a,
+        "b": b,
+        "prefix": nest.map_structure(lambda _: 0, a, is_leaf=lambda subtree: subtree is not a),
+        "one": lambda x: x,
+        "two": lambda x, y: y,
+        "keep": lambda subtree: None,
+        "is_scalar": lambda x: x.ndim == 0,
+        "ndarray": np.ndarray,
+        "jax": jax,
+        "equality_errors": jax._src.tree_util.equality_errors,
+    }
+    variables["leaves"] = eval(statements["flatten"].replace(" NS", keywords), variables)
+    if _identities(variables["leaves"]) != _identities(nest.flatten(a)):
+        raise ValueError(f"{name} finds other leaves")
+    entry = statements[operation]
+    set_up, statement = entry if isinstance(entry, tuple) else ("", entry)
+    set_up, statement = (code.replace(" NS", keywords) for code in (set_up, statement))
+    exec(set_up, variables)
+    exec(statement, dict(variables))
+    return statement, variables
+
+
+def _identities(leaves):
+    return sorted(id(leaf) for leaf in leaves if leaf is not None)  # JAX and optree skip None.

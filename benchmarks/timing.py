@@ -36,3 +36,11 @@ def print_table(title, header, rows):
     print(f"\n### {title}\n")
     for row in (header, ["---"] * len(header), *rows):
         print(f"| {' | '.join(row)} |", flush=True)
+
+
+def summarize(label, ratios):
+    """Print the geometric mean and the lowest of {cell: ratio}."""
+    lowest = min(ratios, key=ratios.get)
+    mean = f"geometric mean {statistics.geometric_mean(ratios.values()):.1f}×"
+    cell = ", ".join(map(str, lowest))
+    print(f"\n{label}: {mean} over {len(ratios)} cells, lowest {ratios[lowest]:.2f}× ({cell}).")

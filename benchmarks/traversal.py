@@ -1,69 +1,66 @@
-"""Traversal beside JAX, optree, dm-tree, tf.nest and PyTorch."""
+"""Traversal beside JAX, optree, dm-tree, tf.nest and PyTorch, and Equinox's and Flax's tools."""
 
 import statistics
 
 import workloads
-from libraries import LIBRARIES, PEERS, contestants
-from timing import micro, print_table, race
-
-CORE = ["flatten", "pack", "map", "map two", "check"]
-TOOLKIT = ["flatten_with_path", "map_structure_with_path", "flatten_up_to", "Layout.pack"]
+from libraries import CORE_OPERATIONS, OPERATIONS, contestants
+from timing import micro, print_table, race, summarize
 
 
-def measure(operations, nests):
-    return {
-        (workload, operation): race(contestants(operation, make))
-        for workload, make in nests.items()
-        for operation in operations
-    }
+def measure(operations, nests, rounds, with_python_engine=False):
+    """Return {(workload, operation): {library: seconds}}, for the cells that have a peer."""
+    cells = {}
+    for workload, make in nests.items():
+        for operation in operations:
+            entries = contestants(operation, make)
+            if not with_python_engine:
+                entries.pop("nest (Python)", None)
+            if len(entries) > 1:
+                cells[workload, operation] = race(entries, rounds)
+    return cells
 
 
 def lead(times):
     """Return the fastest peer, and how many times faster nest is."""
-    peer = min((name for name in PEERS if name in times), key=times.get)
+    peer = min((name for name in times if not name.startswith("nest")), key=times.get)
     return peer, times[peer] / times["nest"]
 
 
-def report(title, cells):
-    operations = list(dict.fromkeys(operation for _, operation in cells))
-    rows = []
-    for workload in dict.fromkeys(workload for workload, _ in cells):
-        row = [workload]
-        for operation in operations:
-            times = cells[workload, operation]
-            peer, ratio = lead(times)
-            row.append(f"{micro(times['nest'])} µs, {ratio:.1f}× {peer}")
-        rows.append(row)
-    print_table(title, ["", *operations], rows)
-    summarize("Against the fastest peer of each cell", {c: lead(t)[1] for c, t in cells.items()})
+def report(title, cells, by_operation=False):
+    """Print a table with a row for each workload or operation; return each cell's ratio."""
+    texts = {}
+    for cell, times in cells.items():
+        peer, ratio = lead(times)
+        time = "" if by_operation else f"{micro(times['nest'])} µs, "
+        texts[cell[::-1] if by_operation else cell] = f"{time}{ratio:.1f}× {peer}"
+    rows, columns = (list(dict.fromkeys(names)) for names in zip(*texts, strict=True))
+    table = [[row, *(texts.get((row, column), "") for column in columns)] for row in rows]
+    print_table(title, ["", *columns], table)
+    ratios = {cell: lead(times)[1] for cell, times in cells.items()}
+    summarize("Against the fastest peer of each cell", ratios)
+    return ratios
 
 
-def summarize(label, ratios):
-    lowest = min(ratios, key=ratios.get)
-    cell = ", ".join(lowest)
-    mean = statistics.geometric_mean(ratios.values())
-    print(f"\n{label}: geometric mean {mean:.1f}×, lowest {ratios[lowest]:.2f}× ({cell}).")
-
-
-def core():
-    cells = measure(CORE, workloads.CORE)
-    report("Core operations", cells)
-    ratios = {cell: times["torch"] / times["nest (Python)"] for cell, times in cells.items()}
-    summarize("The Python engine against torch's pytree", ratios)
-    return {
-        operation: {
-            name: statistics.geometric_mean(
-                times[name] / times["nest"] for cell, times in cells.items() if operation in cell
-            )
-            for name in LIBRARIES
+def core(slowdowns):
+    """Also fill `slowdowns` with each library's time as a multiple of nest's, by operation."""
+    cells = measure(CORE_OPERATIONS, workloads.CORE, 31, with_python_engine=True)
+    ratios = report("Core operations", cells)
+    python = {cell: times["torch"] / times["nest (Python)"] for cell, times in cells.items()}
+    summarize("The Python engine against torch's pytree", python)
+    for operation in CORE_OPERATIONS:
+        own = [times for cell, times in cells.items() if operation in cell]
+        names = [name for name in own[0] if all(name in times for times in own)]
+        slowdowns[operation] = {
+            name: statistics.geometric_mean(times[name] / times["nest"] for times in own)
+            for name in names
         }
-        for operation in CORE
-    }
+    return ratios
 
 
 def toolkit():
-    report("Paths, prefixes and layouts", measure(TOOLKIT, workloads.CORE))
+    operations = [name for name in OPERATIONS if name not in CORE_OPERATIONS]
+    return report("Other functions", measure(operations, workloads.TOOLKIT, 15), by_operation=True)
 
 
-def unusual():
-    report("Containers that the C engine leaves to Python", measure(CORE, workloads.UNUSUAL))
+def containers():
+    return report("Other containers", measure(CORE_OPERATIONS, workloads.CONTAINERS, 15))

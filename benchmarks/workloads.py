@@ -2,9 +2,12 @@
 
 import collections
 import dataclasses
+import enum
 
 import attrs
 import numpy as np
+import torch
+from transformers.modeling_outputs import CausalLMOutputWithPast
 
 TimeStep = collections.namedtuple("TimeStep", "step_type reward discount observation extras")
 State = collections.namedtuple("State", "hidden cell")
@@ -24,6 +27,31 @@ class AttrsRecord:
     observation: np.ndarray
     action: np.ndarray
     reward: np.ndarray
+
+
+@dataclasses.dataclass
+class Layer:
+    weight: np.ndarray
+    bias: np.ndarray
+    heads: int = dataclasses.field(default=8, metadata={"static": True})
+
+
+class Box:
+    """Registered with every library that can, by the same two functions."""
+
+    def __init__(self, low, high, name):
+        self.low, self.high, self.name = low, high, name
+
+
+def split_box(box):
+    return (box.low, box.high), box.name
+
+
+def build_box(name, children):
+    return Box(*children, name)
+
+
+Joint = enum.IntEnum("Joint", [f"JOINT_{number}" for number in range(20)])
 
 
 def leaf(*shape):
@@ -89,8 +117,47 @@ CORE = {
     "1,000 steps": lambda: [time_step() for _ in range(1000)],
 }
 
-# Containers that the C engine leaves in part to Python.
-UNUSUAL = {
-    "OrderedDict state dict": lambda: collections.OrderedDict(state_dict()),
+
+def boxes():
+    return [Box(leaf(2), leaf(2), "box") for _ in range(100)]
+
+
+def layers():
+    return [Layer(leaf(2, 2), leaf(2)) for _ in range(100)]
+
+
+def real_model():
+    layer = torch.nn.TransformerEncoderLayer(4, 2, 4, batch_first=True)
+    return torch.nn.TransformerEncoder(layer, 6)
+
+
+def adam_state():
+    model = real_model()
+    optimizer = torch.optim.Adam(model.parameters())
+    model(torch.ones(1, 1, 4)).sum().backward()
+    optimizer.step()
+    return optimizer.state_dict()
+
+
+def model_output():
+    states = tuple(torch.ones(1) for _ in range(7))
+    return CausalLMOutputWithPast(loss=torch.ones(()), logits=torch.ones(2), hidden_states=states)
+
+
+CONTAINERS = {
+    "100 registered objects": boxes,
+    "100 records with a static field": layers,
     "100 int keys": lambda: {index: {"mean": leaf(2), "step": leaf()} for index in range(100)},
+    "tuple keys": lambda: {tuple(name.split(".")): x for name, x in state_dict().items()},
+    "IntEnum keys": lambda: {joint: leaf() for joint in Joint},
+    "Greek keys": lambda: {chr(code): leaf() for code in range(0x3C9, 0x3B0, -1)},
+    "small OrderedDict": lambda: collections.OrderedDict(three_leaves()),
+    "defaultdict": lambda: collections.defaultdict(list, loss=[leaf()] * 4, step=[leaf()] * 4),
+    "deque": lambda: collections.deque([leaf(2) for _ in range(16)], 16),
+    "`state_dict()`": lambda: real_model().state_dict(),
+    "Adam's state": adam_state,
+    "`ModelOutput`": model_output,
 }
+# Those whose classes optree knows only in a namespace.
+REGISTERED = (records, boxes, layers)
+TOOLKIT = {name: make for name, make in CORE.items() if name not in ("RNN state", "1,000 steps")}

@@ -1,0 +1,59 @@
+"""Classes that `register_from` adopts, beside the library that they are registered with."""
+
+import dataclasses
+
+import equinox
+import jax
+import workloads
+from flax import nnx
+from libraries import LIBRARIES
+from timing import race
+from traversal import report
+
+import nest
+
+STATEMENTS = {
+    "flatten": "nest.flatten(a, registry=registry)",
+    "map": "nest.map_structure(one, a, registry=registry)",
+    "map two": "nest.map_structure(two, a, b, registry=registry)",
+}
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass
+class Block:
+    weight: object
+    bias: object
+    heads: int = dataclasses.field(default=8, metadata={"static": True})
+
+
+def nnx_model():
+    return nnx.List([nnx.Linear(2, 2, rngs=nnx.Rngs(0)) for _ in range(16)])
+
+
+# {workload: (library, its name in LIBRARIES, a function that makes the nest)}
+WORKLOADS = {
+    "NNX model": ("jax", "JAX", nnx_model),
+    "NNX state": ("jax", "JAX", lambda: nnx.state(nnx_model())),
+    "Equinox MLP": ("jax", "JAX", lambda: equinox.nn.MLP(2, 2, 2, 15, key=jax.random.key(0))),
+    "`register_dataclass`": ("jax", "JAX", lambda: [Block(0.0, 1.0) for _ in range(100)]),
+    "`ModelOutput`": ("torch", "torch", workloads.model_output),
+    "optree namespace": ("optree", "optree", workloads.boxes),
+}
+
+
+def main():
+    cells = {}
+    for workload, (library, name, make) in WORKLOADS.items():
+        namespace = "bench" if library == "optree" else None
+        registry = nest.Registry(None)
+        nest.register_from(library, namespace=namespace, registry=registry)
+        module, statements = LIBRARIES[name]
+        variables = {"nest": nest, "m": module, "registry": registry, "a": make()}
+        variables |= {"one": lambda x: x, "two": lambda x, y: y}
+        variables["b"] = eval(STATEMENTS["map"], variables)
+        for operation, ours in STATEMENTS.items():
+            theirs = statements[operation].replace(" NS", ", namespace='bench'" * bool(namespace))
+            entries = {"nest": (ours, variables), name: (theirs, variables)}
+            cells[workload, operation] = race(entries, 15)
+    return report("Adopted classes", cells)
