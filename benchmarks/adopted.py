@@ -48,7 +48,7 @@ def main():
         namespace = "bench" if library == "optree" else None
         registry = nest.Registry(None)
         nest.register_from(library, namespace=namespace, registry=registry)
-        module, statements = LIBRARIES[name]
+        module, statements, _ = LIBRARIES[name]
         variables = {"nest": nest, "m": module, "registry": registry, "a": make()}
         variables |= {"one": lambda x: x, "two": lambda x, y: y}
         variables["b"] = eval(STATEMENTS["map"], variables)

@@ -148,7 +148,6 @@ _TF = {
     ),
 }
 _EQUINOX = {
-    "flatten": "jax.tree.leaves(a)",
     "partition": "m.partition(a, is_scalar)",
     "combine": ("x, y = m.partition(a, is_scalar)", "m.combine(x, y)"),
     "replace_at": (
@@ -158,7 +157,6 @@ _EQUINOX = {
     ),
 }
 _FLAX = {
-    "flatten": "list(m.flatten_dict(a).values())",
     "to_path_dict": "m.flatten_dict(a, sep='/')",
     "expand_path_dict": ("flat = m.flatten_dict(a, sep='/')", "m.unflatten_dict(flat, sep='/')"),
 }
@@ -167,6 +165,7 @@ _FLAX = {
 class Library(NamedTuple):
     module: object
     statements: dict
+    leaves: str = ""  # how to get those of `a`, if it has no flatten of its own to race
 
 
 LIBRARIES = {
@@ -177,8 +176,8 @@ LIBRARIES = {
     "dm-tree": Library(tree, _CORE | _PREFIXES | _PATHS | {"pack": "m.unflatten_as(a, leaves)"}),
     "tf.nest": Library(importlib.import_module("tensorflow.python.util.nest"), _TF),
     "torch": Library(torch_pytree, _TORCH),
-    "Equinox": Library(equinox, _EQUINOX),
-    "Flax": Library(traverse_util, _FLAX),
+    "Equinox": Library(equinox, _EQUINOX, "jax.tree.leaves(a)"),
+    "Flax": Library(traverse_util, _FLAX, "list(m.flatten_dict(a).values())"),
 }
 LIBRARIES["nest (Python)"].module.register_node(*_box)
 OPERATIONS = list(_NEST)
@@ -202,7 +201,7 @@ def contestants(operation, make):
 
 
 def _prepare(name, operation, make):
-    module, statements = LIBRARIES[name]
+    module, statements, leaves = LIBRARIES[name]
     needs_attrs = make is workloads.records and name in ("dm-tree", "tf.nest")
     a, b = (make(workloads.AttrsRecord) if needs_attrs else make() for _ in range(2))
     needs_namespace = name == "optree" and make in workloads.REGISTERED
@@ -220,7 +219,7 @@ def _prepare(name, operation, make):
         "jax": jax,
         "equality_errors": jax._src.tree_util.equality_errors,
     }
-    variables["leaves"] = eval(statements["flatten"].replace(" NS", keywords), variables)
+    variables["leaves"] = eval(leaves or statements["flatten"].replace(" NS", keywords), variables)
     if _identities(variables["leaves"]) != _identities(nest.flatten(a)):
         raise ValueError(f"{name} finds other leaves")
     entry = statements[operation]

@@ -27,6 +27,14 @@ def same_value(a: Any, b: Any) -> bool:
     return bool((a == b).all() if shape else a == b)
 
 
+def same_context(a: Any, b: Any) -> bool:
+    """Like `same_value`, but False where that has no answer."""
+    try:
+        return same_value(a, b)
+    except INCOMPARABLE:
+        return False
+
+
 def _array_shape(value: Any) -> tuple[int, ...] | None:
     is_array = hasattr(type(value), "__array__") and hasattr(value, "shape")
     return tuple(value.shape) if is_array else None

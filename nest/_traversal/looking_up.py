@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from nest._base.errors import Path, StructureError, error_at, locate
-from nest._base.wording import an_instance, counted, format_key, format_keys
+from nest._base.wording import an_instance, counted, format_key, format_keys, format_value
 from nest._traversal.kinds.kind import LEAF, MISSING, Kind, Node
 from nest._traversal.nesting import MAX_DEPTH, too_deep
 from nest._traversal.table import Table
@@ -16,6 +16,7 @@ IsLeaf: TypeAlias = Callable[[Any], object] | None
 
 def look_up(table: Table, subtree: Any, path: Path, is_leaf: IsLeaf, start: int = 0) -> Any:
     """Return what is at `path`, given the `subtree` at its first `start` entries."""
+    path = as_path(path)
     for depth in range(start, len(path)):
         kind = kind_on_path(table, subtree, path, depth, is_leaf)
         try:
@@ -28,6 +29,12 @@ def look_up(table: Table, subtree: Any, path: Path, is_leaf: IsLeaf, start: int 
             raise path_ends(path, depth, subtree, node)
         subtree = child
     return subtree
+
+
+def as_path(path: object) -> Path:
+    if not isinstance(path, (tuple, list)):
+        raise TypeError(f"A path is a tuple, such as ('a', 0) or ('a',), not {format_value(path)}.")
+    return tuple(path)
 
 
 def kind_on_path(table: Table, subtree: Any, path: Path, depth: int, is_leaf: IsLeaf) -> Kind:

@@ -7,7 +7,7 @@ from typing import Any
 
 from nest._base.errors import unplaced_error
 from nest._base.wording import an_instance, clip, counted, format_keys, format_value, type_name
-from nest._traversal.equality import INCOMPARABLE, same_keys, same_value
+from nest._traversal.equality import INCOMPARABLE, same_context, same_keys, same_value
 from nest._traversal.kinds.kind import Node
 
 _ORDINALS = ("the first", "the second", "the third")
@@ -58,6 +58,13 @@ class Matching:
             raise unplaced_error(self.summary, self.leaf_fault(first, other, a, b, index))
         is_alike = first.type is other.type and same_keys(first.keys, other.keys)
         if is_alike and not first.kind.has_static:
+            return other.children
+        is_like_sized = first.type is other.type and len(first.keys) == len(other.keys)
+        if (
+            first.kind.context_fixes_keys
+            and is_like_sized
+            and same_context(first.context, other.context)
+        ):
             return other.children
         if faults := self.faults(first, other, index, of_keys=not is_alike):
             raise unplaced_error(self.summary, faults[0])

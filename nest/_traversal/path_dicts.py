@@ -74,42 +74,34 @@ def expand_path_dict(flat: Mapping[str, object], separator: str = "/") -> dict[s
     _check_separator(separator)
     if not separator:
         raise ValueError("separator is empty, so it cannot split a name.")
+    # A longer separator, such as "__", may overlap itself, and then counts from the left.
+    cut = str.rpartition if len(separator) == 1 else _cut_last_key
     root: dict[str, Any] = {}
-    branches = {"": root}  # by their names, each with the separator at its end
+    branches: dict[str, dict[str, Any]] = {}  # all the other dicts, by name
     for name in flat.keys():  # noqa: SIM118 (not every mapping iterates over its keys)
         if not isinstance(name, str):
             raise TypeError(f"The names in flat must be strings, but one is {format_key(name)}.")
-        # From the left, since a separator such as "__" may overlap itself.
-        key = name.split(separator)[-1]
-        branch = branches.get(name[: len(name) - len(key)])
-        if branch is None:
-            branch = _add_branches(branches, name, separator)
+        if len(name) >= MAX_DEPTH and name.count(separator) >= MAX_DEPTH:
+            raise too_deep(tuple(name.split(separator)[:MAX_DEPTH]))
+        value = flat[name]
+        # Wrap the value in new dicts, from the inside out, until it reaches one that exists.
+        while True:
+            head, has_head, key = cut(name, separator)
+            if not has_head or head in branches:
+                break
+            name, value = head, {key: value}
+            branches[name] = value
+        branch = branches[head] if has_head else root
         if key in branch:
-            raise _both_leaf_and_branch(name.split(separator), separator)
-        branch[key] = flat[name]
+            detail = f"{format_key(name)} is a name, and also the start of another"
+            raise error_at(tuple(name.split(separator)), "Names collide", detail)
+        branch[key] = value
     return root
 
 
-def _add_branches(branches: dict[str, dict[str, Any]], name: str, separator: str) -> dict[str, Any]:
-    """Make the dicts that lead to `name`, and return the innermost."""
-    keys = name.split(separator)
-    if len(keys) > MAX_DEPTH:
-        raise too_deep(tuple(keys[:MAX_DEPTH]))
-    start = ""
-    branch = branches[start]
-    for depth, key in enumerate(keys[:-1], 1):
-        start += key + separator
-        if start not in branches:
-            if key in branch:
-                raise _both_leaf_and_branch(keys[:depth], separator)
-            branch[key] = branches[start] = {}
-        branch = branches[start]
-    return branch
-
-
-def _both_leaf_and_branch(keys: list[str], separator: str) -> StructureError:
-    detail = f"{format_key(separator.join(keys))} is a name, and also the start of another"
-    return error_at(tuple(keys), "Names collide", detail)
+def _cut_last_key(name: str, separator: str) -> tuple[str, str, str]:
+    *head, key = name.split(separator)
+    return separator.join(head), separator if head else "", key
 
 
 def _check_flat(flat: object) -> None:

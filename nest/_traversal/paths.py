@@ -6,12 +6,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from nest._base.errors import Path, locate
-from nest._base.wording import format_value
 from nest._traversal.core import refuse_call
 from nest._traversal.engines.python_engine import IsLeaf
 from nest._traversal.equality import position_of
 from nest._traversal.kinds.kind import Node
-from nest._traversal.looking_up import kind_on_path, path_ends
+from nest._traversal.looking_up import as_path, kind_on_path, path_ends
 from nest._traversal.matching import ANY_TYPES, SAME_TYPES
 from nest._traversal.registry import DEFAULT, Registry, walker_of
 from nest._traversal.selecting import ClassInfo, on_instances_with_path, stopping_at
@@ -65,8 +64,9 @@ def get_at(
 
     A negative index counts from the end.
     """
-    walker = DEFAULT.walker if registry is None else walker_of(registry)
-    return walker.get(structure, path if type(path) is tuple else _as_path(path), is_leaf)
+    if registry is None:
+        return DEFAULT.walker.get(structure, path, is_leaf)
+    return walker_of(registry).get(structure, path, is_leaf)
 
 
 def replace_at(
@@ -84,7 +84,7 @@ def replace_at(
 
     Containers off the path are shared with `structure`, not copied.
     """
-    path = _as_path(path)
+    path = as_path(path)
     trail = _containers_on(path, structure, is_leaf, registry)
     result: Any = value
     while trail:
@@ -124,9 +124,3 @@ def _containers_on(
         trail.append(_Stop(subtree, node, position))
         subtree = node.children[position]
     return trail
-
-
-def _as_path(path: object) -> Path:
-    if not isinstance(path, (tuple, list)):
-        raise TypeError(f"A path is a tuple, such as ('a', 0) or ('a',), not {format_value(path)}.")
-    return tuple(path)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from nest._base.errors import locate
+from nest._traversal.equality import same_context
 from nest._traversal.flat_sequences import read_leaves, refuse_too_few
 from nest._traversal.kinds.kind import Kind, Node
 from nest._traversal.kinds.proxies import unwrapped
@@ -23,6 +24,7 @@ __all__ = [
     "read_leaves",
     "refuse_nesting",
     "refuse_too_few",
+    "same_context",
     "same_plans",
     "split_like",
 ]

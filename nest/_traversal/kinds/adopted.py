@@ -31,6 +31,8 @@ class _Functions(NamedTuple):
 
 
 class Adopted(Registered):
+    context_fixes_keys = True
+
     def __init__(self, cls: type, library: str, namespace: str | None, own: _Functions) -> None:
         super().__init__(cls, own.split, own.build)
         self._origin = "adopted", library, namespace
@@ -43,9 +45,9 @@ class Adopted(Registered):
     def facts(self) -> Facts:
         return super().facts()._replace(keyless_split=self._keyless_split)
 
-    def key_at(self, node: Any, position: int) -> Any:
-        """Return a child's path entry, for an error in a walk that used the keyless split."""
-        return self.split(node).keys[position]
+    def keys_of(self, node: Any) -> Any:
+        """Return the keys after all, for an error in a walk that used the keyless split."""
+        return self.split(node).keys
 
     def origin(self) -> tuple[Any, ...]:
         return self._origin

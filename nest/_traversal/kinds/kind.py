@@ -72,6 +72,8 @@ class Kind:
     static_fields: tuple[str, ...] = ()
     # Whether `static` finds anything in a context.
     has_static = False
+    # Whether containers of this class whose contexts are equal are paired by position.
+    context_fixes_keys = False
     # Containers of one family match whatever their classes; "" is no family.
     family = ""
     # What a path entry is called: "index", "key" or "field".

@@ -123,11 +123,10 @@ cross_first(Walk *walk, Step *step, Column *column, PyObject *container)
     if (step->storage == BY_FUNCTIONS) {
         Parts parts;
         Rule *rule = step->rule;
-        int is_keyless =
-            rule->keyless_split != Py_None && walk->options & KEYS_CAN_WAIT && walk->width == 1;
-        PyObject *split = is_keyless ? rule->keyless_split : rule->split;
+        int skips_keys = rule->keyless_split != Py_None && walk->options & KEYS_CAN_WAIT;
+        PyObject *split = skips_keys ? rule->keyless_split : rule->split;
         if ((outcome = call_split(rule, split, container, &parts, &node)) == DONE) {
-            step->extras = is_keyless ? Py_NewRef(container) : NULL;
+            step->extras = skips_keys ? Py_NewRef(container) : NULL;
             step->context = parts.context;
             step->keys = parts.keys;
             outcome = read_first_array(walk, step, column, parts.children);

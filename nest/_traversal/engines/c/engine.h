@@ -22,7 +22,7 @@ typedef enum { FAILED = -1, DECLINED, DONE } Outcome;
 
 #define EACH_NAME(APPLY)                                                                        \
     APPLY(align) APPLY(broadcasts) APPLY(build) APPLY(default_factory) APPLY(extras) APPLY(maxlen) \
-    APPLY(split) APPLY(up_to)
+    APPLY(same_context) APPLY(split) APPLY(up_to)
 
 /* Owns all its members. */
 typedef struct {

@@ -19,18 +19,35 @@ open_first(Walk *walk, Step *step, Column *column, PyObject *container)
     return cross_first(walk, step, column, container);
 }
 
-/* Fill `column` with the children of a registered container, or set `node` and decline. */
+static Outcome
+check_context(Engine *engine, PyObject *expected, PyObject *found)
+{
+    PyObject *answer = PyObject_CallMethodObjArgs(engine->shared, engine->same_context_name,
+                                                  expected, found, NULL);
+    Outcome outcome = answer == NULL ? FAILED : answer == Py_True ? DONE : DECLINED;
+    Py_XDECREF(answer);
+    return outcome;
+}
+
+/* Fill `column` with the children of a registered container, or decline. Then `node` is set,
+ * unless the split was a keyless one. */
 static inline Outcome
-split_alike(const Step *step, Column column, PyObject *container, PyObject **node)
+split_alike(Engine *engine, const Step *step, Column column, PyObject *container, PyObject **node)
 {
     Parts parts;
-    Outcome outcome = call_split(step->rule, step->rule->split, container, &parts, node);
+    const Rule *rule = step->rule;
+    PyObject *split = is_keyless(step) ? rule->keyless_split : rule->split;
+    Outcome outcome = call_split(rule, split, container, &parts, node);
     if (outcome != DONE)
         return outcome;
-    int is_alike = are_plainly_equal(step->keys, parts.keys, 0) &&
-                   are_plainly_equal(step->context, parts.context, 0);
-    outcome = is_alike ? read_array(column, parts.children, step->count) : DECLINED;
-    if (outcome == DECLINED && (*node = node_of_parts(step->rule, container, &parts)) == NULL)
+    if (!are_plainly_equal(step->keys, parts.keys, 0))
+        outcome = DECLINED;
+    else if (!are_plainly_equal(step->context, parts.context, 0))
+        outcome = is_keyless(step) ? check_context(engine, step->context, parts.context) : DECLINED;
+    if (outcome == DONE)
+        outcome = read_array(column, parts.children, step->count);
+    if (outcome == DECLINED && !is_keyless(step) &&
+        (*node = node_of_parts(rule, container, &parts)) == NULL)
         outcome = FAILED;
     parts_clear(&parts);
     return outcome;
@@ -76,7 +93,7 @@ open_alike(Walk *walk, const Form *form, const Step *step, Column column, PyObje
     else if (Py_TYPE(subtree) != step->type)
         outcome = read_other_class(walk, form, step, column, subtree);
     else if (step->storage == BY_FUNCTIONS)
-        outcome = split_alike(step, column, subtree, &node);
+        outcome = split_alike(form->engine, step, column, subtree, &node);
     else {
         if (step->storage == IN_FIELDS && step->context != NULL)
             outcome = check_static_fields(subtree, step->context);

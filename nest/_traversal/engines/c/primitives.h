@@ -88,7 +88,8 @@ PRIMITIVE(flatten_with_path) /* (structure, is_leaf) */
 
 PRIMITIVE(flatten_up_to) /* (guide, structure, is_leaf, matching) */
 {
-    Walk *walk = is_well_called(nargs == 4) ? walk_new(walker, args[2], args[3], KEEP_LEAVES) : NULL;
+    int options = KEEP_LEAVES | KEYS_CAN_WAIT;
+    Walk *walk = is_well_called(nargs == 4) ? walk_new(walker, args[2], args[3], options) : NULL;
     if (walk == NULL)
         return NULL;
     if (walk_structures(walk, args, 2) < 0)
@@ -106,7 +107,7 @@ PRIMITIVE(match) /* (structures, is_leaf, matching) */
 {
     if (!is_well_called(nargs == 3 && is_row(args[0])))
         return NULL;
-    Walk *walk = walk_new(walker, args[1], args[2], 0);
+    Walk *walk = walk_new(walker, args[1], args[2], KEYS_CAN_WAIT);
     if (walk == NULL)
         return NULL;
     return finish(walk, walk_together(walk, args[0]) < 0 ? NULL : Py_NewRef(Py_None));
@@ -263,10 +264,10 @@ child_at(const Rule *rule, PyObject *container, PyObject *entry)
 
 PRIMITIVE(get) /* (structure, path, is_leaf) */
 {
-    if (!is_well_called(nargs == 3 && PyTuple_Check(args[1])))
+    if (!is_well_called(nargs == 3))
         return NULL;
     PyObject *subtree = Py_NewRef(args[0]), *path = args[1];
-    Py_ssize_t depth = 0, length = PyTuple_GET_SIZE(path);
+    Py_ssize_t depth = 0, length = PyTuple_Check(path) ? PyTuple_GET_SIZE(path) : -1;
     for (; depth < Py_MIN(length, MAX_DEPTH) && args[2] == Py_None; depth++) {
         PyTypeObject *type = (PyTypeObject *)Py_NewRef(Py_TYPE(subtree));
         Rule *rule;

@@ -61,6 +61,18 @@ release_form(const Form *form)
         Py_DECREF(form->keys[i].key);
 }
 
+static inline int
+is_keyless(const Step *step)
+{
+    return step->storage == BY_FUNCTIONS && step->extras != NULL;
+}
+
+static PyObject *
+late_keys(const Step *step)
+{
+    return PyObject_CallMethod(step->rule->kind, "keys_of", "(O)", step->extras);
+}
+
 static inline PyObject *
 entry_at(const Form *form, const Step *step, Py_ssize_t position)
 {
@@ -68,9 +80,11 @@ entry_at(const Form *form, const Step *step, Py_ssize_t position)
         return Py_NewRef(form->keys[step->first_key + position].key);
     if (step->keys != NULL && PyTuple_CheckExact(step->keys))
         return Py_NewRef(PyTuple_GET_ITEM(step->keys, position));
-    if (step->storage == BY_FUNCTIONS && step->extras != NULL)
-        return PyObject_CallMethod(step->rule->kind, "key_at", "On", step->extras, position);
-    return PyLong_FromSsize_t(position);
+    if (!is_keyless(step))
+        return PyLong_FromSsize_t(position);
+    PyObject *keys = late_keys(step), *entry = keys ? PySequence_GetItem(keys, position) : NULL;
+    Py_XDECREF(keys);
+    return entry;
 }
 
 static PyObject *
@@ -80,6 +94,7 @@ path_to(const Form *form, Place place)
     if (path == NULL || place.parent < 0)
         return path;
     PyObject_GC_UnTrack(path); /* so that Python code, in entry_at, cannot find it half filled */
+    int may_be_in_cycle = 0;
     while (place.parent >= 0) {
         const Step *step = &form->steps[place.parent];
         PyObject *entry = entry_at(form, step, place.position);
@@ -88,9 +103,11 @@ path_to(const Form *form, Place place)
             return NULL;
         }
         PyTuple_SET_ITEM(path, step->depth - 1, entry);
+        may_be_in_cycle |= PyType_IS_GC(Py_TYPE(entry));
         place = step->place;
     }
-    PyObject_GC_Track(path);
+    if (may_be_in_cycle)
+        PyObject_GC_Track(path);
     return path;
 }
 
@@ -173,6 +190,8 @@ python_keys(const Form *form, const Step *step)
         return mapping_keys(form, step, 0);
     if (step->keys != NULL)
         return Py_NewRef(step->keys);
+    if (is_keyless(step))
+        return late_keys(step);
     return PyObject_CallFunction((PyObject *)&PyRange_Type, "n", step->count);
 }
 
