@@ -1,5 +1,12 @@
 """Running one operation on both engines, and recording all that a caller could see."""
 
+import collections.abc
+import enum
+
+import corpus
+import wrapt
+from unusual import UNUSUAL
+
 import nest
 from nest._traversal.engines import c_engine, python_engine
 
@@ -14,6 +21,7 @@ class OnEngine(nest.Registry):
         self._walker = self.engine.Walker(self._walker.table)
 
 
+MAKERS = [*corpus.MAKERS, *UNUSUAL.values()]
 REGISTRIES = [OnEngine(python_engine), OnEngine(c_engine)]
 
 # Each takes two nests, a function, and the keywords that walks and comparisons have.
@@ -35,7 +43,29 @@ OPERATIONS = {
     "combine": lambda a, b, f, walk, both: nest.combine(a, b, **both),
     "to names": lambda a, b, f, walk, both: nest.to_path_dict(a, **walk),
     "from names": lambda a, b, f, walk, both: nest.from_path_dict(a, nest.to_path_dict(b), **walk),
+    "only": lambda a, b, f, walk, both: nest.map_structure(f, a, b, only=int | list, **both),
+    "upwards": lambda a, b, f, walk, both: nest.traverse(lambda x: f(x) and None, a, False, **walk),
+    "select": lambda a, b, f, walk, both: nest.partition_with_path(f, a, **walk),
+    "get": lambda a, b, f, walk, both: nest.get_at(a, last_path(b), **walk),
+    "layout": lambda a, b, f, walk, both: nest.flatten_with_layout(a, **walk),
+    "layout pack": lambda a, b, f, walk, both: packed_thrice(layout_of(a, walk), nest.flatten(b)),
+    "layout flatten": lambda a, b, f, walk, both: layout_of(a, walk).flatten(b, **both),
+    "layout up to": lambda a, b, f, walk, both: layout_of(a, walk).flatten_up_to(b, **both),
+    "layout ==": lambda a, b, f, walk, both: layout_of(a, walk) == layout_of(b, walk),
 }
+
+
+def last_path(structure):
+    return [(), *(path for path, _ in nest.flatten_with_path(structure))][-1]
+
+
+def layout_of(structure, options):
+    return nest.flatten_with_layout(structure, **options)[1]
+
+
+def packed_thrice(layout, leaves):
+    """The C engine packs in another way from the second time on."""
+    return [layout.pack(leaves) for _ in range(3)]
 
 
 class PlannedError(Exception):
@@ -43,8 +73,25 @@ class PlannedError(Exception):
 
 
 def fingerprint(value):
-    leaves, layout = nest.flatten_with_layout(value)
-    return layout, leaves
+    """Spell out all that can be seen of `value`, without the help of nest's walks."""
+    cls = type(value)
+    if isinstance(value, wrapt.ObjectProxy):
+        return cls, fingerprint(value.__wrapped__)
+    if isinstance(value, nest.Layout):
+        return cls, repr(value), value.paths, value.num_leaves
+    if isinstance(value, (str, bytes, enum.Enum, type)):
+        return cls, repr(value)
+    if callable(value):  # A SortedDict keeps bound methods.
+        return cls
+    names = [name for base in cls.__mro__ for name in getattr(base, "__slots__", ())]
+    names += ["maxlen", "default_factory", *getattr(value, "__dict__", ())]
+    names = [name for name in names if not name.startswith("__") and hasattr(value, name)]
+    attributes = [(name, fingerprint(getattr(value, name))) for name in names]
+    if isinstance(value, collections.abc.Mapping):
+        return cls, attributes, [(fingerprint(k), fingerprint(v)) for k, v in value.items()]
+    if isinstance(value, collections.abc.Collection):
+        return cls, attributes, [fingerprint(item) for item in value]
+    return cls, attributes or repr(value)
 
 
 def observe(registry, operation, a, b, check_types, leaf_class, failing_call):
@@ -63,11 +110,10 @@ def observe(registry, operation, a, b, check_types, leaf_class, failing_call):
 
     walk = {"registry": registry, "is_leaf": leaf_class and is_leaf}
     try:
-        return calls, fingerprint(
-            operation(a, b, record, walk, {**walk, "check_types": check_types})
-        )
+        result = operation(a, b, record, walk, {**walk, "check_types": check_types})
+        return calls, ("result", fingerprint(result))
     except (nest.StructureError, nest.NestingError, PlannedError) as error:
-        return calls, (type(error), error.args, vars(error))
+        return calls, ("error", type(error), error.args, vars(error))
 
 
 def assert_engines_agree(*case):

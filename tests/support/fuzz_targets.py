@@ -5,8 +5,9 @@ import pickle
 
 import numpy as np
 import stored
-from corpus import MAKERS, Colour, identity
-from engines import OPERATIONS, assert_engines_agree
+from corpus import Colour, identity
+from engines import MAKERS, OPERATIONS, assert_engines_agree, fingerprint
+from unusual import Level
 
 import nest
 
@@ -25,6 +26,12 @@ KEYS = [
     (0, "a"),
     (0, 1),
     Colour.RED,
+    Level.HIGH,
+    -(2**63),
+    2**63,
+    2.0**53,
+    b"a",
+    ((), (None, 0.5)),
 ]
 
 
@@ -68,6 +75,9 @@ def traversal(data):
     flat, layout = nest.flatten_with_layout(a)
     for rebuilt in (nest.map_structure(identity, a), layout.pack(flat)):
         assert nest.flatten_with_layout(rebuilt) == (nest.flatten(a), layout)
+    loaded = pickle.loads(pickle.dumps(layout))
+    assert loaded == layout and loaded.flatten(a) == flat
+    assert fingerprint(loaded.pack(flat)) == fingerprint(layout.pack(flat))
 
 
 CLASSES = [nest.Tensor, np.ndarray, nest.SparseTensor, nest.TensorArray, stored.STRUCTURE]

@@ -1,9 +1,13 @@
+import itertools
 import random
 
 import pytest
-from corpus import MAKERS, random_nest
-from engines import OPERATIONS, REGISTRIES, assert_engines_agree
+from corpus import random_nest
+from engines import MAKERS, OPERATIONS, REGISTRIES, assert_engines_agree, fingerprint, layout_of
+from hypothesis import given
+from hypothesis import strategies as st
 from programs import run
+from unusual import Level, moved
 
 import nest
 from nest._traversal.engines import c_engine, python_engine
@@ -24,8 +28,51 @@ def test_results_calls_and_errors_agree(operation):
     for a in [*(make(1, [2]) for make in MAKERS), *(random_nest(rng) for _ in range(150))]:
         options = rng.random() < 0.5, rng.choice([None, None, tuple]), rng.choice([0, 0, 1, 4])
         outcome = assert_engines_agree(operation, a, variant_of(a, rng), *options)
-        outcomes.add(isinstance(outcome[0], nest.Layout))
-    assert outcomes == {True, False}, "the cases should include both results and errors"
+        outcomes.add(outcome[0])
+    assert outcomes == {"result", "error"}
+
+
+@pytest.mark.parametrize(
+    "name", ["map three", "same", "layout pack", "layout flatten", "layout =="]
+)
+def test_every_pair_of_containers_is_treated_alike(name):
+    for make, other in itertools.product(MAKERS, repeat=2):
+        assert_engines_agree(OPERATIONS[name], make(1, [2]), other(3, [4]), True, None, 0)
+
+
+@pytest.mark.parametrize("make", MAKERS)
+def test_plans_of_the_two_engines_are_interchangeable(make):
+    ours, theirs = (layout_of(make(1, [2]), {"registry": each}) for each in REGISTRIES)
+    assert ours == theirs and theirs == ours
+    assert ours.flatten(make(3, [4]), registry=REGISTRIES[1]) == [3, 4]
+    assert theirs.flatten(make(3, [4]), registry=REGISTRIES[0]) == [3, 4]
+    assert outcome_of(hash, ours) == outcome_of(hash, theirs)
+
+
+def outcome_of(function, argument):
+    try:
+        return function(argument)
+    except nest.StructureError as error:
+        return str(error)
+
+
+KEYS = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(Level),
+    lambda parts: st.lists(parts, max_size=3).map(tuple),
+    max_leaves=4,
+)
+
+
+@given(st.lists(KEYS, max_size=20) | st.lists(st.integers(-(2**63), 2**63)) | st.lists(st.binary()))
+def test_keys_come_in_one_order(keys):
+    mapping = {key: position for position, key in enumerate(keys)}
+    reference, found = (nest.flatten(mapping, registry=each) for each in REGISTRIES)
+    assert found == reference
+
+
+def test_the_fingerprint_sees_what_an_engine_could_get_wrong():
+    made = [make(1, [2]) for make in MAKERS if make is not moved]  # which is a plain OrderedDict
+    assert len({repr(fingerprint(each)) for each in made}) == len(made)
 
 
 def test_the_comparison_really_uses_both_engines():
@@ -59,7 +106,7 @@ def test_the_environment_chooses_the_engine(setting, engine):
 
 def test_the_c_primitives_refuse_calls_that_nest_would_never_make():
     walker = REGISTRIES[1]._walker
-    names = ("flatten", "flatten_with_path", "flatten_up_to", "match", "pack", "map")
-    for primitive in (*(getattr(walker, name) for name in names),):
+    names = {name for name in vars(python_engine.Walker) if name[0] != "_"} - {"is_nested"}
+    for primitive in (getattr(walker, name) for name in names):
         with pytest.raises(SystemError):
             primitive()

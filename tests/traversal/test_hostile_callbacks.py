@@ -71,10 +71,23 @@ CONTAINERS = {
 }
 
 
+def add_by_mapping(add, a, b, unharmed, **options):
+    return nest.map_structure(add, a, b, **options)
+
+
+def add_by_layout(add, a, b, unharmed, **options):
+    """By the time of the second walk, `b` would have been changed."""
+    leaves, layout = nest.flatten_with_layout(a, **options)
+    return layout.pack(list(map(add, leaves, layout.flatten(unharmed, **options))))
+
+
+@pytest.mark.parametrize("add_up", [add_by_mapping, add_by_layout])
 @pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
 @pytest.mark.parametrize("hook", HOOKS)
 @pytest.mark.parametrize("mischief", MISCHIEFS)
-def test_a_walk_sees_what_was_there_when_each_container_was_opened(mischief, hook, container):
+def test_a_walk_sees_what_was_there_when_each_container_was_opened(
+    mischief, hook, container, add_up
+):
     registry, victims, calls = nest.Registry(), [], []
 
     def called(name, result):
@@ -109,15 +122,16 @@ def test_a_walk_sees_what_was_there_when_each_container_was_opened(mischief, hoo
         return container([Box(float("1")), keyed, Data(float("4"), Point(float("5"), float("6")))])
 
     def run():
-        return nest.map_structure(
+        return add_up(
             lambda x, y: called("func", x + y),
             a,
             b,
+            unharmed,
             is_leaf=lambda x: isinstance(x, float) and called("is_leaf", False),
             registry=registry,
         )
 
-    a, b = make(), make()
+    a, b, unharmed = make(), make(), make()
     reader = nest.Registry()
     nest.register_node(Box, lambda box: ([box.content], None), Box, registry=reader)
     victims += [a, b]
@@ -150,6 +164,44 @@ def test_a_key_may_empty_its_own_mapping(hook, cls):
     except (RuntimeError, KeyError):
         # CPython's own iteration over an OrderedDict hashes its keys, and notices.
         assert (cls, hook) == (collections.OrderedDict, "__hash__")
+
+
+def test_an_ordered_dict_may_list_a_key_that_it_no_longer_holds():
+    class Key:
+        def __hash__(self):
+            ordered.clear() if is_armed else None
+            return 0
+
+    is_armed, key = False, Key()
+    ordered = collections.OrderedDict({key: 0.0, "a": float("1"), "b": float("2")})
+    dict.__delitem__(ordered, key)
+    is_armed = True
+    with pytest.raises((RuntimeError, KeyError)):  # CPython's own iteration notices.
+        nest.map_structure(abs, ordered)
+
+
+def test_a_key_class_may_turn_hostile_after_a_layout_was_made():
+    class Key(int):
+        pass
+
+    mapping = {Key(number): float(number) for number in range(8, 0, -1)}
+    _, layout = nest.flatten_with_layout(mapping)
+    other = dict(reversed(mapping.items()))
+    Key.__hash__ = lambda key: mapping.clear() or int.__hash__(key)
+    for _ in range(3):
+        assert layout.pack(layout.flatten(other)) == other
+
+
+def test_a_split_may_return_a_list_that_a_later_split_changes(registry):
+    shared = []
+
+    def split(box):
+        shared[:] = [box.content] * 2
+        return shared, None
+
+    nest.register_node(Box, split, lambda _, children: children, registry=registry)
+    boxes = Box(float("1")), Box(float("2"))
+    assert nest.map_structure(complex, *boxes, registry=registry) == (1 + 2j, 1 + 2j)
 
 
 def test_the_flat_sequence_may_change_while_it_is_packed(registry):

@@ -7,9 +7,11 @@ import weakref
 import numpy as np
 import pytest
 from corpus import KINDS, Custom, Data, Named, Point, WithStatic, random_nest
+from engines import fingerprint
 from hypothesis import given
 from hypothesis import strategies as st
-from programs import run
+from programs import ROOT, run
+from unusual import UNUSUAL
 
 import nest
 from nest.testing.strategies import nests
@@ -87,6 +89,31 @@ def test_layouts_cross_from_one_engine_to_the_other(tmp_path):
     """
     other = "python" if nest.ENGINE == "c" else "c"
     assert run(program, tmp_path / "layouts", NEST_ENGINE=other) == f"59 {other}"
+
+
+RELEASED = pickle.loads((ROOT / "tests/data/layouts_0.1.0.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_layouts_that_the_first_release_pickled_are_like_fresh_ones(name):
+    make = UNUSUAL[name] if name in UNUSUAL else KINDS[name][0]
+    loaded, fresh = RELEASED[name], layout_of(make(1, [2]))
+    assert loaded == fresh and fresh == loaded and loaded != layout_of(make(1, 2))
+    assert loaded.flatten(make(3, [4])) == [3, 4]
+    assert fingerprint(loaded.pack([3, 4])) == fingerprint(fresh.pack([3, 4]))
+    if name not in ("static list", "registered with keys"):  # Their contexts hold lists.
+        assert hash(loaded) == hash(fresh)
+
+
+def test_flatten_up_to_gives_the_subtrees_at_the_leaves():
+    layout = layout_of({"b": 0, "a": Point(0, [0])})
+    assert layout.flatten_up_to({"a": Point([1], [{2: 2}]), "b": ()}) == [[1], {2: 2}, ()]
+    other = {"a": (1, (2,)), "b": 3}
+    assert layout.flatten_up_to(other, check_types=False) == [1, 2, 3]
+    with pytest.raises(nest.StructureError, match=r"at \['a'\]: the layout has a Point"):
+        layout.flatten_up_to(other)
+    with pytest.raises(nest.StructureError, match="the structure has a leaf"):
+        layout.flatten_up_to({"a": Point(0, [0]), "b": 0}, is_leaf=lambda x: type(x) is list)
 
 
 def split_data(data):

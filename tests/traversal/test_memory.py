@@ -6,7 +6,9 @@ import sys
 import weakref
 
 import pytest
-from corpus import KINDS, Custom, identity
+from corpus import Custom, WithStatic, identity
+from engines import MAKERS
+from unusual import Aliased, Keyed, OwnDict
 
 import nest
 
@@ -42,6 +44,11 @@ def calls_over(structure):
         lambda: nest.assert_same_structure([structure, []], [structure, [structure]]),
         lambda: nest.traverse(lambda _: None, structure),
         lambda: nest.flatten(loop),
+        lambda: nest.flatten_with_layout(structure)[1] == layout,
+        lambda: (layout.flatten(structure), layout.paths),
+        lambda: layout.flatten_up_to(loop),
+        lambda: nest.broadcast_prefix(0, structure),
+        lambda: nest.get_at(structure, (*layout.paths[0], 0)),
     ], loop
 
 
@@ -56,6 +63,7 @@ def test_nothing_grows_over_a_hundred_thousand_calls():
     Data, FrozenSlots = (dataclasses.make_dataclass("R", "xy", slots=s) for s in (False, True))
     leaf, key = Leaf(), "".join(["a", "key"])
     structure = {key: Point(Data(leaf, FrozenSlots(1, 2)), Custom([leaf]))}
+    structure[1] = Aliased(collections.deque([leaf]), WithStatic(leaf, Keyed(leaf, 0), key))
     calls, _ = calls_over(structure)
     watched = [leaf, key, structure, structure[key], Point, Data, FrozenSlots]
 
@@ -69,11 +77,11 @@ def test_nothing_grows_over_a_hundred_thousand_calls():
     counts, blocks = measure(200)
     later_counts, later_blocks = measure(CALLS // len(calls) + 1)
     assert later_counts == counts
-    # A leak on any one path would add over 6,000; the interpreter's caches add a few.
+    # A leak on any one path would add 5,000; the interpreter's caches add a few.
     assert later_blocks - blocks < 500
 
 
-@pytest.mark.parametrize("make", [make for make, _ in KINDS.values()], ids=KINDS)
+@pytest.mark.parametrize("make", [make for make in MAKERS if make is not OwnDict])
 def test_a_leaf_is_freed_without_the_collector(make):
     gc.disable()
     try:
@@ -108,6 +116,29 @@ def test_a_class_can_be_collected_after_a_walk_and_its_address_reused(make):
         gc.collect()
         assert alive() is None
         assert nest.flatten(type("D", (tuple,), {})([7])) == [7]
+
+
+@pytest.mark.parametrize("make", [lambda x: WithStatic(0, 0, x), lambda x: Custom([], x)])
+def test_a_cycle_through_a_layout_is_collected(make):
+    holder = Leaf()
+    holder.layout = nest.flatten_with_layout({"a": make(holder), holder: 0})[1]
+    alive = weakref.ref(holder)
+    del holder
+    gc.collect()
+    assert alive() is None
+
+
+def test_a_cycle_through_a_layouts_registration_is_collected():
+    def make():
+        registry, holder = nest.Registry(), Leaf()
+        nest.register_node(Leaf, lambda _: ([], None), lambda *_: holder, registry=registry)
+        holder.layout = nest.flatten_with_layout(holder, registry=registry)[1]
+        holder.registry = registry
+        return weakref.ref(holder)
+
+    alive = make()
+    gc.collect()
+    assert alive() is None
 
 
 def test_a_registry_can_be_collected():

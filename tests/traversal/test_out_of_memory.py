@@ -1,5 +1,6 @@
 """Each allocation of an operation fails in turn, by way of CPython's own test hook."""
 
+import functools
 import sysconfig
 
 import pytest
@@ -12,15 +13,28 @@ PROGRAM = """
 
     Pair = collections.namedtuple("Pair", "left right")
     Record = dataclasses.make_dataclass("Record", ["first", "second"])
+    static = dataclasses.field(metadata={"static": True})
+    Tagged = dataclasses.make_dataclass("Tagged", ["value", ("tag", str, static)])
+    Box = dataclasses.make_dataclass("Box", ["content"])
+    Items = type("Items", (list,), {})
+    nest.register_node(Box, lambda box: ([box.content], 0, ["c"]), lambda _, items: Box(*items))
     leaf = object()
+    ordered = collections.OrderedDict(a=leaf, b=0)
+    ordered.a, ordered.note = leaf, "note"
     # Large enough that every array of the C engine outgrows the room that it starts with.
     x = [
         [{"a": Record(leaf, leaf), "b": Pair(leaf, 0)} for _ in range(20)],
         {f"key {index}": leaf for index in range(100)},
         collections.deque([0]),
         (leaf, 0) * 140,
+        [ordered, collections.defaultdict(list, {(1, 2): leaf}), Tagged(leaf, "t"), Box(leaf)],
+        [Items([leaf]), {0: leaf}.values()],
     ]
     leaves, layout = nest.flatten_with_layout(x)
+    from nest._traversal.layouts.layout import plan_of
+    plan = plan_of(layout)
+    steps = plan.steps()
+    keep = lambda subtree: None
     # Made here, since CPython 3.13 frees a lambda's code if it cannot allocate the function.
     second = lambda a, b: b
     operation = eval("lambda: " + sys.argv[1])
@@ -46,28 +60,44 @@ PROGRAM = """
     gc.collect()
     print(False in outcomes, sys.getrefcount(leaf) - references)
 """
+CALLS = [
+    "nest.flatten(x)",
+    "nest.flatten_with_path(x)",
+    "nest.flatten_up_to(x, x)",
+    "nest.assert_same_structure(x, x)",
+    "nest.pack_sequence_as(x, leaves)",
+    "nest.map_structure(second, x, x)",
+    "nest.map_structure_with_path(second, x)",
+    "nest.flatten_with_layout(x)",
+    "layout.pack(leaves)",
+    "layout.flatten(x)",
+    "layout.paths",
+]
+if nest.ENGINE == "c":  # The Python engine would take minutes, and has nothing of its own to free.
+    CALLS += ["nest.traverse(keep, x)", "plan.steps()", "type(plan)(steps).pack(leaves)"]
+
+
+@functools.cache
+def outcome(call):
+    pytest.importorskip("_testcapi")
+    return run(PROGRAM, call).split()
 
 
 @pytest.mark.skipif(
     nest.ENGINE == "python" and bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
     reason="free-threaded CPython 3.14 crashes if it cannot allocate a list literal",
 )
-@pytest.mark.parametrize(
-    "call",
-    [
-        "nest.flatten(x)",
-        "nest.flatten_with_path(x)",
-        "nest.flatten_up_to(x, x)",
-        "nest.assert_same_structure(x, x)",
-        "nest.pack_sequence_as(x, leaves)",
-        "nest.map_structure(second, x, x)",
-        "nest.map_structure_with_path(second, x)",
-        "layout.pack(leaves)",
-    ],
-)
-def test_a_failed_allocation_gives_memory_error_or_the_right_result_and_leaks_no_leaf(call):
-    pytest.importorskip("_testcapi")
-    some_failed, leaked = run(PROGRAM, call).split()
+@pytest.mark.parametrize("call", CALLS)
+def test_a_failed_allocation_gives_memory_error_or_the_right_result(call):
+    some_failed, _ = outcome(call)
     assert some_failed == "True"
-    # CPython 3.11 and 3.12 leak the arguments of a function whose cells they cannot allocate.
-    assert leaked == "0" or nest.ENGINE == "python"
+
+
+@pytest.mark.skipif(
+    nest.ENGINE == "python",
+    reason="CPython 3.11 and 3.12 leak the arguments of a function whose cells cannot be made",
+)
+@pytest.mark.parametrize("call", CALLS)
+def test_a_failed_allocation_leaks_no_leaf(call):
+    _, leaked = outcome(call)
+    assert leaked == "0"

@@ -6,6 +6,7 @@ import typing
 
 import pytest
 from corpus import Custom, Data, Point, Stack
+from programs import run
 
 import nest
 
@@ -123,3 +124,87 @@ def test_a_split_that_breaks_the_protocol_is_named(registry, result, message):
 def test_wrong_arguments_are_refused(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+class Shape:
+    def __init__(self, size):
+        self.size = size
+
+
+class Square(Shape):
+    pass
+
+
+def is_shape(cls):
+    return issubclass(cls, Shape)
+
+
+def split_shape(shape):
+    return [shape.size], type(shape)
+
+
+def split_as_seven(shape):
+    return [7], None
+
+
+def build_shape(cls, children):
+    return cls(*children)
+
+
+def test_a_predicate_covers_subclasses_and_survives_pickling(registry):
+    nest.register_node(is_shape, split_shape, build_shape, registry=registry)
+    for each in (registry, pickle.loads(pickle.dumps(registry))):
+        leaves, layout = nest.flatten_with_layout([Shape(1), Square(2)], registry=each)
+        packed = pickle.loads(pickle.dumps(layout)).pack([3, 4])
+        assert (leaves, [(type(x), x.size) for x in packed]) == ([1, 2], [(Shape, 3), (Square, 4)])
+    nest.unregister(is_shape, registry=registry)
+    assert not nest.is_nested(Square(1), registry=registry)
+
+
+def test_an_exact_class_beats_predicates_and_a_newer_predicate_an_older(registry):
+    nest.register_node(Square, split_as_seven, build_shape, registry=registry)
+    nest.register_node(is_shape, split_shape, build_shape, registry=registry)
+    shapes = [Shape(1), Square(2)]
+    assert nest.flatten(shapes, registry=registry) == [1, 7]
+    nest.register_leaf(Shape, registry=registry)
+    for each in (registry, pickle.loads(pickle.dumps(registry))):
+        assert nest.flatten(shapes, registry=each) == [shapes[0], 7]
+
+
+@pytest.mark.parametrize("gives_keys", [True, False])
+def test_a_registered_mapping_matches_others_by_key_if_it_gives_its_keys(registry, gives_keys):
+    nest.register_node(
+        collections.UserDict,
+        lambda m: (m.values(), tuple(m), list(m) if gives_keys else None),
+        lambda keys, values: collections.UserDict(zip(keys, values, strict=True)),
+        registry=registry,
+    )
+    own, plain = collections.UserDict(b=1, a=2), {"a": 20, "b": 10}
+    if gives_keys:
+        assert nest.map_structure(complex, own, plain, registry=registry)["b"] == 1 + 10j
+        assert nest.flatten_up_to(plain, own, registry=registry) == [2, 1]
+        assert nest.diff(own, {"a": 0}, registry=registry)[0].path == ("b",)
+    else:
+        with pytest.raises(nest.StructureError, match="has a UserDict, but the second has a dict"):
+            nest.assert_same_structure(own, plain, registry=registry)
+
+
+@pytest.mark.parametrize(
+    ("library", "namespace", "message"),
+    [("flax", None, "must be 'jax'"), ("jax", "mine", "Only optree"), ("optree", 1, "a str")],
+)
+def test_register_from_checks_its_arguments(registry, library, namespace, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        nest.register_from(library, namespace=namespace, registry=registry)
+    with pytest.raises(ValueError, match=f"'{library}' is not registered"):
+        nest.unregister(library, registry=registry)
+
+
+def test_register_from_imports_nothing():
+    program = """
+        import sys, nest
+        for library in ("jax", "torch", "optree"):
+            nest.register_from(library)
+        print(nest.flatten([1, range(1)]), {"jax", "torch", "optree"} & set(sys.modules))
+    """
+    assert run(program) == "[1, range(0, 1)] set()"

@@ -1,3 +1,4 @@
+import collections
 import concurrent.futures
 import sys
 import sysconfig
@@ -49,6 +50,23 @@ def test_eight_threads_walk_while_others_change_the_rules_and_the_nest(registry)
     finally:
         sys.setswitchinterval(interval)
     assert [future.exception() for future in walkers + writers] == [None] * 11
+
+
+def test_threads_share_a_layout_from_its_first_use():
+    structure = [{key: Point(0, 0) for key in "hgfedcba"}, collections.OrderedDict(b=0, a=0)]
+    layouts = [nest.flatten_with_layout(structure)[1] for _ in range(200)]
+    start = threading.Barrier(4)
+
+    def use(number):
+        expected = nest.map_structure(lambda _: number, structure)
+        start.wait()
+        for layout in layouts:
+            assert layout.pack([number] * 18) == expected
+            assert layout.flatten(expected) == [number] * 18
+            assert (hash(layout), layout) == (hash(layouts[0]), layouts[0])
+
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(use, range(4))) == [None] * 4
 
 
 def test_importing_nest_leaves_the_gil_as_the_build_has_it():

@@ -1,0 +1,108 @@
+"""`only=`, `partition_with_path` and `expand_path_dict`."""
+
+import collections
+
+import pytest
+from corpus import Point
+from hypothesis import given
+from hypothesis import strategies as st
+
+import nest
+
+
+@pytest.mark.parametrize("only", [float, (float, complex), float | complex])
+def test_other_leaves_pass_through(only):
+    mapped = nest.map_structure(round, {"a": [1.25, "text"], "b": None}, only=only)
+    assert mapped == {"a": [1, "text"], "b": None}
+
+
+def test_its_instances_are_leaves_even_if_they_are_containers():
+    assert nest.map_structure(sum, [Point(1, 2), (3, 4)], only=Point) == [3, (3, 4)]
+    with pytest.raises(nest.StructureError, match=r"at \[0\]: the first has a leaf \(Point\)"):
+        nest.map_structure(max, [Point(1, 2)], [(1, 2)], only=Point)
+
+
+def test_the_first_structure_decides_where_func_is_called():
+    assert nest.map_structure(complex, [1.0, "a", 2], [2, 3.0, 4.0], only=float) == [1 + 2j, "a", 2]
+
+
+def test_it_goes_with_paths_and_with_is_leaf():
+    mapped = nest.map_structure_with_path(
+        lambda path, x: path, {"a": 1, "b": "", "c": [2]}, only=int, is_leaf=lambda x: x == [2]
+    )
+    assert mapped == {"a": ("a",), "b": "", "c": [2]}
+
+
+def test_an_empty_tuple_selects_nothing():
+    assert nest.map_structure(abs, [-1], only=()) == [-1]
+
+
+@pytest.mark.parametrize("only", [[int], "int", list[int], callable, ("int",)])
+def test_what_isinstance_refuses_is_refused_even_with_no_leaves(only):
+    with pytest.raises(TypeError, match="only takes a class"):
+        nest.map_structure(abs, [], only=only)
+
+
+def test_partition_with_path_is_undone_by_combine():
+    params = {"head": Point(1, 2), "body": [3]}
+    head, rest = nest.partition_with_path(lambda path, x: path[0] == "head" and x > 1, params)
+    assert (head, rest) == (
+        {"head": Point(None, 2), "body": [None]},
+        {"head": Point(1, None), "body": [3]},
+    )
+    assert nest.combine(head, rest) == params
+
+
+def test_a_predicates_error_is_located():
+    with pytest.raises(ZeroDivisionError) as caught:
+        nest.partition_with_path(lambda _, x: 1 / x, {"a": [1, 0]})
+    assert caught.value.__notes__ == ["Raised while nest was at ['a'][1]."]
+
+
+NAMES = st.text("ab", max_size=2)
+TREES = st.recursive(st.integers(), lambda x: st.dictionaries(NAMES, x, min_size=1, max_size=3))
+
+
+@given(st.dictionaries(NAMES, TREES), st.sampled_from(["/", ".", "->"]))
+def test_expanding_undoes_to_path_dict(tree, separator):
+    assert nest.expand_path_dict(nest.to_path_dict(tree, separator), separator) == tree
+
+
+def test_expanding_keeps_the_order_met_and_leaves_values_alone():
+    value = {"inner": 1}
+    flat = collections.OrderedDict([("z/y/1", 1), ("a", value), ("z/b", 2), ("z/y/0", 3)])
+    expanded = nest.expand_path_dict(flat)
+    assert repr(expanded) == "{'z': {'y': {'1': 1, '0': 3}, 'b': 2}, 'a': {'inner': 1}}"
+    assert expanded["a"] is value
+
+
+def test_a_separator_that_overlaps_itself_splits_as_str_split_does():
+    assert nest.expand_path_dict({"a___b": 1, "a__c": 2}, "__") == {"a": {"_b": 1, "c": 2}}
+
+
+@pytest.mark.parametrize("names", [("a/b", "a/b/c/d"), ("a/b/c/d", "a/b")])
+def test_a_name_cannot_be_the_start_of_another(names):
+    flat = {name: {} for name in names}
+    with pytest.raises(nest.StructureError, match="'a/b' is a name, and also the start") as caught:
+        nest.expand_path_dict(flat)
+    assert caught.value.path == ("a", "b")
+    assert list(flat.values()) == [{}, {}]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        (([("a", 1)],), TypeError, "flat must map names"),
+        (({("a", "b"): 1},), TypeError, "must be strings"),
+        (({"a": 1}, ""), ValueError, "separator is empty"),
+        (({"a": 1}, None), TypeError, "separator must be a str"),
+        (({"/" * 1000: 1},), nest.NestingError, "1,000 levels"),
+    ],
+)
+def test_what_cannot_be_expanded_is_refused(arguments, error, message):
+    with pytest.raises(error, match=message):
+        nest.expand_path_dict(*arguments)
+
+
+def test_a_name_may_be_as_deep_as_a_nest():
+    assert nest.flatten(nest.expand_path_dict({"/" * 999: 1})) == [1]
