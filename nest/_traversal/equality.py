@@ -53,9 +53,16 @@ def same_key(a: Any, b: Any) -> bool:
 
 def same_keys(a: Sequence[Any], b: Sequence[Any]) -> bool:
     """Compare the keys of two nodes. Indices are not the same as keys that are numbers."""
-    if isinstance(a, range) or isinstance(b, range):
+    if a is b or len(a) != len(b):
+        return a is b
+    if type(a) is range or type(b) is range:
         return a == b
-    return a is b or (len(a) == len(b) and all(map(same_key, a, b)))
+    for position, key in enumerate(a):
+        other = b[position]
+        is_same_text = type(key) is str and type(other) is str and key == other
+        if not is_same_text and not same_key(key, other):
+            return False
+    return True
 
 
 def position_of(entry: Any, keys: Sequence[Any]) -> int | None:

@@ -17,10 +17,19 @@ _NUMPY_SCALARS = {"numpy.number", "numpy.bool", "numpy.bool_", "numpy.character"
 
 def in_visiting_order(items: dict[Any, Any]) -> tuple[tuple[Any, ...], list[Any]]:
     """Return the keys of a dict that nothing else can change, and its values, in visiting order."""
-    if {str}.issuperset(map(type, items)):
-        texts = tuple(sorted(items))
-        return texts, [items[text] for text in texts]
-    # By position, since looking a key up would run its class's code.
+    for key in items:
+        if type(key) is not str:
+            return _in_visiting_order_by_position(items)
+    keys = list(items)
+    keys.sort()
+    values = []
+    for key in keys:
+        values.append(items[key])
+    return tuple(keys), values
+
+
+def _in_visiting_order_by_position(items: dict[Any, Any]) -> tuple[tuple[Any, ...], list[Any]]:
+    """Looking such keys up would run their classes' code."""
     keys, values = list(items), list(items.values())
     positions = visiting_order(keys)
     return tuple([keys[at] for at in positions]), [values[at] for at in positions]

@@ -36,29 +36,32 @@ def leaf_count(steps: Sequence[Step]) -> int:
     return steps[-1].leaf_end if steps else 1
 
 
-def fold(steps: Sequence[Step], leaves: Sequence[_T], join: Callable[[Step, list[_T]], _T]) -> _T:
+def fold(
+    steps: Sequence[Step],
+    leaves: Sequence[_T],
+    join: Callable[[Step, list[_T]], _T],
+    locates_errors: bool = False,
+) -> _T:
     """Reduce a nest from the bottom up, with `join(step, children)` in place of each container."""
     values: list[_T] = []
     used = 0
     for step in steps:
-        values += leaves[used : step.leaf_end]
-        used = step.leaf_end
+        if used < step.leaf_end:
+            values += leaves[used : step.leaf_end]
+            used = step.leaf_end
         start = len(values) - len(step.keys)
-        values[start:] = [join(step, values[start:])]
+        try:
+            values[start:] = [join(step, values[start:])]
+        except Exception as error:
+            if locates_errors:
+                locate(error, step_path(steps, step))
+            raise
     return values[0] if steps else leaves[0]
 
 
 def rebuild(steps: Sequence[Step], leaves: Sequence[Any]) -> Any:
     """Return the nest that `steps` describe, around `leaves`."""
-
-    def build(step: Step, children: list[Any]) -> Any:
-        try:
-            return step.kind.build(step.type, step.keys, step.context, step.extras, children)
-        except Exception as error:
-            locate(error, step_path(steps, step))
-            raise
-
-    return fold(steps, leaves, build)
+    return fold(steps, leaves, Step.build, locates_errors=True)
 
 
 def in_preorder(steps: Sequence[Step]) -> tuple[Step | None, ...]:

@@ -22,11 +22,12 @@ PROGRAM = """
     ordered = collections.OrderedDict(a=leaf, b=0)
     ordered.a, ordered.note = leaf, "note"
     # Large enough that every array of the C engine outgrows the room that it starts with.
+    size = 20 if nest.ENGINE == "c" else 1
     x = [
-        [{"a": Record(leaf, leaf), "b": Pair(leaf, 0)} for _ in range(20)],
-        {f"key {index}": leaf for index in range(100)},
+        [{"a": Record(leaf, leaf), "b": Pair(leaf, 0)} for _ in range(size)],
+        {f"key {index}": leaf for index in range(5 * size)},
         collections.deque([0]),
-        (leaf, 0) * 140,
+        (leaf, 0) * 7 * size,
         [ordered, collections.defaultdict(list, {(1, 2): leaf}), Tagged(leaf, "t"), Box(leaf)],
         [Items([leaf]), {0: leaf}.values()],
     ]
@@ -73,7 +74,7 @@ CALLS = [
     "layout.flatten(x)",
     "layout.paths",
 ]
-if nest.ENGINE == "c":  # The Python engine would take minutes, and has nothing of its own to free.
+if nest.ENGINE == "c":  # These reach C that the others don't.
     CALLS += ["nest.traverse(keep, x)", "plan.steps()", "type(plan)(steps).pack(leaves)"]
 
 

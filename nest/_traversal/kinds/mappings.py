@@ -131,8 +131,11 @@ class StandardMapping(AnyMapping):
 
 def in_order(order: Any, keys: Any, children: Any) -> dict[Any, Any]:
     """Return the dict of `keys` and `children`, with its keys in `order`."""
-    items = dict.fromkeys(order)
-    items.update(zip(keys, children, strict=True))
+    items: dict[Any, Any] = {}
+    for key in order:
+        items[key] = None
+    for position, key in enumerate(keys):
+        items[key] = children[position]
     return items
 
 
