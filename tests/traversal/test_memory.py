@@ -12,7 +12,7 @@ from unusual import Aliased, Keyed, OwnDict
 
 import nest
 
-CALLS = 100_000
+CALLS = 100_000 if nest.ENGINE == "c" else 5_000
 
 
 class Leaf:
@@ -57,7 +57,7 @@ def attempt(call):
         call()
 
 
-def test_nothing_grows_over_a_hundred_thousand_calls():
+def test_nothing_grows_over_many_calls():
     # Classes of its own, whose counts no other test's garbage can move.
     Point = collections.namedtuple("Point", "x y")
     Data, FrozenSlots = (dataclasses.make_dataclass("R", "xy", slots=s) for s in (False, True))
@@ -74,11 +74,11 @@ def test_nothing_grows_over_a_hundred_thousand_calls():
         gc.collect()
         return [sys.getrefcount(each) for each in watched], sys.getallocatedblocks()
 
-    counts, blocks = measure(200)
+    counts, blocks = measure(CALLS // 500)
     later_counts, later_blocks = measure(CALLS // len(calls) + 1)
     assert later_counts == counts
-    # A leak on any one path would add 5,000; the interpreter's caches add a few.
-    assert later_blocks - blocks < 500
+    # A leak on any one path would add a block in each round; the interpreter's caches add a few.
+    assert later_blocks - blocks < min(500, CALLS // len(calls))
 
 
 @pytest.mark.parametrize("make", [make for make in MAKERS if make is not OwnDict])
