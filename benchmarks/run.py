@@ -4,30 +4,44 @@ import argparse
 import importlib.metadata
 import platform
 
-import arrays
+import adopted
+import batching
 import chart
 import importing
 import scaling
+import structures
 import traversal
+from timing import summarize
 
-PARTS = {
-    "core": traversal.core,
-    "toolkit": traversal.toolkit,
-    "unusual": traversal.unusual,
-    "arrays": arrays.main,
-    "scaling": scaling.main,
-    "import": importing.main,
+SLOWDOWNS = {}
+# Each race returns {cell: how many times faster nest is than the cell's fastest peer}.
+RACES = {
+    "core": lambda: traversal.core(SLOWDOWNS),
+    "functions": traversal.toolkit,
+    "containers": traversal.containers,
+    "adopted": adopted.main,
+    "structures": structures.main,
+    "batching": batching.main,
+}
+PARTS = RACES | {"scaling": scaling.main, "import": importing.main}
+TOTALS = {
+    "Traversal outside the core cells": ("functions", "containers"),
+    "The whole benchmark": tuple(RACES),
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--chart", metavar="FILE", help="where to draw the core operations")
+    parser.add_argument("--chart", metavar="FILE", help="where to draw all the races")
     options = parser.parse_args()
-    packages = ("jax", "optree", "dm-tree", "tensorflow-cpu", "torch", "numpy")
+    if options.chart and not set(options.only) >= set(RACES):
+        parser.error("--chart needs all the races")
+    packages = ("jax", "optree", "dm-tree", "tensorflow-cpu", "torch", "equinox", "flax", "numpy")
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
     print(f"CPython {platform.python_version()} on {platform.machine()}; {versions}.")
-    for part in options.only:
-        result = PARTS[part]()
-        if part == "core" and options.chart:
-            chart.draw(result, options.chart)
+    results = {part: PARTS[part]() for part in options.only}
+    for label, parts in TOTALS.items():
+        if results.keys() >= set(parts):
+            summarize(label, {(p, *cell): r for p in parts for cell, r in results[p].items()})
+    if options.chart:
+        chart.draw({part: results[part] for part in RACES}, SLOWDOWNS, options.chart)

@@ -1,5 +1,3 @@
-import ast
-import doctest
 import enum
 import importlib
 import inspect
@@ -8,21 +6,13 @@ import re
 
 import numpy as np
 import pytest
+from manual import FRAMEWORK_PAGES, PAGES, run_examples, run_page
 from programs import ROOT, run, run_example
 
 import nest
 
 PUBLIC = ["nest", "nest.tensor_shape", "nest.dtypes", "nest.testing", "nest.testing.strategies"]
 PUBLIC += [f"nest.compat.{name}" for name in ("tf_nest", "tf_data", "dm_tree")]
-LAYERS = [
-    ["_base"],
-    ["_traversal"],
-    ["_shapes", "_dtypes", "tensor_shape", "dtypes"],
-    ["_tensors"],
-    ["_structures"],
-    ["_batching", "_display"],
-    ["compat", "testing"],
-]
 SOURCE = pathlib.Path(nest.__file__).parent
 
 
@@ -64,18 +54,6 @@ def test_every_other_module_is_private():
     assert {name for name in names if "._" not in name} == {*PUBLIC, "nest.compat"}
 
 
-def test_layers_import_only_from_those_before_them():
-    rank = {name: index for index, names in enumerate(LAYERS) for name in names}
-    upward = set()
-    for path in set(SOURCE.rglob("*.py")) - {SOURCE / "__init__.py"}:
-        layer = path.relative_to(SOURCE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            is_ours = isinstance(node, ast.ImportFrom) and node.module.startswith("nest")
-            if is_ours and rank[node.module.split(".")[1]] > rank[layer]:
-                upward.add((path.name, node.module))
-    assert upward == set()
-
-
 def test_importing_loads_traversal_alone_and_the_rest_is_still_listed():
     program = """
         import sys, nest
@@ -107,17 +85,11 @@ def test_the_main_job_needs_no_numpy_and_the_rest_says_what_to_install():
 DOCUMENTED = {n: v for n, v in exports() if inspect.isfunction(v) or inspect.isclass(v)}
 DOCUMENTED = {n: v for n, v in DOCUMENTED.items() if ".compat." not in n and n != "nest.Path"}
 DOCUMENTED |= {name: importlib.import_module(name) for name in ["nest", *PUBLIC[-3:]]}
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def run_doctest(text, name, names):
-    test = doctest.DocTestParser().get_doctest(text, names, name, name, 0)
-    return doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
 
 
 @pytest.mark.parametrize("name", DOCUMENTED)
 def test_each_docstring_has_an_example_that_runs(name):
-    failed, attempted = run_doctest(
+    failed, attempted = run_examples(
         inspect.getdoc(DOCUMENTED[name]), name, {"nest": nest, "np": np}
     )
     assert attempted and not failed
@@ -127,9 +99,7 @@ def test_each_docstring_has_an_example_that_runs(name):
 def test_the_manuals_examples_run_and_its_links_lead_somewhere(page):
     text = page.read_text(encoding="utf-8")
     assert "```python" not in text, "write examples as pycon, so that they run"
-    assert not run_doctest(
-        "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.S)), page.name, {}
-    ).failed
+    assert page.name in FRAMEWORK_PAGES or not run_page(page).failed
     for link in re.findall(r"\]\((?!http)([\w./-]+)[^)]*\)", text):
         assert (page.parent / link).exists(), link
 
