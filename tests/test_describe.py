@@ -1,7 +1,11 @@
 import html.parser
+import weakref
 
 import numpy as np
+import pytest
 from corpus import Point
+from hypothesis import given
+from hypothesis import strategies as st
 
 import nest
 
@@ -49,6 +53,83 @@ def test_structures_and_other_leaves_are_shown():
         "≥ 16 B",
     ):
         assert part in text
+
+
+def test_names_of_axes_are_shown():
+    assert "(batch, ?, 3)" in str(nest.describe(nest.TensorStructure("int8", ["batch", None, 3])))
+
+
+def test_is_leaf_and_a_registry_keep_containers_whole(registry):
+    nest.register_leaf(Point, registry=registry)
+    value = {"p": Point(np.ones(1), 2), "ids": [1, 2]}
+    for options in ({"is_leaf": lambda x: isinstance(x, Point)}, {"registry": registry}):
+        lines = str(nest.describe(value, **options)).splitlines()
+        assert [line.split()[1:3] for line in lines[1:-1]] == [["p", "Point"], ["ids", "int64"]]
+
+
+def test_tied_weights_are_counted_once_where_they_are_first_shown():
+    weight = np.zeros((8, 4), "float32")
+    table = rows({"z": weight, "a": weight.T})
+    assert (table[1][-2:], table[2][-1]) == (["128", "B"], "shared")
+    assert " ".join(table[-1]) == (
+        "2 leaves, 32 elements, 128 B; shared storage is counted once, and copies would take 256 B"
+    )
+
+
+MEMORY = np.zeros((4, 6), "uint8")
+
+
+@pytest.mark.parametrize(
+    ("views", "count"),
+    [
+        ([MEMORY[1], MEMORY[:, 2], MEMORY[::-1], MEMORY], 24),
+        ([MEMORY[:, 0], MEMORY[:, 1], MEMORY[::-1, 0]], 8),
+        ([MEMORY[:2], MEMORY[2:], MEMORY[:, 0]], 24),
+        ([np.broadcast_to(MEMORY[0], (1000, 6))], 6),
+        ([np.lib.stride_tricks.sliding_window_view(MEMORY[0], 3)], 6),
+        ([MEMORY, MEMORY.copy(), MEMORY[:0]], 48),
+        ([np.uint8(1)] * 2, 2),
+        ([nest.TensorStructure("uint8", [2])] * 2, 4),
+    ],
+)
+def test_only_what_is_shared_is_counted_once(views, count):
+    assert f" {count} elements, {count} B" in str(nest.describe(views))
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(1, 9)), min_size=1, max_size=5))
+def test_overlapping_slices_count_each_byte_once(spans):
+    used = {index for start, length in spans for index in range(start, start + length)}
+    views = [MEMORY.ravel()[start : start + length] for start, length in spans]
+    assert f", {len(used)} B" in str(nest.describe(views)).splitlines()[-1]
+
+
+def test_no_leaf_makes_it_raise():
+    class Touchy:
+        def __getattribute__(self, name):
+            raise RuntimeError(name)
+
+    class Closed:
+        dtype = "int8"
+        shape = property(lambda self: 1 / 0)
+
+    class Gone:
+        pass
+
+    leaves = [Touchy(), Closed(), weakref.proxy(Gone()), 10**5000, [[1], [1, 2]]]
+    huge = nest.TensorStructure("int8", [10**400])
+    kinds = [row[2] for row in rows([*leaves, huge])[1:-1]]
+    assert kinds == ["Touchy", "Closed", "ProxyType", "int", "list", "int8"]
+
+
+def test_no_text_breaks_a_line():
+    class Key:
+        def __repr__(self):
+            return "Key(\n    a=1,\r\n\tb='\x1b[2J\u2028')"
+
+    odd = type("A\nB", (), {})()
+    text = str(nest.describe({Key(): 1, "x\ny": odd, "t": nest.DType("a\nb", opaque=True)}))
+    assert len(text.splitlines()) == 5 and text.replace("\n", "").isprintable()
+    assert "Key( a=1, b='\\x1b[2J\\u2028')" in text
 
 
 def test_columns_line_up_under_wide_characters():

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import html
+import re
 import unicodedata
+from collections.abc import Callable
+from typing import Any
 
 from nest._base.wording import counted
 from nest._display.outline import Entry, Outliner, rows_of, size_text
+from nest._traversal.registry import Registry
 
 # Colours come from the page, so that it suits light and dark themes alike.
 _STYLE = """<style>
@@ -21,12 +25,19 @@ _STYLE = """<style>
 .nest-outline span{opacity:.75}
 </style>"""
 _OPEN_LEVELS = 3
+_LINE_BREAK = re.compile(r"\s*\n\s*")
 
 
-def describe(structure: object) -> Outline:
+def describe(
+    structure: object,
+    *,
+    is_leaf: Callable[[Any], object] | None = None,
+    registry: Registry | None = None,
+) -> Outline:
     """Return a tree of each leaf's dtype, shape, device and size, to print or see in a notebook.
 
-    >>> nest.describe({"layers": [np.zeros((8, 4), "float32")] * 24, "rate": 0.1})
+    >>> layers = [np.zeros((8, 4), "float32") for _ in range(24)]
+    >>> nest.describe({"layers": layers, "rate": 0.1})
     dict                                      3.0 KiB
     ├─ layers           list                  3.0 KiB
     │  └─ 0 … 23 (×24)  float32  (8, 4)  cpu    128 B
@@ -34,9 +45,10 @@ def describe(structure: object) -> Outline:
     25 leaves, 768 elements, 3.0 KiB
 
     It takes values and structures. Three or more alike siblings whose names differ only in
-    their numbers are shown once, with the size of one. Dotted keys are grouped.
+    their numbers are shown once, with the size of one. Dotted keys are grouped. Storage that
+    several arrays share, as tied weights do, is counted once.
     """
-    return Outline(Outliner().outline(structure))
+    return Outline(Outliner().outline(structure, is_leaf, registry))
 
 
 class Outline:
@@ -52,6 +64,7 @@ class Outline:
             [(_branches(last) if branches else "  " * len(last)) + label, *_details(entry)]
             for label, entry, last in rows
         ]
+        cells = [list(map(_one_line, row)) for row in cells]
         cells[0][:2] = cells[0][1], ""
         widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
         lines = []
@@ -67,7 +80,11 @@ class Outline:
         parts = [counted(totals.leaves, "leaf", "leaves")]
         if totals.elements:
             parts.append(("" if totals.is_complete else "≥ ") + counted(totals.elements, "element"))
-        return ", ".join(filter(None, [*parts, size_text(totals)]))
+        text = ", ".join(filter(None, [*parts, size_text(totals)]))
+        if not totals.shared:
+            return text
+        apart = size_text(totals._replace(size=totals.size + totals.shared))
+        return f"{text}; shared storage is counted once, and copies would take {apart}"
 
     def __repr__(self) -> str:
         lines = [(name + details).rstrip() for name, details, _, _ in self._lines(branches=True)]
@@ -96,6 +113,14 @@ def _branches(last: tuple[bool, ...]) -> str:
 
 def _details(entry: Entry) -> list[str]:
     return [entry.kind, entry.shape, entry.device, size_text(entry.totals)]
+
+
+def _one_line(text: str) -> str:
+    """A key's `repr` or a class's name may hold line breaks, or codes for the terminal."""
+    if text.isprintable():
+        return text
+    joined = _LINE_BREAK.sub(" ", text)
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in joined)
 
 
 def _width(text: str) -> int:

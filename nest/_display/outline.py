@@ -5,22 +5,19 @@ from __future__ import annotations
 import itertools
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from nest._base.wording import clip, format_key, format_value, type_name
-from nest._shapes.shape import TensorShape
-from nest._structures.component import Component
-from nest._structures.nested import NestedStructure
-from nest._tensors.adapters import adapter_of, recognise
-from nest._tensors.describing import describe_value, is_one_tensor
-from nest._tensors.python_values import is_tensor_list
-from nest._tensors.spec import TensorSpec, Variety
+from nest._base.wording import clip, format_key, type_name
+from nest._display.leaves import Facts, facts_of
+from nest._display.sharing import own_sizes
+from nest._structures.structure import NestedStructure
+from nest._tensors.describing import is_one_tensor
 from nest._traversal.kinds.mappings import AnyMapping
 from nest._traversal.kinds.proxies import unwrapped
 from nest._traversal.matching import SAME_TYPES
 from nest._traversal.plan import Step, fold
-from nest._traversal.registry import walker_of
+from nest._traversal.registry import Registry, walker_of
 
 _NUMBER = re.compile(r"(\d{1,18})", re.ASCII)
 _MAX_DOTS = 16
@@ -30,6 +27,7 @@ class Totals(NamedTuple):
     leaves: int
     elements: int
     size: int  # in bytes
+    shared: int  # the bytes that `size` leaves out, since they are counted already
     is_complete: bool  # whether every tensor's size is known
 
 
@@ -48,39 +46,40 @@ class Outliner:
     def __init__(self) -> None:
         self._likenesses: dict[Any, int] = {}
 
-    def outline(self, structure: object) -> Entry:
-        leaves, plan = walker_of(None).plan((structure,), is_one_tensor, SAME_TYPES, False)
-        steps = plan.steps()
-        return fold(steps, [self._leaf(leaf) for leaf in leaves], self._container)
+    def outline(
+        self,
+        structure: object,
+        is_leaf: Callable[[Any], object] | None = None,
+        registry: Registry | None = None,
+    ) -> Entry:
+        def is_whole(subtree: object) -> object:
+            is_tensor = issubclass(type(subtree), (list, tuple)) and is_one_tensor(subtree)
+            return is_tensor or (is_leaf is not None and is_leaf(subtree))
+
+        leaves, plan = walker_of(registry).plan((structure,), is_whole, SAME_TYPES, False)
+        steps, facts = plan.steps(), list(map(facts_of, leaves))
+        # The array that is shown first keeps the storage that it shares.
+        shown = fold(steps, [[index] for index in range(len(leaves))], _joined)
+        extents = {index: extent for index in shown if (extent := facts[index].extent)}
+        sizes = dict(zip(extents, own_sizes(list(extents.values())), strict=True))
+        entries = [
+            self.outline(leaf.nested_structure)
+            if issubclass(type(leaf), NestedStructure)
+            else self._leaf(facts[index], sizes.get(index))
+            for index, leaf in enumerate(leaves)
+        ]
+        return fold(steps, entries, self._container)
 
     def _likeness(self, *traits: Any) -> int:
         return self._likenesses.setdefault(traits, len(self._likenesses))
 
-    def _leaf(self, leaf: Any) -> Entry:
-        if isinstance(leaf, NestedStructure):
-            return self.outline(leaf._template)
-        description = _description(leaf)
-        if description is None or description.variety == Variety.NONE:
-            kind = "None" if description else type_name(type(leaf))
-            is_plain = type(leaf) in (bool, int, float, complex, str, bytes)
-            value = clip(format_value(leaf), 40) if is_plain else ""
-            return Entry(kind, value, "", Totals(1, 0, 0, True), None, self._likeness(kind))
-        prefix = description.variety.value.removesuffix("tensor").strip()
-        kind, shape = f"{prefix} {description.dtype}".strip(), TensorShape(description.sizes)
-        device = (adapter_of(leaf).device(leaf) if recognise(type(leaf)) else "") or ""
-        device = "list" if is_tensor_list(leaf) else device
-        count = shape.num_elements() if description.variety == Variety.DENSE else None
-        size = (count or 0) * (description.dtype.size or 0)
-        totals = Totals(1, count or 0, size, None not in (count, description.dtype.size))
-        return Entry(kind, str(shape), device, totals, None, self._likeness(description, device))
+    def _leaf(self, facts: Facts, own_size: int | None) -> Entry:
+        totals = _totals(facts, own_size)
+        likeness = self._likeness(facts.kind, facts.spec, facts.device, totals)
+        return Entry(facts.kind, facts.shape, facts.device, totals, None, likeness)
 
     def _container(self, step: Step, entries: list[Entry]) -> Entry:
-        kind, keys = unwrapped(step[0]), step[2]
-        named = list(zip(keys, entries, strict=True))
-        if isinstance(kind, AnyMapping):
-            by_key = dict(named)
-            named = [(key, by_key[key]) for key in kind.key_order(step[3])]
-        return self._group(type_name(step[1]), named, 0)
+        return self._group(type_name(step.type), _in_own_order(step, entries), 0)
 
     def _group(self, kind: str, named: list[tuple[Any, Entry]], dots: int) -> Entry:
         """Make a container's entry. Dotted names, as in a state dict, are shown as a tree."""
@@ -101,21 +100,35 @@ class Outliner:
             sum(part.leaves for part in parts),
             sum(part.elements for part in parts),
             sum(part.size for part in parts),
+            sum(part.shared for part in parts),
             all(part.is_complete for part in parts),
         )
         likeness = self._likeness(kind, *((label, entry.likeness) for label, entry in children))
         return Entry(kind, "" if children else "empty", "", totals, _folded(children), likeness)
 
 
-def _description(leaf: Any) -> TensorSpec | None:
-    if isinstance(leaf, Component):
-        return leaf._description
-    if type(leaf) in (bool, int, float, complex, str, bytes):
-        return None
-    try:
-        return describe_value(leaf)
-    except (TypeError, ValueError, AttributeError):  # It is shown by its type alone.
-        return None
+def _in_own_order(step: Step, children: list[Any]) -> list[tuple[Any, Any]]:
+    """Return each key with its child, in the order in which the container has them."""
+    kind, named = unwrapped(step.kind), list(zip(step.keys, children, strict=True))
+    if not isinstance(kind, AnyMapping):
+        return named
+    by_key = dict(named)
+    return [(key, by_key[key]) for key in kind.key_order(step.context)]
+
+
+def _joined(step: Step, children: list[list[int]]) -> list[int]:
+    return [index for _, indices in _in_own_order(step, children) for index in indices]
+
+
+def _totals(facts: Facts, own_size: int | None) -> Totals:
+    if facts.spec is None or facts.elements is None:
+        return Totals(1, 0, 0, 0, facts.spec is None)
+    width = facts.spec.dtype.size
+    count = facts.elements if own_size is None else own_size // (width or 1)
+    if width is None:
+        return Totals(1, count, 0, 0, False)
+    size = count * width if own_size is None else own_size
+    return Totals(1, count, size, facts.elements * width - size, True)
 
 
 def _label(key: object) -> str:
@@ -162,7 +175,7 @@ def rows_of(root: Entry) -> Iterator[tuple[str, Entry, tuple[bool, ...]]]:
 
 def size_text(totals: Totals) -> str:
     if not totals.size:
-        return ""
+        return "shared" if totals.shared else ""
     power = min(int(math.log2(totals.size)) // 10, 5)
     amount = f"{totals.size / 1024**power:.1f}"
     unit = ("B", "KiB", "MiB", "GiB", "TiB", "PiB")[power]

@@ -15,18 +15,20 @@ from nest._base.wording import clip, format_value
 from nest._shapes.dimension import Dimension, DimensionLike, as_size
 
 Sizes: TypeAlias = tuple[int | None, ...]
+_LISTS = (tuple, list)
+_TENSORFLOWS = "tensorflow.TensorShape"
 
 
 def as_sizes(dims: Any) -> Sizes | None:
     """Return `dims` as plain sizes, or None if the rank is unknown."""
-    if type(dims) is not tuple and type(dims) is not list:
+    if not isinstance(dims, _LISTS):
         if dims is None:
             return None
         if isinstance(dims, TensorShape):
             return dims._sizes
-        if is_shape(dims):
+        if _TENSORFLOWS in class_names(type(dims)):
             return None if dims.rank is None else tuple(dims.as_list())
-        if not isinstance(dims, tuple) and _is_no_vector(dims):
+        if _is_no_vector(dims):
             raise TypeError(f"A shape is a sequence of sizes, not {format_value(dims)}.")
         if not hasattr(dims, "__iter__") or getattr(dims, "shape", None) == ():
             return (as_size(dims),)
@@ -45,7 +47,7 @@ def _is_no_vector(value: object) -> bool:
 
 def is_shape(value: object) -> bool:
     """Tell whether `value` is nest's or TensorFlow's `TensorShape`."""
-    return isinstance(value, TensorShape) or "tensorflow.TensorShape" in class_names(type(value))
+    return isinstance(value, TensorShape) or _TENSORFLOWS in class_names(type(value))
 
 
 def sizes_are_compatible(a: Sizes | None, b: Sizes | None) -> bool:

@@ -1,133 +1,150 @@
-"""Checking values against a structure."""
+"""Checking a whole value. A quick pass only says yes or no, and a second one explains."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
-from nest._base.errors import Difference, StructureError, error_at, error_listing
+from nest._base.errors import Difference, Path, StructureError, error_listing
+from nest._base.opaque import Opaque
 from nest._base.wording import format_key, format_path
-from nest._shapes.shape import Sizes, TensorShape, sizes_are_compatible
-from nest._structures.storage import AsStored
-from nest._tensors.describing import describe_value
-from nest._tensors.python_values import is_python_tensor, read_python_tensor
-from nest._tensors.spec import TensorSpec, Variety, phrase
+from nest._dtypes.dtype import as_dtype
+from nest._structures.fitting import describe_as, fits_but_for_sizes, leaf_fault
+from nest._structures.schema import Schema
+from nest._structures.storage import AsStored, WithExtraKeys
+from nest._tensors.adapters import recognise
+from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal.differences import find_differences
-from nest._traversal.layouts.layout import plan_of
-from nest._traversal.plan import leaf_path
-from nest._traversal.registry import walker_of
+from nest._traversal.registry import DEFAULT
 
-if TYPE_CHECKING:
-    from nest._structures.component import Component
-    from nest._structures.structure import Structure
-
-_T = TypeVar("_T")
-
-_MISFIT = "The value does not fit"
-_MATCHING = AsStored(True, up_to=True, name=("the structure", "the value").__getitem__)
+_NAMES = ("the structure", "the value")
+_SAME_KEYS = AsStored(True, up_to=True, name=_NAMES)
+_EXTRA_KEYS = WithExtraKeys(True, up_to=True, name=_NAMES)
+_NO_LEAVES: frozenset[int] = frozenset()
+_DENSE = Variety.DENSE
 
 
-def validate(structure: Structure, value: object) -> list[Any]:
-    """Return what `value` has for each component, or raise with all that is wrong."""
-    return _checked_leaves(structure, value, leaf_fault)
-
-
-def _checked_leaves(
-    structure: Structure, value: object, fault_of: Callable[[Any, Any], str | None]
+def check(
+    schema: Schema,
+    value: object,
+    sizes: dict[str, int],
+    same_kind: bool = False,
+    allow_extra: bool = False,
+    adapt: Callable[[TensorSpec, Any], TensorSpec] | None = None,
 ) -> list[Any]:
-    walker = walker_of(None)
+    """Return what `value` has at each leaf, or raise with all that is wrong.
+
+    `sizes` receives the size of each name. `adapt(spec, leaf)` replaces what a leaf must fit.
+    """
+    walker, matching = DEFAULT.walker, _EXTRA_KEYS if allow_extra else _SAME_KEYS
     try:
-        leaves = walker.flatten_up_to(structure._template, value, None, _MATCHING)
+        leaves = walker.follow(schema.plan, value, None, matching, _NO_LEAVES)
     except StructureError as error:
         problems = list(error.problems)
     else:
-        if not any(map(fault_of, structure._components, leaves)):
+        specs = schema.specs if adapt is None else map(adapt, schema.specs, leaves)
+        if _all_fit(specs, leaves, sizes, same_kind):
             return leaves
         problems = [Difference((), "it changed while it was being checked")]
-    found = find_differences(walker.table, structure._template, value, None, _MATCHING, fault_of)
-    raise error_listing(_MISFIT, found or problems)
+    places = schema.plan.pack(list(map(_Place, schema.specs, schema.plan.paths())))
+    explain = _Explainer(same_kind, adapt).fault
+    found = find_differences(walker.table, places, value, None, matching, explain)
+    raise error_listing("The value does not fit", found or problems)
 
 
-def leaf_fault(component: Component, value: object) -> str | None:
-    expected = component._description
+def _all_fit(
+    specs: Iterable[TensorSpec], leaves: Sequence[Any], sizes: dict[str, int], same_kind: bool
+) -> bool:
+    cls, known = None, None
+    for spec, leaf in zip(specs, leaves):  # noqa: B905 - the keyword makes zip slow to start
+        if type(leaf) is not cls:
+            cls = type(leaf)
+            known = recognise(cls)
+        try:
+            # Most leaves are dense arrays of the very dtype, which need not be described.
+            if (
+                known
+                and spec.variety is _DENSE
+                and known[0].variety(leaf, known[1]) is _DENSE
+                and as_dtype(leaf.dtype) is spec.dtype
+                and isinstance(shape := leaf.shape, tuple)
+                and _bind(spec, shape, sizes)
+            ):
+                continue
+        except (TypeError, RuntimeError):  # A lazy module's parameter has no shape yet.
+            pass
+        if not _fits(spec, leaf, sizes, same_kind):
+            return False
+    return True
+
+
+def _fits(spec: TensorSpec, leaf: object, sizes: dict[str, int], same_kind: bool) -> bool:
     try:
-        found = _describe_as(expected, value)
-    except (TypeError, ValueError) as error:
-        return f"expected {phrase(expected)}, but {str(error).rstrip('.')}"
-    if found == expected or _fits(expected, found):
-        return None
-    return f"expected {phrase(expected)}, found {phrase(found)}"
-
-
-def _describe_as(expected: TensorSpec, value: Any) -> TensorSpec:
-    """Describe `value`, giving Python scalars the expected dtype if it can hold them."""
-    if hasattr(value, "dtype") or expected.variety == Variety.NONE or not is_python_tensor(value):
-        return getattr(value, "_description", None) or describe_value(value)
-    tensor = read_python_tensor(value)
-    if misfits := tensor.misfits(expected.dtype):
-        raise TypeError(f"found {format_key(misfits[0])}, which does not fit")
-    return TensorSpec(Variety.DENSE, expected.dtype, tensor.sizes)
-
-
-def _fits(expected: TensorSpec, found: TensorSpec) -> bool:
-    if expected.dtype != found.dtype or not sizes_are_compatible(expected.sizes, found.sizes):
-        return False
-    if found.variety == Variety.DENSE and expected.variety == Variety.RAGGED:
-        return expected.ragged_rank == 0
-    if found.variety == expected.variety == Variety.TENSOR_ARRAY:
-        return expected.dynamic_size in (None, found.dynamic_size)
-    return found._replace(sizes=None) == expected._replace(sizes=None)
-
-
-def batch_shape(structure: Structure, value: object) -> TensorShape:
-    leaves = _checked_leaves(structure, value, _batch_fault)
-    shared, witness = TensorShape(None), 0
-    disagreements = []
-    for index, (component, leaf) in enumerate(zip(structure._components, leaves, strict=True)):
-        expected = component._description
-        leading = TensorShape(_leading_sizes(expected, _describe_as(expected, leaf)))
-        if not shared.is_compatible_with(leading):
-            disagreements.append((index, leading, witness, shared))
-        elif (merged := shared.merge_with(leading)) != shared:
-            shared, witness = merged, index
-    if not disagreements:
-        return shared
-    paths = structure._layout.paths
-    problems = [
-        Difference(paths[at], f"the batch shape is {own}, but {others} at {format_path(paths[by])}")
-        for at, own, by, others in disagreements
-    ]
-    raise error_listing("Batch shapes differ", problems)
-
-
-def _leading_sizes(expected: TensorSpec, found: TensorSpec) -> Sizes | None:
-    if expected.variety == Variety.TENSOR_ARRAY:
-        return ()
-    if found.sizes is not None and expected.sizes is not None:
-        return found.sizes[: max(len(found.sizes) - len(expected.sizes), 0)]
-    if found.sizes is not None and expected.variety == Variety.RAGGED:
-        return found.sizes[: max(found.ragged_rank - expected.ragged_rank, 0)]
-    return None
-
-
-def _batch_fault(component: Component, value: object) -> str | None:
-    batched = component
-    try:
-        found = _describe_as(component._description, value)
+        found = describe_as(spec, leaf, same_kind)
     except (TypeError, ValueError):
-        return leaf_fault(component, value)
-    for _ in _leading_sizes(component._description, found) or ():
-        batched = batched._batch(None)
-    return leaf_fault(batched, value)
+        return False
+    is_alike = fits_but_for_sizes(spec, found, same_kind)
+    return is_alike and (found.sizes is None or _bind(spec, found.sizes, sizes))
 
 
-def each_component(structure: Structure, summary: str, use: Callable[[Component], _T]) -> list[_T]:
-    """Return `use` of each component, adding the path to a `TypeError` or `ValueError`."""
-    results: list[_T] = []
-    try:
-        for component in structure._components:
-            results.append(use(component))
-    except (TypeError, ValueError) as error:
-        path = leaf_path(plan_of(structure._layout).steps(), len(results))
-        raise error_at(path, summary, error) from None
-    return results
+def _bind(spec: TensorSpec, shape: tuple[Any, ...], sizes: dict[str, int]) -> bool:
+    """Tell whether `shape` is plain and fits, and note the sizes that it gives to names."""
+    declared, names = spec.sizes, spec.names
+    if declared is None or len(declared) != len(shape):
+        return declared is None
+    for axis, size in enumerate(shape):
+        if type(size) is int:
+            name = names and names[axis]
+            expected = sizes.setdefault(name, size) if name else declared[axis]
+            if expected != size and expected is not None:
+                return False
+        elif size is not None:  # Comparing a symbolic size would pin it in the trace.
+            return False
+    return True
+
+
+class _Place(Opaque):
+    """Stands at a leaf of the structure while it is compared with the value."""
+
+    def __init__(self, spec: TensorSpec, path: Path) -> None:
+        self.spec = spec
+        self.path = path
+
+
+class _Binding(NamedTuple):
+    size: int
+    axis: int
+    place: _Place
+
+
+class _Explainer:
+    """Finds each leaf's fault in turn, and remembers where each name got its size."""
+
+    def __init__(
+        self, same_kind: bool, adapt: Callable[[TensorSpec, Any], TensorSpec] | None
+    ) -> None:
+        self._same_kind = same_kind
+        self._adapt = adapt
+        self._bindings: dict[str, _Binding] = {}
+
+    def fault(self, place: object, leaf: object) -> str | None:
+        if not isinstance(place, _Place):  # A container that has since been registered as a leaf.
+            return None
+        spec = place.spec if self._adapt is None else self._adapt(place.spec, leaf)
+        if (fault := leaf_fault(spec, leaf, self._same_kind)) or spec.names is None:
+            return fault
+        shape = describe_as(spec, leaf, self._same_kind).sizes or ()
+        clashes = [
+            self._clash(name, _Binding(size, axis, place))
+            for axis, (name, size) in enumerate(zip(spec.names, shape, strict=False))
+            if name and size is not None
+        ]
+        return "; ".join(filter(None, clashes)) or None
+
+    def _clash(self, name: str, here: _Binding) -> str | None:
+        first = self._bindings.setdefault(name, here)
+        if first.size == here.size:
+            return None
+        where = "" if first.place is here.place else f" of {format_path(first.place.path)}"
+        earlier = f"{first.size} on axis {first.axis}{where}"
+        return f"{format_key(name)} is {here.size} on axis {here.axis}, but {earlier}"

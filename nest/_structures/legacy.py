@@ -9,9 +9,8 @@ from nest._base.errors import error_at
 from nest._base.wording import clip, format_value
 from nest._dtypes.dtype import as_dtype
 from nest._shapes.shape import TensorShape, as_sizes
-from nest._structures.components import TensorArrayStructure, component_of
-from nest._structures.nested import assemble
-from nest._structures.structure import Structure
+from nest._structures.specs import tensor_array_spec
+from nest._structures.structure import Structure, assemble
 from nest._tensors.adapters import recognise
 from nest._tensors.describing import describe_tensorflow_spec
 from nest._tensors.sparse import SparseTensor
@@ -28,15 +27,14 @@ class _SameKeys(Matching):
     """Any containers match, but fields and keys are never paired by position."""
 
     def by_key(self, first: Node, other: Node) -> bool:
-        return not (isinstance(first[2], range) and isinstance(other[2], range))
+        return not (isinstance(first.keys, range) and isinstance(other.keys, range))
 
 
 _TYPES, _SHAPES = (
-    _SameKeys(
-        False, up_to=True, name=("output_classes", name).__getitem__, summary="Arguments differ"
-    )
+    _SameKeys(False, up_to=True, name=("output_classes", name), summary="Arguments differ")
     for name in ("output_types", "output_shapes")
 )
+_TENSOR_ARRAY = Variety.TENSOR_ARRAY
 
 
 def convert_legacy_structure(
@@ -54,10 +52,9 @@ def convert_legacy_structure(
     """
     walker = walker_of(None)
     classes, plan = walker.plan((output_classes,), None, SAME_TYPES, False)
-    steps = plan.steps()
     types = walker.flatten_up_to(output_classes, output_types, None, _TYPES)
     shapes = walker.flatten_up_to(output_classes, output_shapes, None, _SHAPES)
-    leaves: list[Structure] = []
+    leaves: list[TensorSpec | Structure] = []
     latest_class, variety = None, None
     for cls, dtype, shape in zip(classes, types, shapes, strict=True):
         argument = "output_classes"
@@ -70,12 +67,12 @@ def convert_legacy_structure(
             argument = "output_types"
             dtype = as_dtype(dtype)
             argument = "output_shapes"
-            make = _tensor_array if variety == Variety.TENSOR_ARRAY else component_of
-            leaves.append(make(TensorSpec(variety, dtype, as_sizes(shape))))
+            spec = TensorSpec(variety, dtype, as_sizes(shape))
+            leaves.append(_tensor_array(spec) if variety is _TENSOR_ARRAY else spec)
         except (TypeError, ValueError) as error:
-            path = leaf_path(steps, len(leaves))
+            path = leaf_path(plan.steps(), len(leaves))
             raise error_at(path, f"Cannot read {argument}", error) from None
-    return assemble(steps, leaves)
+    return assemble(plan, leaves)
 
 
 @cached_by_class
@@ -88,11 +85,11 @@ def _variety_of(cls: type) -> Variety | None:
     return found[1] if found and found[1] != Variety.RAGGED else None
 
 
-def _given_structure(given: Any) -> Structure:
+def _given_structure(given: Any) -> TensorSpec | Structure:
     if isinstance(given, Structure):
         return given
     if spec := describe_tensorflow_spec(given):
-        return component_of(spec)
+        return spec
     found = (
         f"the class {clip(given.__name__, 60)}" if isinstance(given, type) else format_value(given)
     )
@@ -101,14 +98,14 @@ def _given_structure(given: Any) -> Structure:
     )
 
 
-def _tensor_array(description: TensorSpec) -> Structure:
-    sizes = description.sizes
+def _tensor_array(spec: TensorSpec) -> TensorSpec:
+    sizes = spec.sizes
     if sizes is None:
-        return TensorArrayStructure(description.dtype, None, None, None)
+        return tensor_array_spec(spec.dtype, None, None, None)
     if len(sizes) < 2 or not {*sizes[:2]} <= {0, 1, None}:
         raise ValueError(
             "a tensor array's shape starts with dynamic_size and infer_shape, each 1, 0 or None, "
             f"but this is {TensorShape(sizes)._brief()}"
         )
     dynamic_size, infer_shape = (None if flag is None else bool(flag) for flag in sizes[:2])
-    return TensorArrayStructure(description.dtype, sizes[2:], dynamic_size, infer_shape)
+    return tensor_array_spec(spec.dtype, sizes[2:], dynamic_size, infer_shape)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
+from nest._structures.schema import LONE_LEAF
+from nest._traversal.engines.selected import Plan
 from nest._traversal.kinds.defaults import default_kind
 from nest._traversal.kinds.kind import Kind, Node
 from nest._traversal.kinds.mappings import AnyMapping, PlainDict
@@ -17,18 +18,25 @@ from nest._traversal.plan import Step
 _KEPT = frozenset({PlainDict, PlainList, PlainTuple, NamedTuple, Record})
 
 
-def stored_steps(steps: Sequence[Step]) -> list[Step]:
-    return [step if type(step[0]) in _KEPT else _stored(step) for step in steps]
+def stored_plan(plan: Plan) -> Plan:
+    steps = plan.steps()
+    if _KEPT.issuperset([type(step.kind) for step in steps]):
+        return plan if steps else LONE_LEAF
+    return Plan([step if type(step.kind) in _KEPT else _stored(step) for step in steps])
 
 
 def _stored(step: Step) -> Step:
-    kind, cls, keys, context, _, end = unwrapped(step[0]), *step[1:]
+    kind = unwrapped(step.kind)
     if isinstance(kind, AnyMapping):
-        return Step(default_kind(dict), dict, keys, kind.key_order(context), None, end)
+        key_order = kind.key_order(step.context)
+        return step._replace(kind=default_kind(dict), type=dict, context=key_order)
     if kind.entry == "index":
-        plain = _stored_class(kind, cls)
-        return Step(default_kind(plain), plain, keys, None, None, end)
-    return Step(kind, cls, keys, context, None, end)
+        plain = _stored_class(kind, step.type)
+        return step._replace(kind=default_kind(plain), type=plain, context=None)
+    if isinstance(kind, Record):  # A tensorclass's context also has its batch size.
+        static = tuple((name, value) for name, value in step.context if name in kind.static_fields)
+        return step._replace(kind=kind, context=static)
+    return step._replace(kind=kind)
 
 
 def _stored_class(kind: Kind, cls: Any) -> Any:
@@ -41,5 +49,24 @@ class AsStored(Matching):
     """Matches containers that would be stored the same way."""
 
     def types_match(self, first: Node, other: Node) -> bool:
-        stored = _stored_class(first[0], first[1]), _stored_class(other[0], other[1])
-        return stored[0] is stored[1] or super().types_match(first, other)
+        is_stored_alike = _stored_class(first.kind, first.type) is _stored_class(
+            other.kind, other.type
+        )
+        return is_stored_alike or super().types_match(first, other)
+
+
+class WithExtraKeys(AsStored):
+    """Lets the second of two mappings have more keys, and passes over those."""
+
+    def faults(self, first: Node, other: Node, index: int, of_keys: bool = True) -> list[str]:
+        if of_keys and _are_mappings(first, other):
+            of_keys = any(self.unshared_keys(first, other))
+        return super().faults(first, other, index, of_keys)
+
+    def unshared_keys(self, first: Node, other: Node) -> tuple[list[Any], list[Any]]:
+        missing, extra = super().unshared_keys(first, other)
+        return missing, [] if _are_mappings(first, other) else extra
+
+
+def _are_mappings(first: Node, other: Node) -> bool:
+    return first.family == other.family == "mapping"

@@ -1,30 +1,52 @@
-"""The interface of every structure. The work is done in the modules that it calls."""
+"""The `Structure` classes. They hold a schema, and the other modules do the work on it.
+
+They share a file because the base class makes the others, in `from_value` and `from_json`.
+"""
 
 from __future__ import annotations
 
 import abc
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any, SupportsIndex
 
+import attrs
+from typing_extensions import Self
+
+from nest._base.errors import StructureError, error_at
 from nest._base.exporting import exported
-from nest._dtypes.dtype import DType
+from nest._base.wording import format_keys, format_value
+from nest._dtypes.dtype import DType, DTypeLike, as_dtype, is_opaque
 from nest._shapes.dimension import DimensionLike, as_size
-from nest._shapes.shape import TensorShape
-from nest._structures import checking, tensor_lists
+from nest._shapes.shape import ShapeLike, TensorShape
+from nest._structures import axes, specs, tensor_lists
+from nest._structures.axes import AxesLike
+from nest._structures.batch_shapes import batch_shape
+from nest._structures.checking import check
+from nest._structures.comparing import are_compatible, hash_schema
+from nest._structures.inference import infer
+from nest._structures.json_format.reading import read_schema
+from nest._structures.json_format.writing import write_schema
+from nest._structures.schema import LONE_LEAF, HasSchema, Schema
+from nest._structures.storage import stored_plan
+from nest._structures.zeros import zeros_of
 from nest._tensors.adapters import TENSORFLOW, adapter_named
+from nest._tensors.describing import NONE
 from nest._tensors.elements import as_elements
-from nest._tensors.spec import Placeholder
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from nest._structures.component import Component
-    from nest._traversal.layouts.layout import Layout
+from nest._tensors.sparse import SparseTensor
+from nest._tensors.spec import TensorSpec, Variety
+from nest._tensors.tensor import Tensor
+from nest._tensors.tensor_array import TensorArray
+from nest._traversal.engines.selected import Plan
+from nest._traversal.layouts.layout import Layout, layout_of, plan_of
+from nest._traversal.layouts.source_text import source_text
+from nest._traversal.matching import SAME_TYPES
+from nest._traversal.plan import leaf_path
+from nest._traversal.registry import walker_of
 
 
 @exported
-class Structure(Placeholder, abc.ABC):
+class Structure(HasSchema, abc.ABC):
     """What an element looks like: its containers, and each tensor's kind, dtype and shape.
 
     >>> step = nest.Structure.from_value({"ids": [5, 8, 2], "reward": 0.5})
@@ -41,102 +63,487 @@ class Structure(Placeholder, abc.ABC):
 
     @property
     @abc.abstractmethod
-    def _components(self) -> tuple[Component, ...]:
+    def _leaves(self) -> tuple[LeafStructure, ...]:
         """The structure of each leaf, in flatten order."""
 
-    @property
     @abc.abstractmethod
-    def _layout(self) -> Layout: ...
-
-    @property
-    @abc.abstractmethod
-    def _template(self) -> Any:
-        """The nest of components, for an engine to walk."""
-
-    @abc.abstractmethod
-    def _map(self, change: Callable[[Component], Component]) -> Structure: ...
-
-    @abc.abstractmethod
-    def is_compatible_with(self, other: Structure) -> bool:
-        """Tell whether one value could fit both structures."""
+    def _pair_with(self, other: object) -> list[TensorSpec] | None:
+        """Return the specs of `other` in the order of ours; None if the containers differ."""
 
     @staticmethod
     def from_value(value: object) -> Structure:
-        """Return the structure of `value`, reading only each tensor's shape and dtype."""
-        from nest._structures.inference import structure_of  # It needs the subclasses.
-
-        return structure_of([value])
+        """Return the structure of `value`, from each tensor's shape and dtype."""
+        return assemble(*infer((value,)))
 
     @staticmethod
     def from_values(examples: Iterable[object]) -> Structure:
         """Return the narrowest structure that all of `examples` fit."""
-        from nest._structures.inference import structure_of
-
-        return structure_of(as_elements(examples, "examples"))
+        return assemble(*infer(as_elements(examples, "examples")))
 
     @staticmethod
     def from_json(text: str | bytes, types: Iterable[type] = ()) -> Structure:
         """Load what `to_json` wrote. Namedtuples, records and enums are looked up in `types`."""
-        from nest._structures.json_format.reading import read_structure
-
-        return read_structure(text, types)
+        return assemble(*read_schema(text, types))
 
     def to_json(self) -> str:
         """Return JSON text from which `from_json` makes an equal structure."""
-        from nest._structures.json_format.writing import write_structure
+        return write_schema(self._schema)
 
-        return write_structure(self)
+    def validate(
+        self, value: object, *, same_kind: bool = False, allow_extra: bool = False
+    ) -> None:
+        """Raise one `StructureError` whose `problems` list every place where `value` misfits.
 
-    def batch(self, batch_size: DimensionLike) -> Structure:
-        """Return the structure of `batch_size` elements stacked; None is any number."""
-        size = as_size(batch_size)
-        return self._map(lambda component: component._batch(size))
+        `same_kind` accepts any dtype of the expected kind, such as float16 for float32.
+        `allow_extra` ignores the keys that only the value's mappings have.
+        """
+        check(self._schema, value, {}, same_kind, allow_extra)
+
+    def sizes_of(
+        self, value: object, *, same_kind: bool = False, allow_extra: bool = False
+    ) -> dict[str, int | None]:
+        """Validate `value`, and return the size that it gives each name; None if it gives none.
+
+        >>> nest.TensorStructure("int64", ["batch", "time"]).sizes_of([[4, 7, 1]])
+        {'batch': 1, 'time': 3}
+        """
+        sizes: dict[str, int] = {}
+        check(self._schema, value, sizes, same_kind, allow_extra)
+        return {name: sizes.get(name) for name in axes.names_in(self._schema.specs)}
+
+    def with_sizes(self, /, **sizes: DimensionLike) -> Structure:
+        """Return this structure with sizes in place of some names; None is any size.
+
+        >>> nest.TensorStructure("int64", ["batch", "time"]).with_sizes(batch=8)
+        TensorStructure('int64', [8, 'time'])
+        """
+        given = {axes.as_name(name): as_size(size) for name, size in sizes.items()}
+        known = axes.names_in(self._schema.specs)
+        if unknown := [name for name in given if name not in known]:
+            own = f"the {format_keys('name', known)}" if known else "no names"
+            raise error_at(
+                (), f"Unknown {format_keys('name', unknown)}", f"the structure has {own}"
+            )
+        return self._changed(lambda spec: axes.with_sizes(spec, given))
+
+    def batch(self, batch_size: DimensionLike | str) -> Structure:
+        """Return the structure of `batch_size` elements stacked: a size, a name, or None."""
+        axis = axes.as_axis(batch_size, "the batch axis")
+        return self._changed(lambda spec: specs.batched(spec, axis))
 
     def unbatch(self) -> Structure:
         """Return the structure of one element of this batch."""
-        return self._map(lambda component: component._unbatch())
+        return self._changed(specs.unbatched)
 
-    def validate(self, value: object) -> None:
-        """Raise one `StructureError` whose `problems` list every place where `value` misfits."""
-        checking.validate(self, value)
+    def _changed(self, change: Callable[[TensorSpec], TensorSpec]) -> Structure:
+        plan, changed = self._schema.plan, self._schema.each("Cannot change the batch axis", change)
+        leaves = tuple(map(_leaf, map(type, self._leaves), changed))
+        return leaves[0] if plan is LONE_LEAF else _nested(Schema(plan, tuple(changed)), leaves)
 
     def batch_shape(self, value: object) -> TensorShape:
         """Return the leading shape by which `value` is a batch of this structure's elements."""
-        return checking.batch_shape(self, value)
+        return batch_shape(self._schema, value)
+
+    def is_compatible_with(self, other: Structure) -> bool:
+        """Tell whether one value could fit both structures.
+
+        As in TensorFlow 1.14, tensor arrays need the same `dynamic_size`, even if one is None,
+        and a ragged structure of `ragged_rank` 0 is not compatible with a dense one.
+        """
+        paired = self._pair_with(other)
+        return paired is not None and are_compatible(zip(self._schema.specs, paired, strict=True))
 
     @property
     def flat_types(self) -> list[DType]:
         """The dtype of each item of `to_tensor_list`."""
-        return [dtype for component in self._components for dtype, _ in component._flat_form()]
+        return [item.dtype for item in tensor_lists.flat_form(self._schema)]
 
     @property
     def flat_shapes(self) -> list[TensorShape]:
         """The shape of each item of `to_tensor_list`."""
-        return [shape for component in self._components for _, shape in component._flat_form()]
+        return [item.shape for item in tensor_lists.flat_form(self._schema)]
 
     def to_tensor_list(self, value: object) -> list[Any]:
         """Validate `value`, and return its plain arrays, sparse and ragged ones opened."""
-        return tensor_lists.to_tensor_list(self, value)
+        return tensor_lists.to_tensor_list(self._schema, value)
 
     def from_tensor_list(self, flat: Iterable[object]) -> Any:
         """Undo `to_tensor_list`. Sparse and ragged values come back as nest's own."""
-        return tensor_lists.from_tensor_list(self, flat)
+        return tensor_lists.from_tensor_list(self._schema, flat)
 
-    def zeros(self, xp: ModuleType | None = None) -> Any:
-        """Return zeros in the array module `xp`, by default NumPy. Unknown sizes are 0."""
-        adapter = adapter_named(xp)
-        zeros = checking.each_component(self, "Cannot make zeros", lambda c: c._zeros(adapter))
-        return self._layout.pack(zeros)
+    def zeros(self, xp: ModuleType | str | None = None) -> Any:
+        """Return zeros in `xp`, an array module or its name; by default NumPy.
+
+        Unknown and named sizes are 0.
+        """
+        adapter, schema = adapter_named(xp), self._schema
+        return schema.plan.pack(schema.each("Cannot make zeros", lambda s: zeros_of(s, adapter)))
 
     def to_legacy(self) -> tuple[Any, Any, Any]:
         """Return the `(types, shapes, classes)` that `convert_legacy_structure` takes."""
-        triples = [component._legacy() for component in self._components]
-        types, shapes, classes = (self._layout.pack([t[i] for t in triples]) for i in range(3))
+        triples = [leaf._legacy() for leaf in self._leaves]
+        types, shapes, classes = (self._schema.plan.pack([t[i] for t in triples]) for i in range(3))
         return types, shapes, classes
 
     def to_tensorflow(self) -> Any:
         """Return the nest of TensorFlow's specs. This imports TensorFlow."""
-        specs = checking.each_component(
-            self, "Cannot make a spec", lambda c: TENSORFLOW.make_spec(c._description)
-        )
-        return self._layout.pack(specs)
+        schema = self._schema
+        return schema.plan.pack(schema.each("Cannot make a spec", TENSORFLOW.make_spec))
+
+
+@attrs.frozen(init=False, repr=False, eq=False, getstate_setstate=False)
+class LeafStructure(Structure):
+    """The structure of one leaf."""
+
+    _spec: TensorSpec
+
+    @abc.abstractmethod
+    def _arguments(self) -> dict[str, Any]:
+        """Return the arguments of the constructor by name, as plain values where they can be."""
+
+    @abc.abstractmethod
+    def _legacy(self) -> tuple[Any, Any, Any]: ...
+
+    @property
+    def _schema(self) -> Schema:
+        return Schema(LONE_LEAF, (self._spec,))
+
+    @property
+    def _leaves(self) -> tuple[LeafStructure, ...]:
+        return (self,)
+
+    def _pair_with(self, other: object) -> list[TensorSpec] | None:
+        return [other._spec] if isinstance(other, LeafStructure) else None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, LeafStructure) and self._spec == other._spec
+
+    def __hash__(self) -> int:
+        return hash(self._spec)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        return type(self), tuple(self._arguments().values())
+
+    def __repr__(self) -> str:
+        texts = [
+            _source_text(value) if position < 2 else f"{name}={_source_text(value)}"
+            for position, (name, value) in enumerate(self._arguments().items())
+        ]
+        return f"{type(self).__name__}({', '.join(texts)})"
+
+
+def _source_text(argument: object) -> str:
+    if isinstance(argument, TensorShape):
+        return repr(argument.as_list() if argument else None)
+    is_standard = isinstance(argument, DType) and not is_opaque(argument)
+    return repr(str(argument) if is_standard else argument)
+
+
+class _WithDType(LeafStructure):
+    __slots__ = ()
+
+    @property
+    def dtype(self) -> DType:
+        """The dtype of the elements."""
+        return self._spec.dtype
+
+
+class _WithAxes(_WithDType):
+    __slots__ = ()
+
+    @property
+    def axis_names(self) -> tuple[str | None, ...] | None:
+        """A name or None for each axis; None if the rank is unknown."""
+        sizes = self._spec.sizes
+        return None if sizes is None else self._spec.names or (None,) * len(sizes)
+
+    def _shape_argument(self) -> AxesLike:
+        return axes.axes_of(self._spec) if self._spec.names else TensorShape(self._spec.sizes)
+
+
+@exported
+class TensorStructure(_WithAxes):
+    """Describes a dense tensor of any framework.
+
+    >>> nest.TensorStructure("float32", ["n", "n", None]).validate(np.zeros((5, 5, 3), "float32"))
+
+    An axis has a size, None for any, or a name. In one value, all axes of a name have one size.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, dtype: DTypeLike, shape: AxesLike) -> None:
+        _set_spec(self, specs.dense_spec(dtype, shape))
+
+    @property
+    def shape(self) -> TensorShape:
+        """What is known of the shape; a named size is unknown."""
+        return TensorShape(self._spec.sizes)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"dtype": self.dtype, "shape": self._shape_argument()}
+
+    def _legacy(self) -> tuple[Any, Any, Any]:
+        return self.dtype, self.shape, Tensor
+
+
+@exported
+class SparseTensorStructure(_WithAxes):
+    """Describes a sparse tensor of nest, SciPy, PyTorch, JAX or TensorFlow.
+
+    >>> nest.SparseTensorStructure("float32", [4, 3]).flat_types
+    [DType('int64'), DType('float32'), DType('int64')]
+
+    Its flat form is the indices, the values and the dense shape.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, dtype: DTypeLike, dense_shape: AxesLike) -> None:
+        _set_spec(self, specs.sparse_spec(dtype, dense_shape))
+
+    @property
+    def dense_shape(self) -> TensorShape:
+        """What is known of the shape; a named size is unknown."""
+        return TensorShape(self._spec.sizes)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"dtype": self.dtype, "dense_shape": self._shape_argument()}
+
+    def _legacy(self) -> tuple[Any, Any, Any]:
+        return self.dtype, self.dense_shape, SparseTensor
+
+
+@exported
+class RaggedTensorStructure(_WithAxes):
+    """Describes a ragged tensor of nest or TensorFlow.
+
+    >>> nest.RaggedTensorStructure("int32", [2, None], 1).unbatch()
+    RaggedTensorStructure('int32', [None], ragged_rank=0, row_splits_dtype='int64')
+
+    Axes 1 to `ragged_rank` are the ragged ones. The shape must have them, and can't name them.
+    With `ragged_rank` 0 it describes a dense row, which batches into a ragged tensor. Its flat
+    form is the flat values, then the row splits from the outermost in.
+    """
+
+    __slots__ = ()
+
+    def __init__(
+        self,
+        dtype: DTypeLike,
+        shape: AxesLike,
+        ragged_rank: SupportsIndex,
+        row_splits_dtype: DTypeLike = "int64",
+    ) -> None:
+        _set_spec(self, specs.ragged_spec(dtype, shape, ragged_rank, row_splits_dtype))
+
+    @property
+    def shape(self) -> TensorShape:
+        """What is known of the shape; a ragged or named axis has an unknown size."""
+        return TensorShape(self._spec.sizes)
+
+    @property
+    def ragged_rank(self) -> int:
+        """The number of axes that row splits divide."""
+        return self._spec.ragged_rank
+
+    @property
+    def row_splits_dtype(self) -> DType:
+        """int32 or int64."""
+        return as_dtype(self._spec.row_splits_dtype)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {
+            "dtype": self.dtype,
+            "shape": self._shape_argument(),
+            "ragged_rank": self.ragged_rank,
+            "row_splits_dtype": self.row_splits_dtype,
+        }
+
+    def _legacy(self) -> tuple[Any, Any, Any]:
+        unnamed = _leaf(type(self), self._spec._replace(names=None)) if self._spec.names else self
+        return self.dtype, self.shape, unnamed
+
+
+@exported
+class TensorArrayStructure(_WithDType):
+    """Describes a tensor array of nest or TensorFlow.
+
+    >>> print(nest.TensorArrayStructure("float32", [3], True, False).to_legacy()[1])
+    (1, 0, 3)
+
+    It has no batched form. Its flat form is the array itself, as one item of dtype `variant`.
+    The legacy shape starts with the two flags, so it cannot hold them if the rank is unknown.
+    """
+
+    __slots__ = ()
+
+    def __init__(
+        self,
+        dtype: DTypeLike,
+        element_shape: ShapeLike,
+        dynamic_size: bool | None,
+        infer_shape: bool | None,
+    ) -> None:
+        _set_spec(self, specs.tensor_array_spec(dtype, element_shape, dynamic_size, infer_shape))
+
+    @property
+    def element_shape(self) -> TensorShape:
+        """What is known of each element's shape."""
+        return TensorShape(self._spec.sizes)
+
+    @property
+    def dynamic_size(self) -> bool | None:
+        """Whether the array grows to fit a write; None if unknown."""
+        return self._spec.dynamic_size
+
+    @property
+    def infer_shape(self) -> bool | None:
+        """Whether all elements must have one shape; None if unknown."""
+        return self._spec.infer_shape
+
+    def _arguments(self) -> dict[str, Any]:
+        return {
+            "dtype": self.dtype,
+            "element_shape": self.element_shape,
+            "dynamic_size": self.dynamic_size,
+            "infer_shape": self.infer_shape,
+        }
+
+    def _legacy(self) -> tuple[Any, Any, Any]:
+        return self.dtype, [self.dynamic_size, self.infer_shape] + self.element_shape, TensorArray
+
+
+@exported
+class NoneStructure(LeafStructure):
+    """Describes None, which stays None in a batch and has no flat form.
+
+    >>> nest.Structure.from_value(None).batch(8)
+    NoneStructure()
+    """
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        _set_spec(self, NONE)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {}
+
+    def _legacy(self) -> tuple[Any, Any, Any]:
+        return self, self, self
+
+
+@exported
+@attrs.frozen(init=False, repr=False, eq=False, getstate_setstate=False)
+class NestedStructure(Structure):
+    """Describes a nest, given the same nest with a structure at each leaf.
+
+    >>> scalar = nest.TensorStructure("int32", [])
+    >>> nest.NestedStructure({"a": [scalar], "b": nest.NestedStructure((scalar,))})
+    NestedStructure({'a': [TensorStructure('int32', [])], 'b': (TensorStructure('int32', []),)})
+
+    Dicts, lists, tuples, namedtuples and records are kept as they are. Any other mapping is
+    stored as a dict, a subclass of list as a list, and any other sequence as a tuple.
+    """
+
+    _schema: Schema
+    # These two are None until they are first needed.
+    _known_leaves: tuple[LeafStructure, ...] | None
+    _hash: int | None
+
+    def __init__(self, nested_structure: object) -> None:
+        leaves, plan = walker_of(None).plan((nested_structure,), None, SAME_TYPES, False)
+        for index, leaf in enumerate(leaves):
+            if not isinstance(leaf, Structure):
+                remedy = "; write NoneStructure()" if leaf is None else ""
+                detail = f"found {format_value(leaf)}{remedy}"
+                raise error_at(leaf_path(plan.steps(), index), "Expected a Structure", detail)
+        if isinstance(nested_structure, Structure):
+            raise StructureError(
+                "NestedStructure takes a nest of structures; use a lone one as it is."
+            )
+        assembled = assemble(plan, leaves)
+        self.__attrs_init__(assembled._schema, assembled._leaves, None)
+
+    @property
+    def nested_structure(self) -> Any:
+        """A new copy of the nest, with a structure at each leaf."""
+        return self._schema.plan.pack(self._leaves)
+
+    @property
+    def _leaves(self) -> tuple[LeafStructure, ...]:
+        if (known := self._known_leaves) is None:
+            known = tuple(map(_as_structure, self._schema.specs))
+            object.__setattr__(self, "_known_leaves", known)
+        return known
+
+    def _pair_with(self, other: object) -> list[TensorSpec] | None:
+        if not isinstance(other, NestedStructure):
+            return None
+        try:
+            follow, others = walker_of(None).follow, other.nested_structure
+            leaves = follow(self._schema.plan, others, None, SAME_TYPES, frozenset())
+        except StructureError:
+            return None
+        return [leaf._spec for leaf in leaves]
+
+    def __eq__(self, other: object) -> bool:
+        return self._pair_with(other) == list(self._schema.specs)
+
+    def __hash__(self) -> int:
+        if (known := self._hash) is None:
+            object.__setattr__(self, "_hash", known := hash_schema(self._schema))
+        return known
+
+    def __repr__(self) -> str:
+        texts = list(map(repr, self._leaves))
+        return f"NestedStructure({source_text(self._schema.plan.steps(), texts)})"
+
+    def __getstate__(self) -> tuple[Layout, tuple[LeafStructure, ...]]:
+        return layout_of(self._schema.plan), self._leaves
+
+    def __setstate__(self, state: tuple[Layout, tuple[LeafStructure, ...]]) -> None:
+        layout, leaves = state
+        schema = Schema(plan_of(layout), tuple(leaf._spec for leaf in leaves))
+        self.__attrs_init__(schema, leaves, None)
+
+
+_CLASSES: dict[Variety, type[LeafStructure]] = {
+    Variety.DENSE: TensorStructure,
+    Variety.SPARSE: SparseTensorStructure,
+    Variety.RAGGED: RaggedTensorStructure,
+    Variety.TENSOR_ARRAY: TensorArrayStructure,
+    Variety.NONE: NoneStructure,
+}
+_set_spec = vars(LeafStructure)["_spec"].__set__
+
+
+def _leaf(cls: type[LeafStructure], spec: TensorSpec) -> LeafStructure:
+    leaf = object.__new__(cls)
+    _set_spec(leaf, spec)
+    return leaf
+
+
+def _as_structure(part: Any) -> Any:
+    return _leaf(_CLASSES[part.variety], part) if type(part) is TensorSpec else part
+
+
+def _nested(schema: Schema, leaves: tuple[LeafStructure, ...] | None) -> NestedStructure:
+    structure = object.__new__(NestedStructure)
+    structure.__attrs_init__(schema, leaves, None)
+    return structure
+
+
+def assemble(plan: Plan, parts: Sequence[Any]) -> Structure:
+    """Return the structure that has these containers, and at each leaf a spec or a structure."""
+    plan, classes = stored_plan(plan), set(map(type, parts))
+    if plan is LONE_LEAF:
+        return _as_structure(parts[0])  # type: ignore[no-any-return]
+    if classes == {TensorSpec}:
+        return _nested(Schema(plan, tuple(parts)), None)
+    leaves = list(map(_as_structure, parts))
+    if any(issubclass(cls, NestedStructure) for cls in classes):
+        inlined = plan.pack([getattr(leaf, "nested_structure", leaf) for leaf in leaves])
+        leaves, plan = walker_of(None).plan((inlined,), None, SAME_TYPES, False)
+    return _nested(Schema(plan, tuple(leaf._spec for leaf in leaves)), tuple(leaves))

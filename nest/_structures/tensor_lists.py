@@ -3,48 +3,96 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from nest._base.errors import error_at
 from nest._base.wording import counted
-from nest._structures.checking import each_component, leaf_fault, validate
+from nest._dtypes.dtype import STANDARD, DType, as_dtype
+from nest._shapes.shape import TensorShape
+from nest._structures.axes import names_in
+from nest._structures.checking import check
+from nest._structures.fitting import leaf_fault
+from nest._structures.schema import Schema
+from nest._tensors.index_arrays import widened
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
+from nest._tensors.ragged import RaggedTensor, ragged_parts, with_row_length
+from nest._tensors.sparse import SparseTensor, as_sparse
+from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal.flat_sequences import check_ordered
 
-if TYPE_CHECKING:
-    from nest._structures.component import Component
-    from nest._structures.structure import Structure
+_MISFIT = "The tensor list does not fit"
 
 
-def to_tensor_list(structure: Structure, value: object) -> list[Any]:
-    leaves = iter(validate(structure, value))
-
-    def open_next(component: Component) -> Iterable[Any]:
-        leaf = next(leaves)
-        if is_python_tensor(leaf):
-            leaf = read_python_tensor(leaf).to_numpy(component._description.dtype)
-        return component._open(leaf)
-
-    return list(itertools.chain(*each_component(structure, "Cannot open the value", open_next)))
+class Item(NamedTuple):
+    dtype: DType
+    shape: TensorShape
 
 
-def from_tensor_list(structure: Structure, flat: Iterable[object]) -> Any:
+def flat_form(schema: Schema) -> list[Item]:
+    return [item for spec in schema.specs for item in _items(spec)]
+
+
+def _items(spec: TensorSpec) -> list[Item]:
+    shape = TensorShape(spec.sizes)
+    if spec.variety == Variety.NONE:
+        return []
+    if spec.variety == Variety.TENSOR_ARRAY:
+        return [Item(STANDARD["variant"], TensorShape(()))]
+    if spec.variety == Variety.SPARSE:
+        return [
+            Item(STANDARD["int64"], TensorShape([None, shape.rank])),
+            Item(spec.dtype, TensorShape([None])),
+            Item(STANDARD["int64"], TensorShape([shape.rank])),
+        ]
+    if spec.ragged_rank == 0:
+        return [Item(spec.dtype, shape)]
+    counts = [shape[0] + 1, *[None] * (spec.ragged_rank - 1)]
+    splits = [Item(as_dtype(spec.row_splits_dtype), TensorShape([count])) for count in counts]
+    return [Item(spec.dtype, [None] + shape[spec.ragged_rank + 1 :]), *splits]
+
+
+def to_tensor_list(schema: Schema, value: object) -> list[Any]:
+    opened = schema.each("Cannot open the value", _open, check(schema, value, {}))
+    return [item for items in opened for item in items]
+
+
+def _open(spec: TensorSpec, leaf: Any) -> Sequence[Any]:
+    if spec.variety == Variety.NONE:
+        return []
+    if spec.variety == Variety.SPARSE:
+        sparse = as_sparse(leaf)
+        return widened(sparse.indices), sparse.values, widened(sparse.dense_shape)
+    if spec.ragged_rank:
+        flat_values, partitions = ragged_parts(leaf)
+        return [flat_values, *(splits for splits, _ in partitions)]
+    return [read_python_tensor(leaf).to_numpy(spec.dtype) if is_python_tensor(leaf) else leaf]
+
+
+def from_tensor_list(schema: Schema, flat: Iterable[object]) -> Any:
     check_ordered(flat)
-    count = len(structure.flat_types)
-    items = list(itertools.islice(flat, count + 1))
-    if len(items) != count:
-        found = "more" if len(items) > count else len(items)
-        detail = f"the structure has {counted(count, 'tensor')}, but the list has {found}"
-        raise error_at((), "The tensor list does not fit", detail)
+    counts = [len(_items(spec)) for spec in schema.specs]
+    total = sum(counts)
+    items = list(itertools.islice(flat, total + 1))
+    if len(items) != total:
+        found = "more" if len(items) > total else len(items)
+        detail = f"the structure has {counted(total, 'tensor')}, but the list has {found}"
+        raise error_at((), _MISFIT, detail)
     remaining = iter(items)
+    groups = [list(itertools.islice(remaining, count)) for count in counts]
+    value = schema.plan.pack(schema.each(_MISFIT, _close, groups))
+    if names_in(schema.specs):
+        check(schema, value, {})
+    return value
 
-    def close_next(component: Component) -> Any:
-        value = component._close(list(itertools.islice(remaining, len(component._flat_form()))))
-        if fault := leaf_fault(component, value):
-            raise TypeError(fault)
-        return value
 
-    return structure._layout.pack(
-        each_component(structure, "The tensor list does not fit", close_next)
-    )
+def _close(spec: TensorSpec, items: Sequence[Any]) -> Any:
+    if spec.variety == Variety.NONE:
+        return None
+    leaf = SparseTensor(*items) if spec.variety == Variety.SPARSE else items[0]
+    for axis in range(spec.ragged_rank, 0, -1):
+        ragged = RaggedTensor.from_row_splits(leaf, items[axis])
+        leaf = with_row_length(ragged, TensorShape(spec.sizes)[axis].value)
+    if fault := leaf_fault(spec, leaf):
+        raise TypeError(fault)
+    return leaf

@@ -12,15 +12,17 @@ import attrs
 from nest._base.extras import require
 from nest._dtypes.dtype import STANDARD, DType, is_opaque
 from nest._shapes.shape import TensorShape
-from nest._structures.components import (
+from nest._structures.axes import names_in, with_sizes
+from nest._structures.public import (
+    NestedStructure,
     NoneStructure,
     RaggedTensorStructure,
     SparseTensorStructure,
+    Structure,
     TensorArrayStructure,
     TensorStructure,
 )
-from nest._structures.nested import NestedStructure
-from nest._structures.structure import Structure
+from nest._structures.schema import schema_of
 from nest._tensors.ragged import unchecked_ragged
 from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
@@ -116,14 +118,14 @@ def structures() -> st.SearchStrategy[Structure]:
     >>> find(nest.testing.strategies.structures(), lambda s: s.flat_types).flat_types
     [DType('bool')]
     """
-    components = st.one_of(
+    leaves = st.one_of(
         st.builds(TensorStructure, dtypes(), shapes()),
         st.builds(SparseTensorStructure, dtypes(), shapes()),
         _ragged_structures(),
         st.builds(TensorArrayStructure, dtypes(), shapes(), _FLAGS, _FLAGS),
         st.just(NoneStructure()),
     )
-    nested = st.recursive(components, _plain_containers, max_leaves=8)
+    nested = st.recursive(leaves, _plain_containers, max_leaves=8)
     return nested.map(lambda x: x if isinstance(x, Structure) else NestedStructure(x))
 
 
@@ -136,25 +138,32 @@ def _ragged_structures(draw: st.DrawFn) -> Structure:
 
 
 def values(structure: Structure) -> st.SearchStrategy[Any]:
-    """Return a strategy for NumPy values that fit `structure`, with unknown sizes up to 4.
+    """Return a strategy for NumPy values that fit `structure`, with open sizes up to 4.
 
     >>> from hypothesis import find
     >>> find(nest.testing.strategies.values(nest.TensorStructure("int8", [None])), np.any)
     array([1], dtype=int8)
+
+    Within one value, the axes of one name have one size.
     """
     if not isinstance(structure, Structure):
         raise TypeError("values takes a Structure; wrap a nest of them in NestedStructure.")
-    for component in structure._components:
-        variety, dtype = component._description[:2]
-        if variety != Variety.NONE and (is_opaque(dtype) or dtype == "variant"):
-            raise TypeError(f"Cannot make values of dtype {dtype}.")
-    leaves = [_leaf(component._description) for component in structure._components]
-    return st.tuples(*leaves).map(structure._layout.pack)
+    plan, specs = schema_of(structure)
+    for spec in specs:
+        if spec.variety != Variety.NONE and (is_opaque(spec.dtype) or spec.dtype == "variant"):
+            raise TypeError(f"Cannot make values of dtype {spec.dtype}.")
+
+    def leaves(sizes: dict[str, int]) -> st.SearchStrategy[Any]:
+        return st.tuples(*(_leaf(with_sizes(spec, sizes)) for spec in specs))
+
+    names = names_in(specs)
+    named_sizes = st.fixed_dictionaries(dict.fromkeys(names, _SIZES))
+    return (named_sizes.flatmap(leaves) if names else leaves({})).map(plan.pack)
 
 
 @st.composite
-def _leaf(draw: st.DrawFn, description: TensorSpec) -> Any:
-    variety, dtype, sizes, ragged_rank = description[:4]
+def _leaf(draw: st.DrawFn, spec: TensorSpec) -> Any:
+    variety, dtype, sizes, ragged_rank = spec.variety, spec.dtype, spec.sizes, spec.ragged_rank
     if variety == Variety.NONE:
         return None
     if sizes is None:
@@ -168,16 +177,14 @@ def _leaf(draw: st.DrawFn, description: TensorSpec) -> Any:
         return SparseTensor(indices, draw(_arrays(dtype, [len(rows)])), shape)
     if variety == Variety.TENSOR_ARRAY:
         size = draw(_SIZES)
-        array = TensorArray(
-            dtype, size, description.dynamic_size, description.sizes, description.infer_shape
-        )
+        array = TensorArray(dtype, size, spec.dynamic_size, spec.sizes, spec.infer_shape)
         return array.unstack(draw(_arrays(dtype, [size, *shape])))
     if not ragged_rank:
         return draw(_arrays(dtype, shape))
     partitions, count = [], shape[0]
     for length in sizes[1 : ragged_rank + 1]:
         lengths = [draw(st.integers(0, 3)) if length is None else length for _ in range(count)]
-        splits = require("numpy").cumsum([0, *lengths]).astype(str(description.row_splits_dtype))
+        splits = require("numpy").cumsum([0, *lengths]).astype(str(spec.row_splits_dtype))
         partitions.append((splits, length))
         count = sum(lengths)
     return unchecked_ragged(draw(_arrays(dtype, [count, *shape[ragged_rank + 1 :]])), partitions)

@@ -1,7 +1,11 @@
 """Shapes, dtypes and structures on every framework's values."""
 
+import re
+import runpy
+
 import gymnasium
 import jax
+import jax.export
 import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
@@ -12,7 +16,7 @@ import torch
 from dm_env import specs
 from hypothesis import given
 from jax.experimental import sparse as jax_sparse
-from programs import run, run_example
+from programs import ROOT, run, run_example
 from torch._subclasses import FakeTensorMode
 
 import nest
@@ -84,6 +88,63 @@ def test_one_structure_accepts_every_frameworks_tensors():
     jax.jit(structure.validate)(jnp.ones((2, 3), jnp.bfloat16))
 
 
+def test_names_hold_across_frameworks_and_symbolic_sizes_bind_none():
+    structure = nest.NestedStructure([TensorStructure("float32", ["n", "m"])] * 3)
+    values = [torch.ones(2, 3), jnp.ones((2, 3)), tf.ones((2, 3))]
+    assert structure.sizes_of(values) == {"n": 2, "m": 3}
+    for other in (torch.ones(2, 4), jnp.ones((2, 4)), tf.ones((2, 4))):
+        with pytest.raises(nest.StructureError, match="'m' is 4"):
+            structure.validate([*values[:2], other])
+    assert structure.to_tensorflow() == [tf.TensorSpec([None, None])] * 3
+    seen, lazy = [], torch.nn.LazyLinear(1).weight
+
+    def look(x):
+        seen.append(structure.sizes_of([x, x, lazy]))
+        return x
+
+    jax.eval_shape(look, jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 1"), "float32"))
+    torch.fx.experimental.proxy_tensor.make_fx(look, tracing_mode="symbolic")(torch.ones(5, 1))
+    assert seen == [{"n": None, "m": 1}] * 2
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_dense_structure_refuses_pytorchs_other_layouts():
+    for value in (torch.tensor(EYE).to_sparse(), torch.nested.nested_tensor([torch.ones(3)] * 2)):
+        with pytest.raises(nest.StructureError, match=r"sparse|nested"):
+            TensorStructure("float32", [2, 3]).validate(value)
+
+
+def test_a_pandas_column_of_vectors_is_variant_and_fits_a_stored_string():
+    column = pytest.importorskip("pandas").Series([np.ones(3), np.ones(3)])
+    assert Structure.from_value(column) == TensorStructure("variant", [2])
+    TensorStructure("string", [2]).validate(column)
+
+
+def test_a_tensorclasss_structure_does_not_depend_on_its_batch_size():
+    @pytest.importorskip("tensordict").tensorclass
+    class Step:
+        x: torch.Tensor
+
+    structure = Structure.from_value(Step(torch.ones(2), batch_size=[2]))
+    assert {structure} == {Structure.from_json(structure.to_json(), [Step])}
+    structure.unbatch().batch("n").validate(Step(torch.ones(3), batch_size=[3]))
+    with pytest.raises(nest.StructureError, match=r"at \['x'\]: expected float32 \(2,\)"):
+        structure.validate(Step(torch.ones(3), batch_size=[3]))
+
+
+def test_a_written_tensor_array_is_one():
+    structure = nest.TensorArrayStructure("float32", [], False, True)
+    assert Structure.from_value(tf.TensorArray(tf.float32, 1).write(0, 1.0)) == structure
+
+
+def test_safetensors_names_suggest_the_dtypes_that_it_means():
+    save = pytest.importorskip("safetensors.torch").save
+    for name in ("float8_e4m3fn", "float8_e5m2", "bfloat16", "float16", "int8", "uint8", "int64"):
+        saved = save({"x": torch.zeros(1, dtype=getattr(torch, name))})
+        with pytest.raises(TypeError, match=f"did you mean '{name}'\\?"):
+            dtypes.as_dtype(re.search(rb'"dtype":"(\w+)"', saved)[1].decode())
+
+
 def test_a_gymnasium_spaces_structure_accepts_its_samples():
     spaces = gymnasium.spaces
     inner = spaces.Tuple([spaces.Discrete(3), spaces.MultiBinary(2), spaces.Text(4)])
@@ -111,8 +172,8 @@ def test_tensorflows_specs_describe_the_same(structure):
     )
 
 
-@pytest.mark.parametrize("xp", [torch, jnp, tf])
-def test_zeros_are_made_in_the_framework(xp):
+@pytest.mark.parametrize(("name", "xp"), [("torch", torch), ("jax", jnp), ("tensorflow", tf)])
+def test_zeros_are_made_in_the_framework(name, xp):
     dense, sparse = TensorStructure("bfloat16", [None, 2]), nest.SparseTensorStructure("bool", [2])
     structure = nest.NestedStructure(
         [dense, sparse, nest.RaggedTensorStructure("int32", [2, 2], 1)]
@@ -120,6 +181,7 @@ def test_zeros_are_made_in_the_framework(xp):
     zeros = structure.zeros(xp)
     structure.validate(zeros)
     assert type(zeros[0]) is type(zeros[2].to_dense()) is type(xp.zeros(1))
+    assert type(structure.zeros(name)[0]) is type(zeros[0])
 
 
 @pytest.mark.parametrize(
@@ -136,7 +198,11 @@ def test_zeros_refuses_a_dtype_that_the_framework_lacks(xp, dtype, message):
         TensorStructure(dtype, []).zeros(xp)
 
 
-@pytest.mark.parametrize("name", [n for n in dtypes.__all__ if n.startswith(("float", "bfloat"))])
+# An old ml_dtypes lacks some of the float8 ones.
+FLOATS = [n for n in dtypes.__all__ if "float" in n and (hasattr(ml_dtypes, n) or hasattr(np, n))]
+
+
+@pytest.mark.parametrize("name", FLOATS)
 def test_floats_agree_with_ml_dtypes_and_the_frameworks(name):
     dtype = getattr(dtypes, name)
     limits = ml_dtypes.finfo(dtype.as_numpy_dtype)
@@ -222,6 +288,45 @@ def test_describe_shows_devices_and_fits_a_real_model_on_a_screen():
         jax_sparse.BCOO.fromdense(EYE),
     ]
     assert str(nest.describe(others)).count("cpu:0") == 3
+
+
+@pytest.mark.parametrize("device", ["cpu", "meta"])
+def test_describe_counts_tied_weights_as_pytorch_does(device):
+    with torch.device(device):
+        model = torch.nn.Sequential(torch.nn.Embedding(50, 8), torch.nn.Linear(8, 50))
+    model[1].weight = model[0].weight
+    count = sum(parameter.numel() for parameter in model.parameters())
+    text = str(nest.describe(model.state_dict()))
+    assert f"3 leaves, {count} elements" in text and "counted once" in text
+
+
+def test_describe_sees_sharing_across_frameworks_and_invents_none():
+    array, variable, freed = jnp.ones(4), tf.Variable([1.0] * 4), [torch.ones(4), torch.ones(4)]
+    for tensor in freed:
+        tensor.untyped_storage().resize_(0)
+    for pair, count in (
+        ((EYE, torch.from_numpy(EYE)), 6),
+        ((array, array), 4),
+        ((variable, variable), 4),
+        ((array, array + 0), 8),
+        (torch.ones(4).chunk(2), 4),
+    ):
+        text = str(nest.describe(pair))  # Printing a freed tensor would crash pytest.
+        assert f" {count} elements" in text
+
+
+def test_describe_shows_a_donated_array():
+    array = jnp.ones(3)
+    jax.jit(lambda x: x + 1, donate_argnums=0)(array)
+    assert "float32  (3,)  deleted" in str(nest.describe([array]))
+
+
+def test_one_contract_drives_both_exporters(capsys):
+    runpy.run_path(str(ROOT / "examples/export_contract.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    for exporter in ("torch.export", "jax.export"):
+        assert f"{exporter} ran with {{'batch': 5, 'time': 7}}" in printed
+    assert "'batch' is 5 on axis 0, but 2 on axis 0 of ['inputs']['ids']" in printed
 
 
 def test_using_nest_imports_no_framework():

@@ -13,6 +13,7 @@ import nest
 from nest import NestedStructure, Structure
 
 FORMAT_1 = (ROOT / "tests/data/structure_format_1.json").read_text()
+FORMAT_2 = (ROOT / "tests/data/structure_format_2.json").read_text()
 NONE = nest.NoneStructure()
 
 
@@ -20,14 +21,42 @@ def document(*nodes):
     return json.dumps({"format": "nest.structure", "version": 1, "nodes": nodes})
 
 
+def load_pickle(name):
+    return pickle.loads((ROOT / f"tests/data/{name}.pickle").read_bytes())
+
+
 def test_format_1_loads_with_its_key_types_and_order():
     assert repr(Structure.from_json(FORMAT_1, stored.TYPES)) == repr(stored.STRUCTURE)
     assert stored.STRUCTURE.to_json() == FORMAT_1
 
 
+def test_format_2_loads_with_its_names_and_is_written_only_for_them():
+    assert repr(Structure.from_json(FORMAT_2, stored.TYPES)) == repr(stored.contract())
+    assert stored.contract().to_json() == FORMAT_2
+    unnamed = stored.contract().with_sizes(batch=1, time=None, größe=2)
+    assert json.loads(unnamed.to_json())["version"] == 1
+    assert load_pickle("named_sizes") == stored.contract()
+
+
+def test_the_first_releases_layout_from_a_private_registry_loads():
+    layout, registry = load_pickle("private_layout_0.1.0")
+    assert layout == nest.flatten_with_layout(stored.spans(), registry=stored.span_registry())[1]
+    assert layout.flatten(stored.spans()) == [(3, 4), 1, 2]
+    assert nest.flatten(stored.spans(), registry=registry) == [(3, 4), 1, 2]
+    packed = layout.pack(["a", "b", "c"])
+    assert (list(packed), packed["a"]) == (["z", "a"], "a")
+    assert vars(packed["z"]) == {"start": "b", "stop": ["c"], "unit": "s"}
+
+
+def test_the_first_releases_unravel_loads():
+    restored = load_pickle("unravel_0.1.0")(np.array([6, 7j, 0, 1, 2, 3, 4, 5]))
+    nest.testing.assert_equal(restored, stored.parameters())
+    assert (type(restored), list(restored)) == (collections.OrderedDict, ["z", "a"])
+
+
+@pytest.mark.skipif(np.__version__.startswith("1."), reason="the file holds NumPy 2's arrays")
 def test_pickles_of_the_first_release_load():
-    saved = (ROOT / "tests/data/release_0.1.0.pickle").read_bytes()
-    descriptions, tensors, unravel, registry, error = pickle.loads(saved)
+    descriptions, tensors, unravel, registry, error = load_pickle("release_0.1.0")
     assert descriptions == stored.DESCRIPTIONS
     nest.testing.assert_equal(tensors, stored.tensors())
     nest.testing.assert_equal(unravel(np.arange(2.0)), {"w": np.array([0, 1], "float32")})
@@ -35,19 +64,36 @@ def test_pickles_of_the_first_release_load():
     assert (type(error), error.path) == (nest.StructureError, ("a",))
 
 
-@pytest.mark.parametrize(
-    "saved",
-    [
-        "\ufeff" + FORMAT_1,
-        *(FORMAT_1.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16")),
-        FORMAT_1.replace("\n", "\r\n"),
-        json.dumps(json.loads(FORMAT_1, parse_int=float)),
-        json.dumps(json.loads(FORMAT_1), indent="\t", sort_keys=True, ensure_ascii=False).encode(),
-    ],
-    ids=["BOM", "bytes", "bytes with BOM", "UTF-16", "CRLF", "doubles", "reformatted"],
-)
-def test_text_loads_however_it_was_saved(saved):
-    assert repr(Structure.from_json(saved, stored.TYPES)) == repr(stored.STRUCTURE)
+SAVINGS = {
+    "BOM": lambda text: "\ufeff" + text,
+    "bytes": str.encode,
+    "bytes with BOM": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "doubles": lambda text: json.dumps(json.loads(text, parse_int=float)),
+    "reformatted": lambda text: json.dumps(
+        json.loads(text), indent="\t", sort_keys=True, ensure_ascii=False
+    ).encode(),
+}
+
+
+@pytest.mark.parametrize("how", SAVINGS)
+def test_text_loads_however_it_was_saved(how):
+    for text, structure in ((FORMAT_1, stored.STRUCTURE), (FORMAT_2, stored.contract())):
+        assert repr(Structure.from_json(SAVINGS[how](text), stored.TYPES)) == repr(structure)
+
+
+def test_a_name_is_the_same_with_its_accents_apart():
+    decomposed = FORMAT_2.replace(r"\u00f6", "o\u0308", 1)
+    assert decomposed != FORMAT_2
+    assert Structure.from_json(decomposed, stored.TYPES) == stored.contract()
+
+
+@pytest.mark.parametrize("name", ["3", "", "a b", "batch "])
+def test_a_bad_name_is_refused_with_its_place(name):
+    place = rf"node 2 of the JSON at \['inputs'\]\['x'\]: The name of axis 1 .* not '{name}'"
+    with pytest.raises(nest.StructureError, match=place):
+        Structure.from_json(FORMAT_2.replace("time", name), stored.TYPES)
 
 
 def test_every_truncation_is_called_one():
@@ -75,7 +121,11 @@ POINT = {"kind": "namedtuple", "type": "Point", "fields": ["x", "y"]}
         ("[]", "no structure"),
         ('{"a": 1, "a": 2}', "member 'a' twice"),
         (" " * (16 * 2**20 + 1), "limit of 16 MiB"),
-        (FORMAT_1.replace('"version": 1', '"version": 2'), "version 2, which is newer.*Upgrade"),
+        (FORMAT_1.replace('"version": 1', '"version": 3'), "version 3, which is newer.*Upgrade"),
+        (FORMAT_2.replace('"version": 2', '"version": 1'), 'a name, which needs "version": 2'),
+        (FORMAT_2.replace('"ragged_rank": 1', '"ragged_rank": 2'), "Axis 2 is ragged"),
+        (FORMAT_2.replace('["batch", 10]', '"batch"'), '"shape" cannot be'),
+        (FORMAT_1.replace('"dynamic_size": true', '"dynamic_size": 1'), "must be of type bool"),
         (FORMAT_1.replace('"version": 1', '"version": "1"'), "version must be"),
         (FORMAT_1.replace('"nodes"', '"noodles"'), '"nodes" must be a list'),
         (FORMAT_1.replace('"sparse"', '"dense"'), r"at \['a'\]\[0\]: the kind 'dense' is unknown"),
@@ -102,6 +152,18 @@ POINT = {"kind": "namedtuple", "type": "Point", "fields": ["x", "y"]}
 def test_bad_text_gets_a_message_that_names_the_cause(text, message):
     with pytest.raises(nest.StructureError, match=message):
         Structure.from_json(text, stored.TYPES)
+
+
+def test_a_class_that_has_since_become_a_leaf_is_refused():
+    text = NestedStructure([Data(NONE, NONE)]).to_json()
+    nest.register_leaf(Data)
+    try:
+        with pytest.raises(
+            nest.StructureError, match=r"at \[0\]: the registry makes a Data a leaf"
+        ):
+            Structure.from_json(text, [Data])
+    finally:
+        nest.unregister(Data)
 
 
 def test_wrong_arguments_are_refused():

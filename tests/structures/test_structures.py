@@ -1,9 +1,10 @@
 import collections
+import pathlib
 import types
 
 import numpy as np
 import pytest
-from corpus import Custom, Data, Frozen, Point, Stack
+from corpus import Custom, Data, Frozen, Point, Stack, WithStatic
 
 import nest
 from nest import NestedStructure, Structure
@@ -138,7 +139,111 @@ def test_batch_shape_names_who_disagrees():
     )
 
 
+@pytest.mark.parametrize(
+    ("dtype", "fitting", "misfitting"),
+    [
+        ("float32", [np.float16(1), np.float64(1), 1e300, 1], [np.int32(1), np.complex64(1), 1j]),
+        ("uint8", [np.int64(1), 256, -1], [np.True_, np.float16(1), 0.5]),
+        ("complex64", [np.complex128(1)], [np.float32(1)]),
+        ("bool", [np.True_], [np.int8(1), 2]),
+        (np.dtype("M8[s]"), [np.datetime64(1, "s")], [np.datetime64(1, "D"), np.str_("a")]),
+    ],
+)
+def test_same_kind_accepts_other_widths_only(dtype, fitting, misfitting):
+    for value in fitting:
+        Dense(dtype, []).validate(value, same_kind=True)
+    for value in (*misfitting, np.array(fitting[:1])):
+        with pytest.raises(nest.StructureError):
+            Dense(dtype, []).sizes_of(value, same_kind=True)
+
+
+def test_same_kind_reaches_a_ragged_tensors_parts():
+    rows = nest.RaggedTensor.from_row_splits(np.ones(1, "int8"), np.array([0, 1], "int32"))
+    ROWS.validate(rows, same_kind=True)
+    with pytest.raises(nest.StructureError, match="int32 splits"):
+        nest.RaggedTensorStructure("int8", [None, None], 1).validate(rows)
+
+
+def test_allow_extra_ignores_the_extra_keys_of_mappings_and_nothing_else():
+    structure = NestedStructure({"b": {"y": Dense("int64", ["n"])}, "c": (SCALAR,)})
+    value = {"a": object(), "b": Frozen({"x": None, "y": [1, 2]}), "c": (1.0,), 0: 0}
+    assert structure.sizes_of(value, allow_extra=True) == {"n": 2}
+    with pytest.raises(nest.StructureError, match="extra key"):
+        structure.validate(value)
+    with pytest.raises(nest.StructureError) as caught:
+        structure.validate({"a": 0, "b": {"x": 0}, "c": (None, 1.0)}, allow_extra=True)
+    assert [p.path for p in caught.value.problems] == [("b", "y"), ("c",), ("c", 0)]
+    wider = collections.namedtuple("Point", "x y z")(1.0, 1.0, 1.0)
+    with pytest.raises(nest.StructureError, match="extra field 'z'"):
+        NestedStructure(Point(SCALAR, SCALAR)).validate(wider, allow_extra=True)
+
+
+def test_an_array_of_objects_is_variant_and_fits_string_too():
+    paths, text = np.array([pathlib.Path("a"), None]), np.array(["a", "b"], object)
+    variant, string = Dense("variant", [2]), Dense("string", [2])
+    assert [Structure.from_value(x) for x in (paths, text)] == [variant, string]
+    assert Structure.from_values([text, paths]) == variant
+    assert Structure.from_values([paths, ["a", "b"]]) == string
+    assert Structure.from_values([paths, text.astype(str)]) == string
+    for structure in (variant, string):
+        for value in (paths, text, structure.zeros()):
+            structure.validate(value)
+    assert variant.is_compatible_with(string)
+    for structure, value in ((variant, text.astype(str)), (Dense("float64", [2]), paths)):
+        with pytest.raises(nest.StructureError):
+            structure.validate(value)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda n: {f"key {n}": SCALAR},
+        lambda n: {n: ()},
+        lambda n: [Dense("int8", [n]), Dense("int8", [99 - n])],
+        lambda n: [[SCALAR] * n, [SCALAR] * (99 - n)],
+        lambda n: WithStatic(SCALAR, SCALAR, ("tag", [n])),
+        lambda n: Custom([SCALAR], n),
+        lambda n: collections.namedtuple(f"Class{n}", "x")(SCALAR),
+    ],
+    ids=["keys", "no leaves", "places", "nesting", "static fields", "contexts", "classes"],
+)
+def test_structures_that_differ_hash_apart(make):
+    assert len({hash(NestedStructure(make(n))) for n in range(100)}) == 100
+
+
+def test_equal_structures_hash_alike():
+    x, y, keys = SCALAR, ROWS, (object(), object())
+    for a, b in (
+        ({"a": x, "b": y}, {"b": y, "a": x}),
+        ({keys[0]: x, keys[1]: y}, {keys[1]: y, keys[0]: x}),
+        ({1: x}, {1.0: x}),
+        (Point(x, y), collections.namedtuple("Point", "x y")(x, y)),
+        (WithStatic(x, y, {1}), WithStatic(x, y, frozenset({1}))),
+    ):
+        assert len({NestedStructure(a), NestedStructure(b)}) == 1
+
+
+def test_compatibility_is_tensorflows_for_flags_and_for_rows():
+    def array(dynamic_size, infer_shape):
+        return nest.TensorArrayStructure("int8", [], dynamic_size, infer_shape)
+
+    assert array(True, True).is_compatible_with(array(True, False))
+    assert not array(True, True).is_compatible_with(array(None, True))
+    assert not ROWS.unbatch().is_compatible_with(Dense("int64", [None]))
+
+
+def test_a_subclass_of_a_structure_is_kept():
+    class Image(Dense):
+        pass
+
+    image = Image("uint8", ["side", "side"])
+    for nested in (NestedStructure([image]), Structure.from_value([image])):
+        assert nested.nested_structure[0] is image
+        assert type(nested.batch(2).with_sizes(side=3).nested_structure[0]) is Image
+
+
 def test_zeros():
+    assert SCALAR.zeros("numpy").dtype == "float32"
     zeros = NestedStructure([STEP, Dense("string", [1])]).zeros(np)
     assert (zeros[0]["image"].shape, zeros[0]["state"].x, zeros[1].tolist()) == ((0, 3), 0, [""])
 

@@ -46,3 +46,50 @@ def tensors():
         nest.RaggedTensor.from_row_lengths([1, 2], [2, 0]),
         nest.TensorArray("int8", 2).write(0, [1]),
     ]
+
+
+class Span:
+    """A leaf, except to the registry of `span_registry`."""
+
+    def __init__(self, start, stop, unit):
+        self.start, self.stop, self.unit = start, stop, unit
+
+
+def split_span(span):
+    return (span.start, span.stop), span.unit, ("start", "stop")
+
+
+def build_span(unit, children):
+    return Span(*children, unit)
+
+
+def span_registry():
+    registry = nest.Registry()
+    nest.register_node(Span, split_span, build_span, registry=registry)
+    nest.register_leaf(tuple, registry=registry)
+    return registry
+
+
+def spans():
+    return {"z": Span(1, [2], "s"), "a": (3, 4)}
+
+
+def parameters():
+    layer = Point(np.arange(6, dtype="float16").reshape(2, 3), None)
+    return collections.OrderedDict(z=layer, a=WithStatic(np.float32(6), np.array([7j]), "é"))
+
+
+def contract():
+    """What tests/data/structure_format_2.json and named_sizes.pickle hold."""
+    return nest.NestedStructure(
+        {
+            "inputs": Point(
+                nest.TensorStructure("int64", ["batch", "time"]),
+                nest.SparseTensorStructure("bool", ["batch", None, "größe"]),
+            ),
+            "outputs": [
+                nest.RaggedTensorStructure("float32", ["batch", None, "größe"], 1, "int32"),
+                nest.TensorStructure("float32", ["batch", 10]),
+            ],
+        }
+    )

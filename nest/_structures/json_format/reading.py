@@ -2,32 +2,49 @@
 
 from __future__ import annotations
 
-import inspect
-import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from nest._base.errors import NestingError, StructureError, error_at
-from nest._base.wording import clip, counted, format_key, format_keys, format_value, type_name
+from nest._base.errors import StructureError, error_at
+from nest._base.opaque import Opaque
+from nest._base.wording import counted, format_key, format_keys, format_value, type_name
 from nest._dtypes.dtype import DType, as_dtype
-from nest._structures.components import CLASSES
-from nest._structures.json_format import FORMAT, KINDS, MAX_BYTES, VERSION
-from nest._structures.json_format.literals import LARGEST_PLAIN_INT, read_literal
-from nest._structures.nested import NestedStructure
-from nest._structures.structure import Structure
+from nest._structures.json_format import VERSION_WITH_NAMES
+from nest._structures.json_format.document import Document, read_document
+from nest._structures.json_format.literals import read_literal
+from nest._structures.schema import Schema
+from nest._structures.specs import dense_spec, ragged_spec, sparse_spec, tensor_array_spec
+from nest._tensors.describing import NONE
+from nest._tensors.spec import TensorSpec
 from nest._traversal.kinds import records
 from nest._traversal.kinds.defaults import default_kind
+from nest._traversal.matching import SAME_TYPES
 from nest._traversal.nesting import MAX_DEPTH, too_deep
+from nest._traversal.plan import leaf_path
+from nest._traversal.registry import walker_of
 
-_COMPONENTS = {KINDS[variety]: cls for variety, cls in CLASSES.items()}
-_MEMBERS = {
-    "list": {"length"},
-    "tuple": {"length"},
-    "dict": {"keys"},
-    "namedtuple": {"type", "fields"},
-    "record": {"type", "fields", "static"},
-    **{kind: set(inspect.signature(cls).parameters) for kind, cls in _COMPONENTS.items()},
+_CONTAINER_MEMBERS = {
+    "list": ("length",),
+    "tuple": ("length",),
+    "dict": ("keys",),
+    "namedtuple": ("type", "fields"),
+    "record": ("type", "fields", "static"),
 }
+_LEAF_MEMBERS = {
+    "tensor": ("dtype", "shape"),
+    "sparse": ("dtype", "dense_shape"),
+    "ragged": ("dtype", "shape", "ragged_rank", "row_splits_dtype"),
+    "tensor_array": ("dtype", "element_shape", "dynamic_size", "infer_shape"),
+    "none": (),
+}
+_MEMBERS = {**_CONTAINER_MEMBERS, **_LEAF_MEMBERS}
+
+
+class _Leaf(Opaque):
+    """A spec is a tuple, which a walk would open."""
+
+    def __init__(self, spec: TensorSpec) -> None:
+        self.spec = spec
 
 
 class _Container(NamedTuple):
@@ -36,13 +53,23 @@ class _Container(NamedTuple):
     children: list[Any]
 
 
-def read_structure(text: str | bytes, types: Iterable[type]) -> Structure:
+def read_schema(text: str | bytes, types: Iterable[type]) -> Schema:
     find_class = _class_finder(types)
-    nodes = _nodes(_parse(text))
+    root = _read_nest(read_document(text), find_class)
+    leaves, plan = walker_of(None).plan((root,), None, SAME_TYPES, False)
+    for index, leaf in enumerate(leaves):
+        if not isinstance(leaf, _Leaf):
+            detail = f"the registry makes {format_value(leaf)} a leaf"
+            raise error_at(leaf_path(plan.steps(), index), "Cannot read the JSON", detail)
+    return Schema(plan, tuple(leaf.spec for leaf in leaves))
+
+
+def _read_nest(document: Document, find_class: Callable[[str], Any]) -> Any:
+    nodes = document.nodes
     unfinished: list[_Container] = []
     for number, node in enumerate(nodes):
         try:
-            value = _read_node(node, find_class, len(nodes))
+            value = _read_node(node, document, find_class)
         except (TypeError, ValueError) as error:
             summary = f"Cannot read node {number} of the JSON"
             raise error_at(_path(unfinished), summary, error) from None
@@ -65,68 +92,12 @@ def read_structure(text: str | bytes, types: Iterable[type]) -> Structure:
                 raise StructureError(
                     f"The JSON has {counted(extra, 'node')} after the structure's end."
                 )
-            root = finished[0]
-            return root if isinstance(root, Structure) else NestedStructure(root)
+            return finished[0]
     raise error_at(_path(unfinished), "The JSON's nodes end", "the structure needs more")
 
 
 def _path(unfinished: list[_Container]) -> tuple[Any, ...]:
     return tuple(container.keys[len(container.children)] for container in unfinished)
-
-
-def _parse(text: str | bytes) -> Any:
-    if not isinstance(text, (str, bytes, bytearray)):
-        raise TypeError(f"from_json takes JSON text as str or bytes, not {format_value(text)}.")
-    size = len(text)
-    if size <= MAX_BYTES and isinstance(text, str):
-        size, text = len(text.encode(errors="replace")), text.removeprefix("\ufeff")
-    if size > MAX_BYTES:
-        raise StructureError("The JSON is over the limit of 16 MiB.")
-    try:
-        return json.loads(text, object_pairs_hook=_without_repeats, parse_float=_number)
-    except RecursionError:
-        raise NestingError("The JSON nests deeper than any structure's does.") from None
-    except json.JSONDecodeError as error:
-        is_closed = error.doc.count("{") <= error.doc.count("}")
-        cause = "is no valid JSON" if is_closed else "is cut short, or no valid JSON"
-        cause = cause if error.doc.strip() else "is empty"
-        raise StructureError(f"The text {cause}: {error}.") from None
-    except ValueError as error:
-        raise StructureError(f"Cannot read the text as JSON: {clip(str(error), 300)}.") from None
-
-
-def _number(text: str) -> float:
-    """Tools that hold numbers as doubles write 3 as 3.0. The format has no untagged floats."""
-    number = float(text)
-    return int(number) if number.is_integer() and abs(number) <= LARGEST_PLAIN_INT else number
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in members:
-            raise ValueError(f"an object has the member {format_key(name)} twice")
-        members[name] = value
-    return members
-
-
-def _nodes(document: Any) -> list[Any]:
-    if type(document) is not dict or document.get("format") != FORMAT:
-        raise StructureError(f'This JSON is no structure: it lacks "format": "{FORMAT}".')
-    version = document.get("version")
-    if type(version) is not int or version < 1:
-        raise StructureError(
-            f"The JSON's version must be a number from 1, not {format_key(version)}."
-        )
-    if version > VERSION:
-        raise StructureError(
-            f"The JSON has format version {format_key(version)}, which is newer than this nest's "
-            f"{VERSION}. Upgrade nest to read it."
-        )
-    nodes = document.get("nodes")
-    if type(nodes) is not list:
-        raise StructureError(f'The JSON\'s "nodes" must be a list, not {format_value(nodes)}.')
-    return nodes
 
 
 def _class_finder(types: Iterable[type]) -> Callable[[str], Any]:
@@ -146,7 +117,7 @@ def _class_finder(types: Iterable[type]) -> Callable[[str], Any]:
     return find_class
 
 
-def _read_node(node: Any, find_class: Callable[[str], Any], most: int) -> Any:
+def _read_node(node: Any, document: Document, find_class: Callable[[str], Any]) -> Any:
     kind = node.get("kind") if type(node) is dict else None
     if type(kind) is not str or kind not in _MEMBERS:
         raise ValueError(
@@ -154,12 +125,13 @@ def _read_node(node: Any, find_class: Callable[[str], Any], most: int) -> Any:
         )
     members = {name: value for name, value in node.items() if name != "kind"}
     _check_names(members, _MEMBERS[kind], f"the {kind} node", "member")
-    if kind in _COMPONENTS:
-        return _COMPONENTS[kind](
-            **{name: _argument(name, value) for name, value in members.items()}
-        )
+    if kind in _LEAF_MEMBERS:
+        spec = _spec(kind, members)
+        if spec.names and document.version < VERSION_WITH_NAMES:
+            raise ValueError(f'an axis has a name, which needs "version": {VERSION_WITH_NAMES}')
+        return _Leaf(spec)
     if kind in ("list", "tuple"):
-        length = _typed(members, "length", int)
+        length, most = _typed(members, "length", int), len(document.nodes)
         if not 0 <= length < most:
             raise ValueError(f"the length is {format_key(length)}, but there are {most} nodes")
         return _Container(range(length), list if kind == "list" else tuple, [])
@@ -213,19 +185,37 @@ def _typed(members: dict[str, Any], name: str, cls: type) -> Any:
     return members[name]
 
 
-def _argument(name: str, value: Any) -> Any:
-    """Read one argument of a component, which is stricter here than in its constructor."""
-    if name.endswith("dtype"):
-        if type(value) is dict and list(value) == ["opaque"]:
-            return DType(_typed(value, "opaque", str), opaque=True)
-        return as_dtype(value)
-    if name == "ragged_rank":
-        is_valid = type(value) is int
-    elif name in ("dynamic_size", "infer_shape"):
-        is_valid = value is None or type(value) is bool
-    else:
-        sizes = value if type(value) is list else [None if value is None else ...]
-        is_valid = all(size is None or type(size) is int for size in sizes)
-    if not is_valid:
-        raise ValueError(f'"{name}" cannot be {format_key(value)}')
-    return value
+def _spec(kind: str, members: dict[str, Any]) -> TensorSpec:
+    """Read a leaf, whose members are stricter than its constructor's arguments."""
+    if kind == "none":
+        return NONE
+    dtype = _dtype(members["dtype"])
+    if kind == "tensor":
+        return dense_spec(dtype, _shape(members, "shape"))
+    if kind == "sparse":
+        return sparse_spec(dtype, _shape(members, "dense_shape"))
+    if kind == "ragged":
+        rank, splits = _typed(members, "ragged_rank", int), _dtype(members["row_splits_dtype"])
+        return ragged_spec(dtype, _shape(members, "shape"), rank, splits)
+    flags = _flag(members, "dynamic_size"), _flag(members, "infer_shape")
+    return tensor_array_spec(dtype, _shape(members, "element_shape"), *flags)
+
+
+def _dtype(value: Any) -> DType:
+    if type(value) is dict and list(value) == ["opaque"]:
+        return DType(_typed(value, "opaque", str), opaque=True)
+    return as_dtype(value)
+
+
+def _shape(members: dict[str, Any], name: str) -> Any:
+    shape = members[name]
+    is_list = type(shape) is list and all(
+        axis is None or type(axis) in (int, str) for axis in shape
+    )
+    if shape is not None and not is_list:
+        raise ValueError(f'"{name}" cannot be {format_key(shape)}')
+    return shape
+
+
+def _flag(members: dict[str, Any], name: str) -> Any:
+    return None if members[name] is None else _typed(members, name, bool)

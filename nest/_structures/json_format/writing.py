@@ -8,18 +8,17 @@ from typing import Any
 from nest._base.errors import StructureError, error_at
 from nest._base.wording import type_name
 from nest._dtypes.dtype import DType, is_opaque
-from nest._shapes.shape import TensorShape
-from nest._structures.component import Component
-from nest._structures.json_format import FORMAT, KINDS, MAX_BYTES, VERSION
+from nest._structures.axes import axes_of, names_in
+from nest._structures.json_format import FIRST_VERSION, FORMAT, MAX_BYTES, VERSION_WITH_NAMES
 from nest._structures.json_format.literals import write_literal
-from nest._structures.structure import Structure
+from nest._structures.schema import Schema
+from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal.kinds.records import NamedTuple, Record
-from nest._traversal.layouts.layout import plan_of
 from nest._traversal.plan import Step, fold, step_path
 
 
-def write_structure(structure: Structure) -> str:
-    steps = plan_of(structure._layout).steps()
+def write_schema(schema: Schema) -> str:
+    steps = schema.plan.steps()
     classes: dict[str, type] = {}
 
     def name_class(cls: type) -> str:
@@ -33,7 +32,7 @@ def write_structure(structure: Structure) -> str:
         except (TypeError, ValueError) as error:
             raise error_at(step_path(steps, step), "Cannot write JSON", str(error)) from None
 
-    leaves: list[Any] = [(_component(component), []) for component in structure._components]
+    leaves: list[Any] = [(_leaf(spec), []) for spec in schema.specs]
     pending = [fold(steps, leaves, join)]
     lines = []
     while pending:
@@ -41,25 +40,34 @@ def write_structure(structure: Structure) -> str:
         lines.append(json.dumps(node))
         pending += reversed(children)
     nodes = ",\n  ".join(lines)
-    text = f'{{"format": "{FORMAT}", "version": {VERSION}, "nodes": [\n  {nodes}\n]}}\n'
+    version = VERSION_WITH_NAMES if names_in(schema.specs) else FIRST_VERSION
+    text = f'{{"format": "{FORMAT}", "version": {version}, "nodes": [\n  {nodes}\n]}}\n'
     if len(text) > MAX_BYTES:
         raise StructureError(f"The JSON would take {len(text):,} bytes, over the limit of 16 MiB.")
     return text
 
 
-def _component(component: Component) -> dict[str, Any]:
-    arguments = {name: _argument(value) for name, value in component._arguments().items()}
-    return {"kind": KINDS[component._description.variety], **arguments}
+def _leaf(spec: TensorSpec) -> dict[str, Any]:
+    dtype, shape = _dtype(spec.dtype), axes_of(spec)
+    if spec.variety == Variety.DENSE:
+        return {"kind": "tensor", "dtype": dtype, "shape": shape}
+    if spec.variety == Variety.SPARSE:
+        return {"kind": "sparse", "dtype": dtype, "dense_shape": shape}
+    if spec.variety == Variety.RAGGED:
+        rows = {"ragged_rank": spec.ragged_rank, "row_splits_dtype": str(spec.row_splits_dtype)}
+        return {"kind": "ragged", "dtype": dtype, "shape": shape, **rows}
+    if spec.variety == Variety.TENSOR_ARRAY:
+        flags = {"dynamic_size": spec.dynamic_size, "infer_shape": spec.infer_shape}
+        return {"kind": "tensor_array", "dtype": dtype, "element_shape": shape, **flags}
+    return {"kind": "none"}
 
 
-def _argument(value: Any) -> Any:
-    if isinstance(value, DType):
-        return {"opaque": value.name} if is_opaque(value) else value.name
-    return value._sizes if isinstance(value, TensorShape) else value
+def _dtype(dtype: DType) -> Any:
+    return {"opaque": dtype.name} if is_opaque(dtype) else dtype.name
 
 
 def _container(step: Step, children: list[Any], name_class: Any) -> tuple[Any, list[Any]]:
-    kind, cls, keys, context, _, _ = step
+    kind, cls, keys, context = step.kind, step.type, step.keys, step.context
     if kind.origin():
         raise TypeError(f"{type_name(cls)} is a registered class, whose build JSON cannot hold")
     if cls is dict:

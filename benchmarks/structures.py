@@ -1,0 +1,83 @@
+"""Structures beside what people use today."""
+
+import jax.numpy as jnp
+import numpy as np
+import tensorflow as tf
+import torch
+import tree
+import workloads
+from dm_env import specs
+from jaxtyping import Bool, Float32, Int32, jaxtyped
+from tensorflow.python.data.util import structure as tf_structure
+from timing import micro, print_table, race
+
+import nest
+
+
+def time_step():
+    step = workloads.time_step()
+    variables = {
+        "step": step,
+        "structure": nest.Structure.from_value(step),
+        "tree": tree,
+        "spec": nest.map_structure(lambda x: specs.Array(x.shape, x.dtype), step),
+        "check": lambda spec, value: spec.validate(value),
+    }
+    return variables, "structure.validate(step)", "tree.map_structure(check, spec, step)"
+
+
+def named_sizes(convert):
+    """jaxtyping gets the arrays already flat, and no type checker wraps it: its cheapest use."""
+    sizes = {"batch": 8, "time": 32, "width": 16}
+    declared = {
+        "ids": (Int32, "int32", "batch time"),
+        "mask": (Bool, "bool", "batch time"),
+        "states": (Float32, "float32", "batch time width"),
+        "pooled": (Float32, "float32", "batch width"),
+        "labels": (Int32, "int32", "batch"),
+    }
+    batch, structures, pairs = {}, {}, []
+    for key, (category, dtype, axes) in declared.items():
+        batch[key] = convert(np.zeros([sizes[name] for name in axes.split()], dtype))
+        structures[key] = nest.TensorStructure(dtype, axes.split())
+        pairs.append((batch[key], category[type(batch[key]), axes]))
+
+    def check():
+        with jaxtyped("context"):
+            for array, annotation in pairs:
+                assert isinstance(array, annotation)
+
+    variables = {"batch": batch, "structure": nest.NestedStructure(structures), "check": check}
+    return variables, "structure.validate(batch)", "check()"
+
+
+def legacy_triple():
+    makers = (lambda x: tf.float32, lambda x: tf.TensorShape(x.shape), lambda x: tf.Tensor)
+    variables = {
+        "triple": [nest.map_structure(make, workloads.time_step()) for make in makers],
+        "ours": nest.convert_legacy_structure,
+        "theirs": tf_structure.convert_legacy_structure,
+    }
+    return variables, "ours(*triple)", "theirs(*triple)"
+
+
+# Each gives (variables, nest's statement, the rival's).
+CASES = {
+    ("validate a time step", "dm_env with dm-tree"): time_step,
+    ("validate named sizes, NumPy", "jaxtyping"): lambda: named_sizes(np.asarray),
+    ("validate named sizes, PyTorch", "jaxtyping"): lambda: named_sizes(torch.from_numpy),
+    ("validate named sizes, JAX", "jaxtyping"): lambda: named_sizes(jnp.asarray),
+    ("convert a legacy triple", "TensorFlow"): legacy_triple,
+}
+
+
+def main():
+    """Print the table, and return how many times faster nest is in each (task, rival)."""
+    rows, ratios = [], {}
+    for (task, rival), case in CASES.items():
+        variables, ours, theirs = case()
+        times = race({"nest": (ours, variables), rival: (theirs, variables)})
+        ratio = ratios[task, rival] = times[rival] / times["nest"]
+        rows.append([task, micro(times["nest"]), rival, micro(times[rival]), f"{ratio:.2f}×"])
+    print_table("Structures", ["", "nest, µs", "rival", "rival, µs", "speed"], rows)
+    return ratios

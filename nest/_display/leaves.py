@@ -1,0 +1,65 @@
+"""What is shown of one leaf. Whatever a leaf raises, it is still shown by its class."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from typing import Any, NamedTuple
+
+from nest._base.wording import clip, format_value, type_name
+from nest._display.sharing import Extent, extent_of
+from nest._structures.schema import HasSchema, schema_of
+from nest._tensors.adapters import adapter_of, recognise
+from nest._tensors.describing import describe_value
+from nest._tensors.python_values import is_tensor_list
+from nest._tensors.spec import TensorSpec, Variety, shape_text
+
+_PLAIN = (bool, int, float, complex, str, bytes)
+# No real array has more, and the totals must stay within the floats.
+_MAX_COUNT = 2**128
+
+
+class Facts(NamedTuple):
+    kind: str  # a dtype, or a class
+    shape: str = ""  # or a plain value
+    device: str = ""
+    spec: TensorSpec | None = None
+    elements: int | None = None  # known only for a dense tensor
+    extent: Extent | None = None
+
+
+def facts_of(leaf: Any) -> Facts:
+    cls = type(leaf)
+    if leaf is None:
+        return Facts("None")
+    if any(cls is plain for plain in _PLAIN):
+        return Facts(type_name(cls), clip(format_value(leaf), 40))
+    with contextlib.suppress(Exception):
+        spec = schema_of(leaf).specs[0] if issubclass(cls, HasSchema) else describe_value(leaf)
+        return Facts("None") if spec.variety == Variety.NONE else _tensor_facts(leaf, spec)
+    return Facts(type_name(cls))
+
+
+def _tensor_facts(leaf: Any, spec: TensorSpec) -> Facts:
+    prefix = spec.variety.value.removesuffix("tensor").strip()
+    kind = f"{prefix} {clip(str(spec.dtype), 60)}".strip()
+    facts = Facts(kind, clip(shape_text(spec), 100), "list" if is_tensor_list(leaf) else "", spec)
+    sizes: Any = spec.sizes
+    is_counted = spec.variety == Variety.DENSE and sizes is not None and None not in sizes
+    if is_counted and math.prod(sizes) <= _MAX_COUNT:
+        facts = facts._replace(elements=math.prod(sizes))
+    if recognise(type(leaf)):
+        with contextlib.suppress(Exception):
+            facts = facts._replace(device=adapter_of(leaf).device(leaf) or "")
+        if facts.elements:
+            facts = facts._replace(extent=_extent(leaf, sizes, spec.dtype.size))
+    return facts
+
+
+def _extent(array: Any, sizes: tuple[int, ...], width: int | None) -> Extent | None:
+    with contextlib.suppress(Exception):
+        if width and (placement := adapter_of(array).placement(array)):
+            return extent_of(placement, sizes, width)
+    # Then it shares only with itself. Equal scalars are often one object by chance.
+    size = math.prod(sizes) * (width or 1)
+    return Extent(id(array), 0, size, size) if sizes else None

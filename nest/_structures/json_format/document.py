@@ -1,0 +1,72 @@
+"""From JSON text to a version and a list of nodes."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NamedTuple
+
+from nest._base.errors import NestingError, StructureError
+from nest._base.wording import clip, format_key, format_value
+from nest._structures.json_format import FIRST_VERSION, FORMAT, MAX_BYTES, VERSION_WITH_NAMES
+from nest._structures.json_format.literals import LARGEST_PLAIN_INT
+
+
+class Document(NamedTuple):
+    version: int
+    nodes: list[Any]
+
+
+def read_document(text: str | bytes) -> Document:
+    document = _parse(text)
+    if type(document) is not dict or document.get("format") != FORMAT:
+        raise StructureError(f'This JSON is no structure: it lacks "format": "{FORMAT}".')
+    version = document.get("version")
+    if type(version) is not int or version < FIRST_VERSION:
+        raise StructureError(
+            f"The JSON's version must be a number from 1, not {format_key(version)}."
+        )
+    if version > VERSION_WITH_NAMES:
+        raise StructureError(
+            f"The JSON has format version {format_key(version)}, which is newer than this nest's "
+            f"{VERSION_WITH_NAMES}. Upgrade nest to read it."
+        )
+    nodes = document.get("nodes")
+    if type(nodes) is not list:
+        raise StructureError(f'The JSON\'s "nodes" must be a list, not {format_value(nodes)}.')
+    return Document(version, nodes)
+
+
+def _parse(text: str | bytes) -> Any:
+    if not isinstance(text, (str, bytes, bytearray)):
+        raise TypeError(f"from_json takes JSON text as str or bytes, not {format_value(text)}.")
+    size = len(text)
+    if size <= MAX_BYTES and isinstance(text, str):
+        size, text = len(text.encode(errors="replace")), text.removeprefix("\ufeff")
+    if size > MAX_BYTES:
+        raise StructureError("The JSON is over the limit of 16 MiB.")
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats, parse_float=_number)
+    except RecursionError:
+        raise NestingError("The JSON nests deeper than any structure's does.") from None
+    except json.JSONDecodeError as error:
+        is_closed = error.doc.count("{") <= error.doc.count("}")
+        cause = "is no valid JSON" if is_closed else "is cut short, or no valid JSON"
+        cause = cause if error.doc.strip() else "is empty"
+        raise StructureError(f"The text {cause}: {error}.") from None
+    except ValueError as error:
+        raise StructureError(f"Cannot read the text as JSON: {clip(str(error), 300)}.") from None
+
+
+def _number(text: str) -> float:
+    """Tools that hold numbers as doubles write 3 as 3.0. The format has no untagged floats."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) <= LARGEST_PLAIN_INT else number
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in members:
+            raise ValueError(f"an object has the member {format_key(name)} twice")
+        members[name] = value
+    return members

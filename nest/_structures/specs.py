@@ -1,0 +1,92 @@
+"""Making a leaf's spec from what a user wrote, and changing its batch axis."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import SupportsIndex
+
+from nest._base.errors import StructureError
+from nest._base.wording import format_key
+from nest._dtypes.dtype import DTypeLike, as_dtype
+from nest._shapes.shape import ShapeLike, as_sizes
+from nest._structures.axes import AxesLike, Axis, as_axes, axes_of, with_axes
+from nest._tensors.spec import TensorSpec, Variety
+from nest._tensors.tensor_array import as_flag
+
+_MAX_RAGGED_RANK = 1000
+
+
+def dense_spec(dtype: DTypeLike, shape: AxesLike) -> TensorSpec:
+    return with_axes(TensorSpec(Variety.DENSE, as_dtype(dtype), None), as_axes(shape))
+
+
+def sparse_spec(dtype: DTypeLike, dense_shape: AxesLike) -> TensorSpec:
+    return with_axes(TensorSpec(Variety.SPARSE, as_dtype(dtype), None), as_axes(dense_shape))
+
+
+def ragged_spec(
+    dtype: DTypeLike, shape: AxesLike, ragged_rank: SupportsIndex, row_splits_dtype: DTypeLike
+) -> TensorSpec:
+    axes, rank, splits = as_axes(shape), operator.index(ragged_rank), as_dtype(row_splits_dtype)
+    if not 0 <= rank <= _MAX_RAGGED_RANK:
+        raise ValueError(f"ragged_rank must be from 0 to {_MAX_RAGGED_RANK:,}, not {rank}.")
+    if axes is not None:
+        _check_ragged_axes(axes, rank)
+    if splits.name not in ("int32", "int64"):
+        raise TypeError(f"row_splits_dtype must be int32 or int64, not {splits}.")
+    return with_axes(TensorSpec(Variety.RAGGED, as_dtype(dtype), None, rank, splits), axes)
+
+
+def _check_ragged_axes(axes: Sequence[Axis], rank: int) -> None:
+    if rank >= len(axes):
+        found = f"the shape has rank {len(axes)}"
+        raise ValueError(f"A ragged_rank of {rank} needs {rank + 1} axes or more, but {found}.")
+    for number, axis in enumerate(axes[1 : rank + 1], 1):
+        if isinstance(axis, str):
+            raise StructureError(
+                f"Axis {number} is ragged, so it cannot be named {format_key(axis)}; write None."
+            )
+
+
+def tensor_array_spec(
+    dtype: DTypeLike, element_shape: ShapeLike, dynamic_size: bool | None, infer_shape: bool | None
+) -> TensorSpec:
+    return TensorSpec(
+        Variety.TENSOR_ARRAY,
+        as_dtype(dtype),
+        as_sizes(element_shape),
+        dynamic_size=as_flag(dynamic_size, "dynamic_size"),
+        infer_shape=as_flag(infer_shape, "infer_shape"),
+    )
+
+
+def batched(spec: TensorSpec, axis: Axis) -> TensorSpec:
+    """Put `axis` in front, or raise an error whose text can follow a path."""
+    _check_batchable(spec)
+    axes = axes_of(spec)
+    shape = None if axes is None else [axis, *axes]
+    if spec.variety != Variety.RAGGED:
+        return with_axes(spec, shape)
+    if spec.names and (name := spec.names[0]):
+        remedy = f"drop it first, by with_sizes({name}=None)"
+        raise ValueError(f"the axis {name!r} would be ragged, so it can have no name; {remedy}")
+    return ragged_spec(spec.dtype, shape, spec.ragged_rank + 1, spec.row_splits_dtype)
+
+
+def unbatched(spec: TensorSpec) -> TensorSpec:
+    """Take the first axis away, or raise an error whose text can follow a path."""
+    _check_batchable(spec)
+    if spec.variety == Variety.RAGGED:
+        if spec.ragged_rank == 0:
+            raise TypeError("a ragged structure of ragged_rank 0 is a row, not a batch")
+        spec = spec._replace(ragged_rank=spec.ragged_rank - 1)
+    if spec.sizes == ():
+        raise TypeError("a scalar has no batch axis")
+    axes = axes_of(spec)
+    return with_axes(spec, axes and axes[1:])
+
+
+def _check_batchable(spec: TensorSpec) -> None:
+    if spec.variety == Variety.TENSOR_ARRAY:
+        raise TypeError("a tensor array has no batched form")
