@@ -9,6 +9,26 @@ is_tuple_of(PyObject *object, Py_ssize_t size)
     return PyTuple_CheckExact(object) && PyTuple_GET_SIZE(object) == size;
 }
 
+/* Add the keys in `order` to Walk.keys, if sorting them gives the step's own. It may not: their
+ * class may have changed since they were pickled, and the leaves are in the order of that time. */
+static Outcome
+adopt_keys(Walk *walk, Step *step, PyObject *order)
+{
+    if (!is_tuple_of(order, step->count) || !is_tuple_of(step->keys, step->count))
+        return DECLINED;
+    if (reserve_keys(walk, step->count) < 0)
+        return FAILED;
+    for (Py_ssize_t i = 0; i < step->count; i++)
+        walk->items.items[i] = (Item){0, PyTuple_GET_ITEM(order, i), NULL, i};
+    Outcome outcome = add_keys(walk, step);
+    for (Py_ssize_t i = 0; outcome == DONE && i < step->count; i++)
+        if (!is_same_key(walk->items.items[i].key, PyTuple_GET_ITEM(step->keys, i)))
+            outcome = DECLINED;
+    if (outcome == DECLINED)
+        drop_keys_from(walk, step->first_key);
+    return outcome;
+}
+
 /* The reverse of python_context, for a mapping. */
 static Outcome
 adopt_mapping(Walk *walk, Step *step)
@@ -16,21 +36,19 @@ adopt_mapping(Walk *walk, Step *step)
     PyObject *order = step->context, *settings = NULL;
     if (step->type != &PyDict_Type) {
         PyObject *factory, *aliases, *is_own_dict;
-        if (!PyArg_ParseTuple(step->context, "OOO!O", &order, &factory, &PyTuple_Type, &aliases,
-                              &is_own_dict))
+        if (!is_tuple_of(step->context, 4))
+            return DECLINED;
+        if (!PyArg_UnpackTuple(step->context, "", 4, 4, &order, &factory, &aliases, &is_own_dict))
             return FAILED;
-        if (is_own_dict != Py_False)
+        if (is_own_dict != Py_False || !PyTuple_CheckExact(aliases) ||
+            (factory != Py_None && step->rule->storage != IN_DEFAULTDICT))
             return DECLINED;
         if ((factory != Py_None || PyTuple_GET_SIZE(aliases) > 0) &&
             (settings = PyTuple_Pack(MAPPING_SETTINGS, factory, aliases)) == NULL)
             return FAILED;
     }
-    Outcome outcome = !is_tuple_of(order, step->count)      ? DECLINED
-                      : reserve_keys(walk, step->count) < 0 ? FAILED
-                                                            : DONE;
-    for (Py_ssize_t i = 0; outcome == DONE && i < step->count; i++)
-        walk->items.items[i] = (Item){0, PyTuple_GET_ITEM(order, i), NULL, i};
-    if (outcome == DONE && (outcome = add_keys(walk, step)) == DONE) {
+    Outcome outcome = adopt_keys(walk, step, order);
+    if (outcome == DONE) {
         Py_SETREF(step->context, Py_XNewRef(settings));
         Py_CLEAR(step->keys);
     }
