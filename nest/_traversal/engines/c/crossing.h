@@ -39,6 +39,15 @@ node_of_parts(const Rule *rule, PyObject *container, const Parts *parts)
     return node;
 }
 
+/* A class written in Python may forbid iteration, with `__iter__ = None`, and still has tp_iter. */
+static inline int
+is_plainly_iterable(PyObject *object)
+{
+    PyTypeObject *type = Py_TYPE(object);
+    return type->tp_iter != NULL &&
+           (PyType_HasFeature(type, Py_TPFLAGS_IMMUTABLETYPE) || PySequence_Check(object));
+}
+
 /* Call a registration's `split`, and fill `parts`; or, if DECLINED, set `node` instead. */
 static inline Outcome
 call_split(const Rule *rule, PyObject *split, PyObject *container, Parts *parts, PyObject **node)
@@ -50,9 +59,13 @@ call_split(const Rule *rule, PyObject *split, PyObject *container, Parts *parts,
     Py_ssize_t size = PyTuple_CheckExact(result) ? PyTuple_GET_SIZE(result) : 0;
     PyObject *keys = size == 3 ? PyTuple_GET_ITEM(result, 2) : Py_None;
     Outcome outcome = DONE;
-    if ((size != 2 && size != 3) || Py_TYPE(PyTuple_GET_ITEM(result, 0))->tp_iter == NULL ||
-        (keys != Py_None && Py_TYPE(keys)->tp_iter == NULL))
-        outcome = (*node = registered_node(rule, container, result)) ? DECLINED : FAILED;
+    if ((size != 2 && size != 3) || !is_plainly_iterable(PyTuple_GET_ITEM(result, 0)) ||
+        (keys != Py_None && !is_plainly_iterable(keys))) {
+        /* A Node needs its keys, which a keyless split has not given. */
+        *node = split == rule->split ? registered_node(rule, container, result)
+                                     : PyObject_CallMethod(rule->kind, "split", "(O)", container);
+        outcome = *node ? DECLINED : FAILED;
+    }
     else {
         parts->context = Py_NewRef(PyTuple_GET_ITEM(result, 1));
         if ((parts->children = as_tuple(PyTuple_GET_ITEM(result, 0))) == NULL ||
