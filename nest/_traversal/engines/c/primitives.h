@@ -239,7 +239,6 @@ position_of(PyObject *entry, PyObject *fields)
 static inline PyObject *
 child_at(const Rule *rule, PyObject *container, PyObject *entry)
 {
-    PyObject *child = NULL;
     Py_ssize_t position;
     switch (rule->storage) {
     case IN_LIST:
@@ -253,12 +252,8 @@ child_at(const Rule *rule, PyObject *container, PyObject *entry)
     case IN_FIELDS:
         return position_of(entry, rule->fields) < 0 ? NULL : PyObject_GenericGetAttr(container, entry);
     default:
-        if (IS_MAPPING(rule->storage) && is_simple_key(entry, 0)) {
-            Py_BEGIN_CRITICAL_SECTION(container);
-            child = Py_XNewRef(PyDict_GetItemWithError(container, entry));
-            Py_END_CRITICAL_SECTION();
-        }
-        return child;
+        return IS_MAPPING(rule->storage) && is_simple_key(entry, 0) ? dict_item(container, entry)
+                                                                    : NULL;
     }
 }
 

@@ -121,6 +121,19 @@ read_first_dict(Walk *walk, Step *step, Column *column, PyObject *dict)
     return DONE;
 }
 
+/* A new reference to a dict's item; NULL if it has none, or with an exception. Without a GIL a
+ * borrowed one will not do even under the dict's lock, which a lookup may let go of. */
+static inline PyObject *
+dict_item(PyObject *dict, PyObject *key)
+{
+#if PY_VERSION_HEX >= 0x030D0000
+    PyObject *item;
+    return PyDict_GetItemRef(dict, key, &item) > 0 ? item : NULL;
+#else
+    return Py_XNewRef(PyDict_GetItemWithError(dict, key));
+#endif
+}
+
 static Outcome
 look_up_keys(Column column, PyObject *dict, const Key *keys, Py_ssize_t count)
 {
@@ -129,7 +142,7 @@ look_up_keys(Column column, PyObject *dict, const Key *keys, Py_ssize_t count)
         if (!is_simple_key(key, 0))
             return DECLINED;
     for (Py_ssize_t i = 0; i < count; i++) {
-        CHILD(column, i) = Py_XNewRef(PyDict_GetItemWithError(dict, keys[i].key));
+        CHILD(column, i) = dict_item(dict, keys[i].key);
         if (CHILD(column, i) == NULL) {
             clear_column(column, i);
             return PyErr_Occurred() ? FAILED : DECLINED;
