@@ -61,7 +61,8 @@ make_record(Engine *engine, const Step *step, PyObject **children)
             Py_CLEAR(record);
     for (Py_ssize_t i = 0; record && step->context && i < PyTuple_GET_SIZE(step->context); i++) {
         PyObject *pair = PyTuple_GET_ITEM(step->context, i);
-        if (PyObject_GenericSetAttr(record, PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1)) < 0)
+        PyObject *name = PyTuple_GET_ITEM(pair, 0), *value = PyTuple_GET_ITEM(pair, 1);
+        if (PyObject_GenericSetAttr(record, name, value) < 0)
             Py_CLEAR(record);
     }
     return record;
@@ -85,7 +86,8 @@ set_mapping_context(Engine *engine, const Step *step, PyObject *mapping)
 {
     PyObject *factory = PyTuple_GET_ITEM(step->context, FACTORY);
     PyObject *aliases = PyTuple_GET_ITEM(step->context, ALIASES);
-    if (factory != Py_None && PyObject_GenericSetAttr(mapping, engine->default_factory_name, factory) < 0)
+    if (factory != Py_None &&
+        PyObject_GenericSetAttr(mapping, engine->default_factory_name, factory) < 0)
         return -1;
     if (PyTuple_GET_SIZE(aliases) == 0)
         return 0;
@@ -126,12 +128,14 @@ make_by_calling(Engine *engine, const Step *step, PyObject **children)
     if (items == NULL)
         return NULL;
     if (step->storage == IN_DEQUE)
-        result = PyObject_Vectorcall((PyObject *)step->type, (PyObject *[]){items, context}, 2, NULL);
+        result =
+            PyObject_Vectorcall((PyObject *)step->type, (PyObject *[]){items, context}, 2, NULL);
     else if (step->storage == BY_FUNCTIONS)
         result = PyObject_Vectorcall(step->rule->build, (PyObject *[]){context, items}, 2, NULL);
     else
         result = PyObject_CallMethodObjArgs(step->rule->kind, engine->build_name, step->type,
-                                            step->keys, context, OR_NONE(step->extras), items, NULL);
+                                            step->keys, context, OR_NONE(step->extras), items,
+                                            NULL);
     Py_DECREF(items);
     return result;
 }

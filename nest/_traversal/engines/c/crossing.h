@@ -119,9 +119,11 @@ read_node(Walk *walk, Step *step, Column *column, PyObject *container, PyObject 
         take_identity(engine, step, node) < 0)
         return FAILED;
     Py_XSETREF(step->context, Py_NewRef(PyTuple_GET_ITEM(node, NODE_CONTEXT)));
-    if (walk->options & KEEP_EXTRAS &&
-        !(step->extras = PyObject_CallMethodOneArg(step->rule->kind, engine->extras_name, container)))
-        return FAILED;
+    if (walk->options & KEEP_EXTRAS) {
+        step->extras = PyObject_CallMethodOneArg(step->rule->kind, engine->extras_name, container);
+        if (step->extras == NULL)
+            return FAILED;
+    }
     if (make_room(walk, step->count, column) == FAILED)
         return FAILED;
     return read_children(*column, PyTuple_GET_ITEM(node, NODE_CHILDREN), step->count);

@@ -16,7 +16,8 @@ plan_from_walk(Walk *walk)
     Form form = form_of(walk);
     size_t steps_size = (size_t)form.step_count * sizeof(Step);
     size_t keys_size = (size_t)form.key_count * sizeof(Key);
-    Plan *plan = PyObject_GC_NewVar(Plan, form.engine->plan_type, (Py_ssize_t)(steps_size + keys_size));
+    Plan *plan =
+        PyObject_GC_NewVar(Plan, form.engine->plan_type, (Py_ssize_t)(steps_size + keys_size));
     if (plan == NULL)
         return NULL;
     plan->form = form;
@@ -126,10 +127,12 @@ plan_steps(Plan *plan, PyObject *Py_UNUSED(ignored))
         const Step *step = &form->steps[index];
         PyObject *keys = python_keys(form, step);
         PyObject *context = keys ? python_context(form, step) : NULL;
-        PyObject *members = context ? Py_BuildValue("((OOOOOn))", step->rule->kind, step->type, keys,
-                                                    context, OR_NONE(step->extras), step->leaf_end)
-                                    : NULL;
-        PyObject *named = members ? PyTuple_Type.tp_new(form->engine->step_type, members, NULL) : NULL;
+        PyObject *members =
+            context ? Py_BuildValue("((OOOOOn))", step->rule->kind, step->type, keys, context,
+                                    OR_NONE(step->extras), step->leaf_end)
+                    : NULL;
+        PyObject *named =
+            members ? PyTuple_Type.tp_new(form->engine->step_type, members, NULL) : NULL;
         if (named == NULL || PyList_Append(steps, named) < 0)
             Py_CLEAR(steps);
         Py_XDECREF(named);
@@ -198,6 +201,15 @@ plan_hash(Plan *plan)
 
 typedef enum { DIFFERENT, SAME, UNDECIDED } Verdict;
 
+/* Whether Step.keys agree, in two steps with as many children. */
+static inline int
+have_plainly_equal_keys(const Step *a, const Step *b)
+{
+    return a->keys == b->keys ||
+           (a->keys && b->keys && PyRange_Check(a->keys) && PyRange_Check(b->keys)) ||
+           are_plainly_equal(a->keys, b->keys, 0);
+}
+
 static Verdict
 compare_steps(const Form *form, const Step *a, const Form *other, const Step *b)
 {
@@ -206,8 +218,7 @@ compare_steps(const Form *form, const Step *a, const Form *other, const Step *b)
     int is_opened_alike = a->storage == b->storage &&
                           (a->storage < BY_FUNCTIONS || a->rule->kind == b->rule->kind);
     if (!is_opened_alike || !are_plainly_equal(a->context, b->context, 0) ||
-        (a->keys != b->keys && !(a->keys && b->keys && PyRange_Check(a->keys) && PyRange_Check(b->keys)) &&
-         !are_plainly_equal(a->keys, b->keys, 0)))
+        !have_plainly_equal_keys(a, b))
         return UNDECIDED;
     const Key *x = form->keys + a->first_key, *y = other->keys + b->first_key;
     for (Py_ssize_t i = 0; IS_MAPPING(a->storage) && i < a->count; i++) {

@@ -175,7 +175,8 @@ call_on_leaves(Walk *walk, PyObject *func, int with_path)
     Py_ssize_t width = walk->width, skipped = walk->options & UP_TO ? 1 : 0;
     if (VECTOR_RESERVE(walk->pending, width + 1) < 0)
         return -1;
-    vectorcallfunc call = PyFunction_Check(func) ? PyVectorcall_Function(func) : PyObject_Vectorcall;
+    vectorcallfunc call =
+        PyFunction_Check(func) ? PyVectorcall_Function(func) : PyObject_Vectorcall;
     PyObject **arguments = walk->pending.items; /* scratch: the vector is empty */
     Form form = form_of(walk);
     Cursor cursor = CURSOR_START;
@@ -212,7 +213,8 @@ PRIMITIVE(map) /* (func, structures, is_leaf, matching, with_path) */
     Walk *walk = walk_new(walker, args[2], args[3], options);
     if (walk == NULL)
         return NULL;
-    int has_failed = walk_together(walk, args[1]) < 0 || call_on_leaves(walk, args[0], with_path) < 0;
+    int has_failed =
+        walk_together(walk, args[1]) < 0 || call_on_leaves(walk, args[0], with_path) < 0;
     return finish(walk, has_failed ? NULL : rebuild_walk(walk));
 }
 
@@ -244,13 +246,17 @@ child_at(const Rule *rule, PyObject *container, PyObject *entry)
     case IN_LIST:
     case IN_TUPLE: {
         PyTypeObject *base = rule->storage == IN_LIST ? &PyList_Type : &PyTuple_Type;
-        return PyLong_CheckExact(entry) ? base->tp_as_mapping->mp_subscript(container, entry) : NULL;
+        return PyLong_CheckExact(entry) ? base->tp_as_mapping->mp_subscript(container, entry)
+                                        : NULL;
     }
     case IN_NAMEDTUPLE:
-        position = Py_SIZE(container) == Py_SIZE(rule->fields) ? position_of(entry, rule->fields) : -1;
+        if (Py_SIZE(container) != Py_SIZE(rule->fields))
+            return NULL;
+        position = position_of(entry, rule->fields);
         return position < 0 ? NULL : Py_NewRef(PyTuple_GET_ITEM(container, position));
     case IN_FIELDS:
-        return position_of(entry, rule->fields) < 0 ? NULL : PyObject_GenericGetAttr(container, entry);
+        return position_of(entry, rule->fields) < 0 ? NULL
+                                                    : PyObject_GenericGetAttr(container, entry);
     default:
         return IS_MAPPING(rule->storage) && is_simple_key(entry, 0) ? dict_item(container, entry)
                                                                     : NULL;
@@ -267,7 +273,8 @@ PRIMITIVE(get) /* (structure, path, is_leaf) */
         PyTypeObject *type = (PyTypeObject *)Py_NewRef(Py_TYPE(subtree));
         Rule *rule;
         int is_container = rule_of(walker, type, &rule) == 0 && rule && Py_TYPE(subtree) == type;
-        PyObject *child = is_container ? child_at(rule, subtree, PyTuple_GET_ITEM(path, depth)) : NULL;
+        PyObject *child =
+            is_container ? child_at(rule, subtree, PyTuple_GET_ITEM(path, depth)) : NULL;
         Py_XDECREF(rule);
         Py_DECREF(type);
         if (child == NULL)

@@ -100,10 +100,13 @@ read_extras(Step *step, PyObject *container)
     PyObject *attributes = PyObject_GenericGetDict(container, NULL);
     if (attributes == NULL)
         return FAILED;
-    Outcome outcome = !PyDict_CheckExact(attributes)   ? DECLINED
-                      : step->storage == IN_NAMEDTUPLE ? (PyDict_GET_SIZE(attributes) ? DECLINED : DONE)
-                      : holds_only(attributes, step->rule->fields) ? DONE
-                                                                   : copy_extras(step, attributes);
+    Outcome outcome = DONE;
+    if (!PyDict_CheckExact(attributes))
+        outcome = DECLINED;
+    else if (step->storage == IN_NAMEDTUPLE) /* Python finds which attributes are items too */
+        outcome = PyDict_GET_SIZE(attributes) > 0 ? DECLINED : DONE;
+    else if (!holds_only(attributes, step->rule->fields))
+        outcome = copy_extras(step, attributes);
     Py_DECREF(attributes);
     return outcome;
 }

@@ -20,12 +20,12 @@ typedef struct {
 typedef struct {
     Rule *rule;
     PyTypeObject *type;
-    PyObject *keys;    /* a tuple or a range; NULL for indices, and for keys that are in Form.keys */
+    PyObject *keys;    /* a tuple or a range; NULL for indices, and for keys in Form.keys */
     PyObject *context; /* NULL for the usual one; a mapping's lacks the key order */
-    PyObject *extras;  /* after a keyless split, the container itself, to find its keys by */
-    PyObject *blank; /* a large dict with the keys in their order: copying beats inserting */
-    Storage storage; /* the rule's, or ELSEWHERE if Python opened this container */
-    int depth;       /* 1 for the root */
+    PyObject *extras;  /* its other attributes; after a keyless split, the container itself */
+    PyObject *blank;   /* a large dict with the keys in their order: copying beats inserting */
+    Storage storage;   /* the rule's, or ELSEWHERE if Python opened this container */
+    int depth;         /* 1 for the root */
     Place place;
     Py_ssize_t count;     /* of children */
     Py_ssize_t first_key; /* in Form.keys */
@@ -61,6 +61,7 @@ release_form(const Form *form)
         Py_DECREF(form->keys[i].key);
 }
 
+/* Whether a split that gives no keys opened the container. late_keys asks it for them. */
 static inline int
 is_keyless(const Step *step)
 {

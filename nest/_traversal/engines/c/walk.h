@@ -42,7 +42,8 @@ ask_visitor(Walk *walk, Place place)
 {
     Form form = form_of(walk);
     PyObject *path = path_to(&form, place), **subtree = NEXT_ROW(walk, 1);
-    PyObject *result = path ? PyObject_CallFunctionObjArgs(walk->visit, path, *subtree, NULL) : NULL;
+    PyObject *result =
+        path ? PyObject_CallFunctionObjArgs(walk->visit, path, *subtree, NULL) : NULL;
     Py_XDECREF(path);
     if (result == NULL)
         return -1;
