@@ -1,0 +1,103 @@
+"""Odd input that the C engine must leave to Python, or treat just as Python does."""
+
+import collections
+import pickle
+
+import pytest
+from engines import OnEngine
+
+import nest
+from nest._traversal.engines import c_engine, python_engine, python_plan
+from nest._traversal.kinds.adopted import Adopted, _Functions
+from nest._traversal.layouts import pickling
+from nest._traversal.registry import add_rule
+
+each_plan = pytest.mark.parametrize("plan_class", [python_plan.Plan, c_engine.Plan])
+each_engine = pytest.mark.parametrize("engine", [python_engine, c_engine])
+
+
+class Version(str):
+    pass
+
+
+class Settings(dict):
+    pass
+
+
+class Row(list):
+    pass
+
+
+class Box:
+    def __init__(self, **items):
+        self.items = items
+
+
+class NotIterable:
+    __iter__ = None
+
+
+def stored(structure):
+    return nest.flatten_with_layout(structure)[1].__getstate__()[1]
+
+
+def load(plan_class, records):
+    return plan_class(pickling.load_steps(pickling.VERSION, records))
+
+
+def load_as(plan_class, cls, structure):
+    """Load the layout of a flat structure whose class has since been rewritten as `cls`."""
+    [(origin, _, *rest)] = stored(structure)
+    return load(plan_class, [(origin, cls, *rest)])
+
+
+@each_plan
+def test_a_stored_layout_keeps_its_leaf_order_when_its_keys_now_sort_otherwise(plan_class):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Version, "__lt__", lambda a, b: int(a) < int(b))
+        pickled = pickle.dumps(stored({Version("10"): 0, Version("9"): 0}))
+    assert nest.flatten({Version("10"): "ten", Version("9"): "nine"}) == ["ten", "nine"]
+    plan = load(plan_class, pickle.loads(pickled))
+    assert plan.paths() == (("9",), ("10",))
+    assert plan.pack(["nine", "ten"]) == {"9": "nine", "10": "ten"}
+
+
+@each_plan
+def test_a_stored_factory_is_dropped_if_the_class_is_no_defaultdict_now(plan_class):
+    packed = load_as(plan_class, Settings, collections.defaultdict(int, a=0)).pack([1])
+    assert (packed, vars(packed)) == ({"a": 1}, {})
+
+
+@each_plan
+def test_a_stored_sequence_whose_class_is_a_mapping_now_cannot_be_packed(plan_class):
+    plan = load_as(plan_class, Settings, Row([0]))
+    with pytest.raises(TypeError):
+        plan.pack([1])
+
+
+@each_plan
+def test_a_stored_mapping_whose_keys_and_order_disagree_keeps_its_keys(plan_class):
+    assert load(plan_class, [((), dict, ("a",), ("b",), 1)]).paths() == (("a",),)
+
+
+@each_engine
+@pytest.mark.parametrize("parts", [(NotIterable(), None), ([1], None, NotIterable())])
+def test_a_split_that_returns_what_forbids_iteration_is_refused(engine, parts):
+    registry = OnEngine(engine)
+    nest.register_node(Box, lambda box: parts, lambda context, children: None, registry=registry)
+    with pytest.raises(nest.StructureError, match="not an iterable"):
+        nest.flatten([Box()], registry=registry)
+
+
+@each_engine
+def test_an_error_has_its_keys_when_a_keyless_split_returns_a_list(engine):
+    functions = _Functions(
+        split=lambda box: (box.items.values(), None, box.items),
+        build=lambda context, children: None,
+        keyless_split=lambda box: [list(box.items.values()), None],
+    )
+    registry = OnEngine(engine)
+    add_rule(lambda cls: Adopted(cls, "torch", None, functions) if cls is Box else None, registry)
+    with pytest.raises(nest.StructureError) as caught:
+        nest.assert_same_structure(Box(a=[1]), Box(a=1), registry=registry)
+    assert caught.value.path == ("a",)
