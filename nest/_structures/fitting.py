@@ -29,11 +29,13 @@ def leaf_fault(expected: TensorSpec, value: object, same_kind: bool = False) -> 
 
 def describe_as(expected: TensorSpec, value: Any, same_kind: bool = False) -> TensorSpec:
     """Describe `value`. Python scalars and objects get the expected dtype, if it can hold them."""
+    if expected.variety is Variety.NONE:
+        return describe_leaf(value)
     if hasattr(value, "dtype"):
         found = describe_leaf(value)
         is_adaptable = holds_objects(value) and expected.dtype in OBJECT_DTYPES
         return found._replace(dtype=expected.dtype) if is_adaptable else found
-    if expected.variety == Variety.NONE or not is_python_tensor(value):
+    if not is_python_tensor(value):
         return describe_leaf(value)
     tensor = read_python_tensor(value)
     misfits = tensor.misfits(expected.dtype)

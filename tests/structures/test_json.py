@@ -117,6 +117,9 @@ POINT = {"kind": "namedtuple", "type": "Point", "fields": ["x", "y"]}
     [
         ("", "is empty"),
         ("{'format': 1}", "no valid JSON"),
+        (f"```json\n{FORMAT_2}```", "no valid JSON, near '```json"),
+        (f"// v2\n{FORMAT_2}", "no valid JSON, near '// v2"),
+        (FORMAT_2.replace("10]", "10,]"), r"no valid JSON, near .*10,\].*line 8"),
         (b"\xff{}", "Cannot read the text"),
         ("[]", "no structure"),
         ('{"a": 1, "a": 2}', "member 'a' twice"),

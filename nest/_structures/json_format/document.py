@@ -51,8 +51,10 @@ def _parse(text: str | bytes) -> Any:
     except json.JSONDecodeError as error:
         is_closed = error.doc.count("{") <= error.doc.count("}")
         cause = "is no valid JSON" if is_closed else "is cut short, or no valid JSON"
-        cause = cause if error.doc.strip() else "is empty"
-        raise StructureError(f"The text {cause}: {error}.") from None
+        # The text itself shows a comment, a stray comma or a Markdown fence.
+        near = " ".join(error.doc[max(error.pos - 20, 0) : error.pos + 20].split())
+        detail = f"{cause}, near {format_key(near)}: {error}" if error.doc.strip() else "is empty"
+        raise StructureError(f"The text {detail}.") from None
     except ValueError as error:
         raise StructureError(f"Cannot read the text as JSON: {clip(str(error), 300)}.") from None
 
