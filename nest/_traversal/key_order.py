@@ -85,6 +85,8 @@ def _rank(key: Any, custom: list[object]) -> tuple[Any, ...]:
         return (_STR, str.__str__(key))
     if isinstance(key, bytes):
         return (_BYTES, bytes.__getitem__(key, slice(None)))
+    if isinstance(key, int):  # An enum may have a member named `real`.
+        return (_NUMBER, int.__index__(key), 0)
     if isinstance(key, Number) and hasattr(key, "imag"):
         return (_NUMBER, key.real, key.imag) if key == key else (_NAN,)  # type: ignore[attr-defined]
     if isinstance(key, tuple):

@@ -108,3 +108,8 @@ def test_a_rebuilt_dict_has_its_keys_in_their_first_order(count):
             nest.flatten_with_layout(original)[1].pack(leaves),
         ):
             assert list(result.items()) == [(key, key.upper()) for key in keys]
+
+
+def test_an_enums_members_may_be_named_like_a_numbers_parts():
+    part = enum.IntEnum("Part", {"imag": 1, "real": 2, "z": 0})
+    assert nest.flatten({"a": 3, part(1): 1, part(2): 2, part(0): 0}) == [0, 1, 2, 3]

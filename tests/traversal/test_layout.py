@@ -1,5 +1,6 @@
 import collections
 import copy
+import dataclasses
 import pickle
 import random
 import weakref
@@ -170,4 +171,24 @@ def test_loading_refuses_a_class_that_is_no_container_any_more(monkeypatch):
     saved = pickle.dumps(layout_of(Data(1, 2)))
     monkeypatch.setattr("corpus.Data", type("Data", (), {}))
     with pytest.raises(nest.StructureError, match="Data is no container now"):
+        pickle.loads(saved)
+
+
+@pytest.mark.parametrize(
+    "sizes", [[(2, 3)], [(2, 1)], [(1, 1), (1, 0)], [(0, 0), (0, 0)], [(0, -1)]]
+)
+def test_loading_refuses_containers_that_form_no_tree(sizes):
+    records = [((), list, range(count), None, leaf_end) for count, leaf_end in sizes]
+    with pytest.raises(nest.StructureError, match="damaged"):
+        object.__new__(nest.Layout).__setstate__((1, records, []))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(Data, dataclasses.make_dataclass("Data", "xz")), (Point, collections.namedtuple("P", "y x"))],
+)
+def test_loading_refuses_a_class_whose_fields_have_changed(monkeypatch, old, new):
+    saved = pickle.dumps(layout_of(old(1, 2)))
+    monkeypatch.setattr(f"corpus.{old.__name__}", new)
+    with pytest.raises(nest.StructureError, match=r"had fields .* but now has"):
         pickle.loads(saved)

@@ -9,11 +9,12 @@ from types import FrameType, MappingProxyType
 from typing import Any
 
 from nest._base.errors import StructureError, error_at
-from nest._base.wording import clip, type_name
+from nest._base.wording import clip, format_keys, type_name
 from nest._traversal.kinds.adopted import Adopted, adopted_kind
 from nest._traversal.kinds.defaults import default_kind
 from nest._traversal.kinds.kind import LEAF, Kind
-from nest._traversal.kinds.proxies import Wrapped
+from nest._traversal.kinds.proxies import Wrapped, unwrapped
+from nest._traversal.kinds.records import NamedTuple, Record
 from nest._traversal.kinds.registered import Registered
 from nest._traversal.plan import Step, step_path
 from nest._traversal.registry import walker_of
@@ -50,7 +51,37 @@ def load_steps(version: int, records: list[tuple[Any, ...]]) -> tuple[Step, ...]
     for origin, named, keys, context, end in records:
         cls = _NAMELESS[named] if isinstance(named, str) else named
         steps.append(Step(_load_kind(origin, cls), cls, keys, context, None, end))
+    _check_is_one_tree(steps)
+    for step in steps:
+        _check_fields(step)
     return tuple(steps)
+
+
+def _check_is_one_tree(steps: Sequence[Step]) -> None:
+    subtrees = leaves = 0  # that await a parent; so far
+    for step in steps:
+        subtrees += step.leaf_end - leaves
+        if step.leaf_end < leaves or subtrees < len(step.keys):
+            break
+        subtrees, leaves = subtrees - len(step.keys) + 1, step.leaf_end
+    else:
+        if subtrees <= 1:
+            return
+    raise StructureError("Cannot load the layout: it is damaged, as its containers form no tree.")
+
+
+def _check_fields(step: Step) -> None:
+    """A namedtuple is filled by position, and a record by name; a record's field may be unset."""
+    kind = unwrapped(step.kind)
+    if isinstance(kind, Record):
+        fits = set(step.keys) <= set(kind.fields)
+    else:
+        fits = not isinstance(kind, NamedTuple) or step.keys in (kind.fields, range(len(step.keys)))
+    if not fits:
+        saved, now = (format_keys("field", names) for names in (step.keys, kind.fields))
+        raise StructureError(
+            f"Cannot load the layout: {type_name(step.type)} had {saved}, but now has {now}."
+        )
 
 
 def _dump(step: Step) -> tuple[Any, ...]:
