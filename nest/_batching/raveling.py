@@ -2,27 +2,41 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import attrs
 
 from nest._base.errors import error_at
-from nest._base.wording import format_path
-from nest._batching.columns import read_column, whereabouts
+from nest._base.wording import an_instance, format_path
+from nest._batching import shortcuts
+from nest._batching.column import whereabouts
+from nest._batching.column_reader import read_column
+from nest._batching.objects import is_object
+from nest._batching.walking import Operation, Walk
 from nest._dtypes.dtype import DType, as_dtype
 from nest._dtypes.promotion import promote
 from nest._shapes.shape import as_shape
-from nest._tensors.adapters import NUMPY, adapter_of
+from nest._tensors.adapters import NUMPY, adapter_of, recognise
+from nest._tensors.adapters.adapter import Shape
 from nest._tensors.dense import as_dense
-from nest._tensors.describing import is_one_tensor
-from nest._tensors.python_values import is_python_tensor
 from nest._tensors.spec import Variety
-from nest._traversal.layouts.layout import Layout, flatten_with_layout
+from nest._traversal.layouts.layout import Layout, layout_of
+from nest._traversal.looking_up import IsLeaf
+from nest._traversal.registry import Registry, walker_of
+
+# For each leaf, its dtype and shape, or None for None.
+_Parts: TypeAlias = "tuple[tuple[DType, Shape] | None, ...]"
+
+_RAVEL = Operation("ravel", "the nest")
+_REMEDY = "separate them with nest.partition"
 
 
-def ravel(structure: object) -> tuple[Any, Callable[[Any], Any]]:
+def ravel(
+    structure: object, *, is_leaf: IsLeaf = None, registry: Registry | None = None
+) -> tuple[Any, Callable[[Any], Any]]:
     """Return all of a nest's numbers as one vector, and the function that undoes that.
 
     >>> vector, unravel = nest.ravel({"w": np.eye(2), "b": np.float32(5)})
@@ -34,100 +48,132 @@ def ravel(structure: object) -> tuple[Any, Callable[[Any], Any]]:
     `unravel` restores each leaf's shape and dtype, and None. Integers mixed with floats would not
     come back whole, so they are refused: `partition` the nest first.
     """
-    leaves, layout = flatten_with_layout(structure, is_leaf=is_one_tensor)
-    # Python's numbers join the framework of the arrays.
-    model = next((leaf for leaf in leaves if leaf is not None and not is_python_tensor(leaf)), None)
-    adapter = adapter_of(model)
-    parts: list[tuple[DType, tuple[int, ...]] | None] = [None] * len(leaves)
-    arrays: dict[int, Any] = {}
-    for index, leaf in enumerate(leaves):
-        if leaf is None:
-            continue
+    walk = Walk(_RAVEL, (structure,), walker_of(registry), is_leaf, keep_extras=False)
+    try:
+        result = shortcuts.ravel(walk.leaves)
+    except Exception:
+        result = None
+    vector, parts = result or _ravel(walk)
+    return vector, Unravel(layout_of(walk.plan), parts)
+
+
+def _ravel(walk: Walk) -> tuple[Any, _Parts]:
+    arrays = walk.each(lambda leaf: _numbers(leaf, walk), walk.leaves)
+    numbers = [number for number, array in enumerate(arrays) if array is not None]
+    own = {number for number in numbers if recognise(type(walk.leaves[number]))}
+    filled = {number for number in numbers if 0 not in tuple(arrays[number].shape)}
+    # Python's values join the framework of the arrays, and empty ones have no say at all.
+    hosts = (own & filled) or own
+    like = arrays[min(hosts)] if hosts else None
+    adapter = adapter_of(like)
+    voters: dict[int, Any] = {}
+    for number in numbers:
         try:
-            array = _numbers(leaf)
-            array = adapter.from_numpy(array, model) if is_python_tensor(leaf) else array
-            parts[index] = as_dtype(array.dtype), tuple(array.shape)
-            if type(leaf) is not list or math.prod(array.shape):  # An empty list has no dtype.
-                arrays[index] = array
-                _check_joinable(arrays, index, layout)
-        except (TypeError, ValueError) as error:
-            raise error_at(layout.paths[index], "Cannot ravel", error) from None
-    # Not by the framework's rule, under which a weakly typed or narrow value may lose digits.
-    dtypes = {index: as_dtype(array.dtype) for index, array in arrays.items()}
-    dtype = promote(set(dtypes.values()) or {as_dtype(float)})
-    _check_integers(dtypes, dtype, layout)
-    vectors = [
-        adapter.reshape(adapter.cast(a, dtype), [math.prod(a.shape)]) for a in arrays.values()
-    ]
-    vector = adapter.concatenate(vectors, 0) if vectors else NUMPY.zeros([0], dtype)
-    if dtype != vector.dtype:
-        raise error_at((), "Cannot ravel", f"the leaves need {dtype}, which {adapter.name} lacks")
-    return vector, Unravel(layout, tuple(parts))
+            if number not in hosts and adapter is not NUMPY and adapter_of(arrays[number]) is NUMPY:
+                arrays[number] = adapter.from_numpy(arrays[number], like)
+            if number in (filled or own):
+                voters[number] = arrays[number]
+                _check_joinable(voters, number, walk)
+        except Exception as error:
+            walk.fail(number, error)
+    parts = tuple(None if a is None else (as_dtype(a.dtype), tuple(a.shape)) for a in arrays)
+    return _vector(voters, walk), parts
 
 
-def _numbers(leaf: object) -> Any:
-    column = read_column([leaf], "the nest")
-    description = column.descriptions[0]
-    if column.variety != Variety.DENSE or description.dtype.size is None:
-        raise TypeError(
-            f"expected dense numbers, found a {column.variety.value} of {description.dtype}"
-        )
-    if not as_shape(description.sizes).is_fully_defined():
+def _numbers(leaf: object, walk: Walk) -> Any:
+    if leaf is None:
+        return None
+    if is_object(leaf, walk):
+        raise TypeError(f"expected dense numbers, found {an_instance(type(leaf))}")
+    column = read_column([leaf], walk)
+    spec = column.specs[0]
+    if spec.variety != Variety.DENSE or spec.dtype.size is None:
+        raise TypeError(f"expected dense numbers, found a {spec.variety.value} of {spec.dtype}")
+    if not as_shape(spec.sizes).is_fully_defined():
         raise ValueError("the shape is not known")
     return column.values[0]
 
 
-def _check_joinable(arrays: dict[int, Any], index: int, layout: Layout) -> None:
+def _check_joinable(arrays: dict[int, Any], number: int, walk: Walk) -> None:
     first = next(iter(arrays))
-    pair = arrays[index], arrays[first]
-    frameworks = [whereabouts(array) for array in pair]
+    pair = arrays[number], arrays[first]
+    places = [whereabouts(array) for array in pair]
     dtypes = [as_dtype(array.dtype) for array in pair]
-    if frameworks[0] != frameworks[1]:
-        other = f"the one at {format_path(layout.paths[first])} is {frameworks[1]}"
-        raise TypeError(f"this leaf is {frameworks[0]}, but {other}")
+    if places[0] != places[1]:
+        other = f"the one at {format_path(walk.plan.paths()[first])} is {places[1]}"
+        raise TypeError(f"this leaf is {places[0]}, but {other}")
     if _is_inexact(dtypes[0]) != _is_inexact(dtypes[1]):
-        other = f"the {dtypes[1]} at {format_path(layout.paths[first])}"
+        other = f"the {dtypes[1]} at {format_path(walk.plan.paths()[first])}"
         raise TypeError(f"{dtypes[0]} and {other} would not both come back whole; {_REMEDY}")
 
 
-def _check_integers(dtypes: dict[int, DType], promoted: DType, layout: Layout) -> None:
-    widest = next((index for index, dtype in dtypes.items() if dtype == "uint64"), None)
-    if widest is not None and _is_inexact(promoted):
-        detail = f"no integer dtype holds both uint64 and signed ones; {_REMEDY}"
-        raise error_at(layout.paths[widest], "Cannot ravel", detail)
-
-
-_REMEDY = "separate them with nest.partition"
+def _vector(arrays: dict[int, Any], walk: Walk) -> Any:
+    if not arrays:
+        return NUMPY.zeros([0], as_dtype(float))
+    # Not by the framework's rule, under which a weakly typed or narrow value may lose digits.
+    dtypes = {number: as_dtype(array.dtype) for number, array in arrays.items()}
+    dtype = promote(set(dtypes.values()))
+    widest = next((number for number, own in dtypes.items() if own == "uint64"), None)
+    if widest is not None and _is_inexact(dtype):
+        walk.fail(widest, TypeError(f"no integer dtype holds uint64 and signed ones; {_REMEDY}"))
+    adapter = adapter_of(next(iter(arrays.values())))
+    try:
+        vector = adapter.ravel([adapter.cast(array, dtype) for array in arrays.values()])
+    except (TypeError, ValueError) as error:  # such as units that differ
+        raise error_at((), _RAVEL.summary, error) from error
+    if dtype != vector.dtype:
+        raise error_at((), _RAVEL.summary, f"the leaves need {dtype}, which {adapter.name} lacks")
+    return vector
 
 
 def _is_inexact(dtype: DType) -> bool:
     return dtype.is_floating or dtype.is_complex
 
 
-@attrs.frozen(repr=False)
+class _Cuts(NamedTuple):
+    """The parts that are not None."""
+
+    dtypes: list[DType]
+    shapes: list[Shape]
+    sizes: list[int]
+    length: int
+    shared_dtype: DType | None
+
+
+@attrs.frozen(repr=False, slots=False)
 class Unravel:
     """Turns a vector back into the nest that `ravel` was given. Pickles name this class."""
 
     layout: Layout
-    parts: tuple[tuple[DType, tuple[int, ...]] | None, ...]
+    parts: _Parts
+
+    @functools.cached_property
+    def _cuts(self) -> _Cuts:
+        dtypes = [part[0] for part in self.parts if part]
+        shapes = [part[1] for part in self.parts if part]
+        sizes = list(map(math.prod, shapes))
+        return _Cuts(
+            dtypes, shapes, sizes, sum(sizes), dtypes[0] if len(set(dtypes)) == 1 else None
+        )
 
     def __call__(self, vector: Any) -> Any:
-        vector = as_dense(vector, "The vector")
-        length = sum(math.prod(part[1]) for part in self.parts if part)
-        if not as_shape(vector.shape).is_compatible_with([length]):
-            detail = f"expected a vector of shape ({length},), found {as_shape(vector.shape)}"
-            raise error_at((), "Cannot unravel", detail)
-        adapter = adapter_of(vector)
-        is_complex = as_dtype(vector.dtype).is_complex
-        leaves: list[Any] = []
-        end = 0
-        for part in self.parts:
-            if part is None:
-                leaves.append(None)
-                continue
-            dtype, shape = part
-            start, end = end, end + math.prod(shape)
-            leaf = adapter.reshape(vector[start:end], shape)
-            is_narrowed = is_complex and not dtype.is_complex
-            leaves.append(adapter.cast(adapter.real(leaf) if is_narrowed else leaf, dtype))
+        cuts, adapter = self._cuts, adapter_of(vector)
+        if not adapter.are_plain([vector]) or vector.shape != (cuts.length,):
+            vector = as_dense(vector, "The vector")
+            if not as_shape(vector.shape).is_compatible_with([cuts.length]):
+                expected = f"expected a vector of shape ({cuts.length},)"
+                raise error_at((), "Cannot unravel", f"{expected}, found {as_shape(vector.shape)}")
+        leaves = adapter.unravel(vector, cuts.sizes, cuts.shapes)
+        if (own := as_dtype(vector.dtype)) is not cuts.shared_dtype:
+            for number, dtype in enumerate(cuts.dtypes):
+                if own.is_complex and not dtype.is_complex:
+                    leaves[number] = adapter.real(leaves[number])
+                if dtype is not own:
+                    leaves[number] = adapter.cast(leaves[number], dtype)
+        if len(leaves) < len(self.parts):
+            arrays = iter(leaves)
+            leaves = [part and next(arrays) for part in self.parts]
         return self.layout.pack(leaves)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"layout": self.layout, "parts": self.parts}

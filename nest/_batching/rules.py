@@ -1,14 +1,17 @@
-"""The registry with which batching walks."""
+"""The rules by which batching walks."""
 
 from __future__ import annotations
 
 from collections import UserDict
 from typing import Any
 
+import attrs
+
 from nest._base.class_names import class_names
+from nest._traversal.engines.selected import Walker
 from nest._traversal.kinds.kind import Kind
 from nest._traversal.kinds.mappings import StandardMapping
-from nest._traversal.registry import Registry, add_rule, walker_of
+from nest._traversal.registry import Registry, walker_of, walker_with
 
 
 class _WithoutEncodings(StandardMapping):
@@ -18,12 +21,19 @@ class _WithoutEncodings(StandardMapping):
         return super().extras(node) | {"_encodings": None}
 
 
-def _batching_kind(cls: type) -> Kind | None:
-    is_default = isinstance(walker_of(None).table.kind_of(cls), StandardMapping)
-    if is_default and "transformers.BatchEncoding" in class_names(cls):
-        return _WithoutEncodings(cls, UserDict)
-    return None
+@attrs.frozen
+class _Rule:
+    registry: Registry | None
+
+    def __call__(self, cls: type) -> Kind | None:
+        if "transformers.BatchEncoding" not in class_names(cls):
+            return None
+        is_default = isinstance(walker_of(self.registry).table.kind_of(cls), StandardMapping)
+        return _WithoutEncodings(cls, UserDict) if is_default else None
 
 
-RULES = Registry()
-add_rule(_batching_kind, RULES)
+_DEFAULT_RULE = _Rule(None).__call__  # A method is quicker to hash.
+
+
+def batching_walker(registry: Registry | None) -> Walker:
+    return walker_with(_DEFAULT_RULE if registry is None else _Rule(registry), registry)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import cmath
+import math
+import sys
 from collections.abc import Collection
 from typing import Any
 
@@ -54,7 +56,7 @@ def promote(dtypes: Collection[DType]) -> DType:
         names = ["complex64"]
     candidates = sorted((STANDARD[name] for name in names), key=lambda dtype: dtype.size or 0)
     widest = STANDARD["complex128" if level == 3 else "float64"]
-    return next((c for c in candidates if all(_includes(c, d) for d in dtypes)), widest)
+    return next((c for c in candidates if all(includes(c, d) for d in dtypes)), widest)
 
 
 def _level(dtype: DType) -> int:
@@ -65,10 +67,15 @@ def _real(dtype: DType) -> DType:
     return STANDARD[_PARTS[dtype.name]] if dtype.is_complex else dtype
 
 
-def _includes(wide: DType, narrow: DType) -> bool:
-    wide, narrow = _real(wide), _real(narrow)
-    if narrow.is_bool:
+def includes(wide: DType, narrow: DType) -> bool:
+    """Tell whether every value of the numeric dtype `narrow` is one of `wide`."""
+    if narrow.is_bool or wide is narrow:
         return True
+    if _level(narrow) > _level(wide):
+        return False
+    wide, narrow = _real(wide), _real(narrow)
+    if wide.size == 1 and narrow.is_floating:  # Each float8 has its own subnormals or infinity.
+        return False
     has_range = wide.min <= narrow.min and narrow.max <= wide.max
     return has_range and wide._facts.digits >= narrow._facts.digits
 
@@ -82,6 +89,8 @@ def dtype_of_scalar(value: object) -> DType | None:
 
 def holds(dtype: DType, value: Any) -> bool:
     """Tell whether a Python number or string fits `dtype`, give or take a float's rounding."""
+    if type(value) is int and dtype.is_integer:
+        return dtype.min <= value <= dtype.max
     if isinstance(value, (str, bytes)):
         return dtype is STANDARD["string"]
     own = dtype_of_scalar(value)
@@ -93,4 +102,29 @@ def holds(dtype: DType, value: Any) -> bool:
         return True
     bounds = _real(dtype)
     parts = (value.real, value.imag) if own.is_complex else (value,)
-    return all(bounds.min <= part <= bounds.max for part in parts)
+    return all(bounds.min <= part <= bounds.max or _rounds_to_bound(bounds, part) for part in parts)
+
+
+def _rounds_to_bound(dtype: DType, number: float) -> bool:
+    """float32's lowest value prints as -3.4028235e38, which as a float64 is a little lower."""
+    if not dtype.is_floating or dtype.min > 0 or abs(number) > sys.float_info.max:
+        return False
+    half_step = math.ldexp(0.5, math.frexp(dtype.max)[1] - dtype._facts.digits)
+    return abs(number) - dtype.max < half_step
+
+
+def holds_exactly(dtype: DType, value: Any) -> bool:
+    """Like `holds`, but an integer must keep all its digits."""
+    if not holds(dtype, value):
+        return False
+    if not isinstance(value, int) or dtype.is_integer or not value:
+        return True
+    without_trailing_zeros = value // (value & -value)
+    return without_trailing_zeros.bit_length() <= dtype._facts.digits
+
+
+def holds_range(dtype: DType, low: int, high: int) -> bool:
+    """Tell whether `dtype` holds each integer from `low` to `high` exactly."""
+    if not holds(dtype, low) or not holds(dtype, high):
+        return False
+    return dtype.is_integer or max(-low, high) <= 1 << dtype._facts.digits

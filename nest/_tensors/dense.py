@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from nest._base.wording import an_instance
-from nest._dtypes.dtype import as_dtype
+from nest._dtypes.dtype import STANDARD, as_dtype
 from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.describing import describe_value
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
@@ -30,7 +30,7 @@ def as_dense(value: Any, name: str) -> Any:
 
 def default_padding(array: Any) -> Any:
     dtype = as_dtype(array.dtype)
-    if dtype != "string":
+    if dtype is not STANDARD["string"]:
         return False if dtype.is_bool else 0
     is_object_array = getattr(array.dtype, "kind", None) == "O" and array.size
     return b"" if is_object_array and isinstance(array.flat[0], bytes) else ""
@@ -43,4 +43,4 @@ def densify(values: Any, sources: Any) -> Any:
     """
     adapter = adapter_of(values)
     zero = adapter.full([1, *values.shape[1:]], default_padding(values), values)
-    return adapter.take(adapter.concatenate([zero, values], 0), sources + 1)
+    return adapter.take(adapter.concatenate([zero, values], 0), sources + 1, 0)

@@ -61,6 +61,7 @@ def describe_tensorflow_spec(value: object) -> TensorSpec | None:
 
 def is_one_tensor(subtree: object) -> bool:
     """The `is_leaf` of a nest of values: it accepts the containers that are really one tensor."""
-    if isinstance(subtree, tuple):  # TensorFlow's SparseTensorValue is a namedtuple.
-        return recognise(type(subtree)) is not None
-    return is_tensor_list(subtree)
+    if type(subtree) is list:
+        return is_tensor_list(subtree)
+    # TensorFlow's SparseTensorValue is a namedtuple.
+    return isinstance(subtree, tuple) and recognise(type(subtree)) is not None

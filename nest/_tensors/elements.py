@@ -13,6 +13,8 @@ from nest._tensors.spec import TensorSpec
 
 def as_elements(elements: Iterable[object], name: str) -> tuple[Any, ...]:
     """Return the nests that one argument holds; there must be some."""
+    if type(elements) is list and elements:
+        return tuple(elements)
     is_one_nest = isinstance(elements, (str, bytes, Mapping)) or hasattr(elements, "_fields")
     if is_one_nest or not (isinstance(elements, Iterable) or hasattr(elements, "__getitem__")):
         raise TypeError(f"{name} must be a list of nests, not {an_instance(type(elements))}.")

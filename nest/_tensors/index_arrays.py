@@ -20,12 +20,8 @@ def index_array(value: Any, name: str) -> Any:
 
 
 def widened(indices: Any) -> Any:
-    """Return `indices` as int64. JAX usually lacks that, so known ones leave it for NumPy."""
-    adapter = adapter_of(indices)
-    if adapter.package != "jax":
-        return adapter.cast(indices, as_dtype(int))
-    known = adapter.to_numpy(indices)
-    return indices if known is None else known.astype("int64")
+    """Return `indices` as int64."""
+    return adapter_of(indices).widened(indices)
 
 
 def check_shape(array: Any, expected: ShapeLike, name: str, meaning: str) -> None:

@@ -2,50 +2,55 @@
 
 from __future__ import annotations
 
+import itertools
+import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from nest._base.extras import require
 from nest._base.wording import counted, format_key
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
-from nest._dtypes.promotion import dtype_of_scalar, holds, promote
+from nest._dtypes.promotion import dtype_of_scalar, holds, holds_exactly, holds_range, promote
 from nest._dtypes.spellings import PYTHON_TYPES
+from nest._tensors.text import text_vector
 
 # NumPy's limit. It also ends the look into a list that holds itself.
 _MAX_RANK = 64
 _SCALARS = frozenset(PYTHON_TYPES)
+_SCALAR_BASES = tuple(PYTHON_TYPES)
+_LISTS: frozenset[type] = frozenset([list])
+_SCALARS_AND_LISTS = _SCALARS | _LISTS
+LISTS_AND_TUPLES: frozenset[type] = frozenset([list, tuple])
 
 
 def is_tensor_list(value: object) -> bool:
     """Tell whether `value` is a list of only exact Python scalars, strings and such lists."""
-    if type(value) is not list:
+    if type(value) is not list or (value and type(value[0]) not in _SCALARS_AND_LISTS):
         return False
-    level: list[Any] = [value]
+    if _SCALARS.issuperset(map(type, value)):
+        return True
+    types = innermost_types(value, _LISTS)
+    return types is not None and types <= _SCALARS
+
+
+def innermost_types(value: Any, containers: frozenset[type]) -> set[type] | None:
+    """Return the classes of what nested `containers` hold; None if they go too deep."""
+    found: set[type] = set()
+    level = [value]
     for _ in range(_MAX_RANK):
-        below: dict[int, list[Any]] = {}
-        for row in level:
-            if row and type(row[0]) is not list and type(row[0]) not in _SCALARS:
-                return False
-            types = set(map(type, row)) - _SCALARS
-            if types - {list}:
-                return False
-            if types:
-                below.update((id(item), item) for item in row if type(item) is list)
-        if not below:
-            return True
+        types = set(map(type, itertools.chain.from_iterable(level)))
+        found |= types - containers
+        if types.isdisjoint(containers):
+            return found
+        below = {id(item): item for row in level for item in row if type(item) in containers}
         level = list(below.values())
-    return False
+    return None
 
 
 def is_python_tensor(value: object) -> bool:
-    if isinstance(value, tuple(PYTHON_TYPES)):
+    if isinstance(value, _SCALAR_BASES):
         return not hasattr(value, "dtype")  # numpy.float64 is a float.
     return is_tensor_list(value)
-
-
-def plain_scalar(value: Any) -> Any:
-    """NumPy would take the `str()` of a string enum's member, which is its name."""
-    return str.__str__(value) if isinstance(value, str) else value
 
 
 class PythonTensor(NamedTuple):
@@ -54,50 +59,93 @@ class PythonTensor(NamedTuple):
 
     @property
     def dtype(self) -> DType:
-        """NumPy's dtype for the scalars; float64 if there are none."""
+        """NumPy's dtype for the scalars, which must hold them; float64 if there are none."""
+        dtype = self.usual_dtype
+        if dtype is not STANDARD["string"] and (misfits := self.misfits(dtype)):
+            raise TypeError(f"{format_key(misfits[0])} does not fit {dtype}")
+        return dtype
+
+    @property
+    def usual_dtype(self) -> DType:
+        """NumPy's dtype for scalars of these classes, whatever their values."""
         one_of_each = dict(zip(map(type, self.scalars), self.scalars, strict=True)).values()
         dtypes = {dtype_of_scalar(scalar) or as_dtype(scalar) for scalar in one_of_each}
         if len(dtypes) > 1 and STANDARD["string"] in dtypes:
             raise TypeError("the list mixes strings and numbers")
-        dtype = promote(dtypes) if dtypes else STANDARD["float64"]
-        if STANDARD["int64"] in dtypes and (misfits := self.misfits(dtype)):
-            raise TypeError(f"{format_key(misfits[0])} does not fit {dtype}")
-        return dtype
+        return promote(dtypes) if dtypes else STANDARD["float64"]
 
-    def misfits(self, dtype: DType) -> list[Any]:
-        """Return the scalars that `dtype` cannot hold."""
-        types = set(map(type, self.scalars))
-        if types == {int} and holds(dtype, min(self.scalars)) and holds(dtype, max(self.scalars)):
+    def misfits(self, dtype: DType, exactly: bool = False) -> list[Any]:
+        """Return the scalars that `dtype` cannot hold; `exactly` forbids rounding an integer."""
+        scalars = self.scalars
+        types = set(map(type, scalars))
+        if types == {int} and holds_range(dtype, min(scalars), max(scalars)):
             return []
-        return [scalar for scalar in self.scalars if not holds(dtype, scalar)]
+        if int not in types and all(PYTHON_TYPES.get(cls) == dtype.name for cls in types):
+            return []
+        fits = holds_exactly if exactly else holds
+        return [scalar for scalar in scalars if not fits(dtype, scalar)]
 
     def to_numpy(self, dtype: DType | None = None) -> Any:
-        numpy = require("numpy")
         dtype = dtype or self.dtype
-        own, scalars = dtype.dtype, self.scalars
-        if dtype == "string":
-            scalars = list(map(plain_scalar, scalars))
-            if self._fits_fixed_width():
-                own = bytes if scalars and isinstance(scalars[0], bytes) else str
-        return numpy.array(scalars, dtype=own).reshape(self.sizes)
-
-    def _fits_fixed_width(self) -> bool:
-        """NumPy's fixed-width strings lose trailing NULs, and cannot mix str with bytes."""
-        is_mixed = len({isinstance(text, bytes) for text in self.scalars}) > 1
-        return not is_mixed and not any(text[-1:] in ("\0", b"\0") for text in self.scalars)
+        if dtype is STANDARD["string"]:
+            return text_vector(self.scalars).reshape(self.sizes)
+        return require("numpy").array(self.scalars, dtype=dtype.dtype).reshape(self.sizes)
 
 
-def read_python_tensor(value: Any) -> PythonTensor:
-    """Take apart a value of which `is_python_tensor` is true."""
+def read_python_tensor(value: Any, containers: frozenset[type] = _LISTS) -> PythonTensor:
+    """Take apart a scalar, or nested `containers` of scalars."""
     sizes: list[int] = []
     level = [value]
-    while list in (types := set(map(type, level))):
-        if len(types) > 1:
+    while not containers.isdisjoint(types := set(map(type, level))):
+        if not types <= containers:
             raise TypeError("the list has uneven rows: it holds both lists and scalars")
         lengths = sorted(set(map(len, level)))
         if len(lengths) > 1:
             found = f"{lengths[0]} and {counted(lengths[-1], 'item')}"
             raise TypeError(f"the list has uneven rows, of {found}; pad them or use a RaggedTensor")
         sizes.append(lengths[0])
-        level = level[0] if len(level) == 1 else [item for row in level for item in row]
+        level = level[0] if len(level) == 1 else chained(level)
     return PythonTensor(tuple(sizes), level)
+
+
+def chained(rows: Sequence[Any]) -> list[Any]:
+    """Return the items of all `rows`. Extending a list is several times as fast as a chain."""
+    items: list[Any] = []
+    for row in rows:
+        items += row
+    return items
+
+
+def all_are(values: Sequence[Any], cls: type) -> bool:
+    """Tell whether each of `values` is of exactly the class `cls`."""
+    return list(map(type, values)).count(cls) == len(values)
+
+
+_STRUCT_CODES = {bool: "?", int: "q", float: "d"}
+
+
+def uniform_array(items: list[Any], numpy: Any) -> Any:
+    """Return even lists, nested or not, of one class of real number as an array; else None.
+
+    An integer beyond int64 raises `struct.error`.
+    """
+    sizes: list[int] = []
+    first: Any = items
+    while type(first) is list:
+        if not first or len(sizes) == _MAX_RANK:
+            return None
+        sizes.append(len(first))
+        first = first[0]
+    cls = type(first)
+    if cls not in _STRUCT_CODES:
+        return None
+    for size in sizes[1:]:
+        if not all_are(items, list) or list(map(len, items)).count(size) != len(items):
+            return None
+        items = chained(items)
+    if not all_are(items, cls):
+        return None
+    array = numpy.empty(sizes, PYTHON_TYPES[cls])
+    # Thrice as fast as numpy.array, which looks for a dtype and a shape once more.
+    struct.Struct(f"{len(items)}{_STRUCT_CODES[cls]}").pack_into(array, 0, *items)
+    return array

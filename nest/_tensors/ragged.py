@@ -71,7 +71,7 @@ class RaggedTensor(CompositeTensor):
                 )
         adapter = adapter_of(row_lengths)
         dtype = as_dtype("int32" if as_dtype(row_lengths.dtype) == "int32" else "int64")
-        ends = adapter.cast(adapter.xp.cumsum(row_lengths, axis=0), dtype)
+        ends = adapter.cast(adapter.cumulative_sum(row_lengths), dtype)
         splits = adapter.concatenate([adapter.full([1], 0, ends), ends], 0)
         return RaggedTensor.from_row_splits(values, splits)
 

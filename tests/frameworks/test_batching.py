@@ -139,7 +139,11 @@ def test_tensors_stay_on_their_device(device):
 
 @pytest.mark.parametrize(
     ("other", "found"),
-    [(jnp.ones(()), "in JAX"), (0.5, "from Python"), (torch.ones((), device="meta"), "on meta")],
+    [
+        (jnp.ones(()), "in JAX"),
+        (np.ones(()), "in NumPy"),
+        (torch.ones((), device="meta"), "on meta"),
+    ],
 )
 def test_mixed_frameworks_and_devices_name_the_element_and_the_path(other, found):
     with pytest.raises(nest.StructureError, match=rf"\['x'\]: .*PyTorch.* element 1 is .*{found}"):

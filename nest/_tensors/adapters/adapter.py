@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
+import operator
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from nest._base.extras import require
-from nest._dtypes.dtype import DType, as_dtype
+from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._shapes.shape import Sizes, as_sizes
+from nest._tensors.python_values import all_are
 from nest._tensors.spec import TensorSpec, Variety
 
 # (indices, one row an element; values; dense shape)
 SparseParts: TypeAlias = tuple[Any, Any, Any]
 # For each ragged axis, outermost first: (row splits, the length of every row or None).
 Partitions: TypeAlias = list[tuple[Any, "int | None"]]
+Shape: TypeAlias = tuple[int, ...]
+
+_DTYPE = operator.attrgetter("dtype")
 
 
 class Placement(NamedTuple):
@@ -22,17 +29,53 @@ class Placement(NamedTuple):
     strides: tuple[int, ...]  # in bytes
 
 
+class Filling(NamedTuple):
+    """How to pad an array."""
+
+    shape: Shape
+    value: Any
+    is_left: bool = False  # The first axis is padded at its start, not at its end.
+
+    def widths(self, shape: Shape) -> list[tuple[int, int]]:
+        """Return how much goes before and after each axis of an array of `shape`."""
+        widths = [(0, wanted - size) for size, wanted in zip(shape, self.shape, strict=True)]
+        if self.is_left:
+            widths[0] = widths[0][::-1]
+        return widths
+
+
+def have_one_dtype(arrays: Sequence[Any]) -> bool:
+    return list(map(_DTYPE, arrays)).count(arrays[0].dtype) == len(arrays)
+
+
+def along(axis: int, key: object) -> tuple[Any, ...]:
+    """Return the subscript that applies `key` to one axis."""
+    return (*[slice(None)] * axis, key, ...)
+
+
 class Adapter:
-    """An adapter is only handed values of its framework, which is therefore already imported."""
+    """An adapter is only handed values of its framework, which is therefore already imported.
 
-    name: ClassVar[str]
-    package: ClassVar[str]
+    Methods that join arrays take them in one dtype, as `promoted` returns them. An axis counts
+    from the front.
+    """
+
+    name: str
+    package: str
     # By "package.Name", as `class_names` gives it.
-    classes: ClassVar[dict[str, Variety]]
+    classes: ClassVar[dict[str, Variety]] = {}
+    has_text: ClassVar[bool] = False
+    wraps_numpy: ClassVar[bool] = False  # `from_numpy` copies nothing.
 
-    @property
+    @functools.cached_property
     def xp(self) -> Any:
-        return require(f"array_api_compat.{self.package}")
+        return require(self.package)
+
+    def namespace(self, array: Any) -> Any:
+        """Return the module whose functions take `array`."""
+        return self.xp
+
+    # Looking at values
 
     def variety(self, value: Any, usual: Variety) -> Variety:
         return usual
@@ -44,6 +87,22 @@ class Adapter:
 
     def device(self, value: Any) -> str | None:
         return "cpu"
+
+    def whereabouts(self, value: Any) -> str:
+        """Return words that are the same for values which can be joined as they lie."""
+        return f"in {self.name}"
+
+    def shapes(self, arrays: Sequence[Any]) -> list[Shape]:
+        return [array.shape for array in arrays]
+
+    def are_plain(self, values: Sequence[Any]) -> bool:
+        """Tell cheaply whether `values` are dense arrays that need no care; no is always safe."""
+        return False
+
+    def are_alike(self, values: Sequence[Any]) -> bool:
+        """Tell cheaply whether `values` can be joined as they are, or else joining will raise."""
+        is_uniform = all_are(values, type(values[0])) and self.are_plain(values[:1])
+        return is_uniform and have_one_dtype(values)
 
     def to_numpy(self, array: Any) -> Any:
         """Return the NumPy value of a dense array, or None if it is not known yet."""
@@ -62,62 +121,124 @@ class Adapter:
         sizes = as_sizes(vector.shape)
         return (None,) * sizes[0] if sizes and sizes[0] is not None else None
 
+    # Making and converting arrays
+
     def from_numpy(self, array: Any, like: Any) -> Any:
-        """Return `array` in this framework, on the device of `like`."""
+        """Return `array` in this framework, on the device of `like` if that is not None."""
         return self.xp.asarray(array)
 
     def own_dtype(self, dtype: DType) -> Any:
+        """Return the framework's dtype, or raise `TypeError` if it has none."""
         return dtype.dtype
+
+    def default_dtype(self, dtype: DType) -> DType:
+        """Return the dtype of those Python scalars to which NumPy gives `dtype`."""
+        return dtype
 
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
         return self.xp.zeros(tuple(shape), dtype=self.own_dtype(dtype))
 
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
-        return self.xp.full(tuple(shape), value, dtype=like.dtype)
+        """Return an array with the dtype and the device of `like`."""
+        raise NotImplementedError
 
     def cast(self, array: Any, dtype: DType) -> Any:
-        return self.xp.astype(array, self.own_dtype(dtype), copy=False)
+        return array.astype(self.own_dtype(dtype), copy=False)
+
+    def widened(self, indices: Any) -> Any:
+        return self.cast(indices, STANDARD["int64"])
 
     def promoted(self, arrays: Sequence[Any]) -> Sequence[Any]:
         """Return `arrays` in one dtype, chosen by the framework's rule."""
-        if len({array.dtype for array in arrays}) == 1:
+        if have_one_dtype(arrays):
             return arrays
-        xp = self.xp
-        try:
-            dtype = xp.result_type(*arrays)
-        except RuntimeError as error:  # PyTorch has no rule for some pairs.
-            raise TypeError(str(error)) from error
+        xp = self.namespace(arrays[0])
+        dtype = xp.result_type(*arrays)
         return [xp.astype(array, dtype, copy=False) for array in arrays]
 
-    def stack(self, arrays: Sequence[Any], axis: int) -> Any:
-        return self.xp.stack(self.promoted(arrays), axis=axis)
-
-    def concatenate(self, arrays: Sequence[Any], axis: int) -> Any:
-        return self.xp.concat(self.promoted(arrays), axis=axis)
-
-    def unstack(self, array: Any, axis: int) -> Sequence[Any]:
-        return self.xp.unstack(array, axis=axis)  # type: ignore[no-any-return]
-
     def reshape(self, array: Any, shape: Sequence[int]) -> Any:
-        return self.xp.reshape(array, tuple(shape))
+        return self.namespace(array).reshape(array, tuple(shape))
 
     def real(self, array: Any) -> Any:
-        return self.xp.real(array)
+        return self.namespace(array).real(array)
 
-    def take(self, array: Any, positions: Any) -> Any:
-        """Return the rows of `array` at `positions`, a NumPy array of any shape."""
-        return array[self.from_numpy(positions, array)]
+    def cumulative_sum(self, vector: Any) -> Any:
+        return self.xp.cumsum(vector, 0)
 
-    def pad_and_stack(self, arrays: Sequence[Any], shape: Sequence[int], value: Any) -> Any:
-        """Stack arrays of one dtype, each padded with `value` at its ends to `shape`."""
-        return self.stack([self._pad(array, shape, value) for array in arrays], 0)
+    # Joining
 
-    def _pad(self, array: Any, shape: Sequence[int], value: Any) -> Any:
-        for axis, size in enumerate(shape):
-            if array.shape[axis] != size:
-                filler = [*array.shape[:axis], size - array.shape[axis], *array.shape[axis + 1 :]]
-                array = self.concatenate([array, self.full(filler, value, array)], axis)
+    def stack(self, arrays: Sequence[Any], axis: int) -> Any:
+        return self.namespace(arrays[0]).stack(arrays, axis=axis)
+
+    def concatenate(self, arrays: Sequence[Any], axis: int) -> Any:
+        return self.namespace(arrays[0]).concat(arrays, axis=axis)
+
+    def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
+        """Stack `values` if `are_alike`, and else return None. The axis may be negative."""
+        return self.stack(values, axis) if self.are_alike(values) else None
+
+    def concatenate_alike(self, values: Sequence[Any], axis: int) -> Any:
+        """Like `stack_alike`."""
+        return self.concatenate(values, axis) if self.are_alike(values) else None
+
+    def ravel(self, arrays: Sequence[Any]) -> Any:
+        """Return the elements of all `arrays` as one new vector."""
+        return self.concatenate([self.reshape(array, [-1]) for array in arrays], 0)
+
+    def pad(self, array: Any, filling: Filling) -> Any:
+        [shape] = self.shapes([array])
+        for axis, (before, after) in enumerate(filling.widths(shape)):
+            if before or after:
+                sizes = [*filling.shape[:axis], before + after, *shape[axis + 1 :]]
+                filler = self.full(sizes, filling.value, array)
+                array = self.concatenate([filler, array] if before else [array, filler], axis)
         return array
+
+    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
+        return self.stack([self.pad(array, filling) for array in arrays], 0)
+
+    def pad_and_concatenate(
+        self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling, axis: int
+    ) -> Any:
+        """Pad all but `axis`, along which the arrays are then joined."""
+        before, after = filling.shape[:axis], filling.shape[axis + 1 :]
+        padded = [
+            self.pad(array, Filling((*before, shape[axis], *after), filling.value))
+            for array, shape in zip(arrays, shapes, strict=True)
+        ]
+        return self.concatenate(padded, axis)
+
+    # Taking apart
+
+    def unstack(self, array: Any, axis: int) -> Sequence[Any]:
+        return [self.select(array, index, axis) for index in range(array.shape[axis])]
+
+    def select(self, array: Any, key: int | slice, axis: int) -> Any:
+        """Return one row, without the axis, or a slice of them."""
+        return array[along(axis, key)]
+
+    def take(self, array: Any, positions: Any, axis: int) -> Any:
+        """Return the rows at `positions`, whose axes replace `axis`.
+
+        Positions are in a NumPy array, from 0 and in range, or else they are not known yet.
+        """
+        raise NotImplementedError
+
+    def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
+        """Return `take` of each of `arrays`, of which `are_plain` is true."""
+        return [self.take(array, positions, axis) for array in arrays]
+
+    def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
+        """Cut `array` into pieces whose `sizes` add up to that of `axis`."""
+        bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+        return [self.select(array, slice(start, end), axis) for start, end in bounds]
+
+    def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
+        """Undo `ravel` of arrays that had `shapes`, and `sizes` elements."""
+        pieces = zip(self.split(vector, sizes, 0), shapes, strict=True)
+        return [piece if len(shape) == 1 else self.reshape(piece, shape) for piece, shape in pieces]
+
+    # Sparse and ragged values
 
     def sparse_parts(self, value: Any) -> SparseParts:
         raise NotImplementedError

@@ -1,16 +1,67 @@
-"""JAX."""
+"""JAX.
+
+Each call of one of its functions costs tens of microseconds, so work on many arrays is compiled.
+Compiling slows down steeply with their number, so it is done for a group of them at a time.
+"""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Sequence
-from typing import Any, ClassVar
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
 
 from nest._base.class_names import class_names
 from nest._base.extras import require
-from nest._dtypes.dtype import DType
-from nest._tensors.adapters.adapter import Adapter, SparseParts
+from nest._dtypes.dtype import DType, as_dtype
+from nest._tensors.adapters.adapter import Adapter, Filling, Shape, SparseParts
+from nest._tensors.adapters.jax_sharding import gathered, home_of, sharded_alike
+from nest._tensors.adapters.numpy import NumPy
+from nest._tensors.narrowing import first_misfit
 from nest._tensors.spec import Variety
+
+_GROUP = 64
+_HOST = NumPy()
+
+
+class _Compiled(NamedTuple):
+    stack: Callable[..., Any]
+    concatenate: Callable[..., Any]
+    ravel: Callable[..., Any]
+    rows: Callable[..., Any]
+    piece: Callable[..., Any]
+    take: Callable[..., Any]
+
+
+def _compile(jax: Any) -> _Compiled:
+    jnp, cut = jax.numpy, jax.lax.dynamic_slice_in_dim
+
+    def stack(axis: int, *arrays: Any) -> Any:
+        return jnp.stack(arrays, axis)
+
+    def concatenate(axis: int, *arrays: Any) -> Any:
+        return jnp.concatenate(arrays, axis)
+
+    def ravel(axis: int, *arrays: Any) -> Any:
+        dtype = arrays[0].dtype  # Naming it makes the vector strongly typed.
+        return jnp.concatenate([gathered(a, range(a.ndim)).ravel() for a in arrays], axis, dtype)
+
+    def rows(axis: int, count: int, array: Any, start: Any) -> Any:
+        return jnp.unstack(cut(array, start, count, axis), axis=axis)
+
+    def piece(axis: int, size: int, shape: Shape | None, array: Any, start: Any) -> Any:
+        part = cut(array, start, size, axis)
+        return part if shape is None else part.reshape(shape)
+
+    def take(axis: int, array: Any, positions: Any) -> Any:
+        return jnp.take(array, positions, axis)
+
+    def jit(function: Callable[..., Any], static: int = 1) -> Any:
+        return jax.jit(function, static_argnums=tuple(range(static)), inline=True)
+
+    return _Compiled(
+        jit(stack), jit(concatenate), jit(ravel), jit(rows, 2), jit(piece, 3), jit(take)
+    )
 
 
 class Jax(Adapter):
@@ -25,61 +76,169 @@ class Jax(Adapter):
         "jax.JAXSparse": Variety.SPARSE,
     }
 
-    @property
+    @functools.cached_property
     def xp(self) -> Any:
-        return require("jax.numpy")
+        return self._jax.numpy
+
+    @functools.cached_property
+    def _jax(self) -> Any:
+        return require("jax")
+
+    @functools.cached_property
+    def _compiled(self) -> _Compiled:
+        return _compile(self._jax)
+
+    def _is_traced(self, array: object) -> bool:
+        return isinstance(array, self._jax.core.Tracer)
 
     def device(self, value: Any) -> str | None:
         array = value.data if "jax.JAXSparse" in class_names(type(value)) else value
-        if _is_traced(array) or not hasattr(array, "devices"):
+        if self._is_traced(array) or not hasattr(array, "devices"):
             return None
         if array.is_deleted():  # It was donated.
             return "deleted"
         first, *others = sorted(f"{device.platform}:{device.id}" for device in array.devices())
         return f"{first} and {len(others)} more" if others else first
 
+    def are_plain(self, values: Sequence[Any]) -> bool:
+        names = map(class_names, set(map(type, values)))
+        return all("jaxlib.ArrayImpl" in each or "jax.Tracer" in each for each in names)
+
     def to_numpy(self, array: Any) -> Any:
-        return None if _is_traced(array) else super().to_numpy(array)
+        return None if self._is_traced(array) else super().to_numpy(array)
 
     def comparable(self, array: Any) -> Any:
-        jax = sys.modules["jax"]
-        if _is_traced(array) or not jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):
+        jax = self._jax
+        if self._is_traced(array) or not jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):
             return self.to_numpy(array)
         # Each key as raw bytes, to which no tolerance applies.
         data = require("numpy").ascontiguousarray(jax.random.key_data(array))
         return data.view(f"V{data.itemsize * data.shape[-1]}")[..., 0]
 
     def from_numpy(self, array: Any, like: Any) -> Any:
-        jax = sys.modules["jax"]
-        dtype = jax.dtypes.canonicalize_dtype(array.dtype)
-        if dtype.kind in "iu" and (array.astype(dtype) != array).any():
-            raise ValueError(f"JAX holds integers beyond {dtype} only with jax_enable_x64 set")
-        with jax.ensure_compile_time_eval():  # So that indices stay known within jit.
-            return self.xp.asarray(array, dtype)
+        dtype = self.default_dtype(as_dtype(array.dtype))
+        if dtype.size and (misfit := first_misfit(array, dtype)) is not None:
+            raise ValueError(f"{misfit} is beyond {dtype}; JAX holds it with jax_enable_x64 set")
+        with self._jax.ensure_compile_time_eval():  # So that indices stay known within jit.
+            return self._jax.device_put(array.astype(dtype.dtype), home_of(like))
+
+    def default_dtype(self, dtype: DType) -> DType:
+        return as_dtype(self._jax.dtypes.canonicalize_dtype(dtype.dtype))
 
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
         if dtype == "string":
             raise TypeError("JAX has no strings")
-        if dtype != sys.modules["jax"].dtypes.canonicalize_dtype(dtype.dtype):
+        if dtype != self.default_dtype(dtype):
             raise TypeError(f"JAX makes {dtype} only with jax_enable_x64 set")
         return super().zeros(shape, dtype)
 
+    def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
+        return self.from_numpy(require("numpy").full(shape, value, like.dtype), like)
+
+    def widened(self, indices: Any) -> Any:
+        """JAX usually lacks int64, so known indices leave it for NumPy."""
+        known = self.to_numpy(indices)
+        return indices if known is None else known.astype("int64")
+
+    def stack(self, arrays: Sequence[Any], axis: int) -> Any:
+        return self._join(self._compiled.stack, arrays, axis)
+
+    def concatenate(self, arrays: Sequence[Any], axis: int) -> Any:
+        return self._join(self._compiled.concatenate, arrays, axis)
+
+    def ravel(self, arrays: Sequence[Any]) -> Any:
+        return self._join(self._compiled.ravel, arrays, 0)
+
+    def _join(self, join: Callable[..., Any], arrays: Sequence[Any], axis: int) -> Any:
+        if len(arrays) > _GROUP:
+            groups = [arrays[start : start + _GROUP] for start in range(0, len(arrays), _GROUP)]
+            return self.concatenate([self._join(join, group, axis) for group in groups], axis)
+        try:
+            return join(axis, *arrays)
+        except Exception:  # JAX's error for unlike shardings has no public name.
+            if len({array.ndim for array in arrays}) > 1 or not (alike := sharded_alike(arrays)):
+                raise
+        return join(axis, *alike)
+
+    def pad(self, array: Any, filling: Filling) -> Any:
+        widths = filling.widths(array.shape)
+        if not any(map(any, widths)):
+            return array
+        array = gathered(array, [axis for axis, pair in enumerate(widths) if any(pair)])
+        value = require("numpy").asarray(filling.value, array.dtype)
+        return self._jax.lax.pad(array, value, [(*pair, 0) for pair in widths])
+
+    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
+        if not self._share_one_cpu(arrays):
+            return super().pad_and_stack(arrays, shapes, filling)
+        # NumPy reads these in place, and compiles nothing for each new length.
+        batch = _HOST.pad_and_stack(list(map(_HOST.xp.asarray, arrays)), shapes, filling)
+        return self.from_numpy(batch, next(filter(home_of, arrays), None))
+
+    def _share_one_cpu(self, arrays: Sequence[Any]) -> bool:
+        if any("jaxlib.ArrayImpl" not in class_names(cls) for cls in set(map(type, arrays))):
+            return False
+        sharding, *others = {array.sharding for array in arrays}
+        return not others and [device.platform for device in sharding.device_set] == ["cpu"]
+
+    def unstack(self, array: Any, axis: int) -> Sequence[Any]:
+        array, size = gathered(array, [axis]), array.shape[axis]
+        if self._is_traced(array):
+            return self.xp.unstack(array, axis=axis)  # type: ignore[no-any-return]
+        rows: list[Any] = []
+        for start in range(0, size, _GROUP):
+            rows += self._compiled.rows(axis, min(_GROUP, size - start), array, start)
+        return rows
+
+    def select(self, array: Any, key: int | slice, axis: int) -> Any:
+        return super().select(gathered(array, [axis]), key, axis)
+
+    def take(self, array: Any, positions: Any, axis: int) -> Any:
+        return self._compiled.take(axis, gathered(array, [axis]), positions)
+
+    def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
+        return self._cut(array, sizes, [None] * len(sizes), axis)
+
+    def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
+        return self._cut(vector, sizes, shapes, 0)
+
+    def _cut(
+        self, array: Any, sizes: Sequence[int], shapes: Sequence[Shape | None], axis: int
+    ) -> list[Any]:
+        array = gathered(array, [axis])
+        starts = list(itertools.accumulate(sizes, initial=0))
+        if self._is_traced(array) or starts[-1] >= 2**31:  # A start is passed as an int32.
+            pieces = zip(self.xp.split(array, starts[1:-1], axis), shapes, strict=False)
+            return [piece if shape is None else piece.reshape(shape) for piece, shape in pieces]
+        piece = self._compiled.piece
+        places = zip(starts, sizes, shapes, strict=False)
+        return [piece(axis, size, shape, array, start) for start, size, shape in places]
+
     def sparse_parts(self, value: Any) -> SparseParts:
-        if hasattr(value, "to_bcoo"):
-            value = value.to_bcoo()
+        with self._jax.ensure_compile_time_eval():
+            value = value.to_bcoo() if hasattr(value, "to_bcoo") else value
         if type(value).__name__ != "BCOO" or value.n_batch or value.n_dense:
             raise TypeError(
                 "of JAX's sparse values, only BCOO and BCSR of plain axes are supported"
             )
-        if not _is_traced(value.indices):
-            value = value.sum_duplicates()  # This also drops its padding, which is out of range.
-        return value.indices, value.data, value.shape
+        indices = self.to_numpy(value.indices)
+        if indices is None:
+            return value.indices, value.data, value.shape
+        # Merging repeats with sum_duplicates() would leave the indices unknown within jit.
+        numpy, sizes = _HOST.xp, _HOST.xp.array(value.shape, "int64")
+        wrapped = numpy.where(indices < 0, indices + sizes, indices).astype("int64")
+        kept = numpy.flatnonzero((wrapped < sizes).all(axis=1))  # Its padding is out of range.
+        distinct, places = numpy.unique(wrapped[kept], axis=0, return_inverse=True)
+        data = self.take(value.data, kept, 0)
+        sums = self.full([len(distinct)], 0, data).at[places.ravel()].add(data)
+        return self._indices(distinct, value.shape, value.indices), sums, value.shape
 
     def make_sparse(self, parts: SparseParts, like: Any) -> Any:
         indices, values, shape = parts
-        indices = self.xp.asarray(indices, dtype=like.indices.dtype)
+        indices = self._indices(indices, shape, like.indices)
         return require("jax.experimental.sparse").BCOO((values, indices), shape=shape)
 
-
-def _is_traced(array: object) -> bool:
-    return isinstance(array, sys.modules["jax"].core.Tracer)
+    def _indices(self, indices: Any, shape: Shape, like: Any) -> Any:
+        """Return indices with the dtype of `like`, unless that is too narrow for `shape`."""
+        fits = max(shape, default=0) <= as_dtype(like.dtype).max
+        return self.from_numpy(indices.astype(like.dtype if fits else "int64"), like)

@@ -1,15 +1,26 @@
-"""NumPy."""
+"""NumPy, with the subclasses of its array."""
 
 from __future__ import annotations
 
-import sys
+import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from nest._base.class_names import class_names
 from nest._base.extras import require
+from nest._base.wording import type_name
 from nest._dtypes.dtype import DType
-from nest._tensors.adapters.adapter import Adapter, Placement
+from nest._tensors.adapters.adapter import (
+    Adapter,
+    Filling,
+    Placement,
+    Shape,
+    along,
+    have_one_dtype,
+)
+from nest._tensors.python_values import all_are
 from nest._tensors.spec import Variety
+from nest._tensors.text import is_wasteful
 
 
 class NumPy(Adapter):
@@ -19,15 +30,27 @@ class NumPy(Adapter):
         "numpy.ndarray": Variety.DENSE,
         "numpy.generic": Variety.DENSE,
     }
-
-    @property
-    def xp(self) -> Any:
-        return require("numpy")
+    has_text = True
 
     def placement(self, array: Any) -> Placement | None:
         if not isinstance(array, self.xp.ndarray):
             return None
         return Placement("cpu", array.__array_interface__["data"][0], array.strides)
+
+    def are_plain(self, values: Sequence[Any]) -> bool:
+        return all_are(values, self.xp.ndarray)
+
+    def are_alike(self, values: Sequence[Any]) -> bool:
+        cls, dtype = type(values[0]), values[0].dtype
+        if dtype.kind not in "biufc" or not dtype.isnative or not all_are(values, cls):
+            return False
+        return cls is dtype.type or (cls is self.xp.ndarray and have_one_dtype(values))
+
+    def has_meaning(self, array: Any) -> bool:
+        """Tell whether `array` is of a subclass that adds something, such as a mask or a unit."""
+        xp = self.xp
+        is_ordinary = type(array) in (xp.ndarray, xp.memmap, xp.matrix)
+        return not is_ordinary and isinstance(array, xp.ndarray)
 
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
         if dtype == "string":
@@ -35,61 +58,155 @@ class NumPy(Adapter):
         return super().zeros(shape, dtype)
 
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
-        if like.dtype.kind not in "US":
-            return super().full(shape, value, like)
-        # A fixed width would cut a longer value.
-        text = self.xp.asarray(value).astype(like.dtype.kind)
-        return self.xp.full(shape, text, dtype=self.xp.result_type(like.dtype, text.dtype))
-
-    def cast(self, array: Any, dtype: DType) -> Any:
-        return array.astype(dtype.dtype, copy=False)
+        xp, dtype = self.xp, like.dtype
+        if dtype.kind in "US":  # A fixed width would cut a longer value.
+            value = xp.asarray(value).astype(dtype.kind)
+            dtype = xp.result_type(dtype, value.dtype)
+        if self.has_meaning(like) and not _is_masked(type(like)):
+            array = xp.zeros_like(like, dtype, shape=shape)
+            array[...] = value  # The subclass converts it, or refuses.
+        else:
+            array = xp.empty(shape, dtype)
+            array.fill(value)
+        return array
 
     def promoted(self, arrays: Sequence[Any]) -> Sequence[Any]:
-        dtype = self.xp.result_type(*{array.dtype for array in arrays})
-        return [array.astype(dtype, copy=False) for array in arrays]
+        xp = self.xp
+        # In a fixed order, on which older NumPy's answer depends.
+        dtypes = sorted({array.dtype for array in arrays}, key=str)
+        mixes_str_and_bytes = {"U", "S"} <= {dtype.kind for dtype in dtypes}  # NumPy would decode.
+        dtype = xp.dtype(object) if mixes_str_and_bytes else xp.result_type(*dtypes)
+        if dtype.kind in "US" and _wastes(arrays, sum(a.size for a in arrays), dtype.itemsize):
+            dtype = xp.dtype(object)
+        if dtype.kind in "mM":
+            for array in arrays:
+                self._check_time_unit(array, dtype)
+        return [a if a.dtype == dtype else xp.asanyarray(a).astype(dtype) for a in arrays]
+
+    def _check_time_unit(self, array: Any, dtype: Any) -> None:
+        if array.dtype != dtype and array.dtype.kind in "mM":
+            try:
+                back = array.astype(dtype).astype(array.dtype)
+                fits = self.xp.array_equal(back.astype("int64"), array.astype("int64"))
+            except OverflowError:  # Older NumPy wraps around instead.
+                fits = False
+            if not fits:
+                raise ValueError(f"a {array.dtype} value lies beyond the range of {dtype}")
+
+    def reshape(self, array: Any, shape: Sequence[int]) -> Any:
+        return self._unbound(array).reshape(shape)
 
     def stack(self, arrays: Sequence[Any], axis: int) -> Any:
-        return self._module_for(arrays).stack(arrays, axis=axis)
+        return self._module_for(arrays).stack(list(map(self._unbound, arrays)), axis=axis)
 
     def concatenate(self, arrays: Sequence[Any], axis: int) -> Any:
         return self._module_for(arrays).concatenate(arrays, axis=axis)
 
-    def unstack(self, array: Any, axis: int) -> Sequence[Any]:
-        rows = self.xp.moveaxis(array, axis, 0)
-        # Iterating would unwrap a vector's objects, and lose the dtype.
-        return [rows[i, ...] for i in range(len(rows))] if rows.dtype.kind in "OT" else list(rows)
+    def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
+        if not self.are_alike(values):
+            return None
+        # numpy.stack costs several times as much for each array.
+        return self.xp.stack(values, axis) if axis else self.xp.array(values)
 
-    def pad_and_stack(self, arrays: Sequence[Any], shape: Sequence[int], value: Any) -> Any:
-        batch = self._module_for(arrays).asarray(self.full([len(arrays), *shape], value, arrays[0]))
-        for index, array in enumerate(arrays):
-            batch[(index, *map(slice, array.shape), ...)] = array
+    def concatenate_alike(self, values: Sequence[Any], axis: int | None) -> Any:
+        dtype = values[0].dtype
+        if dtype.kind not in "biufc" or not dtype.isnative or not self.are_plain(values):
+            return None
+        return self.xp.concatenate(values, axis, dtype=dtype, casting="no")
+
+    def ravel(self, arrays: Sequence[Any]) -> Any:
+        if self.are_plain(arrays):
+            return self.xp.concatenate(arrays, axis=None)
+        return super().ravel(arrays)
+
+    def pad(self, array: Any, filling: Filling) -> Any:
+        [array] = self._thrifty([self._unbound(array)], filling)
+        return super().pad(array, filling)
+
+    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
+        arrays = self._thrifty(arrays, filling)
+        if not self.are_plain(arrays):
+            return super().pad_and_stack(arrays, shapes, filling)
+        batch = self.full((len(arrays), *filling.shape), filling.value, arrays[0])
+        width = filling.shape[0]
+        for index, (array, shape) in enumerate(zip(arrays, shapes, strict=True)):
+            rows = slice(width - shape[0], width) if filling.is_left else slice(shape[0])
+            if len(shape) == 1:
+                batch[index, rows] = array
+            else:
+                batch[(index, rows, *map(slice, shape[1:]))] = array
         return batch
 
+    def pad_rows(self, items: Any, lengths: list[int], filling: Filling) -> Any:
+        """Cut `items` into rows of `lengths`, and stack those, padded along their first axis."""
+        xp, width = self.xp, filling.shape[0]
+        batch = self.full((len(lengths), *filling.shape), filling.value, items)
+        places = xp.arange(width - 1, -1, -1) if filling.is_left else xp.arange(width)
+        batch[xp.greater.outer(lengths, places)] = items
+        return batch
+
+    def unstack(self, array: Any, axis: int) -> Sequence[Any]:
+        rows = self._unbound(array)
+        if rows.dtype.kind == "T":
+            return super().unstack(rows, axis)
+        return list(self.xp.moveaxis(rows, axis, 0) if axis else rows)
+
+    def select(self, array: Any, key: int | slice, axis: int) -> Any:
+        if isinstance(key, slice):
+            return array[along(axis, key) if axis else key]
+        # Without the ellipsis, a vector gives a scalar; a StringDType's has no dtype.
+        subscript = along(axis, key)
+        return self._unbound(array)[subscript if array.dtype.kind == "T" else subscript[:-1]]
+
+    def take(self, array: Any, positions: Any, axis: int) -> Any:
+        return array[along(axis, positions)]
+
+    def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
+        # The method is faster than a subscript, but first copies all of any other array.
+        return [
+            array.take(positions, axis) if array.flags.carray else array[along(axis, positions)]
+            for array in arrays
+        ]
+
+    def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
+        if axis:
+            return super().split(array, sizes, axis)
+        end = 0
+        return [array[end : (end := end + size)] for size in sizes]
+
+    def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
+        pieces = zip(self.split(vector, sizes, 0), shapes, strict=True)
+        return [piece if len(shape) == 1 else piece.reshape(shape) for piece, shape in pieces]
+
+    def _unbound(self, array: Any) -> Any:
+        """Return `array` free to change its rank, which a matrix is not."""
+        return self.xp.asarray(array) if isinstance(array, self.xp.matrix) else array
+
+    def _thrifty(self, arrays: Sequence[Any], filling: Filling) -> Sequence[Any]:
+        """Return text as objects if, once padded, a fixed width would waste much memory."""
+        dtype = arrays[0].dtype
+        if dtype.kind not in "US":
+            return arrays
+        width = max(dtype.itemsize, self.xp.asarray(filling.value).itemsize)
+        if _wastes(arrays, len(arrays) * math.prod(filling.shape), width):
+            return [array.astype(object) for array in arrays]
+        return arrays
+
     def _module_for(self, arrays: Sequence[Any]) -> Any:
-        """NumPy's own functions would drop a mask."""
-        masked = sys.modules.get("numpy.ma")
-        has_mask = masked and any(isinstance(array, masked.MaskedArray) for array in arrays)
-        return masked if has_mask else self.xp
-
-    def stack_plain(self, values: Sequence[Any]) -> Any:
-        """Stack small plain arrays or scalars of numbers at once; return None for anything else."""
-        numpy = sys.modules.get("numpy")
-        first = values[0]
-        cls = type(first)
-        if numpy is None or len(set(map(type, values))) != 1:
-            return None
-        if cls is numpy.ndarray or issubclass(cls, (numpy.number, numpy.bool_)):
-            if first.nbytes > _SMALL_BYTES:
-                return None
-        elif cls not in (bool, int, float):
-            return None
-        try:
-            batch = numpy.array(values)
-        except ValueError:  # Unequal shapes, which the caller explains.
-            return None
-        is_faithful = batch.dtype.kind in ("i" if cls is int else "biufc")
-        return batch if is_faithful else None
+        """NumPy's own functions would drop a mask, and those of numpy.ma a unit."""
+        classes = set(map(type, arrays))
+        if not any(map(_is_masked, classes)):
+            return self.xp
+        plain = self.xp.ndarray.__array_function__
+        for cls in classes:
+            if getattr(cls, "__array_function__", plain) is not plain and not _is_masked(cls):
+                raise TypeError(f"NumPy cannot join masked arrays with {type_name(cls)} arrays")
+        return require("numpy.ma")
 
 
-# numpy.stack costs more for each array, which matters only while arrays are small.
-_SMALL_BYTES = 1 << 20
+def _is_masked(cls: type) -> bool:
+    return "numpy.MaskedArray" in class_names(cls)
+
+
+def _wastes(texts: Sequence[Any], count: int, width: int) -> bool:
+    return is_wasteful(count, width, sum(array.nbytes for array in texts))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -11,7 +12,7 @@ from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.promotion import promote
 from nest._shapes.shape import Sizes, as_sizes
-from nest._tensors.adapters.adapter import Adapter, Partitions, SparseParts
+from nest._tensors.adapters.adapter import Adapter, Partitions, Shape, SparseParts
 from nest._tensors.spec import TensorSpec, Variety
 
 
@@ -35,10 +36,7 @@ class TensorFlow(Adapter):
         "tensorflow.TensorArraySpec": Variety.TENSOR_ARRAY,
         "tensorflow.NoneTensorSpec": Variety.NONE,
     }
-
-    @property
-    def xp(self) -> Any:
-        return require("tensorflow")
+    has_text = True
 
     def describe(self, value: Any, variety: Variety) -> TensorSpec:
         """Describe a value or a spec."""
@@ -87,6 +85,12 @@ class TensorFlow(Adapter):
         placed = getattr(value, "device", "").rpartition("device:")[2]
         return placed.lower() or None
 
+    def shapes(self, arrays: Sequence[Any]) -> list[Shape]:
+        return [tuple(array.shape) for array in arrays]
+
+    def are_plain(self, values: Sequence[Any]) -> bool:
+        return all("tensorflow.EagerTensor" in class_names(type(value)) for value in values)
+
     def to_numpy(self, array: Any) -> Any:
         tf = self.xp
         value = tf.get_static_value(tf.convert_to_tensor(array))
@@ -100,7 +104,14 @@ class TensorFlow(Adapter):
         return as_sizes(tensor_util.constant_value_as_shape(self.xp.convert_to_tensor(vector)))
 
     def from_numpy(self, array: Any, like: Any) -> Any:
-        return self.xp.constant(array)
+        if array.dtype.kind == "T":
+            array = array.astype(object)
+        with self._device_of(like):
+            return self.xp.identity(self.xp.constant(array.astype(array.dtype.newbyteorder("="))))
+
+    def _device_of(self, like: Any) -> Any:
+        device = getattr(like, "device", "")
+        return self.xp.device(device) if device else contextlib.nullcontext()
 
     def own_dtype(self, dtype: DType) -> Any:
         try:
@@ -108,10 +119,14 @@ class TensorFlow(Adapter):
         except TypeError:
             raise TypeError(f"TensorFlow has no dtype {dtype}") from None
 
+    def default_dtype(self, dtype: DType) -> DType:
+        return STANDARD[{"int64": "int32", "float64": "float32"}.get(dtype.name, dtype.name)]
+
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
-        return self.xp.fill(
-            list(shape), self.xp.constant(value, self.own_dtype(as_dtype(like.dtype)))
-        )
+        tf = self.xp
+        with self._device_of(like):
+            scalar = tf.constant(value, self.own_dtype(as_dtype(like.dtype)))
+            return tf.fill(tf.constant(list(shape), tf.int64), scalar)
 
     def cast(self, array: Any, dtype: DType) -> Any:
         return self.xp.cast(array, self.own_dtype(dtype))
@@ -128,8 +143,18 @@ class TensorFlow(Adapter):
     def real(self, array: Any) -> Any:
         return self.xp.math.real(array)
 
-    def take(self, array: Any, positions: Any) -> Any:
-        return self.xp.gather(array, positions)
+    def concatenate_alike(self, values: Sequence[Any], axis: int) -> Any:
+        # tf.concat does not check the axis of a lone array, or the sizes of an empty one.
+        return None
+
+    def unstack(self, array: Any, axis: int) -> Sequence[Any]:
+        return self.xp.unstack(array, axis=axis)  # type: ignore[no-any-return]
+
+    def take(self, array: Any, positions: Any, axis: int) -> Any:
+        return self.xp.gather(array, positions, axis=axis)
+
+    def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
+        return self.xp.split(array, list(sizes), axis) if sizes else []
 
     def sparse_parts(self, value: Any) -> SparseParts:
         return value.indices, value.values, value.dense_shape

@@ -2,29 +2,39 @@
 
 from __future__ import annotations
 
-import sys
+import functools
+import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from nest._base.class_names import class_names
 from nest._dtypes.dtype import DType, as_dtype
-from nest._tensors.adapters.adapter import Adapter, Placement, SparseParts
+from nest._tensors.adapters.adapter import (
+    Adapter,
+    Filling,
+    Placement,
+    Shape,
+    SparseParts,
+    along,
+    have_one_dtype,
+)
+from nest._tensors.python_values import all_are
 from nest._tensors.spec import TensorSpec, Variety
+
+# Below this, a worker's batch is copied to shared memory in no time.
+_SHARED_FROM_BYTES = 1 << 16
 
 
 class PyTorch(Adapter):
     name = "PyTorch"
     package = "torch"
     classes: ClassVar[dict[str, Variety]] = {"torch.Tensor": Variety.DENSE}
-
-    @property
-    def _torch(self) -> Any:
-        return sys.modules["torch"]
+    wraps_numpy = True
 
     def variety(self, value: Any, usual: Variety) -> Variety:
         if value.is_nested:
             return Variety.RAGGED
-        is_sparse = value.layout is not self._torch.strided and "sparse" in str(value.layout)
+        is_sparse = value.layout is not self.xp.strided and "sparse" in str(value.layout)
         return Variety.SPARSE if is_sparse else Variety.DENSE
 
     def describe(self, value: Any, variety: Variety) -> TensorSpec:
@@ -37,12 +47,23 @@ class PyTorch(Adapter):
     def device(self, value: Any) -> str:
         return str(value.device)
 
+    def whereabouts(self, value: Any) -> str:
+        return f"in PyTorch on {value.device}"  # It never moves data by itself.
+
+    def are_plain(self, values: Sequence[Any]) -> bool:
+        torch = self.xp
+        classes, strided = (torch.Tensor, torch.nn.Parameter), torch.strided
+        for value in values:
+            if type(value) not in classes or value.layout is not strided or value.is_nested:
+                return False
+        return True
+
     def to_numpy(self, array: Any) -> Any:
-        is_traced = self._torch._C._are_functorch_transforms_active()  # Within torch.func.
+        is_traced = self.xp._C._are_functorch_transforms_active()  # Within torch.func.
         if array.is_meta or is_traced or "torch.FakeTensor" in class_names(type(array)):
             return None
         dtype = as_dtype(array.dtype)
-        if dtype.name.startswith(("bfloat", "float8")):  # PyTorch does not know ml_dtypes.
+        if _is_ml_dtype(dtype):
             return array.float().numpy(force=True).astype(dtype.dtype)
         return array.numpy(force=True)
 
@@ -51,28 +72,155 @@ class PyTorch(Adapter):
             array = array.dequantize()
         elif array.is_mkldnn:
             array = array.to_dense()
-        elif array.dtype is self._torch.complex32:
-            array = array.to(self._torch.complex64)
+        elif array.dtype is self.xp.complex32:
+            array = array.to(self.xp.complex64)
         return self.to_numpy(array)
 
     def placement(self, array: Any) -> Placement:
         storage, width = array.untyped_storage(), array.element_size()
         strides = tuple(stride * width for stride in array.stride())
-        if storage.device.type == "meta":  # Every address is 0 there.
+        if storage.device.type == "meta" or not storage.data_ptr():  # Every address is 0 there.
             return Placement(storage, array.storage_offset() * width, strides)
         return Placement(str(array.device), array.data_ptr(), strides)
 
     def from_numpy(self, array: Any, like: Any) -> Any:
-        return self._torch.tensor(array, device=like.device)
+        torch, dtype = self.xp, as_dtype(array.dtype)
+        if not array.flags.carray or not array.dtype.isnative or array.dtype.char in "qQ":
+            array = array.astype(dtype.dtype, order="C")
+        if _is_ml_dtype(dtype):
+            bits = torch.from_numpy(array.view(f"int{8 * array.itemsize}"))
+            tensor = bits.view(self.own_dtype(dtype))
+        else:
+            try:
+                tensor = torch.from_numpy(array)
+            except ValueError:  # Even an axis of size 1 may not have a negative stride.
+                tensor = torch.from_numpy(array.copy())
+        return tensor if like is None or like.is_cpu else tensor.to(like.device)
 
     def own_dtype(self, dtype: DType) -> Any:
-        own = getattr(self._torch, dtype.name, None)
-        if not isinstance(own, self._torch.dtype):
+        own = getattr(self.xp, dtype.name, None)
+        if not isinstance(own, self.xp.dtype):
             raise TypeError(f"PyTorch has no dtype {dtype}")
         return own
 
+    def default_dtype(self, dtype: DType) -> DType:
+        if not dtype.is_floating and not dtype.is_complex:
+            return dtype
+        default = as_dtype(self.xp.get_default_dtype())
+        if dtype.is_floating:
+            return default
+        return dtype if default == "float64" else as_dtype("complex64")
+
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
         return like.new_full(shape, value)
+
+    def cast(self, array: Any, dtype: DType) -> Any:
+        return array.to(self.own_dtype(dtype))
+
+    def promoted(self, arrays: Sequence[Any]) -> Sequence[Any]:
+        if have_one_dtype(arrays):
+            return arrays
+        try:
+            dtype = functools.reduce(self.xp.promote_types, [array.dtype for array in arrays])
+        except RuntimeError as error:  # PyTorch has no rule for some pairs.
+            raise TypeError(str(error)) from error
+        return [array.to(dtype) for array in arrays]
+
+    def stack(self, arrays: Sequence[Any], axis: int) -> Any:
+        shape = list(arrays[0].shape)
+        shape.insert(axis % (len(shape) + 1), len(arrays))
+        return self.xp.stack(arrays, axis, **self._destination(shape, arrays))
+
+    def concatenate(self, arrays: Sequence[Any], axis: int) -> Any:
+        return self.xp.cat(arrays, axis)
+
+    def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
+        torch, first = self.xp, values[0]
+        if torch.utils.data.get_worker_info() is not None:
+            return super().stack_alike(values, axis)
+        if first.layout is not torch.strided or first.is_nested:
+            return None
+        return self._unless_promoted(torch.stack(values, axis), values)
+
+    def concatenate_alike(self, values: Sequence[Any], axis: int) -> Any:
+        torch, first = self.xp, values[0]
+        if first.layout is not torch.strided or first.is_nested or not first.numel():
+            return None
+        return self._unless_promoted(torch.cat(values, axis), values)
+
+    def _unless_promoted(self, batch: Any, values: Sequence[Any]) -> Any:
+        """PyTorch has refused all else that is unlike the first value, and so spares the look."""
+        dtype = values[0].dtype
+        if batch.dtype is not dtype or type(batch) is not self.xp.Tensor:
+            return None
+        is_exact = not dtype.is_floating_point and not dtype.is_complex
+        return batch if is_exact or have_one_dtype(values) else None
+
+    def ravel(self, arrays: Sequence[Any]) -> Any:
+        return self.xp.cat([array.flatten() for array in arrays])
+
+    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
+        """Join the arrays and the gaps between them in one call, which copies each once."""
+        width, inner = filling.shape[0], filling.shape[1:]
+        if inner:
+            arrays = [
+                array
+                if shape[1:] == inner
+                else self.pad(array, Filling((shape[0], *inner), filling.value))
+                for array, shape in zip(arrays, shapes, strict=True)
+            ]
+        lengths = [shape[0] for shape in shapes]
+        distinct = set(lengths)
+        gaps = [width - length for length in distinct]
+        fillers = self.full((sum(gaps), *inner), filling.value, arrays[0]).split_with_sizes(gaps)
+        filler_for = dict(zip(distinct, fillers, strict=True))
+        pieces = [None] * (2 * len(arrays))
+        pieces[filling.is_left :: 2] = arrays
+        pieces[not filling.is_left :: 2] = [filler_for[length] for length in lengths]
+        destination = self._destination((len(arrays) * width, *inner), arrays)
+        return self.xp.cat(pieces, **destination).reshape(len(arrays), *filling.shape)
+
+    def _destination(self, shape: Sequence[int], arrays: Sequence[Any]) -> dict[str, Any]:
+        """In a DataLoader's worker, return an `out` in shared memory, where a batch has to go."""
+        torch, like = self.xp, arrays[0]
+        if torch.utils.data.get_worker_info() is None or not like.is_cpu or like.is_quantized:
+            return {}
+        size = math.prod(shape) * like.element_size()
+        if size < _SHARED_FROM_BYTES or not all_are(arrays, torch.Tensor):
+            return {}
+        if any(array.requires_grad for array in arrays):
+            return {}
+        # The public share_memory_() would copy what it is about to overwrite.
+        return {"out": like.new_empty(0).set_(torch.UntypedStorage._new_shared(size), 0, shape)}
+
+    def unstack(self, array: Any, axis: int) -> Sequence[Any]:
+        return array.unbind(axis)  # type: ignore[no-any-return]
+
+    def select(self, array: Any, key: int | slice, axis: int) -> Any:
+        if isinstance(key, slice) and (key.step or 1) < 0:  # PyTorch has no such views.
+            rows = range(array.shape[axis])[key]
+            if not rows:
+                return array.narrow(axis, 0, 0)
+            return self.select(array, slice(rows[-1], rows[0] + 1, -rows.step), axis).flip(axis)
+        return array[along(axis, key) if axis else key]
+
+    def take(self, array: Any, positions: Any, axis: int) -> Any:
+        if not isinstance(positions, self.xp.Tensor):
+            positions = self.from_numpy(positions, array)
+        return array[along(axis, positions.long())]
+
+    def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
+        index = self.from_numpy(positions, arrays[0])  # A leaf on another device raises.
+        return [array.index_select(axis, index) for array in arrays]
+
+    def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
+        # One node of the autograd graph. Each slice would be one, with a gradient of full size.
+        return array.split_with_sizes(sizes, axis)  # type: ignore[no-any-return]
+
+    def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
+        pieces = zip(self.split(vector, sizes, 0), shapes, strict=True)
+        # Sizes are parsed faster one by one than as a tuple.
+        return [piece if len(shape) == 1 else piece.view(*shape or [()]) for piece, shape in pieces]
 
     def sparse_parts(self, value: Any) -> SparseParts:
         coo = value.to_sparse_coo().coalesce()
@@ -83,5 +231,12 @@ class PyTorch(Adapter):
     def make_sparse(self, parts: SparseParts, like: Any) -> Any:
         indices, values, shape = parts
         indices = self.from_numpy(indices.T, values)
-        coo = self._torch.sparse_coo_tensor(indices, values, shape, check_invariants=False)
+        coo = self.xp.sparse_coo_tensor(
+            indices, values, shape, device=values.device, check_invariants=False
+        )
         return coo.coalesce()
+
+
+def _is_ml_dtype(dtype: DType) -> bool:
+    """NumPy has these only through ml_dtypes, which PyTorch does not know."""
+    return dtype.name.startswith(("bfloat", "float8"))

@@ -1,0 +1,74 @@
+"""What a batcher does."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from nest._base.extras import require
+from nest._base.wording import clip
+from nest._batching.column import Column
+from nest._batching.indices import Key, known_positions
+from nest._batching.padding_options import Padding, exceeds
+from nest._shapes.shape import TensorShape
+from nest._tensors.adapters.adapter import Shape
+
+USE_PAD_AND_STACK = "; use pad_and_stack"
+USE_PADDING_VALUES = "; to pad the other axes, pass padding_values"
+
+
+class Cutter:
+    """Takes one leaf of a batch apart, along an axis that counts from the front."""
+
+    def take(self, value: Any, key: Key, axis: int) -> Any:
+        """Return the rows that `key`, which is in range, picks."""
+        raise NotImplementedError
+
+    def split(self, value: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
+        raise NotImplementedError
+
+    def unstack(self, value: Any, axis: int) -> Sequence[Any]:
+        raise NotImplementedError
+
+
+class Batcher(Cutter):
+    """Also joins a column, along an axis that counts from the front."""
+
+    def stack(self, column: Column, axis: int) -> Any:
+        raise NotImplementedError
+
+    def pad_and_stack(self, column: Column, padding: Padding) -> Any:
+        raise NotImplementedError
+
+    def concatenate(self, column: Column, axis: int, padding: Padding | None) -> Any:
+        raise NotImplementedError
+
+
+class Gathering(Batcher):
+    """A batcher for tensors that have no views, so that all cutting is gathering."""
+
+    def gather(self, value: Any, groups: Sequence[Any], axis: int) -> Sequence[Any]:
+        """Return one tensor for each NumPy vector of positions."""
+        raise NotImplementedError
+
+    def take(self, value: Any, key: Key, axis: int) -> Any:
+        [rows] = self.gather(value, [known_positions(key)], axis)
+        return self.unstack(rows, axis)[0] if isinstance(key, int) else rows
+
+    def split(self, value: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
+        numpy = require("numpy")
+        groups = numpy.split(numpy.arange(sum(sizes)), numpy.cumsum(sizes, dtype="int64"))
+        return self.gather(value, groups[:-1], axis) if sizes else []
+
+
+def padded_shape(column: Column, padding: Padding) -> Shape:
+    """Return the shape to which each value is padded."""
+    shapes = column.known_shapes()
+    if (shape := padding.shape_for(shapes)) is not None:
+        return shape
+    limits = padding.limits() or ()
+    wanted = clip(str(TensorShape(limits)), 100)
+    if len(limits) != len(shapes[0]):
+        raise ValueError(f"padded_shapes has {wanted}, but {column.has(0)}")
+    index = next(index for index, sizes in enumerate(shapes) if exceeds(sizes, limits))
+    raise ValueError(f"{column.has(index)}, longer than padded_shapes' {wanted}")

@@ -1,0 +1,103 @@
+"""Batching ragged tensors. Row splits are worked out in NumPy; values stay in their framework."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from nest._base.extras import require
+from nest._batching.batchers.batcher import Gathering
+from nest._batching.column import Column
+from nest._batching.indices import spans
+from nest._batching.padding_options import Padding
+from nest._batching.unifying import promoted
+from nest._shapes.shape import sizes_are_compatible
+from nest._tensors.adapters import adapter_of
+from nest._tensors.adapters.adapter import Partitions
+from nest._tensors.ragged import concrete_partitions, ragged_like, ragged_parts
+from nest._tensors.spec import TensorSpec
+
+
+class Ragged(Gathering):
+    def stack(self, column: Column, axis: int) -> Any:
+        flat_values, partitions = _join(column, axis)
+        counts = [len(value.row_splits) - 1 for value in column.values]
+        outer = _splits(counts, partitions[0][0].dtype), _common(counts)
+        return ragged_like(column.values[0], flat_values, [outer, *partitions])
+
+    def pad_and_stack(self, column: Column, padding: Padding) -> Any:
+        has_limit = any(size is not None for size in padding.limits() or ())
+        if has_limit or padding.is_left or padding.multiple:
+            raise ValueError("a ragged tensor is stacked as it is; pad its to_dense() instead")
+        return self.stack(column, 0)
+
+    def concatenate(self, column: Column, axis: int, padding: Padding | None) -> Any:
+        return ragged_like(column.values[0], *_join(column, axis))
+
+    def unstack(self, value: Any, axis: int) -> Sequence[Any]:
+        _check_axis(axis)
+        (outer, _), *inner = concrete_partitions(value)
+        layouts, counts = [], []
+        for start, end in itertools.pairwise(outer.tolist()):
+            partitions = []
+            for splits, length in inner:
+                partitions.append((splits[start : end + 1] - splits[start], length))
+                start, end = int(splits[start]), int(splits[end])
+            layouts.append(partitions)
+            counts.append(end - start)
+        flat_values = ragged_parts(value)[0]
+        pieces = adapter_of(flat_values).split(flat_values, counts, 0)
+        return [ragged_like(value, *parts) for parts in zip(pieces, layouts, strict=True)]
+
+    def gather(self, value: Any, groups: Sequence[Any], axis: int) -> Sequence[Any]:
+        _check_axis(axis)
+        levels, layouts, sources = concrete_partitions(value), [], []
+        for rows in groups:
+            partitions = []
+            for splits, length in levels:
+                counts = splits[rows + 1] - splits[rows]
+                partitions.append((_splits(counts, splits.dtype), length))
+                rows = spans(splits[rows], counts)
+            layouts.append(partitions)
+            sources.append(rows)
+        flat_values = ragged_parts(value)[0]
+        adapter = adapter_of(flat_values)
+        taken = adapter.take(flat_values, require("numpy").concatenate(sources), 0)
+        pieces = adapter.split(taken, list(map(len, sources)), 0)
+        return [ragged_like(value, *parts) for parts in zip(pieces, layouts, strict=True)]
+
+
+def _join(column: Column, axis: int) -> tuple[Any, Partitions]:
+    _check_axis(axis)
+    column.require(_have_alike_rows)
+    numpy = require("numpy")
+    partitions: Partitions = []
+    for level in zip(*map(concrete_partitions, column.values), strict=True):
+        lengths = numpy.concatenate([numpy.diff(splits) for splits, _ in level])
+        dtype = numpy.result_type(*{splits.dtype for splits, _ in level})
+        partitions.append((_splits(lengths, dtype), _common([length for _, length in level])))
+    flat_values = promoted([ragged_parts(value)[0] for value in column.values], column.name)
+    return adapter_of(flat_values[0]).concatenate(flat_values, 0), partitions
+
+
+def _splits(lengths: Any, dtype: Any) -> Any:
+    numpy = require("numpy")
+    splits = numpy.concatenate([[0], numpy.cumsum(lengths, dtype="int64")])
+    if splits[-1] > numpy.iinfo(dtype).max:
+        raise ValueError(f"{splits[-1]:,} items are too many for {dtype} row splits")
+    return splits.astype(dtype)
+
+
+def _have_alike_rows(a: TensorSpec, b: TensorSpec) -> bool:
+    dense = a.ragged_rank + 1
+    return sizes_are_compatible(a.sizes and a.sizes[dense:], b.sizes and b.sizes[dense:])
+
+
+def _common(lengths: list[Any]) -> int | None:
+    return lengths[0] if len(set(lengths)) == 1 else None
+
+
+def _check_axis(axis: int) -> None:
+    if axis != 0:
+        raise ValueError(f"ragged tensors batch along axis 0 only, not {axis}")

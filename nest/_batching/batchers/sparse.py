@@ -1,0 +1,122 @@
+"""Batching sparse tensors. Indices are worked out in NumPy; values stay in their framework."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from nest._base.extras import require
+from nest._base.wording import format_value
+from nest._batching.batchers.batcher import (
+    USE_PAD_AND_STACK,
+    USE_PADDING_VALUES,
+    Gathering,
+    padded_shape,
+)
+from nest._batching.column import Column
+from nest._batching.indices import spans
+from nest._batching.padding_options import Padding
+from nest._batching.padding_values import as_scalar
+from nest._batching.unifying import promoted
+from nest._tensors.adapters import adapter_of
+from nest._tensors.adapters.adapter import Shape
+from nest._tensors.sparse import as_sparse, concrete_layout, sparse_like
+
+
+class Sparse(Gathering):
+    def stack(self, column: Column, axis: int) -> Any:
+        column.require_shapes(None, USE_PAD_AND_STACK)
+        return _stack(column, axis, None, False)
+
+    def pad_and_stack(self, column: Column, padding: Padding) -> Any:
+        shape = padded_shape(column, padding)
+        _require_zero(padding)
+        return _stack(column, 0, shape, bool(padding.is_left and shape))
+
+    def concatenate(self, column: Column, axis: int, padding: Padding | None) -> Any:
+        if padding is None:
+            column.require_shapes(axis, USE_PADDING_VALUES)
+        else:
+            column.require_one_rank()
+            _require_zero(padding)
+        tensors = list(map(as_sparse, column.values))
+        layouts, shapes = zip(*map(concrete_layout, tensors), strict=True)
+        shifted, end = [], 0
+        for indices, sizes in zip(layouts, shapes, strict=True):
+            shifted.append(indices.copy())
+            shifted[-1][:, axis] += end
+            end += sizes[axis]
+        shape = list(map(max, zip(*shapes, strict=True)))
+        shape[axis] = end
+        return _join(column, shifted, tensors, shape)
+
+    def unstack(self, value: Any, axis: int) -> Sequence[Any]:
+        numpy, tensor = require("numpy"), as_sparse(value)
+        indices, sizes = concrete_layout(tensor)
+        order, bounds = _by_row(indices, sizes, axis)
+        rests = numpy.split(numpy.delete(indices, axis, axis=1)[order], bounds[1:])[:-1]
+        pieces = _pieces(tensor.values, order, numpy.diff(bounds).tolist())
+        shape = sizes[:axis] + sizes[axis + 1 :]
+        return [sparse_like(value, *parts, shape) for parts in zip(rests, pieces, strict=True)]
+
+    def gather(self, value: Any, groups: Sequence[Any], axis: int) -> Sequence[Any]:
+        numpy, tensor = require("numpy"), as_sparse(value)
+        indices, sizes = concrete_layout(tensor)
+        order, bounds = _by_row(indices, sizes, axis)
+        layouts, sources = [], []
+        for rows in groups:
+            counts = bounds[rows + 1] - bounds[rows]
+            entries = order[spans(bounds[rows], counts)]
+            layout = indices[entries]
+            layout[:, axis] = numpy.repeat(numpy.arange(len(rows)), counts)
+            in_order = _row_major(layout)
+            layouts.append(layout[in_order])
+            sources.append(entries[in_order])
+        pieces = _pieces(tensor.values, numpy.concatenate(sources), list(map(len, sources)))
+        return [
+            sparse_like(value, layout, piece, (*sizes[:axis], len(rows), *sizes[axis + 1 :]))
+            for layout, piece, rows in zip(layouts, pieces, groups, strict=True)
+        ]
+
+
+def _require_zero(padding: Padding) -> None:
+    if padding.value is not None and as_scalar(padding.value):
+        raise ValueError(f"a sparse tensor is padded with zeros, not {format_value(padding.value)}")
+
+
+def _stack(column: Column, axis: int, padded: Shape | None, is_left: bool) -> Any:
+    numpy = require("numpy")
+    tensors = list(map(as_sparse, column.values))
+    numbered = []
+    for number, (indices, sizes) in enumerate(map(concrete_layout, tensors)):
+        shape = list(sizes if padded is None else padded)
+        numbered.append(numpy.insert(indices, axis, number, axis=1))
+        if is_left:
+            numbered[-1][:, 1] += shape[0] - sizes[0]
+    shape.insert(axis, len(tensors))
+    return _join(column, numbered, tensors, shape)
+
+
+def _join(column: Column, indices: list[Any], tensors: list[Any], shape: list[int]) -> Any:
+    values = promoted([tensor.values for tensor in tensors], column.name)
+    adapter, joined = adapter_of(values[0]), require("numpy").concatenate(indices)
+    order = _row_major(joined)
+    in_order = adapter.take(adapter.concatenate(values, 0), order, 0)
+    return sparse_like(column.values[0], joined[order], in_order, tuple(shape))
+
+
+def _row_major(indices: Any) -> Any:
+    """Return the order of the entries in which TensorFlow needs them."""
+    return require("numpy").lexsort(indices.T[::-1])
+
+
+def _by_row(indices: Any, sizes: Shape, axis: int) -> tuple[Any, Any]:
+    """Return the order of the entries along `axis`, and where in that each row starts and ends."""
+    numpy = require("numpy")
+    order = numpy.argsort(indices[:, axis], kind="stable")
+    return order, numpy.searchsorted(indices[order, axis], numpy.arange(sizes[axis] + 1))
+
+
+def _pieces(values: Any, order: Any, sizes: list[int]) -> Sequence[Any]:
+    adapter = adapter_of(values)
+    return adapter.split(adapter.take(values, order, 0), sizes, 0)

@@ -1,0 +1,111 @@
+"""The slow path: describing each value of a column, to make them alike or say why they are not."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from nest._base.wording import an_instance
+from nest._batching.column import Column, dense_part
+from nest._batching.objects import holds_no_values, is_foreign_array, is_object, object_vector
+from nest._batching.unifying import unified
+from nest._batching.walking import KEEP_WHOLE, Walk
+from nest._dtypes.dtype import STANDARD
+from nest._tensors.adapters import NUMPY, adapter_of, recognise
+from nest._tensors.adapters.adapter import Adapter
+from nest._tensors.describing import describe_value
+from nest._tensors.python_values import (
+    LISTS_AND_TUPLES,
+    PythonTensor,
+    is_python_tensor,
+    read_python_tensor,
+)
+from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, phrase
+
+_ONE_OBJECT = TensorSpec(Variety.DENSE, STANDARD["variant"], ())
+
+
+def read_column(
+    values: Sequence[Any], walk: Walk, target: Adapter | None = None, join_axis: int = 0
+) -> Column:
+    """Return values of one variety and place; dense ones are arrays of one dtype.
+
+    `target` is the framework that `xp` names. A value of shape (0,) takes the others' shape, with
+    0 at `join_axis`.
+    """
+    if _is_of_objects(values, walk):
+        vector = object_vector(values)
+        boxes = [vector[index, ...] for index in range(len(values))]
+        return Column(boxes, [_ONE_OBJECT] * len(values), walk.operation.name)
+    column = Column([], [], walk.operation.name)
+    for index, value in enumerate(values):
+        tensor, spec = _read(value, walk, index)
+        column.values.append(tensor)
+        column.specs.append(spec)
+    column.require(lambda a, b: a.variety == b.variety and a.ragged_rank == b.ragged_rank)
+    if column.variety == Variety.TENSOR_ARRAY:
+        raise TypeError("a tensor array has no batched form")
+    if target is not None:
+        _require_convertible(column, target)
+    if column.variety == Variety.DENSE:
+        return unified(column, target, join_axis)
+    column.require_all_text_or_none()
+    column.require_one_place(range(len(values)))
+    return column
+
+
+def _is_of_objects(values: Sequence[Any], walk: Walk) -> bool:
+    witness = next((i for i, value in enumerate(values) if is_object(value, walk)), None)
+    others = [i for i, v in enumerate(values) if v is not None and not isinstance(v, (str, bytes))]
+    if witness is None:
+        return not others and len({value is None for value in values}) == 2  # text with some Nones
+    for index in others:
+        value = values[index]
+        is_whole_list = type(value) in LISTS_AND_TUPLES and walk.keeps_whole(value)
+        if not is_whole_list and not is_object(value, walk):
+            found = {witness: an_instance(type(values[witness]))}
+            found[index] = phrase(_read(value, walk, index)[1])
+            raise TypeError(
+                ", but ".join(f"{walk.operation.name(i)} has {found[i]}" for i in sorted(found))
+            )
+    return True
+
+
+def _read(value: Any, walk: Walk, index: int) -> tuple[Any, TensorSpec]:
+    """Return the spec of `value`, and itself or, if it is Python's, its `PythonTensor`."""
+    name, cls = walk.operation.name, type(value)
+    try:
+        if value is None or recognise(cls) or isinstance(value, CompositeTensor):
+            return value, describe_value(value)
+        if is_python_tensor(value) or (cls in LISTS_AND_TUPLES and walk.keeps_whole(value)):
+            return _read_scalars(read_python_tensor(value, LISTS_AND_TUPLES), walk, index)
+    except TypeError as error:
+        raise TypeError(f"in {name(index)}, {error}") from None
+    found = an_instance(cls)
+    if holds_no_values(value):
+        raise TypeError(f"{name(index)} has {found}, which holds no values")
+    if is_foreign_array(value):
+        remedy = "convert it to a framework's array, or open it with register_node"
+        raise TypeError(f"{name(index)} has {found}, an array that nest cannot batch; {remedy}")
+    if cls in LISTS_AND_TUPLES:
+        fault = "the list holds more than Python scalars, so it" if cls is list else found
+        raise TypeError(f"in {name(index)}, {fault} is a container, not a tensor; {KEEP_WHOLE}")
+    raise TypeError(f"in {name(index)}, {found} is no tensor, but a container")
+
+
+def _read_scalars(tensor: PythonTensor, walk: Walk, index: int) -> tuple[Any, TensorSpec]:
+    if not any(map(recognise, set(map(type, tensor.scalars)))):
+        return tensor, TensorSpec(Variety.DENSE, tensor.usual_dtype, tensor.sizes)
+    # NumPy's scalars, unlike Python's, bring their dtypes.
+    readings = [_read(scalar, walk, index) for scalar in tensor.scalars]
+    column = Column([r[0] for r in readings], [r[1] for r in readings], "item {}".format)
+    array = NUMPY.stack(unified(column, None, 0).values, 0).reshape(tensor.sizes)
+    return array, describe_value(array)
+
+
+def _require_convertible(column: Column, target: Adapter) -> None:
+    for index, value in enumerate(column.values):
+        adapter = adapter_of(dense_part(value))
+        if adapter is not NUMPY and adapter is not target:
+            found = f"{column.name(index)} is in {adapter.name}"
+            raise TypeError(f"xp is {target.name}, but {found}; convert it, or leave xp out")

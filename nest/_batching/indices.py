@@ -1,0 +1,120 @@
+"""Reading the indices that `take` is given, and holding them to the size of an axis."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any, NamedTuple, TypeAlias
+
+from nest._base.wording import format_value
+from nest._tensors.adapters import NUMPY, adapter_of, recognise
+from nest._tensors.describing import describe_value
+from nest._tensors.spec import Variety, phrase
+
+# An int, a slice, a NumPy vector of integers or booleans, or an `Unknown`.
+Key: TypeAlias = Any
+
+_EXPECTED = "indices must be an int, a slice, or a vector of integers or booleans"
+_FEW = 40  # Up to here, Python finds the extremes sooner than NumPy starts to.
+
+
+class Unknown(NamedTuple):
+    """Integers that are being traced."""
+
+    indices: Any
+
+
+def read_key(indices: Any) -> Key:
+    numpy, cls = NUMPY.xp, type(indices)
+    if cls is numpy.ndarray:
+        array = indices
+    elif cls is int or cls is slice:
+        return indices
+    elif recognise(cls):
+        array = _known_value(indices)
+        if array is None:
+            return Unknown(indices)
+    elif isinstance(indices, (list, tuple, range)):
+        array = numpy.array(indices, None if indices else "int64")
+    elif hasattr(cls, "__index__") and cls is not bool:
+        return operator.index(indices)
+    elif hasattr(cls, "__array__"):
+        array = numpy.asarray(indices)
+    else:
+        raise TypeError(f"{_EXPECTED}, not {format_value(indices)}.")
+    kind = array.dtype.kind
+    if array.ndim == 1 and kind in "iub":
+        return array
+    if array.shape == (0,):
+        return numpy.zeros(0, "int64")
+    if array.ndim or kind not in "iu":
+        raise TypeError(f"{_EXPECTED}, not {phrase(describe_value(array))}.")
+    return int(array)
+
+
+def _known_value(indices: Any) -> Any:
+    adapter = adapter_of(indices)
+    if adapter.are_plain([indices]) and (array := adapter.to_numpy(indices)) is not None:
+        return array
+    spec = describe_value(indices)
+    if spec.variety != Variety.DENSE or len(spec.sizes or ()) > 1:
+        raise TypeError(f"{_EXPECTED}, not {phrase(spec)}.")
+    if adapter is NUMPY and NUMPY.has_meaning(indices) and NUMPY.xp.ma.is_masked(indices):
+        raise TypeError(f"{_EXPECTED}, but some of these are masked.")
+    array = adapter.to_numpy(indices)
+    if array is None and not spec.dtype.is_integer:
+        raise TypeError(f"Indices that are not known yet must be integers, not {spec.dtype}.")
+    return array
+
+
+def within(key: Key, size: int | None, axis: int) -> Key:
+    """Return `key` with its positions counted from 0, and a mask as positions."""
+    cls = type(key)
+    if cls is Unknown:
+        return key
+    if size is None:
+        if cls is not int and cls is not slice and (key.dtype.kind == "b" or (key < 0).any()):
+            raise IndexError(f"A mask or a negative index needs the size of axis {axis} known.")
+        return key
+    if cls is int:
+        _check_range(key, key, size, axis)
+        return key % size
+    if cls is slice:
+        rows = range(*key.indices(size))
+        if not rows:
+            return slice(0, 0, 1)
+        return slice(rows.start, rows.stop if rows.stop >= 0 else None, rows.step)
+    if key.dtype.kind == "b":
+        if len(key) != size:
+            raise IndexError(f"The mask has {len(key):,} items, but axis {axis} has size {size:,}.")
+        return key.nonzero()[0]
+    if len(key) > _FEW:
+        low, high = int(key[key.argmin()]), int(key[key.argmax()])
+    else:
+        in_order = sorted(key.tolist())
+        low, high = (in_order[0], in_order[-1]) if in_order else (0, -1)
+    if low < 0 or high >= size:
+        _check_range(low, high, size, axis)
+        return key.astype("int64") % size
+    return key.astype("int64", copy=False)
+
+
+def _check_range(low: int, high: int, size: int, axis: int) -> None:
+    if low < -size or high >= size:
+        index = high if high >= size else low
+        raise IndexError(f"Index {index} is out of range for axis {axis}, of size {size:,}.")
+
+
+def known_positions(key: Key) -> Any:
+    """Return the vector of the positions that a key in range picks."""
+    if isinstance(key, Unknown):
+        raise TypeError("the indices are not known yet, as they must be for all but dense arrays")
+    if isinstance(key, slice):
+        return NUMPY.xp.arange(key.start, -1 if key.stop is None else key.stop, key.step)
+    return NUMPY.xp.atleast_1d(key)
+
+
+def spans(starts: Any, lengths: Any) -> Any:
+    """Return the positions of all the runs of `lengths` from `starts`, one after another."""
+    numpy = NUMPY.xp
+    ends = numpy.cumsum(lengths, dtype="int64")
+    return numpy.repeat(starts - (ends - lengths), lengths) + numpy.arange(lengths.sum())

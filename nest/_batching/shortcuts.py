@@ -1,0 +1,189 @@
+"""The fast paths: look at the first value, check cheaply that the rest are like it, call once.
+
+Each gives exactly what the slow path would, or else returns None or raises. The caller then takes
+the slow path, which alone explains errors.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from nest._batching.batchers.lists import LISTS, picker
+from nest._batching.conversion import can_hold, converted
+from nest._batching.indices import Key, within
+from nest._batching.padding_options import Padding
+from nest._batching.padding_values import padding_for
+from nest._dtypes.dtype import as_dtype
+from nest._tensors.adapters import NUMPY, recognise
+from nest._tensors.adapters.adapter import Adapter, Filling, have_one_dtype
+from nest._tensors.narrowing import first_misfit
+from nest._tensors.python_values import all_are, chained, uniform_array
+from nest._tensors.spec import Variety
+from nest._tensors.text import text_vector
+
+# From here, wrapping each NumPy array in a tensor costs less than copying their batch once more.
+_LARGE_BYTES = 1 << 14
+
+
+def stack(values: list[Any], axis: int, target: Adapter | None) -> Any:
+    found = recognise(type(values[0]))
+    if found is None:
+        batch = None if axis else _python_array(values, target)
+    elif found[1] is not Variety.DENSE:
+        return None
+    elif target is None:
+        return found[0].stack_alike(values, axis)
+    else:
+        adapter, values = _towards(target, found[0], values)
+        batch = adapter and adapter.stack_alike(values, axis)
+    return batch if target is None or batch is None else converted(batch, target)
+
+
+def concatenate(values: list[Any], axis: int, _: Adapter | None) -> Any:
+    if found := recognise(type(values[0])):
+        return found[0].concatenate_alike(values, axis) if found[1] is Variety.DENSE else None
+    return None if axis or not all_are(values, list) else uniform_array(chained(values), NUMPY.xp)
+
+
+def pad_and_concatenate(values: list[Any], axis: int, padding: Padding) -> Any:
+    found = recognise(type(values[0]))
+    if found is None or found[1] is not Variety.DENSE or not found[0].are_alike(values):
+        return None
+    adapter, shapes = found[0], found[0].shapes(values)
+    longest = padding.shape_for(set(shapes))
+    if longest is None or not 0 <= axis < len(longest):
+        return None
+    if len(longest) > 1:
+        filling = Filling(longest, padding_for(values[0], padding.value))
+        return adapter.pad_and_concatenate(values, shapes, filling, axis)
+    return adapter.concatenate(values, axis)
+
+
+def pad_and_stack(values: list[Any], padding: Padding, target: Adapter | None) -> Any:
+    first = values[0]
+    if type(first) is list:
+        batch = _pad_lists(values, padding, target)
+    elif (found := recognise(type(first))) is None or not first.ndim:
+        return None if padding.shape else stack(values, 0, target)
+    elif found[1] is not Variety.DENSE:
+        return None
+    else:
+        adapter, values = (
+            (found[0], values) if target is None else _towards(target, found[0], values)
+        )
+        batch = adapter and _pad_arrays(adapter, values, padding)
+    return batch if target is None or batch is None else converted(batch, target)
+
+
+def _towards(
+    target: Adapter, adapter: Adapter, values: list[Any]
+) -> tuple[Adapter | None, list[Any]]:
+    """Return the framework in which to join `values` for `target`, and them in it."""
+    if adapter is not NUMPY:
+        return target if adapter is target else None, values
+    is_large = target.wraps_numpy and values[0].nbytes >= _LARGE_BYTES
+    if is_large and NUMPY.are_alike(values) and can_hold(target, values[0]):
+        return target, [target.from_numpy(value, None) for value in values]
+    return NUMPY, values
+
+
+def _python_array(items: list[Any], target: Adapter | None) -> Any:
+    """Return `items` as a NumPy array, of the dtype that `target` gives them."""
+    if items and type(items[0]) is str:
+        return text_vector(items) if all_are(items, str) else None
+    array = uniform_array(items, NUMPY.xp)
+    if array is None or target is None:
+        return array
+    own = as_dtype(array.dtype)
+    if (dtype := target.default_dtype(own)) is own:
+        return array
+    is_native = dtype.name in ("int32", "float32")
+    return array.astype(dtype.name) if is_native and first_misfit(array, dtype) is None else None
+
+
+def _pad_lists(rows: list[Any], padding: Padding, target: Adapter | None) -> Any:
+    if not all_are(rows, list):
+        return None
+    items = _python_array(chained(rows), target)
+    if items is None or items.dtype.kind not in "bif":
+        return None
+    lengths, inner = list(map(len, rows)), items.shape[1:]
+    shape = padding.shape_for([(max(lengths), *inner)])
+    if shape is None or shape[1:] != inner:
+        return None
+    filling = Filling(shape, padding_for(items, padding.value), bool(padding.is_left))
+    return NUMPY.pad_rows(items, lengths, filling)
+
+
+def _pad_arrays(adapter: Adapter, arrays: list[Any], padding: Padding) -> Any:
+    if not adapter.are_alike(arrays):
+        return None
+    shapes = adapter.shapes(arrays)
+    if (shape := padding.shape_for(set(shapes))) is None:
+        return None
+    filling = Filling(shape, padding_for(arrays[0], padding.value), bool(padding.is_left))
+    return adapter.pad_and_stack(arrays, shapes, filling)
+
+
+def _plain_rows(leaves: list[Any], axis: int) -> tuple[Adapter | None, int] | None:
+    """Return the adapter of leaves that are all plain arrays, or None for lists, and their size."""
+    adapter = None
+    if found := recognise(type(leaves[0])):
+        adapter = found[0]
+        if axis < 0 or not adapter.are_plain(leaves):
+            return None
+        sizes = [leaf.shape[axis] for leaf in leaves]
+    elif axis == 0 and all_are(leaves, list):
+        sizes = list(map(len, leaves))
+    else:
+        return None
+    return (adapter, sizes[0]) if sizes.count(sizes[0]) == len(sizes) else None
+
+
+def take(leaves: list[Any], key: Key, axis: int) -> list[Any] | None:
+    if (found := _plain_rows(leaves, axis)) is None:
+        return None
+    adapter, size = found
+    key = within(key, size, axis)
+    if adapter is None:
+        return list(map(picker(key), leaves))
+    if isinstance(key, (int, slice)):
+        return [adapter.select(leaf, key, axis) for leaf in leaves]
+    return None if isinstance(key, tuple) else adapter.take_each(leaves, key, axis)
+
+
+def split(leaves: list[Any], size: int, axis: int) -> list[Sequence[Any]] | None:
+    if (found := _plain_rows(leaves, axis)) is None:
+        return None
+    cut, sizes = (found[0] or LISTS).split, piece_sizes(found[1], size)
+    return [cut(leaf, sizes, axis) for leaf in leaves]
+
+
+def piece_sizes(total: int, size: int) -> list[int]:
+    return [size] * (total // size) + [total % size] * (total % size > 0)
+
+
+def unstack(leaves: list[Any], axis: int) -> list[Sequence[Any]] | None:
+    if (found := _plain_rows(leaves, axis)) is None:
+        return None
+    if (adapter := found[0]) is None:
+        return [list(uniform_array(leaf, NUMPY.xp)) for leaf in leaves]
+    return [adapter.unstack(leaf, axis) for leaf in leaves]
+
+
+def ravel(leaves: list[Any]) -> tuple[Any, tuple[Any, ...]] | None:
+    """Return the vector, and each leaf's dtype and shape or None."""
+    arrays = [leaf for leaf in leaves if leaf is not None]
+    if type(arrays[0]) is list and all_are(arrays, list):
+        arrays = [uniform_array(leaf, NUMPY.xp) for leaf in arrays]
+    found = recognise(type(arrays[0]))
+    if found is None or not found[0].are_plain(arrays) or not have_one_dtype(arrays):
+        return None
+    if (dtype := as_dtype(arrays[0].dtype)).size is None:
+        return None
+    parts = zip(itertools.repeat(dtype), map(tuple, found[0].shapes(arrays)))
+    if len(arrays) < len(leaves):
+        return found[0].ravel(arrays), tuple(None if x is None else next(parts) for x in leaves)
+    return found[0].ravel(arrays), tuple(parts)

@@ -1,0 +1,113 @@
+"""Bringing the values of a column to one framework, device and dtype, with none changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from nest._base.wording import format_key
+from nest._batching.column import Column, whereabouts
+from nest._batching.conversion import can_hold, from_python
+from nest._dtypes.dtype import DType, as_dtype
+from nest._dtypes.promotion import includes, promote
+from nest._tensors.adapters import NUMPY, adapter_of
+from nest._tensors.adapters.adapter import Adapter
+from nest._tensors.dense import default_padding
+from nest._tensors.narrowing import first_misfit
+from nest._tensors.python_values import PythonTensor
+
+
+def unified(column: Column, target: Adapter | None, join_axis: int) -> Column:
+    """Turn a column of dense arrays and `PythonTensor`s into arrays that are alike.
+
+    Arrays with elements decide. Python's values follow them, and empty values follow both.
+    """
+    values, everyone = column.values, range(len(column.values))
+    filled = [index for index in everyone if 0 not in (column.specs[index].sizes or ())]
+    arrays = [index for index in everyone if not isinstance(values[index], PythonTensor)]
+    voters = filled or arrays or list(everyone)
+    column.require_all_text_or_none(voters)
+    voting_arrays = [index for index in voters if not isinstance(values[index], PythonTensor)]
+    like = _gather(column, voting_arrays or arrays, target)
+    _promote(column, voting_arrays)
+    if python := [index for index in voters if isinstance(values[index], PythonTensor)]:
+        offered = as_dtype(values[voting_arrays[0]].dtype) if voting_arrays else None
+        dtype = _dtype_for_python(column, python, offered, target or adapter_of(like))
+        for index in python:
+            values[index] = from_python(values[index], dtype, like, target)
+        _promote(column, voters)
+    if len(filled) < len(values):
+        _refit_empties(column, set(filled), values[voters[0]], join_axis)
+    return column
+
+
+def _gather(column: Column, hosts: list[int], target: Adapter | None) -> Any:
+    """Bring the numbered arrays to one place, if `target` allows, and return one of them."""
+    values = column.values
+    like = next((values[i] for i in hosts if adapter_of(values[i]) is target), None)
+    if target is not None and target is not NUMPY and like is not None:
+        for index in hosts:
+            if adapter_of(values[index]) is NUMPY and can_hold(target, values[index]):
+                values[index] = target.from_numpy(NUMPY.xp.asarray(values[index]), like)
+    column.require_one_place(hosts)
+    return values[hosts[0]] if hosts else None
+
+
+def _promote(column: Column, among: list[int]) -> None:
+    if among:
+        arrays = promoted([column.values[i] for i in among], lambda i: column.name(among[i]))
+        for index, array in zip(among, arrays, strict=True):
+            column.values[index] = array
+
+
+def promoted(arrays: Sequence[Any], name: Callable[[int], str]) -> Sequence[Any]:
+    """Return `arrays` in one dtype by their framework's rule, unless that changes a known value."""
+    adapter = adapter_of(arrays[0])
+    results = adapter.promoted(arrays)
+    dtype = as_dtype(results[0].dtype)
+    for index, array in enumerate(arrays if dtype.size else ()):
+        own = as_dtype(array.dtype)
+        known = adapter.to_numpy(array) if own.size and not includes(dtype, own) else None
+        if known is not None and (misfit := first_misfit(known, dtype)) is not None:
+            raise _misfit_error(name(index), misfit, dtype)
+    return results
+
+
+def _dtype_for_python(
+    column: Column, python: list[int], offered: DType | None, adapter: Adapter
+) -> DType:
+    """Return the arrays' dtype if it holds the Python values, and else the framework's usual."""
+    tensors = {index: column.values[index] for index in python}
+    if offered and not any(tensor.misfits(offered, exactly=True) for tensor in tensors.values()):
+        return offered
+    dtype = promote({column.specs[index].dtype for index in python})
+    dtype = adapter.default_dtype(dtype) if dtype.size else dtype
+    for index, tensor in tensors.items():
+        if misfits := tensor.misfits(dtype, exactly=True):
+            raise _misfit_error(column.name(index), misfits[0], dtype)
+    return dtype
+
+
+def _misfit_error(name: str, value: object, dtype: DType) -> ValueError:
+    return ValueError(f"in {name}, {format_key(value)} does not fit {dtype}")
+
+
+def _refit_empties(column: Column, filled: set[int], model: Any, join_axis: int) -> None:
+    """Give each value without elements the place and dtype of `model`, and `[]` the rank."""
+    values, specs, _ = column
+    shaped = [specs[min(filled)]] if filled else [spec for spec in specs if spec.sizes != (0,)]
+    stretched = list(shaped[0].sizes or [0]) if shaped else [0]
+    if -len(stretched) <= join_axis < len(stretched):
+        stretched[join_axis] = 0
+    for index, (value, spec) in enumerate(zip(values, specs, strict=True)):
+        if index in filled:
+            continue
+        sizes: Any = tuple(stretched) if spec.sizes == (0,) else spec.sizes
+        is_alike = (
+            not isinstance(value, PythonTensor)
+            and whereabouts(value) == whereabouts(model)
+            and value.dtype == model.dtype
+        )
+        if not is_alike or sizes != spec.sizes:
+            values[index] = adapter_of(model).full(sizes, default_padding(model), model)
+            specs[index] = spec._replace(dtype=as_dtype(model.dtype), sizes=sizes)
