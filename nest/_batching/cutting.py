@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from nest._base.errors import error_at
@@ -18,6 +18,7 @@ from nest._batching.objects import with_objects_as_rows
 from nest._batching.padding_options import positive
 from nest._batching.rules import batching_walker
 from nest._batching.walking import Operation, Walk
+from nest._tensors.describing import may_be_one_tensor
 from nest._tensors.python_values import LISTS_AND_TUPLES
 from nest._traversal.looking_up import IsLeaf
 from nest._traversal.registry import Registry
@@ -36,16 +37,21 @@ def unstack(
     [{'x': array([1., 0.]), 'note': None}, {'x': array([0., 1.]), 'note': None}]
     """
     axis = operator.index(axis)
-    walk = Walk(_UNSTACK, (batch,), batching_walker(registry), is_leaf)
+    walker = batching_walker(registry)
+    # The shortcut reads each list through, so a glance is enough here.
+    walk = Walk(_UNSTACK, (batch,), walker, is_leaf, True, may_be_one_tensor)
     try:
-        columns = shortcuts.unstack(walk.leaves, axis)
+        rows = shortcuts.unstack(walk.leaves, axis)
     except Exception:
-        columns = None
-    if columns is None:
+        rows = None
+    if rows is None:
+        walk = Walk(_UNSTACK, (batch,), walker, is_leaf)
         leaves, size = _read_rows(walk, axis, keep_lists=False)
-        count = _known(walk, size)
-        columns = _cut(walk, leaves, lambda x: x.cutter.unstack(x.value, x.axis), [None] * count)
-    return _nests(walk, columns)
+        nones = [None] * _known(walk, size)
+        columns = _cut(walk, leaves, lambda x: x.cutter.unstack(x.value, x.axis), nones)
+        rows = zip(*columns, strict=True)
+    pack = walk.plan.pack
+    return [pack(row) for row in rows]
 
 
 def take(
@@ -64,13 +70,14 @@ def take(
     `indices` is an int, which removes the axis, a slice, or a vector of integers or booleans of
     any framework. One that is out of range raises `IndexError`.
     """
-    axis, key = operator.index(axis), read_key(indices)
+    axis = operator.index(axis)
     walk = Walk(_TAKE, (batch,), batching_walker(registry), is_leaf)
     try:
-        taken = shortcuts.take(walk.leaves, key, axis)
+        taken = shortcuts.take(walk.leaves, indices, axis)
     except Exception:
         taken = None
     if taken is None:
+        key = read_key(indices)
         leaves, size = _read_rows(walk, axis, keep_lists=True)
         key = within(key, size, axis) if any(leaves) else key
         taken = _cut(walk, leaves, lambda x: x.cutter.take(x.value, key, x.axis), None)
@@ -93,15 +100,17 @@ def split(
     axis, size = operator.index(axis), positive(size, "size")
     walk = Walk(_SPLIT, (batch,), batching_walker(registry), is_leaf)
     try:
-        columns = shortcuts.split(walk.leaves, size, axis)
+        rows = shortcuts.split(walk.leaves, size, axis)
     except Exception:
-        columns = None
-    if columns is None:
+        rows = None
+    if rows is None:
         leaves, total = _read_rows(walk, axis, keep_lists=True)
         sizes = shortcuts.piece_sizes(_known(walk, total), size)
         nones = [None] * len(sizes)
         columns = _cut(walk, leaves, lambda x: x.cutter.split(x.value, sizes, x.axis), nones)
-    return _nests(walk, columns)
+        rows = zip(*columns, strict=True)
+    pack = walk.plan.pack
+    return [pack(row) for row in rows]
 
 
 class _Rows(NamedTuple):
@@ -153,8 +162,3 @@ def _cut(
     walk: Walk, leaves: list[_Rows | None], cut: Callable[[_Rows], Any], for_none: Any
 ) -> list[Any]:
     return walk.each(lambda rows: for_none if rows is None else cut(rows), leaves)
-
-
-def _nests(walk: Walk, columns: Sequence[Sequence[Any]]) -> list[Any]:
-    pack = walk.plan.pack
-    return [pack(row) for row in zip(*columns, strict=True)]

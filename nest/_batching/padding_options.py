@@ -34,15 +34,17 @@ class Padding(NamedTuple):
 
     def shape_for(self, shapes: Iterable[Shape]) -> Shape | None:
         """Return the shape to which `shapes`, of one rank, are padded; None if one does not fit."""
-        sizes = list(map(max, zip(*shapes, strict=True)))
-        if (limits := self.limits()) is not None:
-            if len(limits) != len(sizes) or exceeds(sizes, limits):
+        return self.applied_to(tuple(map(max, zip(*shapes, strict=True))))
+
+    def applied_to(self, longest: Shape) -> Shape | None:
+        if self.shape is not None and (limits := self.limits()) is not None:
+            if len(limits) != len(longest) or exceeds(longest, limits):
                 return None
-            pairs = zip(sizes, limits, strict=True)
-            sizes = [size if limit is None else limit for size, limit in pairs]
-        if sizes and self.multiple:
-            sizes[0] += -sizes[0] % self.multiple
-        return tuple(sizes)
+            pairs = zip(longest, limits, strict=True)
+            longest = tuple(size if limit is None else limit for size, limit in pairs)
+        if longest and self.multiple:
+            return (longest[0] + -longest[0] % self.multiple, *longest[1:])
+        return longest
 
 
 def exceeds(sizes: Sequence[int], limits: Sizes) -> bool:

@@ -22,6 +22,7 @@ from nest._shapes.shape import as_shape
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Shape
 from nest._tensors.dense import as_dense
+from nest._tensors.describing import may_be_one_tensor
 from nest._tensors.spec import Variety
 from nest._traversal.layouts.layout import Layout, layout_of
 from nest._traversal.looking_up import IsLeaf
@@ -48,12 +49,17 @@ def ravel(
     `unravel` restores each leaf's shape and dtype, and None. Integers mixed with floats would not
     come back whole, so they are refused: `partition` the nest first.
     """
-    walk = Walk(_RAVEL, (structure,), walker_of(registry), is_leaf, keep_extras=False)
+    walker = walker_of(registry)
+    # The shortcut reads each list through, so a glance is enough here.
+    walk = Walk(_RAVEL, (structure,), walker, is_leaf, False, may_be_one_tensor)
     try:
         result = shortcuts.ravel(walk.leaves)
     except Exception:
         result = None
-    vector, parts = result or _ravel(walk)
+    if result is None:
+        walk = Walk(_RAVEL, (structure,), walker, is_leaf, False)
+        result = _ravel(walk)
+    vector, parts = result
     return vector, Unravel(layout_of(walk.plan), parts)
 
 

@@ -7,19 +7,19 @@ the slow path, which alone explains errors.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from nest._batching.batchers.lists import LISTS, picker
+from nest._batching.batchers.lists import picker
 from nest._batching.conversion import can_hold, converted
-from nest._batching.indices import Key, within
+from nest._batching.indices import read_key, within
 from nest._batching.padding_options import Padding
 from nest._batching.padding_values import padding_for
 from nest._dtypes.dtype import as_dtype
-from nest._tensors.adapters import NUMPY, recognise
-from nest._tensors.adapters.adapter import Adapter, Filling, have_one_dtype
+from nest._tensors.adapters import NUMPY, adapter_of, recognise
+from nest._tensors.adapters.adapter import Adapter, Filling, Shape, have_one_dtype
 from nest._tensors.narrowing import first_misfit
-from nest._tensors.python_values import all_are, chained, uniform_array
+from nest._tensors.python_values import all_are, chained, even_items, packed
 from nest._tensors.spec import Variety
 from nest._tensors.text import text_vector
 
@@ -44,7 +44,7 @@ def stack(values: list[Any], axis: int, target: Adapter | None) -> Any:
 def concatenate(values: list[Any], axis: int, _: Adapter | None) -> Any:
     if found := recognise(type(values[0])):
         return found[0].concatenate_alike(values, axis) if found[1] is Variety.DENSE else None
-    return None if axis or not all_are(values, list) else uniform_array(chained(values), NUMPY.xp)
+    return None if axis or not all_are(values, list) else _numbers(chained(values))
 
 
 def pad_and_concatenate(values: list[Any], axis: int, padding: Padding) -> Any:
@@ -89,12 +89,18 @@ def _towards(
     return NUMPY, values
 
 
+def _numbers(items: list[Any]) -> Any:
+    sizes, numbers = even_items(items)
+    return packed(numbers, sizes, NUMPY.xp)
+
+
 def _python_array(items: list[Any], target: Adapter | None) -> Any:
     """Return `items` as a NumPy array, of the dtype that `target` gives them."""
-    if items and type(items[0]) is str:
+    if type(items[0]) is str:
         return text_vector(items) if all_are(items, str) else None
-    array = uniform_array(items, NUMPY.xp)
-    if array is None or target is None:
+    sizes, numbers = even_items(items)
+    array = packed(numbers, sizes, NUMPY.xp)
+    if target is None:
         return array
     own = as_dtype(array.dtype)
     if (dtype := target.default_dtype(own)) is own:
@@ -110,7 +116,7 @@ def _pad_lists(rows: list[Any], padding: Padding, target: Adapter | None) -> Any
     if items is None or items.dtype.kind not in "bif":
         return None
     lengths, inner = list(map(len, rows)), items.shape[1:]
-    shape = padding.shape_for([(max(lengths), *inner)])
+    shape = padding.applied_to((max(lengths), *inner))
     if shape is None or shape[1:] != inner:
         return None
     filling = Filling(shape, padding_for(items, padding.value), bool(padding.is_left))
@@ -142,48 +148,67 @@ def _plain_rows(leaves: list[Any], axis: int) -> tuple[Adapter | None, int] | No
     return (adapter, sizes[0]) if sizes.count(sizes[0]) == len(sizes) else None
 
 
-def take(leaves: list[Any], key: Key, axis: int) -> list[Any] | None:
+def take(leaves: list[Any], indices: Any, axis: int) -> list[Any] | None:
     if (found := _plain_rows(leaves, axis)) is None:
         return None
     adapter, size = found
-    key = within(key, size, axis)
     if adapter is None:
-        return list(map(picker(key), leaves))
+        is_as_needed = type(indices) is list and all_are(indices, int)  # A list checks its range.
+        pick = picker(indices if is_as_needed else within(read_key(indices), size, axis))
+        return list(map(pick, leaves))
+    if taken := adapter.take_checked(leaves, indices, axis):
+        return taken
+    key = within(read_key(indices), size, axis)
     if isinstance(key, (int, slice)):
         return [adapter.select(leaf, key, axis) for leaf in leaves]
     return None if isinstance(key, tuple) else adapter.take_each(leaves, key, axis)
 
 
-def split(leaves: list[Any], size: int, axis: int) -> list[Sequence[Any]] | None:
+def split(leaves: list[Any], size: int, axis: int) -> Iterable[Sequence[Any]] | None:
+    """Return the leaves of each piece."""
     if (found := _plain_rows(leaves, axis)) is None:
         return None
-    cut, sizes = (found[0] or LISTS).split, piece_sizes(found[1], size)
-    return [cut(leaf, sizes, axis) for leaf in leaves]
+    adapter, total = found
+    if adapter is None or (adapter is NUMPY and not axis):
+        pieces = [slice(start, start + size) for start in range(0, total, size)]
+        return [[leaf[piece] for leaf in leaves] for piece in pieces]
+    sizes = piece_sizes(total, size)
+    return zip(*[adapter.split(leaf, sizes, axis) for leaf in leaves], strict=True)
 
 
 def piece_sizes(total: int, size: int) -> list[int]:
     return [size] * (total // size) + [total % size] * (total % size > 0)
 
 
-def unstack(leaves: list[Any], axis: int) -> list[Sequence[Any]] | None:
+def unstack(leaves: list[Any], axis: int) -> Iterable[Sequence[Any]] | None:
+    """Return the leaves of each element."""
     if (found := _plain_rows(leaves, axis)) is None:
         return None
+    columns: Sequence[Any]
     if (adapter := found[0]) is None:
-        return [list(uniform_array(leaf, NUMPY.xp)) for leaf in leaves]
-    return [adapter.unstack(leaf, axis) for leaf in leaves]
+        columns = [_numbers(leaf) for leaf in leaves]
+    else:
+        columns = adapter.unstack_each(leaves, axis)
+    # The sizes agree, and an array takes long to say that it has ended.
+    return itertools.islice(zip(*columns), found[1])  # noqa: B905
 
 
 def ravel(leaves: list[Any]) -> tuple[Any, tuple[Any, ...]] | None:
     """Return the vector, and each leaf's dtype and shape or None."""
     arrays = [leaf for leaf in leaves if leaf is not None]
+    shapes: Iterable[Shape]
     if type(arrays[0]) is list and all_are(arrays, list):
-        arrays = [uniform_array(leaf, NUMPY.xp) for leaf in arrays]
-    found = recognise(type(arrays[0]))
-    if found is None or not found[0].are_plain(arrays) or not have_one_dtype(arrays):
-        return None
-    if (dtype := as_dtype(arrays[0].dtype)).size is None:
-        return None
-    parts = zip(itertools.repeat(dtype), map(tuple, found[0].shapes(arrays)))
-    if len(arrays) < len(leaves):
-        return found[0].ravel(arrays), tuple(None if x is None else next(parts) for x in leaves)
-    return found[0].ravel(arrays), tuple(parts)
+        shapes, rows = zip(*map(even_items, arrays), strict=True)
+        numbers = chained(rows)
+        vector = packed(numbers, (len(numbers),), NUMPY.xp)
+    else:
+        adapter = adapter_of(arrays[0])
+        if not adapter.are_plain(arrays) or not have_one_dtype(arrays):
+            return None
+        if as_dtype(arrays[0].dtype).size is None:
+            return None
+        vector, shapes = adapter.ravel(arrays), map(tuple, adapter.shapes(arrays))
+    parts = zip(itertools.repeat(as_dtype(vector.dtype)), shapes)
+    if len(arrays) == len(leaves):
+        return vector, tuple(parts)
+    return vector, tuple(None if leaf is None else next(parts) for leaf in leaves)

@@ -45,9 +45,10 @@ class Walk:
         walker: Walker,
         is_leaf: IsLeaf,
         keep_extras: bool = True,
+        is_tensor: Callable[[Any], bool] = is_one_tensor,
     ) -> None:
         self.operation, self.walker, self._is_leaf = operation, walker, is_leaf
-        stops = is_one_tensor if is_leaf is None else _or_one_tensor(is_leaf)
+        stops = is_tensor if is_leaf is None else _either(is_leaf, is_tensor)
         self.leaves, self.plan = walker.plan(nests, stops, operation, keep_extras)
 
     def keeps_whole(self, value: object) -> bool:
@@ -74,6 +75,8 @@ class Walk:
         raise error
 
 
-def _or_one_tensor(is_leaf: Callable[[Any], object]) -> Callable[[Any], object]:
+def _either(
+    is_leaf: Callable[[Any], object], is_tensor: Callable[[Any], bool]
+) -> Callable[[Any], object]:
     check_callable(is_leaf, "is_leaf")
-    return lambda subtree: is_leaf(subtree) or is_one_tensor(subtree)
+    return lambda subtree: is_leaf(subtree) or is_tensor(subtree)

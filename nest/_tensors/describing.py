@@ -10,7 +10,12 @@ from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, as_dtype
 from nest._shapes.shape import as_sizes
 from nest._tensors.adapters import TENSORFLOW, recognise
-from nest._tensors.python_values import is_python_tensor, is_tensor_list, read_python_tensor
+from nest._tensors.python_values import (
+    is_python_tensor,
+    is_tensor_list,
+    read_python_tensor,
+    starts_as_tensor_list,
+)
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
 NONE = TensorSpec(Variety.NONE, STANDARD["variant"], None)
@@ -61,7 +66,16 @@ def describe_tensorflow_spec(value: object) -> TensorSpec | None:
 
 def is_one_tensor(subtree: object) -> bool:
     """The `is_leaf` of a nest of values: it accepts the containers that are really one tensor."""
-    if type(subtree) is list:
+    cls = type(subtree)
+    if cls is list:
         return is_tensor_list(subtree)
     # TensorFlow's SparseTensorValue is a namedtuple.
-    return isinstance(subtree, tuple) and recognise(type(subtree)) is not None
+    return issubclass(cls, tuple) and recognise(cls) is not None
+
+
+def may_be_one_tensor(subtree: object) -> bool:
+    """Like `is_one_tensor`, but it judges a list by its start."""
+    cls = type(subtree)
+    if cls is list:
+        return starts_as_tensor_list(subtree)
+    return issubclass(cls, tuple) and recognise(cls) is not None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import struct
 from collections.abc import Sequence
+from operator import countOf
 from typing import Any, NamedTuple
 
 from nest._base.extras import require
@@ -118,34 +119,47 @@ def chained(rows: Sequence[Any]) -> list[Any]:
 
 def all_are(values: Sequence[Any], cls: type) -> bool:
     """Tell whether each of `values` is of exactly the class `cls`."""
-    return list(map(type, values)).count(cls) == len(values)
+    return countOf(map(type, values), cls) == len(values)
 
 
-_STRUCT_CODES = {bool: "?", int: "q", float: "d"}
+def starts_as_tensor_list(first: Any) -> bool:
+    """Tell at a glance whether `is_tensor_list` may be true of a list."""
+    depth = 0
+    while type(first) is list and first and depth < _MAX_RANK:
+        first, depth = first[0], depth + 1
+    return type(first) in _SCALARS or (type(first) is list and not first)
 
 
-def uniform_array(items: list[Any], numpy: Any) -> Any:
-    """Return even lists, nested or not, of one class of real number as an array; else None.
+def even_items(rows: list[Any]) -> tuple[tuple[int, ...], list[Any]]:
+    """Return the shape and the innermost items of nested lists, as deep as the first one goes.
 
-    An integer beyond int64 raises `struct.error`.
+    It is `read_python_tensor` for when there is no time to explain: any oddity is an error.
     """
-    sizes: list[int] = []
-    first: Any = items
-    while type(first) is list:
-        if not first or len(sizes) == _MAX_RANK:
-            return None
-        sizes.append(len(first))
-        first = first[0]
-    cls = type(first)
-    if cls not in _STRUCT_CODES:
-        return None
-    for size in sizes[1:]:
-        if not all_are(items, list) or list(map(len, items)).count(size) != len(items):
-            return None
-        items = chained(items)
-    if not all_are(items, cls):
-        return None
-    array = numpy.empty(sizes, PYTHON_TYPES[cls])
-    # Thrice as fast as numpy.array, which looks for a dtype and a shape once more.
-    struct.Struct(f"{len(items)}{_STRUCT_CODES[cls]}").pack_into(array, 0, *items)
+    sizes: tuple[int, ...] = (len(rows),)
+    while type(first := rows[0]) is list:
+        if type(first[0]) is list and not starts_as_tensor_list(first):
+            raise ValueError("the list holds no scalars, and may hold itself")
+        size, items = len(first), []
+        for row in rows:
+            if type(row) is not list or len(row) != size:
+                raise ValueError("the rows are uneven")
+            items += row
+        sizes, rows = (*sizes, size), items
+    return sizes, rows
+
+
+_PACKED_AS = {bool: ("?", "bool"), int: ("q", "int64"), float: ("d", "float64")}
+
+
+def packed(numbers: list[Any], sizes: tuple[int, ...], numpy: Any) -> Any:
+    """Return real numbers of one class as an array. Anything else is an error."""
+    cls, count = type(numbers[0]), len(numbers)
+    code, dtype = _PACKED_AS[cls]
+    if countOf(map(type, numbers), cls) != count:
+        raise TypeError("the numbers are of several classes")
+    if count <= 16 and len(sizes) == 1:
+        return numpy.array(numbers, dtype)
+    array = numpy.empty(sizes, dtype)
+    # Thrice as fast as numpy.array, which looks at each number's class once more.
+    struct.pack_into(f"{count}{code}", array, 0, *numbers)
     return array

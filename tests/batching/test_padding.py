@@ -1,3 +1,5 @@
+import datetime
+
 import numpy as np
 import pytest
 from corpus import Point
@@ -54,3 +56,127 @@ def test_composites_refuse_padding_that_they_cannot_hold():
         nest.pad_and_stack([nest.SparseTensor([[0]], [1], [1])], -1)
     with pytest.raises(nest.StructureError, match="to_dense"):
         nest.pad_and_stack([nest.RaggedTensor.from_row_lengths([1], [1])], None, [1, 5])
+
+
+def lists(batch):
+    return nest.map_structure(np.ndarray.tolist, batch)
+
+
+@pytest.mark.parametrize("form", [list, np.array, np.ma.array])
+def test_side_and_multiple_act_on_the_first_axis_of_each_leaf_that_has_one(form):
+    elements = [Point(form([[1, 2]]), 7), Point(form([[3], [4], [5]]), 8)]
+    batch = nest.pad_and_stack(elements, -1, side="left", multiple_of=2)
+    assert batch.x.tolist() == [[[-1, -1]] * 3 + [[1, 2]], [[-1, -1], [3, -1], [4, -1], [5, -1]]]
+    assert batch.y.tolist() == [7, 8]
+
+
+def test_a_given_shape_is_rounded_up_too_but_still_limits():
+    assert nest.pad_and_stack([[1]], 0, [3], multiple_of=4).shape == (1, 4)
+    with pytest.raises(nest.StructureError, match="longer than"):
+        nest.pad_and_stack([[1] * 4], 0, [3], multiple_of=4)
+
+
+def test_a_dict_of_options_may_leave_keys_out_at_any_depth():
+    elements = [{"a": [1], "b": {"c": [2], "d": [3]}, "e": Point([4], [5])}]
+    batch = nest.pad_and_stack(
+        elements,
+        {"b": {"c": -1}, "e": {"y": 9}},
+        {"a": [3]},
+        side={"b": "left"},
+        multiple_of={"b": {"c": 2}, "e": 2},
+    )
+    assert lists(batch) == {
+        "a": [[1, 0, 0]],
+        "b": {"c": [[-1, 2]], "d": [[3]]},
+        "e": Point([[4, 0]], [[5, 9]]),
+    }
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [("padding_values", 1), ("padded_shapes", [2]), ("side", "left"), ("multiple_of", 2)],
+)
+def test_an_extra_key_in_an_option_is_an_error(option, value):
+    with pytest.raises(nest.StructureError, match=rf"\['k'\]: {option} has extra key 'lables'"):
+        nest.pad_and_stack(
+            [{"k": {"ids": [1], "labels": [1]}}], **{option: {"k": {"lables": value}}}
+        )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"side": "top"}, "side must be"),
+        ({"side": {"k": b"left"}}, r"\['k'\]: side must be"),
+        ({"multiple_of": 0}, "1 or more"),
+        ({"multiple_of": 2.0}, "must be an integer"),
+        ({"multiple_of": True}, "must be an integer"),
+        ({"xp": "pytorch"}, "xp must be"),
+        ({"is_leaf": 1}, "must be callable"),
+    ],
+)
+def test_a_bad_option_is_refused(options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        nest.pad_and_stack([{"k": 1}], **options)
+
+
+def test_sparse_tensors_are_padded_on_the_left_and_ragged_ones_are_not():
+    elements = [nest.SparseTensor([[0]], [n], [n]) for n in (1, 2)]
+    batch = nest.pad_and_stack(elements, side="left", multiple_of=3)
+    assert batch.to_dense().tolist() == [[0, 0, 1], [0, 2, 0]]
+    with pytest.raises(nest.StructureError, match="to_dense"):
+        nest.pad_and_stack([nest.RaggedTensor.from_row_lengths([1], [1])], side="left")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "expected"),
+    [
+        ("float32", -3.4028235e38, np.finfo("float32").min),
+        ("float16", 65519.0, 65504),
+        ("datetime64[s]", np.datetime64("NaT", "s"), "NaT"),
+        ("datetime64[ns]", np.datetime64("2020-01-01"), "2020-01-01"),
+        ("datetime64[D]", datetime.date(2020, 1, 1), "2020-01-01"),
+        ("timedelta64[ms]", np.timedelta64("NaT", "ns"), "NaT"),
+        ("timedelta64[ms]", datetime.timedelta(seconds=1), 1000),
+        ("longdouble", -1, -1),
+        ("uint64", 2**64 - 1, 2**64 - 1),
+    ],
+)
+def test_padding_that_the_dtype_holds_is_taken(dtype, value, expected):
+    batch = nest.pad_and_stack([np.zeros(1, dtype), np.zeros(2, dtype)], value)
+    assert batch.dtype == dtype
+    np.testing.assert_array_equal(batch[0, 1], np.array(expected, dtype))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"),
+    [
+        ("float32", -3.41e38),
+        ("float16", 65520.0),
+        ("datetime64[D]", np.datetime64("2020-01-01T12")),
+        ("datetime64[ns]", np.datetime64("3000-01-01")),
+        ("datetime64[s]", "soon"),
+        ("int64", np.datetime64(1, "ns")),
+        ("bool", b"x"),
+    ],
+)
+def test_padding_that_the_dtype_would_change_is_refused(dtype, value):
+    with pytest.raises(nest.StructureError, match="cannot hold the padding value"):
+        nest.pad_and_stack([np.zeros(1, dtype)], value)
+
+
+def test_a_vector_of_objects_is_padded_with_any_object():
+    rows = [np.array([{}] * count, object) for count in (1, 2)]
+    assert nest.pad_and_stack(rows, ...).tolist() == [[{}, ...], [{}, {}]]
+
+
+def test_concatenate_pads_the_other_axes_if_asked():
+    batches = [{"ids": np.ones((1, 2), int), "y": [5]}, {"ids": [[2], [3]], "y": [6, 7]}]
+    expected = {"ids": [[1, 1], [2, -1], [3, -1]], "y": [5, 6, 7]}
+    assert lists(nest.concatenate(batches, padding_values={"ids": -1})) == expected
+    columns = [batch["ids"] for batch in batches]
+    assert nest.concatenate(columns, -1, padding_values=0).tolist() == [[1, 1, 2], [0, 0, 3]]
+    sparse = [nest.SparseTensor([[0, n - 1]], [n], [1, n]) for n in (1, 2)]
+    assert nest.concatenate(sparse, padding_values=0).to_dense().tolist() == [[1, 0], [0, 2]]
+    with pytest.raises(nest.StructureError, match="pass padding_values"):
+        nest.concatenate(batches)

@@ -22,10 +22,10 @@ class Lists(Cutter):
 
 
 def picker(key: Key) -> Callable[[Any], Any]:
-    """Return the function that takes the items at `key` from a list or a tuple."""
+    """Return the function that takes the items at `key`, or at a list of positions."""
     if isinstance(key, (int, slice)):
         return operator.itemgetter(key)
-    positions = known_positions(key).tolist()
+    positions = key if type(key) is list else known_positions(key).tolist()
     if len(positions) < 2:  # An itemgetter would give no tuple.
         return lambda rows: type(rows)(rows[position] for position in positions)
     pick = operator.itemgetter(*positions)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from nest._base.extras import require
@@ -43,9 +43,16 @@ class Filling(NamedTuple):
             widths[0] = widths[0][::-1]
         return widths
 
+    def occupied(self, lengths: list[int], numpy: Any) -> Any:
+        """Return the NumPy mask of the places that rows of `lengths` take along the first axis."""
+        width = self.shape[0]
+        justify = bytes.rjust if self.is_left else bytes.ljust
+        rows = bytearray().join([justify(b"\1" * length, width, b"\0") for length in lengths])
+        return numpy.ndarray((len(lengths), width), bool, rows)
+
 
 def have_one_dtype(arrays: Sequence[Any]) -> bool:
-    return list(map(_DTYPE, arrays)).count(arrays[0].dtype) == len(arrays)
+    return operator.countOf(map(_DTYPE, arrays), arrays[0].dtype) == len(arrays)
 
 
 def along(axis: int, key: object) -> tuple[Any, ...]:
@@ -213,6 +220,10 @@ class Adapter:
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
         return [self.select(array, index, axis) for index in range(array.shape[axis])]
 
+    def unstack_each(self, arrays: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
+        """Return the rows of each of `arrays`, of which `are_plain` is true."""
+        return [self.unstack(array, axis) for array in arrays]
+
     def select(self, array: Any, key: int | slice, axis: int) -> Any:
         """Return one row, without the axis, or a slice of them."""
         return array[along(axis, key)]
@@ -227,6 +238,10 @@ class Adapter:
     def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
         """Return `take` of each of `arrays`, of which `are_plain` is true."""
         return [self.take(array, positions, axis) for array in arrays]
+
+    def take_checked(self, arrays: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
+        """Like `take_each` for indices as given, if the framework will check them; else None."""
+        return None
 
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
         """Cut `array` into pieces whose `sizes` add up to that of `axis`."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from nest._base.class_names import class_names
@@ -138,11 +138,10 @@ class NumPy(Adapter):
         return batch
 
     def pad_rows(self, items: Any, lengths: list[int], filling: Filling) -> Any:
-        """Cut `items` into rows of `lengths`, and stack those, padded along their first axis."""
-        xp, width = self.xp, filling.shape[0]
-        batch = self.full((len(lengths), *filling.shape), filling.value, items)
-        places = xp.arange(width - 1, -1, -1) if filling.is_left else xp.arange(width)
-        batch[xp.greater.outer(lengths, places)] = items
+        """Cut numbers into rows of `lengths`, and stack those, padded along their first axis."""
+        batch = self.xp.empty((len(lengths), *filling.shape), items.dtype)
+        batch.fill(filling.value)
+        batch[filling.occupied(lengths, self.xp)] = items
         return batch
 
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
@@ -150,6 +149,11 @@ class NumPy(Adapter):
         if rows.dtype.kind == "T":
             return super().unstack(rows, axis)
         return list(self.xp.moveaxis(rows, axis, 0) if axis else rows)
+
+    def unstack_each(self, arrays: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
+        if axis or "T" in [array.dtype.kind for array in arrays]:
+            return super().unstack_each(arrays, axis)
+        return arrays
 
     def select(self, array: Any, key: int | slice, axis: int) -> Any:
         if isinstance(key, slice):

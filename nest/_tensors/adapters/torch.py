@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from nest._base.class_names import class_names
+from nest._base.extras import require
 from nest._dtypes.dtype import DType, as_dtype
 from nest._tensors.adapters.adapter import (
     Adapter,
@@ -23,6 +24,7 @@ from nest._tensors.spec import TensorSpec, Variety
 
 # Below this, a worker's batch is copied to shared memory in no time.
 _SHARED_FROM_BYTES = 1 << 16
+_MANY = 48
 
 
 class PyTorch(Adapter):
@@ -59,8 +61,8 @@ class PyTorch(Adapter):
         return True
 
     def to_numpy(self, array: Any) -> Any:
-        is_traced = self.xp._C._are_functorch_transforms_active()  # Within torch.func.
-        if array.is_meta or is_traced or "torch.FakeTensor" in class_names(type(array)):
+        is_fake = "torch.FakeTensor" in class_names(type(array))
+        if array.is_meta or is_fake or self._is_transforming():
             return None
         dtype = as_dtype(array.dtype)
         if _is_ml_dtype(dtype):
@@ -154,7 +156,21 @@ class PyTorch(Adapter):
         if batch.dtype is not dtype or type(batch) is not self.xp.Tensor:
             return None
         is_exact = not dtype.is_floating_point and not dtype.is_complex
-        return batch if is_exact or have_one_dtype(values) else None
+        if is_exact or (len(values) > _MANY and self._has_only_small_floats(batch, len(values))):
+            return batch
+        return batch if have_one_dtype(values) else None
+
+    def _has_only_small_floats(self, batch: Any, count: int) -> bool:
+        """Tell, if that is quicker than to read `count` dtypes, that no integer was rounded."""
+        is_cheap = batch.is_cpu and not batch.requires_grad and batch.numel() < 128 * count
+        if not is_cheap or batch.dtype is not self.xp.float32 or self._is_transforming():
+            return False
+        values = batch.numpy()
+        return bool(require("numpy").vdot(values, values) < (2.0**24) ** 2)
+
+    def _is_transforming(self) -> bool:
+        """Tell whether the call comes from within torch.func."""
+        return bool(self.xp._C._are_functorch_transforms_active())
 
     def ravel(self, arrays: Sequence[Any]) -> Any:
         return self.xp.cat([array.flatten() for array in arrays])
@@ -169,14 +185,16 @@ class PyTorch(Adapter):
                 else self.pad(array, Filling((shape[0], *inner), filling.value))
                 for array, shape in zip(arrays, shapes, strict=True)
             ]
-        lengths = [shape[0] for shape in shapes]
-        distinct = set(lengths)
-        gaps = [width - length for length in distinct]
-        fillers = self.full((sum(gaps), *inner), filling.value, arrays[0]).split_with_sizes(gaps)
-        filler_for = dict(zip(distinct, fillers, strict=True))
-        pieces = [None] * (2 * len(arrays))
-        pieces[filling.is_left :: 2] = arrays
-        pieces[not filling.is_left :: 2] = [filler_for[length] for length in lengths]
+        gaps = [width - shape[0] for shape in shapes]
+        distinct = list(set(gaps) - {0})  # An empty tensor would send cat down its slow path.
+        filler = arrays[0].new_full((sum(distinct), *inner), filling.value)
+        fillers = dict(zip(distinct, filler.split_with_sizes(distinct), strict=True))
+        pieces = []
+        for array, gap in zip(arrays, gaps, strict=True):
+            if not gap:
+                pieces.append(array)
+            else:
+                pieces += (fillers[gap], array) if filling.is_left else (array, fillers[gap])
         destination = self._destination((len(arrays) * width, *inner), arrays)
         return self.xp.cat(pieces, **destination).reshape(len(arrays), *filling.shape)
 
@@ -212,6 +230,14 @@ class PyTorch(Adapter):
     def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
         index = self.from_numpy(positions, arrays[0])  # A leaf on another device raises.
         return [array.index_select(axis, index) for array in arrays]
+
+    def take_checked(self, arrays: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
+        if type(indices) is not self.xp.Tensor or indices.ndim != 1:
+            return None
+        # On a GPU, an index out of range would end the process's use of it.
+        if not indices.is_cpu or not all([array.is_cpu for array in arrays]):  # noqa: C419
+            return None
+        return [array.index_select(axis, indices) for array in arrays]
 
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
         # One node of the autograd graph. Each slice would be one, with a gradient of full size.
