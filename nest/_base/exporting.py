@@ -74,10 +74,10 @@ class _Marks(dict[str, object]):
     """
 
     def __iter__(self) -> Iterator[str]:
-        return (name for name in super().__iter__() if name not in _FOR_FRAMEWORKS)
+        return (name for name in super().__iter__() if not name.startswith(_FOR_FRAMEWORKS))
 
     def keys(self) -> list[str]:  # type: ignore[override]
         return list(self)
 
 
-_FOR_FRAMEWORKS = ("autograph_info__", "_torchdynamo_inline", "_dynamo_marked_constant")
+_FOR_FRAMEWORKS = ("autograph_", "_torchdynamo_", "_dynamo_")

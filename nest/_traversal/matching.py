@@ -142,7 +142,7 @@ class Matching:
         if first.type is not other.type and first.family == other.family == "mapping":
             return []  # Each class has its own sort of context.
         pairs = [(label, a, found[label]) for label, a in expected.items() if label in found]
-        faults = [fault for pair in pairs if (fault := self._static_fault(*pair, index))]
+        faults = list(filter(None, [self._static_fault(*pair, index) for pair in pairs]))
         if first.type is other.type:
             unset = sorted(expected.keys() ^ found.keys())
             faults += [f"the {label} is set in only one of them" for label in unset]

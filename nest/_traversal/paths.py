@@ -54,6 +54,7 @@ def map_structure_with_path(
     return walker.map(func, structures, is_leaf, SAME_TYPES if check_types else ANY_TYPES, True)
 
 
+@traceable
 def get_at(
     structure: object, path: Path, *, is_leaf: IsLeaf = None, registry: Registry | None = None
 ) -> Any:

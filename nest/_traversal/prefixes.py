@@ -84,6 +84,7 @@ def map_structure_up_to(
     return walker.map(func, (shallow, *structures), is_leaf, matching, False)
 
 
+@traceable
 def broadcast_prefix(
     prefix: object,
     structure: object,

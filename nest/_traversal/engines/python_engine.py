@@ -70,7 +70,7 @@ class Walker:
         """Return what `structure` has at each leaf of `plan`; `whole` numbers any that may nest."""
         leaves: list[Any] = []
         pending = [structure]
-        for step, path in places(plan.steps()):
+        for step, path in places(plan.step_list):
             subtree = pending.pop()
             if step is None and (matching.up_to or len(leaves) in whole):
                 leaves.append(subtree)

@@ -31,6 +31,11 @@ class Plan:
     def steps(self) -> list[Step]:
         return list(self._steps)
 
+    @property
+    def step_list(self) -> list[Step]:
+        """`steps()` for `torch.compile`, which can read a C plan's attributes but call nothing."""
+        return self.steps()
+
     def paths(self) -> tuple[Path, ...]:
         return tuple(leaf_paths(self._steps))
 

@@ -17,6 +17,7 @@ from nest._traversal.layouts.source_text import source_text
 from nest._traversal.matching import SAME_TYPES, Matching
 from nest._traversal.plan import hashed_parts, step_path
 from nest._traversal.registry import DEFAULT, Registry, walker_of
+from nest._traversal.tracing import give_twin, traceable, traced_plan, twin_of
 
 _NO_LEAVES: frozenset[int] = frozenset()
 _NAMES = ("the layout", "the structure")
@@ -26,6 +27,7 @@ _UP_TO_SAME_TYPES = Matching(True, up_to=True, name=_NAMES)
 _UP_TO_ANY_TYPES = Matching(False, up_to=True, name=_NAMES)
 
 
+@traceable
 def flatten_with_layout(
     structure: object, *, is_leaf: IsLeaf = None, registry: Registry | None = None
 ) -> tuple[list[Any], Layout]:
@@ -44,7 +46,8 @@ def flatten_with_layout(
 
 def _containers(leaves: list[Any]) -> frozenset[int]:
     """Number the leaves that are containers, and were kept whole by request."""
-    return frozenset(itertools.compress(range(len(leaves)), map(DEFAULT.walker.is_nested, leaves)))
+    is_nested = walker_of(None).is_nested
+    return frozenset(itertools.compress(range(len(leaves)), map(is_nested, leaves)))
 
 
 def layout_of(plan: Plan, whole: Iterable[int] = ()) -> Layout:
@@ -153,6 +156,14 @@ class Layout(Opaque):
 
     def __deepcopy__(self, memo: object) -> Layout:
         return self
+
+
+# What torch.compile traces in place of the methods, whichever engine made the layout.
+_flatten, _flatten_up_to = twin_of(Layout.flatten), twin_of(Layout.flatten_up_to)
+give_twin(Layout.flatten, lambda *args, **options: _flatten(*args, **options))
+give_twin(Layout.flatten_up_to, lambda *args, **options: _flatten_up_to(*args, **options))
+give_twin(Layout.pack, lambda layout, leaves: traced_plan(plan_of(layout)).pack(leaves))
+give_twin(vars(Layout)["paths"].fget, lambda layout: traced_plan(plan_of(layout)).paths())
 
 
 def _hashing_error(plan: Plan, error: TypeError) -> StructureError:

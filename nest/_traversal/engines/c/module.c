@@ -120,6 +120,7 @@ static PyMethodDef plan_methods[] = {
 };
 
 static PyGetSetDef plan_getset[] = {
+    {"step_list", (getter)plan_steps, NULL, NULL, NULL},
     {"num_leaves", (getter)plan_num_leaves, NULL, NULL, NULL},
     {NULL, NULL, NULL, NULL, NULL},
 };
