@@ -13,10 +13,9 @@ from typing import Any, TypeVar
 
 from nest._base.errors import locate
 from nest._base.exporting import mark
-from nest._traversal.engines.python_engine import Walker
+from nest._traversal.engines.python_engine import Walker, walk
 from nest._traversal.engines.python_plan import Plan
 from nest._traversal.kinds.kind import Kind
-from nest._traversal.nesting import check_nesting
 from nest._traversal.registry import Registry, default_registry, walker_of, walker_with
 from nest._traversal.table import Table
 
@@ -138,17 +137,17 @@ def _call_untraced(function: Callable[..., object], *args: Any, **options: Any) 
     return True
 
 
-_check_nesting = _without_twin(check_nesting)
+_plain_walk = _without_twin(walk)
 
 
-def _check_nesting_twin(ancestors: list[Any], container: object) -> None:
-    """Every walk on the Python engine comes here, even if nest's own function was compiled."""
+def _walk_twin(*args: Any, **options: Any) -> Any:
+    """Dynamo meets no other twin if it is given one of nest's own functions to compile."""
     _stop_old_dynamo()
-    _check_nesting(ancestors, container)
+    return _plain_walk(*args, **options)
 
 
 give_twin(walker_of, _on_python_engine(walker_of))
 give_twin(walker_with, _on_python_engine(walker_with))
-give_twin(check_nesting, _check_nesting_twin)
+give_twin(walk, _walk_twin)
 # So that an error is raised again eagerly, with its path. Dynamo crashes on what this does to one.
 _graph_break(locate)

@@ -4,6 +4,8 @@ import functools
 import pytest
 import torch
 from corpus import KINDS, Data, Point, nested
+from manual import run_page
+from programs import ROOT
 
 import nest
 from nest.compat import dm_tree, tf_nest
@@ -13,7 +15,8 @@ needs_tracing = pytest.mark.skipif(not IS_TRACED, reason="fullgraph=True needs P
 
 TRACED = [
     *("list", "tuple", "namedtuple", "typed namedtuple", "dict", "int keys"),
-    *("OrderedDict", "defaultdict", "dataclass", "slotted dataclass", "static field"),
+    *(["OrderedDict"] if torch.__version__ >= "2.13" else []),
+    *("defaultdict", "dataclass", "slotted dataclass", "static field"),
     *("attrs", "unslotted attrs", "registered", "dict subclass"),
 ]
 
@@ -133,6 +136,8 @@ def test_deep_nests_are_traced():
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if not (IS_TRACED and kind in TRACED)])
 def test_any_container_gives_the_eager_result(kind):
+    if kind == "SortedDict" and torch.__version__ < "2.7":
+        pytest.skip("PyTorch miscompiles its constructor, with or without nest")
     check(negated, container(kind))
 
 
@@ -197,3 +202,9 @@ def test_gradients_flow_through_a_compiled_map():
     x = collections.OrderedDict(w=torch.ones(2, requires_grad=True))
     torch.compile(step, backend="aot_eager")(x)["w"].sum().backward()
     assert x["w"].grad.tolist() == [3, 3]
+
+
+@needs_tracing
+def test_the_manuals_examples_run():
+    failed, attempted = run_page(ROOT / "docs/compiling.md")
+    assert attempted and not failed

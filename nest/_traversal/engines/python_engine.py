@@ -40,28 +40,28 @@ class Walker:
         return look_up(self.table, structure, path, is_leaf)
 
     def flatten(self, structure: Any, is_leaf: IsLeaf) -> list[Any]:
-        return _walk(self.table, (structure,), is_leaf, SAME_TYPES, None)
+        return walk(self.table, (structure,), is_leaf, SAME_TYPES, None)
 
     def flatten_with_path(self, structure: Any, is_leaf: IsLeaf) -> list[tuple[Path, Any]]:
         steps: list[Step] = []
-        leaves = _walk(self.table, (structure,), is_leaf, SAME_TYPES, steps)
+        leaves = walk(self.table, (structure,), is_leaf, SAME_TYPES, steps)
         return list(zip(leaf_paths(steps), leaves, strict=True))
 
     def flatten_up_to(
         self, guide: Any, structure: Any, is_leaf: IsLeaf, matching: Matching
     ) -> list[Any]:
         """Return what `structure` has at each leaf of `guide`."""
-        return _walk(self.table, (guide, structure), is_leaf, matching, None)[1::2]
+        return walk(self.table, (guide, structure), is_leaf, matching, None)[1::2]
 
     def match(self, structures: Row, is_leaf: IsLeaf, matching: Matching) -> None:
-        _walk(self.table, structures, is_leaf, matching, None)
+        walk(self.table, structures, is_leaf, matching, None)
 
     def plan(
         self, structures: Row, is_leaf: IsLeaf, matching: Matching, keep_extras: bool
     ) -> tuple[list[Any], Plan]:
         """Return the structures' leaves, row after row, and the plan of the first structure."""
         steps: list[Step] = []
-        leaves = _walk(self.table, structures, is_leaf, matching, steps, keep_extras)
+        leaves = walk(self.table, structures, is_leaf, matching, steps, keep_extras)
         return leaves, Plan(steps)
 
     def follow(
@@ -103,7 +103,7 @@ class Walker:
     ) -> Any:
         """With `matching.up_to`, the first structure shapes the result, but is not passed."""
         steps: list[Step] = []
-        leaves = _walk(self.table, structures, is_leaf, matching, steps, True)
+        leaves = walk(self.table, structures, is_leaf, matching, steps, True)
         width = len(structures)
         skipped = 1 if matching.up_to else 0
         columns = [leaves] if width == 1 else [leaves[at::width] for at in range(skipped, width)]
@@ -121,11 +121,11 @@ class Walker:
     def rewrite(self, structure: Any, visit: Visit) -> Any:
         """Put `visit(path, subtree)` in each subtree's place, parents first, unless it is ENTER."""
         steps: list[Step] = []
-        leaves = _walk(self.table, (structure,), None, SAME_TYPES, steps, True, visit)
+        leaves = walk(self.table, (structure,), None, SAME_TYPES, steps, True, visit)
         return rebuild(steps, leaves)
 
 
-def _walk(
+def walk(
     table: Table,
     structures: Row,
     is_leaf: IsLeaf,
