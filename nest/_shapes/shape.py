@@ -27,7 +27,10 @@ def as_sizes(dims: Any) -> Sizes | None:
         if isinstance(dims, TensorShape):
             return dims._sizes
         if _TENSORFLOWS in class_names(type(dims)):
-            return None if dims.rank is None else tuple(dims.as_list())
+            try:
+                return tuple(dims.as_list())
+            except ValueError:  # The rank is unknown.
+                return None
         if _is_no_vector(dims):
             raise TypeError(f"A shape is a sequence of sizes, not {format_value(dims)}.")
         if not hasattr(dims, "__iter__") or getattr(dims, "shape", None) == ():

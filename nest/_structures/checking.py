@@ -55,23 +55,20 @@ def check(
 def _all_fit(
     specs: Iterable[TensorSpec], leaves: Sequence[Any], sizes: dict[str, int], same_kind: bool
 ) -> bool:
-    cls, known = None, None
+    cls: type | None = None
+    own_dtype = dtype = None  # the latest, which the next leaf often has too
     for spec, leaf in zip(specs, leaves):  # noqa: B905 - the keyword makes zip slow to start
         if type(leaf) is not cls:
             cls = type(leaf)
-            known = recognise(cls)
+            adapter, usual = recognise(cls) or (None, _DENSE)
         try:
             # Most leaves are dense arrays of the very dtype, which need not be described.
-            if (
-                known
-                and spec.variety is _DENSE
-                and known[0].variety(leaf, known[1]) is _DENSE
-                and as_dtype(leaf.dtype) is spec.dtype
-                and isinstance(shape := leaf.shape, tuple)
-                and _bind(spec, shape, sizes)
-            ):
-                continue
-        except (TypeError, RuntimeError):  # A lazy module's parameter has no shape yet.
+            if adapter and spec.variety is _DENSE and adapter.variety(leaf, usual) is _DENSE:
+                if (found := leaf.dtype) is not own_dtype:
+                    own_dtype, dtype = found, as_dtype(found)
+                if dtype is spec.dtype and _bind(spec, leaf.shape, sizes):
+                    continue
+        except (TypeError, ValueError, RuntimeError):  # Not every tensor has a shape yet.
             pass
         if not _fits(spec, leaf, sizes, same_kind):
             return False
@@ -87,7 +84,7 @@ def _fits(spec: TensorSpec, leaf: object, sizes: dict[str, int], same_kind: bool
     return is_alike and (found.sizes is None or _bind(spec, found.sizes, sizes))
 
 
-def _bind(spec: TensorSpec, shape: tuple[Any, ...], sizes: dict[str, int]) -> bool:
+def _bind(spec: TensorSpec, shape: Sequence[Any], sizes: dict[str, int]) -> bool:
     """Tell whether `shape` is plain and fits, and note the sizes that it gives to names."""
     declared, names = spec.sizes, spec.names
     if declared is None or len(declared) != len(shape):

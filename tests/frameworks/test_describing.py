@@ -310,6 +310,7 @@ def test_describe_sees_sharing_across_frameworks_and_invents_none():
         ((variable, variable), 4),
         ((array, array + 0), 8),
         (torch.ones(4).chunk(2), 4),
+        (freed, 8),
     ):
         text = str(nest.describe(pair))  # Printing a freed tensor would crash pytest.
         assert f" {count} elements" in text
