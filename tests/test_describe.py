@@ -65,6 +65,7 @@ def test_is_leaf_and_a_registry_keep_containers_whole(registry):
     for options in ({"is_leaf": lambda x: isinstance(x, Point)}, {"registry": registry}):
         lines = str(nest.describe(value, **options)).splitlines()
         assert [line.split()[1:3] for line in lines[1:-1]] == [["p", "Point"], ["ids", "int64"]]
+    assert "int64  (1, 2)" in str(nest.describe(((1, 2),), is_leaf=lambda x: True))
 
 
 def test_tied_weights_are_counted_once_where_they_are_first_shown():

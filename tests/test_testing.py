@@ -180,6 +180,16 @@ def test_is_leaf_and_a_registry_decide_what_is_compared_whole(check, registry):
                 check(wrap(np.ones(2)), wrap(np.zeros(2)), **options)
 
 
+def test_tuples_kept_whole_are_one_array_if_their_rows_are_even():
+    def is_tuple(subtree):
+        return isinstance(subtree, tuple)
+
+    assert_equal(((1, 0), [0, 1]), np.eye(2), is_leaf=is_tuple)
+    for other in (((1, 0), (0,)), ((1, 0), (0, None))):
+        with pytest.raises(AssertionError, match="has a tuple"):
+            assert_equal(other, np.eye(2), is_leaf=is_tuple)
+
+
 def test_objects_whose_equality_fails_are_refused_with_a_remedy():
     with pytest.raises(TypeError, match="register_node"):
         assert_equal(*(types.SimpleNamespace(x=np.ones(2)) for _ in "ab"))

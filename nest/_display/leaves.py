@@ -13,6 +13,7 @@ from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.describing import describe_value
 from nest._tensors.python_values import is_tensor_list
 from nest._tensors.spec import TensorSpec, Variety, shape_text
+from nest._tensors.whole_lists import as_tensor_list
 
 _PLAIN = (bool, int, float, complex, str, bytes)
 # No real array has more, and the totals must stay within the floats.
@@ -35,6 +36,7 @@ def facts_of(leaf: Any) -> Facts:
     if any(cls is plain for plain in _PLAIN):
         return Facts(type_name(cls), clip(format_value(leaf), 40))
     with contextlib.suppress(Exception):
+        leaf = as_tensor_list(leaf)
         spec = schema_of(leaf).specs[0] if issubclass(cls, HasSchema) else describe_value(leaf)
         return Facts("None") if spec.variety == Variety.NONE else _tensor_facts(leaf, spec)
     return Facts(type_name(cls))

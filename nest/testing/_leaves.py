@@ -14,7 +14,6 @@ from nest._base.wording import format_key, format_value, type_name
 from nest._dtypes.dtype import as_dtype
 from nest._tensors.adapters import recognise
 from nest._tensors.describing import describe_value
-from nest._tensors.python_values import is_python_tensor
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, phrase
 from nest._traversal.core import is_nested
 from nest._traversal.differences import find_differences
@@ -22,7 +21,7 @@ from nest._traversal.matching import SAME_TYPES
 from nest._traversal.registry import Registry, walker_of
 from nest.testing._elements import Tolerance, agreement, numbers_agree
 from nest.testing._labels import bare, has_own_operators, is_array_like, labels_agree, result_of
-from nest.testing._parts import blanked, in_numpy, mask_of, parts_of, unmasked
+from nest.testing._parts import blanked, in_numpy, mask_of, parts_of, python_in_numpy, unmasked
 
 
 class Comparison(NamedTuple):
@@ -47,9 +46,10 @@ class Comparison(NamedTuple):
     def _fault(self, a: Any, b: Any) -> str | None:
         if not _is_tensor(a) and not _is_tensor(b):
             return self._object_fault(a, b)
-        if all(_is_tensor(leaf) or is_python_tensor(leaf) for leaf in (a, b)):
-            return self._tensor_fault(a, b)
-        return _contrast(format_value(a), format_value(b))
+        x, y = (leaf if _is_tensor(leaf) else python_in_numpy(leaf) for leaf in (a, b))
+        if x is None or y is None:
+            return _contrast(format_value(a), format_value(b))
+        return self._tensor_fault(x, y, self.tolerance is None and x is a and y is b)
 
     def _object_fault(self, a: Any, b: Any) -> str | None:
         if a is b:
@@ -98,9 +98,7 @@ class Comparison(NamedTuple):
             return _contrast(phrase(describe_value(x)), phrase(describe_value(y)))
         return self._element_fault(x, y) or self._label_fault(a, b)
 
-    def _tensor_fault(self, a: Any, b: Any) -> str | None:
-        needs_dtype = self.tolerance is None and _is_tensor(a) and _is_tensor(b)
-        a, b = (leaf if _is_tensor(leaf) else in_numpy(leaf) for leaf in (a, b))
+    def _tensor_fault(self, a: Any, b: Any, needs_dtype: bool) -> str | None:
         x, y = describe_value(a), describe_value(b)
         if _outline(x) != _outline(y) or (needs_dtype and x.dtype != y.dtype):
             return _contrast(phrase(x), phrase(y))

@@ -11,6 +11,7 @@ from nest._tensors.ragged import concrete_partitions, ragged_parts
 from nest._tensors.sparse import as_sparse, concrete_layout
 from nest._tensors.spec import Variety
 from nest._tensors.tensor_array import TensorArray
+from nest._tensors.whole_lists import as_tensor_list
 
 
 class Part(NamedTuple):
@@ -45,18 +46,25 @@ def _element(array: Any, index: int) -> Any:
 
 def in_numpy(value: Any) -> Any:
     """Return a dense value as a NumPy array. A subclass of NumPy's stays what it is."""
-    numpy = require("numpy")
-    if isinstance(value, numpy.ndarray):
+    if isinstance(value, require("numpy").ndarray):
         return value
-    if is_python_tensor(value):
-        tensor = read_python_tensor(value)
-        try:
-            return tensor.to_numpy()
-        except TypeError:  # No dtype holds them all.
-            return numpy.array(tensor.scalars, object).reshape(tensor.sizes)
     if (array := adapter_of(value).comparable(value)) is None:
         raise TypeError("Cannot compare a tensor whose value is not known yet.")
     return array
+
+
+def python_in_numpy(value: Any) -> Any:
+    """Return a Python scalar, or even rows of them, as an array; None for anything else."""
+    if not is_python_tensor(value := as_tensor_list(value)):
+        return None
+    try:
+        tensor = read_python_tensor(value)
+    except TypeError:
+        return None
+    try:
+        return tensor.to_numpy()
+    except TypeError:  # No dtype holds them all.
+        return require("numpy").array(tensor.scalars, object).reshape(tensor.sizes)
 
 
 def mask_of(array: Any) -> Any:
