@@ -86,7 +86,7 @@ def test_a_slip_gets_its_remedy(slip, remedy):
 
 @pytest.mark.parametrize(
     "value",
-    [np.timedelta64(3), np.array("3"), bytearray(b"3"), np.zeros((0, 2), int), [np.ones(1)]],
+    [np.timedelta64(3, "ns"), np.array("3"), bytearray(b"3"), np.zeros((0, 2), int), [np.ones(1)]],
 )
 def test_what_merely_converts_to_integers_is_no_shape(value):
     with pytest.raises(TypeError, match=r"A (dimension|shape) is"):
