@@ -16,12 +16,12 @@ from timing import summarize
 SLOWDOWNS = {}
 # Each race returns {cell: how many times faster nest is than the cell's fastest peer}.
 RACES = {
+    "batching": batching.main,  # First, since its DataLoaders fork.
     "core": lambda: traversal.core(SLOWDOWNS),
     "functions": traversal.toolkit,
     "containers": traversal.containers,
     "adopted": adopted.main,
     "structures": structures.main,
-    "batching": batching.main,
 }
 PARTS = RACES | {"scaling": scaling.main, "import": importing.main}
 TOTALS = {

@@ -90,7 +90,9 @@ __all__ = [
     "register_leaf",
     "register_node",
     "replace_at",
+    "split",
     "stack",
+    "take",
     "to_path_dict",
     "transpose_structure",
     "traverse",
@@ -106,7 +108,7 @@ if _typing.TYPE_CHECKING:
     from nest import dtypes as dtypes
     from nest import tensor_shape as tensor_shape
     from nest import testing as testing
-    from nest._batching.public import concatenate, pad_and_stack, ravel, stack, unstack
+    from nest._batching.public import concatenate, pad_and_stack, ravel, split, stack, take, unstack
     from nest._display.describing import describe
     from nest._dtypes.dtype import DType
     from nest._shapes.dimension import Dimension
@@ -132,7 +134,9 @@ else:
         "pad_and_stack": "_batching.public",
         "ravel": "_batching.public",
         "concatenate": "_batching.public",
+        "split": "_batching.public",
         "stack": "_batching.public",
+        "take": "_batching.public",
         "unstack": "_batching.public",
         "describe": "_display.describing",
         "DType": "_dtypes.dtype",

@@ -9,7 +9,16 @@ from hypothesis import strategies as st
 import nest
 from nest._batching import shortcuts
 
-SHORTCUTS = "stack pad_and_stack concatenate pad_and_concatenate unstack take split ravel".split()
+SHORTCUTS = [
+    "stack",
+    "pad_and_stack",
+    "concatenate",
+    "pad_and_concatenate",
+    "unstack",
+    "take",
+    "split",
+    "ravel",
+]
 NUMBERS = {
     "bool": [False, True],
     "uint8": [0, 1, 255],
@@ -20,7 +29,20 @@ NUMBERS = {
     "float32": [0.25, np.nan, -3e38],
     "float64": [0.1, 1e300, 2.0],
 }
-ODDITIES = [None, "a", "b\0", b"c", 2**63, 1j, [], [[]], [1, 0.5], [[1], [2, 3]], {"k": 1}, Ellipsis]
+ODDITIES = [
+    None,
+    "a",
+    "b\0",
+    b"c",
+    2**63,
+    1j,
+    [],
+    [[]],
+    [1, 0.5],
+    [[1], [2, 3]],
+    {"k": 1},
+    Ellipsis,
+]
 
 
 @contextlib.contextmanager
@@ -87,7 +109,9 @@ def calls(draw, name, forms, xps):
     if name == "pad_and_stack":
         shape = draw(st.sampled_from([None, None, None, [2], [4, None], [None, 3]]))
         side, multiple = draw(st.sampled_from(["left", "right"])), draw(st.sampled_from([None, 2]))
-        return lambda: nest.pad_and_stack(nests, padding, shape, side=side, multiple_of=multiple, xp=xp)
+        return lambda: nest.pad_and_stack(
+            nests, padding, shape, side=side, multiple_of=multiple, xp=xp
+        )
     if name == "concatenate":
         return lambda: nest.concatenate(nests, axis, padding_values=padding)
     if name == "unstack":
