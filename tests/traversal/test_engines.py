@@ -106,7 +106,10 @@ def test_the_environment_chooses_the_engine(setting, engine):
 
 def test_the_c_primitives_refuse_calls_that_nest_would_never_make():
     walker = REGISTRIES[1]._walker
-    names = {name for name in vars(python_engine.Walker) if name[0] != "_"} - {"is_nested"}
+    names = {name for name in vars(python_engine.Walker) if name[0] != "_"} - {
+        "is_nested",
+        "allocate",
+    }
     for primitive in (getattr(walker, name) for name in names):
         with pytest.raises(SystemError):
             primitive()

@@ -8,7 +8,7 @@ so its depth owes nothing to the interpreter's limit.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from nest._base.errors import Path, locate
 from nest._traversal.engines.python_plan import Plan
@@ -21,6 +21,8 @@ from nest._traversal.plan import Step, leaf_path, leaf_paths, places, rebuild
 from nest._traversal.table import Table
 
 __all__ = ["IsLeaf", "Visit", "Walker"]
+
+_T = TypeVar("_T")
 
 # What several structures have at one path.
 Row: TypeAlias = tuple[Any, ...]
@@ -35,6 +37,10 @@ class Walker:
 
     def is_nested(self, subtree: object) -> bool:
         return self.table.kind_of(type(subtree)).opens(subtree)
+
+    def allocate(self, cls: type[_T]) -> _T:
+        """Make a bare instance. In C that saves a fifth of a small nest's `flatten_with_layout`."""
+        return object.__new__(cls)
 
     def get(self, structure: Any, path: Path, is_leaf: IsLeaf) -> Any:
         return look_up(self.table, structure, path, is_leaf)

@@ -38,7 +38,7 @@ def flatten_with_layout(
     """
     walker = DEFAULT.walker if registry is None else walker_of(registry)
     leaves, plan = walker.plan((structure,), is_leaf, SAME_TYPES, False)
-    layout = object.__new__(Layout)
+    layout = walker.allocate(Layout)
     layout._plan = plan
     layout._whole = _NO_LEAVES if is_leaf is None and registry is None else _containers(leaves)
     return leaves, layout

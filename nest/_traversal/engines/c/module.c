@@ -78,6 +78,7 @@ walker_table(Walker *walker, void *Py_UNUSED(closure))
 
 static PyMethodDef walker_methods[] = {
     {"is_nested", (PyCFunction)walker_is_nested, METH_O, NULL},
+    {"allocate", (PyCFunction)walker_allocate, METH_O, NULL},
     WALKER_METHOD(flatten),
     WALKER_METHOD(flatten_with_path),
     WALKER_METHOD(flatten_up_to),

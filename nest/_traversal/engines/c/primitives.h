@@ -57,6 +57,15 @@ walker_is_nested(Walker *walker, PyObject *subtree)
     return result;
 }
 
+static PyObject *
+walker_allocate(Walker *walker, PyObject *cls)
+{
+    PyTypeObject *type = (PyTypeObject *)cls;
+    if (!is_well_called(PyType_Check(cls) && type->tp_new == PyBaseObject_Type.tp_new))
+        return NULL;
+    return type->tp_new(type, walker->engine->no_arguments, NULL);
+}
+
 PRIMITIVE(flatten) /* (structure, is_leaf) */
 {
     int options = KEEP_LEAVES | KEYS_CAN_WAIT;
