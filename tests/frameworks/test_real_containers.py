@@ -2,6 +2,7 @@
 
 import collections
 import io
+import pickle
 
 import addict
 import attrs
@@ -331,3 +332,90 @@ def test_the_drop_ins_rebuild_as_rightly(sample, module):
 @pytest.mark.parametrize("make", REFUSED.values(), ids=REFUSED)
 def test_what_cannot_be_rebuilt_is_refused(make):
     laws.check_refused(make())
+
+
+def labelled(rows):
+    ids = tensordict.NonTensorStack(*"xyz"[:rows]) if rows else "none"
+    entries = {"a": torch.ones(rows, 2), "next": {"b": torch.ones(rows)}, "empty": {}, "ids": ids}
+    return TensorDict({**entries, "task": "walk"}, [rows], names=["time"])
+
+
+@pytest.mark.parametrize(
+    ("func", "batch_size", "names"),
+    [
+        (lambda x: x * 2, [3], ["time"]),
+        (lambda x: x.unsqueeze(-1), [3], ["time"]),
+        (lambda x: x[:2], [2], ["time"]),
+        (lambda x: x[:0], [0], ["time"]),
+        (lambda x: x[0], [], []),
+        (lambda x: torch.stack([x] * 5), [5, 3], [None, "time"]),
+        (torch.sum, [], []),
+    ],
+)
+def test_a_batch_keeps_its_size_or_takes_the_new_one(func, batch_size, names):
+    batch = labelled(3).exclude("ids")
+    step = Transition(batch["a"], batch["next", "b"], batch_size=[3], names=["time"])
+    for each in (batch, step):
+        result = nest.map_structure(func, each, only=torch.Tensor)
+        leaves, layout = nest.flatten_with_layout(result)[0], nest.flatten_with_layout(each)[1]
+        for rebuilt in (result, pickle.loads(pickle.dumps(layout)).pack(leaves)):
+            assert (list(rebuilt.batch_size), rebuilt.names) == (batch_size, names)
+            assert rebuilt.get_non_tensor("task") == "walk"
+    assert list(nest.map_structure(func, batch, only=torch.Tensor)["empty"].shape) == batch_size
+
+
+def test_a_tensor_dict_without_rows_still_has_its_leaves():
+    paths = [path for path, _ in nest.flatten_with_path(labelled(0))]
+    assert paths == [("a",), ("ids",), ("next", "b"), ("task",)]
+
+
+def test_a_tensor_dict_follows_its_tensors_to_another_device():
+    moved = nest.map_structure(lambda x: x.to("meta"), TensorDict({"a": tensor(1)}, [3], "cpu"))
+    assert moved.device == moved["a"].device == torch.device("meta")
+
+
+def test_a_tensor_dict_holds_other_leaves_as_they_are_but_refuses_other_arrays():
+    batch = labelled(3)
+    assert nest.map_structure(len, batch)["next", "b"] == 3
+    joined = nest.combine(*nest.partition(torch.is_tensor, batch))
+    assert repr(joined) == repr(batch) and joined[1]["ids"] == "y"
+    with pytest.raises(nest.StructureError, match="cannot hold an ndarray as a tensor"):
+        nest.map_structure(torch.Tensor.numpy, batch, only=torch.Tensor)
+    with pytest.raises(nest.StructureError, match="Cannot rebuild the TensorDict"):
+        nest.map_structure(lambda x: x[:2], batch, only=torch.Tensor)  # Three ids, for two rows.
+
+
+def test_a_lazy_stack_of_members_with_different_keys_is_refused():
+    members = [TensorDict({"a": tensor(1)}, [3]), TensorDict({"a": tensor(1), "b": tensor(2)}, [3])]
+    laws.check_refused(tensordict.lazy_stack(members))
+
+
+def test_a_tensorclass_is_rebuilt_without_its_post_init():
+    @tensordict.tensorclass
+    class Scaled:
+        x: torch.Tensor
+
+        def __post_init__(self):
+            self.x = self.x * 10
+
+    assert (
+        nest.map_structure(torch.neg, Scaled(torch.ones(2), batch_size=[2])).x.tolist() == [-10] * 2
+    )
+
+
+def test_a_sample_batch_counts_and_slices_its_new_rows():
+    batch = SampleBatch({"obs": np.arange(4), "seq_lens": [2, 2]})
+    assert batch[2:]["obs"].tolist() == [2, 3]  # This fills its map of where sequences start.
+    result = nest.pack_sequence_as(batch, [np.arange(3), np.array([1, 2])])
+    assert (len(result), result[1:]["obs"].tolist()) == (3, [1, 2])
+
+
+def test_a_typed_config_refuses_a_leaf_that_it_would_convert():
+    with pytest.raises(nest.StructureError, match="converts what is put at 'a'"):
+        nest.map_structure(str, omegaconf.OmegaConf.structured(Schema(1, 2)))
+
+
+def test_a_config_keeps_an_interpolation_whose_value_was_left_alone():
+    config = omegaconf.OmegaConf.create({"rate": 0.5, "copy": "${rate}", "steps": 1})
+    result = nest.replace_at(config, ("steps",), 2)
+    assert omegaconf.OmegaConf.to_container(result) == {"rate": 0.5, "copy": "${rate}", "steps": 2}

@@ -6,6 +6,7 @@ import copy
 import dataclasses
 import pickle
 import threading
+import types
 
 import attrs
 import pytest
@@ -344,6 +345,15 @@ def test_what_cannot_be_rebuilt_is_refused(container):
     laws.check_refused(container)
 
 
+def test_a_dict_that_counts_rows_takes_leaves_that_have_none():
+    class Unnamed(Rows):
+        __init__ = dict.__init__
+
+    for batch in (Rows("n", a="xyz"), Unnamed(a="xyz")):
+        assert nest.flatten_with_path(nest.map_structure(len, batch)) == [(("a",), 3)]
+        assert len(nest.map_structure(double, batch)) == 6
+
+
 def test_a_count_of_rows_that_would_go_stale_is_refused():
     class Named(CountedRows):
         def __init__(self, name, columns):
@@ -366,6 +376,23 @@ def test_a_constructor_does_not_take_the_inputs_children_away():
     original.name = "root"
     result = nest.map_structure(lambda x: Leaf(2), original)
     assert result.name == "root" and result[0].parent is result and original[0].parent is original
+
+
+@pytest.mark.parametrize("base", [list, Chain])
+def test_an_owner_is_kept_and_not_told_of_the_copy(base):
+    class Owned(base):
+        def __init__(self, items, owner=None):
+            super().__init__(items)
+            self.owner = owner
+            if owner:
+                owner.weights.extend(items)
+
+        def append(self, item):
+            raise NotImplementedError
+
+    owner = types.SimpleNamespace(weights=[])
+    result = nest.map_structure(double, Owned([Leaf(1)], owner))
+    assert result.owner is owner and (list(result), owner.weights) == ([2], [1])
 
 
 def test_a_descriptor_that_stores_in_the_instance_needs_no_constructor():

@@ -169,7 +169,7 @@ class _Constructed(Remade):
                 setattr(node, name, fields[name])
         found = self.split(node)
         for name, child in zip(found.keys, found.children, strict=True):
-            if name in fields and not alike(child, fields[name], (node, node)):
+            if name in fields and not alike(child, fields[name]):
                 reason = f"it has a store of its own, and calling it changes the field {name!r}"
                 raise cannot_rebuild(model.type, reason)
         return node

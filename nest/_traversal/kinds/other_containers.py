@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import abc
+from types import MappingProxyType
 from typing import Any
 
 from nest._base.errors import StructureError
@@ -13,7 +14,7 @@ from nest._traversal.kinds.construction import call_type, cannot_rebuild
 from nest._traversal.kinds.inspection import detached
 from nest._traversal.kinds.kind import MISSING, Kind, Node
 from nest._traversal.kinds.mappings import AnyMapping, StandardMapping, in_order
-from nest._traversal.kinds.remaking import Remade
+from nest._traversal.kinds.remaking import Remade, length_of
 
 
 class OtherMapping(Remade, AnyMapping):
@@ -65,6 +66,8 @@ _DICT_KEYS = type(dict[Any, Any]().keys())
 
 
 def _view(mapping: Any) -> abc.Iterable[Any]:
+    if type(mapping) is MappingProxyType:  # torch.compile cannot trace the general way.
+        return mapping.keys()
     # From the class, since an item named "keys" may be an attribute too.
     keys = getattr(type(mapping), "keys", None)
     return mapping if keys is None else keys(mapping)  # type: ignore[no-any-return]
@@ -117,18 +120,13 @@ class RowsMapping(OtherMapping):
         node = self._standard.build(cls, keys, context, state, list(children))
         try:
             is_right = all(node[key] is child for key, child in zip(keys, children, strict=True))
-            rows = len(node)
         except Exception:  # It stores its items otherwise, or needs what a layout has dropped.
             return None
         # A count of rows that is kept in an attribute would now be stale.
-        if original is not None and rows == len(original) != len(keys):
-            is_right = is_right and _sizes(children) == _sizes(self.split(original).children)
+        if original is not None and length_of(node) == length_of(original) != len(keys):
+            old = self.split(original).children
+            is_right = is_right and list(map(length_of, children)) == list(map(length_of, old))
         return node if is_right else None
-
-
-def _sizes(children: abc.Iterable[Any]) -> list[int | None]:
-    has_rows = (child if getattr(child, "shape", True) else None for child in children)
-    return [len(child) if isinstance(child, abc.Sized) else None for child in has_rows]
 
 
 class FrozenDictSubclass(OtherMapping):

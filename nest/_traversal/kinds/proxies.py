@@ -44,12 +44,11 @@ def _declared_class(proxy: object) -> type:
 def _own_attributes(proxy: Any) -> dict[str, Any]:
     """Return the proxy's own attributes, less those that lead to what it wraps."""
     wrapped, state = proxy.__wrapped__, getattr(proxy, "__self_dict__", {})
+    children = [part for part in parts(wrapped) if not is_atom(part)]
     return {
         name: value
         for name, value in state.items()
-        if name.startswith("_self_")
-        and value is not wrapped
-        and not holds(value, [part for part in parts(wrapped) if not is_atom(part)], proxy)
+        if name.startswith("_self_") and value is not wrapped and not holds(value, children, proxy)
     }
 
 
@@ -80,7 +79,7 @@ class Wrapped(Kind):
             raise cannot_rebuild(self._proxy_class, "calling it gave a proxy of something else")
         for name, value in attributes.items():
             made = getattr(proxy, "__self_dict__", {}).get(name)
-            if is_atom(made) or not any(True for _ in parts(made)):  # Else it follows the children.
+            if not parts(made):  # Else it follows the children.
                 setattr(proxy, name, detached(value))
         return proxy
 

@@ -17,7 +17,7 @@ from nest._base.wording import format_value
 from nest._traversal.equality import INCOMPARABLE
 from nest._traversal.kinds.attributes import Attributes, class_attribute
 from nest._traversal.kinds.construction import cannot_rebuild, is_written_in_c
-from nest._traversal.kinds.inspection import alike, detached, holds, is_atom, parts
+from nest._traversal.kinds.inspection import Comparison, alike, detached, holds, is_atom, parts
 from nest._traversal.kinds.kind import Kind, Node
 
 _UNSET: Any = object()
@@ -52,10 +52,12 @@ class Remade(Kind):
         state = self._state(original)
         required = self._arguments(state, optional=False)
         node = self.construct(model, required)
-        made = self._state(node)
+        made, comparison = self._state(node), Comparison(original, node)
         for name, value in state.items():
             found = made.get(name, _UNSET)
-            if not (_are_stores(value, found, children) or alike(value, found, (original, node))):
+            if value is found or _are_stores(value, found, keys, children):
+                continue
+            if not comparison.alike(value, found):
                 return self._with_settings(model, original, node, required)
         return node
 
@@ -65,33 +67,34 @@ class Remade(Kind):
         old = self.split(original)
         # A constructor that makes itself the parent of its children would take them away.
         is_parent = any(part is original for child in old.children for part in parts(child))
-        twin = node if is_parent else self.construct(old, required)
-        if optional := self._arguments(self._differences(original, twin), optional=True):
+
+        def differences(node: Any, arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+            twin = node if is_parent else self.construct(old, arguments)
+            self.split(twin)  # Reading may fill caches.
+            return twin, self._differences(original, twin)
+
+        twin, lost = differences(node, required)
+        if optional := self._arguments(lost, optional=True):
             node = self.construct(model, required | optional)
-            twin = node if is_parent else self.construct(old, required | optional)
-        children, _ = self.split(node).children, self.split(twin)  # Reading may fill caches.
-        lost = self._differences(original, twin)
+            twin, lost = differences(node, required | optional)
+        if not lost:
+            return node
+        children = self.split(node).children
         made, twinned = self._state(node), self._state(twin)
-        stores = [
-            name
-            for name in lost
-            if name in (_ITEMS, _LENGTH)
-            or not alike(made.get(name), twinned.get(name), (node, twin), if_opaque=True)
-        ]
-        if stores and not is_parent and _are_unequal(twin, original):
-            raise cannot_rebuild(model.type, "it holds more than the children that it shows")
-        settings = {
-            name: value
-            for name, value in lost.items()
-            if name not in stores
-            and (
-                not holds(value, old.children, original)
-                or holds(twinned.get(name), old.children, twin)
-            )
-        }
+        alike_so_far = Comparison(node, twin, if_opaque=True).alike
+        settings = {}
+        for name, value in lost.items():
+            if name in (_ITEMS, _LENGTH) or not alike_so_far(made.get(name), twinned.get(name)):
+                # It follows from the children. It may differ by no more than its history.
+                if not is_parent and _are_unequal(twin, original):
+                    raise cannot_rebuild(model.type, "it holds more than the children it shows")
+            elif holds(twinned.get(name), old.children, twin) or not holds(
+                value, old.children, original
+            ):  # Else it is a cache of the old children.
+                settings[name] = value
         settings = self._without_caches(settings, original)
         self._restore(node, settings, made, {id(original): node, **_pinned(old.children)})
-        if settings and not alike(children, self.split(node).children, (node, node)):
+        if settings and not alike(children, self.split(node).children):
             names = format_value(sorted(settings))
             raise cannot_rebuild(model.type, f"its attributes {names} change its children")
         return node
@@ -101,7 +104,7 @@ class Remade(Kind):
         for name in self._in_c:
             state[name] = getattr(node, name, None)
         if self.family == "mapping":
-            state[_LENGTH] = len(node)
+            state[_LENGTH] = length_of(node)
         if issubclass(type(node), dict):
             state[_ITEMS] = dict(dict.items(node))
         elif issubclass(type(node), list):
@@ -111,15 +114,15 @@ class Remade(Kind):
     def _differences(self, original: Any, twin: Any) -> dict[str, Any]:
         """Return the attributes of `original` that `twin` lacks or has otherwise."""
         state, twinned = self._state(original), self._state(twin)
-        different = {}
+        different, comparison = {}, Comparison(original, twin)
         for name, value in state.items():
-            if alike(value, twinned.get(name, _UNSET), (original, twin)):
+            if comparison.alike(value, twinned.get(name, _UNSET)):
                 continue
             # The property `total` may fill `_total` when it is first read.
             if isinstance(class_attribute(type(twin), name.lstrip("_")), property):
                 with contextlib.suppress(Exception):
                     getattr(twin, name.lstrip("_"))
-                if alike(value, self._state(twin).get(name, _UNSET), (original, twin)):
+                if comparison.alike(value, self._state(twin).get(name, _UNSET)):
                     continue
             different[name] = value
         return different
@@ -129,7 +132,10 @@ class Remade(Kind):
         arguments = {}
         for parameter, is_optional in self._parameters.items():
             for name in (parameter, f"_{parameter}", parameter.lstrip("_")):
-                if is_optional == optional and name in state:
+                if is_optional != optional or name not in state:
+                    continue
+                # The constructor might enlist with an object such as an owner, and so change it.
+                if not optional or is_atom(state[name]) or not hasattr(state[name], "__dict__"):
                     arguments[parameter] = detached(state[name])
         return arguments
 
@@ -143,11 +149,8 @@ class Remade(Kind):
         caches = {name for name in doubtful if "cache" in name or name.endswith("hash")}
         copy = _own_copy(original) if set(doubtful) - caches else None
         if copy is not None:
-            copied = self._state(copy)
-            for name in doubtful:
-                kept = copied.get(name, _UNSET)
-                if not alike(settings[name], kept, (original, copy), if_opaque=True):
-                    caches.add(name)
+            copied, same = self._state(copy), Comparison(original, copy, if_opaque=True).alike
+            caches |= {n for n in doubtful if not same(settings[n], copied.get(n, _UNSET))}
         return {name: value for name, value in settings.items() if name not in caches}
 
     def _restore(
@@ -173,14 +176,24 @@ class Remade(Kind):
                 raise cannot_rebuild(type(node), reason) from error
 
 
-def _are_stores(old: Any, new: Any, children: Sequence[Any]) -> bool:
+def length_of(container: Any) -> int | None:
+    """Like `len`, which fails if it counts rows and the children have none."""
+    try:
+        return len(container)
+    except Exception:
+        return None
+
+
+def _are_stores(old: Any, new: Any, keys: Sequence[Any], children: Sequence[Any]) -> bool:
     """Tell whether `new` is a plain container of just `children`, and `old` its counterpart."""
     cls = type(new)
     if cls is not type(old) or cls not in (dict, list, tuple) or len(old) != len(new):
         return False
+    if len(new) != len(children):
+        return False
     if cls is dict:
-        return sorted(map(id, new.values())) == sorted(map(id, children))
-    return len(new) == len(children) and all(map(operator.is_, new, children))
+        return all(new.get(key, _UNSET) is child for key, child in zip(keys, children, strict=True))
+    return all(map(operator.is_, new, children))
 
 
 def _are_unequal(twin: Any, original: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -89,7 +89,7 @@ class TensorClass(Record):
 
 
 def _package() -> Any:
-    return importlib.import_module("tensordict")
+    return sys.modules["tensordict"]
 
 
 def _is_lazy(cls: type) -> bool:
@@ -158,7 +158,7 @@ def _new(cls: Any, items: dict[str, Any], keys: Sequence[str], settings: dict[st
             if key in sized:
                 batch.set(key, child)
             elif _has_rows(child):
-                batch.set(key, child if child.shape[: len(size)] == size else _resized(child, size))
+                batch.set(key, _resized(child, old_size, size))
             elif ranks.get(key) == -1 and size and isinstance(child, list):
                 batch.set(key, package.NonTensorStack.from_list(child))
             else:
@@ -176,10 +176,12 @@ def _is_hollow(child: Any) -> bool:
     return hasattr(child, "batch_size") and not any(child.keys(True, leaves_only=True))
 
 
-def _resized(hollow: Any, size: tuple[int, ...]) -> Any:
+def _resized(hollow: Any, old: tuple[int, ...], new: tuple[int, ...]) -> Any:
+    if old == new or hollow.shape[: len(old)] != old:
+        return hollow
     copy = hollow.copy()
     copy.batch_size = ()
-    copy.batch_size = size
+    copy.batch_size = (*new, *hollow.shape[len(old) :])
     return copy
 
 
