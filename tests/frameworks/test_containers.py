@@ -39,6 +39,12 @@ def test_tokenizer_output_still_answers_word_ids(tokenizer):
     assert nest.map_structure(identity, encoded).word_ids() == encoded.word_ids() == [0, 0, 1, 2]
 
 
+def test_a_map_keeps_the_encodings_of_the_old_rows_and_take_drops_them(tokenizer):
+    encoded = tokenizer(["a", "b c"], padding=True, return_tensors="np")
+    assert nest.map_structure(lambda x: x[1:], encoded).word_ids(0) == encoded.word_ids(0)
+    assert nest.take(encoded, [1]).encodings is None
+
+
 def test_batching_does_not_let_one_rows_encodings_answer_for_another(tokenizer):
     rows = nest.unstack(tokenizer(["a", "b c d"], padding=True, return_tensors="np"))
     batch = pickle.loads(pickle.dumps(nest.pad_and_stack([tokenizer("a"), tokenizer("b c")])))

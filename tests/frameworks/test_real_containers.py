@@ -364,6 +364,25 @@ def test_a_batch_keeps_its_size_or_takes_the_new_one(func, batch_size, names):
     assert list(nest.map_structure(func, batch, only=torch.Tensor)["empty"].shape) == batch_size
 
 
+def test_batches_of_tensor_dicts_and_tensorclasses_are_the_packages_own():
+    step = Transition(tensor(1), tensor(2), None, batch_size=[3])
+    for each in (step, step.to_tensordict(retain_none=False)):
+        for found, expected in [
+            (nest.stack([each] * 2), torch.stack([each] * 2)),
+            (nest.concatenate([each] * 2), torch.cat([each] * 2)),
+            (nest.take(each, [0, 2]), each[[0, 2]]),
+            (nest.unstack(each)[1], each[1]),
+        ]:
+            assert (type(found), found.batch_size) == (type(expected), expected.batch_size)
+            assert (found == expected).all()
+
+
+def test_a_tensorclass_has_a_structure_that_is_saved_whatever_its_rows():
+    structure = nest.Structure.from_value(Observation(tensor(1), tensor(2), batch_size=[3]))
+    assert nest.Structure.from_json(structure.to_json(), [Observation]) == structure
+    structure.validate(Observation(tensor(1), tensor(2), batch_size=[3, 2]))
+
+
 def test_a_tensor_dict_without_rows_still_has_its_leaves():
     paths = [path for path, _ in nest.flatten_with_path(labelled(0))]
     assert paths == [("a",), ("ids",), ("next", "b"), ("task",)]

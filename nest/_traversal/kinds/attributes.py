@@ -133,7 +133,7 @@ def _blank_hash(cls: Any) -> object:
         if use.opname in ("COMPARE_OP", "IS_OP"):
             if load.opname == "LOAD_GLOBAL":
                 return cls.__hash__.__globals__.get(load.argval)
-            return load.argval if load.opname in ("LOAD_CONST", "LOAD_SMALL_INT") else None
+            return load.argval if type(load.argval) is int else None
     return None
 
 
