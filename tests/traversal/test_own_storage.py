@@ -283,6 +283,17 @@ class Scaled(Frozen):
         return super().__getitem__(key) * self.scale
 
 
+class ScaledByOption(Scaled):
+    def __init__(self, items, scale=1):
+        super().__init__(items)
+        self.scale = scale
+
+
+class ScaledByArgument(ScaledByOption):
+    def __init__(self, items, scale):
+        super().__init__(items, scale)
+
+
 class FirstOfMany(dict):
     def __init__(self, items):
         super().__init__({k: v if type(v) is list else [v] for k, v in items.items()})
@@ -337,6 +348,7 @@ def indirect():
     "container",
     [
         *(scaled(), FirstOfMany({"a": [1, 2]}), Repeating({"a": 1})),
+        *(ScaledByOption({"a": 1}, 3), ScaledByArgument({"a": 1}, 3)),
         *(ReadsACopy("n", a=1), Doubling(1, 2), indirect()),
     ],
     ids=lambda container: type(container).__name__,

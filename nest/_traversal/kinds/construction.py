@@ -53,8 +53,10 @@ def refusing(cls: type, attempt: str) -> Iterator[None]:
     """Turn what the code of `cls` raises into a refusal to rebuild it."""
     try:
         yield
+    except StructureError:
+        raise
     except Exception as error:
-        raise _failed(cls, attempt, error) from error
+        raise failed(cls, attempt, error) from error
 
 
 def call_type(cls: Any, content: Any, settings: dict[str, Any]) -> Any:
@@ -62,10 +64,10 @@ def call_type(cls: Any, content: Any, settings: dict[str, Any]) -> Any:
     try:
         return cls(content, **settings)
     except Exception as error:
-        raise _failed(cls, f"calling it with {an_instance(type(content))}", error) from error
+        raise failed(cls, f"calling it with {an_instance(type(content))}", error) from error
 
 
-def _failed(cls: type, attempt: str, error: Exception) -> StructureError:
+def failed(cls: type, attempt: str, error: Exception) -> StructureError:
     reason = clip(f"{type_name(type(error))}: {error}", 150).rstrip(".")
     return cannot_rebuild(cls, f"{attempt} raised {reason}")
 

@@ -10,7 +10,7 @@ from nest._base.errors import StructureError
 from nest._base.wording import an_instance, counted, format_key
 from nest._traversal.equality import position_of
 from nest._traversal.key_order import visiting_order
-from nest._traversal.kinds.construction import call_type, cannot_rebuild
+from nest._traversal.kinds.construction import call_type, cannot_rebuild, failed
 from nest._traversal.kinds.inspection import detached
 from nest._traversal.kinds.kind import MISSING, Kind, Node
 from nest._traversal.kinds.mappings import AnyMapping, StandardMapping, in_order
@@ -57,7 +57,11 @@ class OtherMapping(Remade, AnyMapping):
     def construct(self, model: Node, settings: dict[str, Any]) -> Any:
         items = self.content(in_order(model.context, model.keys, model.children))
         node = call_type(model.type, items, settings)
-        if set(found := _keys(node)) != set(model.keys) or len(found) != len(model.keys):
+        try:
+            found = _keys(node)
+        except Exception as error:
+            raise failed(model.type, "listing the keys of a new one", error) from error
+        if len(found) != len(model.keys) or set(found) != set(model.keys):
             raise _other_items(model, dict)
         return node
 
@@ -158,7 +162,7 @@ class OtherSequence(Remade):
 
     def construct(self, model: Node, settings: dict[str, Any]) -> Any:
         node = call_type(model.type, list(model.children), settings)
-        if len(node) != len(model.keys):
+        if length_of(node) != len(model.keys):
             raise _other_items(model, list)
         return node
 

@@ -16,7 +16,7 @@ from typing import Any
 from nest._base.wording import format_value
 from nest._traversal.equality import INCOMPARABLE
 from nest._traversal.kinds.attributes import Attributes, class_attribute
-from nest._traversal.kinds.construction import cannot_rebuild, is_written_in_c
+from nest._traversal.kinds.construction import cannot_rebuild, is_written_in_c, refusing
 from nest._traversal.kinds.inspection import Comparison, alike, detached, holds, is_atom, parts
 from nest._traversal.kinds.kind import Kind, Node
 
@@ -52,13 +52,16 @@ class Remade(Kind):
         state = self._state(original)
         required = self._arguments(state, optional=False)
         node = self.construct(model, required)
+        if required:
+            self._check_children(node, children, required)
         made, comparison = self._state(node), Comparison(original, node)
         for name, value in state.items():
             found = made.get(name, _UNSET)
             if value is found or _are_stores(value, found, keys, children):
                 continue
             if not comparison.alike(value, found):
-                return self._with_settings(model, original, node, required)
+                with refusing(cls, "restoring its settings"):
+                    return self._with_settings(model, original, node, required)
         return node
 
     def _with_settings(
@@ -77,6 +80,7 @@ class Remade(Kind):
         if optional := self._arguments(lost, optional=True):
             node = self.construct(model, required | optional)
             twin, lost = differences(node, required | optional)
+            self._check_children(twin, (model if is_parent else old).children, optional)
         if not lost:
             return node
         children = self.split(node).children
@@ -94,10 +98,15 @@ class Remade(Kind):
                 settings[name] = value
         settings = self._without_caches(settings, original)
         self._restore(node, settings, made, {id(original): node, **_pinned(old.children)})
-        if settings and not alike(children, self.split(node).children):
-            names = format_value(sorted(settings))
-            raise cannot_rebuild(model.type, f"its attributes {names} change its children")
+        if settings:
+            self._check_children(node, children, settings)
         return node
+
+    def _check_children(self, node: Any, children: Sequence[Any], settings: dict[str, Any]) -> None:
+        """A setting such as a scale has acted on the children already, and must not again."""
+        if not alike(list(self.split(node).children), list(children)):
+            names = format_value(sorted(settings))
+            raise cannot_rebuild(type(node), f"its settings {names} change its children")
 
     def _state(self, node: Any) -> dict[str, Any]:
         state = self._attributes.read(node)

@@ -66,7 +66,7 @@ class TensorClass(Record):
         return opened._replace(children=children, context=context)
 
     def static(self, context: Any) -> dict[str, Any]:
-        return super().static([pair for pair in context if pair[0] in self.static_fields])
+        return super().static([(k, value) for k, value in context if k in self.static_fields])
 
     def extras(self, node: Any) -> Any:
         return self._attributes.read(node)
