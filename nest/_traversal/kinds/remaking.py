@@ -84,23 +84,37 @@ class Remade(Kind):
         if not lost:
             return node
         children = self.split(node).children
+        settings = self._without_caches(self._settings(lost, node, twin, original), original)
         made, twinned = self._state(node), self._state(twin)
-        alike_so_far = Comparison(node, twin, if_opaque=True).alike
-        settings = {}
-        for name, value in lost.items():
-            if name in (_ITEMS, _LENGTH) or not alike_so_far(made.get(name), twinned.get(name)):
-                # It follows from the children. It may differ by no more than its history.
-                if not is_parent and _are_unequal(twin, original):
-                    raise cannot_rebuild(model.type, "it holds more than the children it shows")
-            elif holds(twinned.get(name), old.children, twin) or not holds(
-                value, old.children, original
-            ):  # Else it is a cache of the old children.
-                settings[name] = value
-        settings = self._without_caches(settings, original)
-        self._restore(node, settings, made, {id(original): node, **_pinned(old.children)})
+        memo = {id(original): node} | {id(child): child for child in old.children}
+        for name, value in settings.items():
+            # What the constructor makes for each instance, two instances must not share.
+            is_own = not is_atom(made.get(name)) and (
+                is_parent or made[name] is not twinned.get(name)
+            )
+            self._restore(node, name, value, memo if is_own else None)
         if settings:
             self._check_children(node, children, settings)
         return node
+
+    def _settings(
+        self, lost: dict[str, Any], node: Any, twin: Any, original: Any
+    ) -> dict[str, Any]:
+        """Return those of the `lost` attributes that don't depend on the children."""
+        made, twinned, old = self._state(node), self._state(twin), self.split(original).children
+        comparison = Comparison(node, twin, if_opaque=True)
+        settings = {}
+        for name, value in lost.items():
+            is_store = name in (_ITEMS, _LENGTH)
+            if is_store or not comparison.alike(made.get(name), twinned.get(name)):
+                # Two stores of the same children may differ, but only by their history.
+                if twin is not node and _are_unequal(twin, original):
+                    raise cannot_rebuild(type(node), "it holds more than the children it shows")
+                continue
+            is_cache = holds(value, old, original) and not holds(twinned.get(name), old, twin)
+            if not is_cache:
+                settings[name] = value
+        return settings
 
     def _check_children(self, node: Any, children: Sequence[Any], settings: dict[str, Any]) -> None:
         """A setting such as a scale has acted on the children already, and must not again."""
@@ -162,27 +176,21 @@ class Remade(Kind):
             caches |= {n for n in doubtful if not same(settings[n], copied.get(n, _UNSET))}
         return {name: value for name, value in settings.items() if name not in caches}
 
-    def _restore(
-        self, node: Any, settings: dict[str, Any], made: dict[str, Any], memo: dict[int, Any]
-    ) -> None:
+    def _restore(self, node: Any, name: str, value: Any, memo: dict[int, Any] | None) -> None:
+        """Set an attribute: to a deep copy of `value`, if there is a `memo` for one."""
         import copy  # Slow to import.
 
-        for name, value in settings.items():
-            if is_atom(made.get(name)):
-                value = detached(value)
-            else:  # The constructor makes one for each instance, so the two must not share it.
-                try:
-                    value = copy.deepcopy(value, memo)
-                except TypeError:  # A lock or an open file: the new one will do.
-                    continue
-            if name not in self._in_c:
-                self._attributes.put(node, name, value)
-                continue
-            try:
-                setattr(node, name, value)
-            except AttributeError as error:
-                reason = f"calling it loses its attribute {name!r}"
-                raise cannot_rebuild(type(node), reason) from error
+        try:
+            value = detached(value) if memo is None else copy.deepcopy(value, memo)
+        except TypeError:  # A lock or an open file: the new one will do.
+            return
+        if name not in self._in_c:
+            self._attributes.put(node, name, value)
+            return
+        try:
+            setattr(node, name, value)
+        except AttributeError as error:
+            raise cannot_rebuild(type(node), f"calling it loses its attribute {name!r}") from error
 
 
 def length_of(container: Any) -> int | None:
@@ -210,10 +218,6 @@ def _are_unequal(twin: Any, original: Any) -> bool:
         return twin.__eq__(original) is False
     except INCOMPARABLE:
         return False
-
-
-def _pinned(children: Sequence[Any]) -> dict[int, Any]:
-    return {id(child): child for child in children}
 
 
 def _own_copy(original: Any) -> Any:
