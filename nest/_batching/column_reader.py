@@ -8,7 +8,7 @@ from typing import Any
 from nest._base.wording import an_instance
 from nest._batching.column import Column, dense_part
 from nest._batching.objects import holds_no_values, is_foreign_array, is_object, object_vector
-from nest._batching.unifying import unified
+from nest._batching.unifying import Purpose, unified
 from nest._batching.walking import KEEP_WHOLE, Walk
 from nest._dtypes.dtype import STANDARD
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
@@ -23,16 +23,11 @@ from nest._tensors.python_values import (
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, phrase
 
 _ONE_OBJECT = TensorSpec(Variety.DENSE, STANDARD["variant"], ())
+_NO_JOIN = Purpose()
 
 
-def read_column(
-    values: Sequence[Any], walk: Walk, target: Adapter | None = None, join_axis: int = 0
-) -> Column:
-    """Return values of one variety and place; dense ones are arrays of one dtype.
-
-    `target` is the framework that `xp` names. A value of shape (0,) takes the others' shape, with
-    0 at `join_axis`.
-    """
+def read_column(values: Sequence[Any], walk: Walk, purpose: Purpose = _NO_JOIN) -> Column:
+    """Return values of one variety and place; dense ones are arrays of one dtype."""
     if _is_of_objects(values, walk):
         vector = object_vector(values)
         boxes = [vector[index, ...] for index in range(len(values))]
@@ -45,10 +40,10 @@ def read_column(
     column.require(lambda a, b: a.variety == b.variety and a.ragged_rank == b.ragged_rank)
     if column.variety == Variety.TENSOR_ARRAY:
         raise TypeError("a tensor array has no batched form")
-    if target is not None:
-        _require_convertible(column, target)
+    if purpose.target is not None:
+        _require_convertible(column, purpose.target)
     if column.variety == Variety.DENSE:
-        return unified(column, target, join_axis)
+        return unified(column, purpose)
     column.require_all_text_or_none()
     column.require_one_place(range(len(values)))
     return column
@@ -99,7 +94,7 @@ def _read_scalars(tensor: PythonTensor, walk: Walk, index: int) -> tuple[Any, Te
     # NumPy's scalars, unlike Python's, bring their dtypes.
     readings = [_read(scalar, walk, index) for scalar in tensor.scalars]
     column = Column([r[0] for r in readings], [r[1] for r in readings], "item {}".format)
-    array = NUMPY.stack(unified(column, None, 0).values, 0).reshape(tensor.sizes)
+    array = NUMPY.stack(unified(column, _NO_JOIN).values, 0).reshape(tensor.sizes)
     return array, describe_value(array)
 
 

@@ -47,7 +47,7 @@ def unstack(
     if rows is None:
         walk = Walk(_UNSTACK, (batch,), walker, is_leaf)
         leaves, size = _read_rows(walk, axis, keep_lists=False)
-        nones = [None] * _known(walk, size)
+        nones = [None] * _known(size, axis, walk)
         columns = _cut(walk, leaves, lambda x: x.cutter.unstack(x.value, x.axis), nones)
         rows = zip(*columns, strict=True)
     pack = walk.plan.pack
@@ -105,7 +105,7 @@ def split(
         rows = None
     if rows is None:
         leaves, total = _read_rows(walk, axis, keep_lists=True)
-        sizes = shortcuts.piece_sizes(_known(walk, total), size)
+        sizes = shortcuts.piece_sizes(_known(total, axis, walk), size)
         nones = [None] * len(sizes)
         columns = _cut(walk, leaves, lambda x: x.cutter.split(x.value, sizes, x.axis), nones)
         rows = zip(*columns, strict=True)
@@ -150,12 +150,13 @@ def _as_rows(leaf: Any, walk: Walk, axis: int, keep_lists: bool) -> _Rows | None
     return _Rows(BATCHERS[column.variety], column.values[0], axis, size)
 
 
-def _known(walk: Walk, size: int | None) -> int:
+def _known(size: int | None, axis: int, walk: Walk) -> int:
     if size is not None:
         return size
-    is_empty = all(leaf is None for leaf in walk.leaves)
-    detail = "has no tensor" if is_empty else "has no leaf whose shape tells"
-    raise error_at((), walk.operation.summary, f"the batch {detail}, so its size is unknown")
+    detail = f"the size of axis {axis} is not known yet"
+    if all(leaf is None for leaf in walk.leaves):
+        detail = "the batch has no tensor, so its size is unknown"
+    raise error_at((), walk.operation.summary, detail)
 
 
 def _cut(

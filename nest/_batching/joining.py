@@ -15,6 +15,7 @@ from nest._batching.conversion import converted
 from nest._batching.objects import with_objects_as_rows
 from nest._batching.padding_options import Padding, paddings
 from nest._batching.rules import batching_walker
+from nest._batching.unifying import Purpose
 from nest._batching.walking import Operation, Walk
 from nest._tensors.adapters import adapter_named
 from nest._tensors.adapters.adapter import Adapter
@@ -137,14 +138,14 @@ def _join(
 
 
 def _stack(values: list[Any], axis: int, target: Adapter | None, walk: Walk) -> Any:
-    column = read_column(values, walk, target)
+    column = read_column(values, walk, Purpose(target))
     if column.variety == Variety.NONE:
         return None
     return converted(BATCHERS[column.variety].stack(column, column.axis(axis, added=1)), target)
 
 
 def _pad_and_stack(values: list[Any], padding: Padding, target: Adapter | None, walk: Walk) -> Any:
-    column = read_column(values, walk, target)
+    column = read_column(values, walk, Purpose(target, 0, padding.value))
     if column.variety == Variety.NONE:
         return None
     return converted(BATCHERS[column.variety].pad_and_stack(column, padding), target)
@@ -154,7 +155,7 @@ def _concatenate(
     values: list[Any], axis: int, _: Adapter | None, walk: Walk, padding: Padding | None = None
 ) -> Any:
     values = [with_objects_as_rows(value, walk, index) for index, value in enumerate(values)]
-    column = read_column(values, walk, join_axis=axis)
+    column = read_column(values, walk, Purpose(None, axis, padding and padding.value))
     if column.variety == Variety.NONE:
         return None
     return BATCHERS[column.variety].concatenate(column, column.axis(axis), padding)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from nest._base.wording import format_key
 from nest._batching.column import Column, whereabouts
 from nest._batching.conversion import can_hold, from_python
+from nest._batching.padding_values import padding_for
 from nest._dtypes.dtype import DType, as_dtype
 from nest._dtypes.promotion import includes, promote
 from nest._tensors.adapters import NUMPY, adapter_of
@@ -17,12 +18,21 @@ from nest._tensors.narrowing import first_misfit
 from nest._tensors.python_values import PythonTensor
 
 
-def unified(column: Column, target: Adapter | None, join_axis: int) -> Column:
+class Purpose(NamedTuple):
+    """What is known of how a column will be joined."""
+
+    target: Adapter | None = None  # the framework that `xp` names
+    axis: int = 0  # along which a value of shape (0,) is empty, once it has the others' rank
+    padding: object = None
+
+
+def unified(column: Column, purpose: Purpose) -> Column:
     """Turn a column of dense arrays and `PythonTensor`s into arrays that are alike.
 
     Arrays with elements decide. Python's values follow them, and empty values follow both.
     """
     values, everyone = column.values, range(len(column.values))
+    target = purpose.target
     filled = [index for index in everyone if 0 not in (column.specs[index].sizes or ())]
     arrays = [index for index in everyone if not isinstance(values[index], PythonTensor)]
     voters = filled or arrays or list(everyone)
@@ -31,13 +41,13 @@ def unified(column: Column, target: Adapter | None, join_axis: int) -> Column:
     like = _gather(column, voting_arrays or arrays, target)
     _promote(column, voting_arrays)
     if python := [index for index in voters if isinstance(values[index], PythonTensor)]:
-        offered = as_dtype(values[voting_arrays[0]].dtype) if voting_arrays else None
+        offered = _offered(values[voting_arrays[0]], purpose.padding) if voting_arrays else None
         dtype = _dtype_for_python(column, python, offered, target or adapter_of(like))
         for index in python:
             values[index] = from_python(values[index], dtype, like, target)
         _promote(column, voters)
     if len(filled) < len(values):
-        _refit_empties(column, set(filled), values[voters[0]], join_axis)
+        _refit_empties(column, set(filled), values[voters[0]], purpose.axis)
     return column
 
 
@@ -54,7 +64,7 @@ def _gather(column: Column, hosts: list[int], target: Adapter | None) -> Any:
 
 
 def _promote(column: Column, among: list[int]) -> None:
-    if among:
+    if len(among) > 1:
         arrays = promoted([column.values[i] for i in among], lambda i: column.name(among[i]))
         for index, array in zip(among, arrays, strict=True):
             column.values[index] = array
@@ -71,6 +81,15 @@ def promoted(arrays: Sequence[Any], name: Callable[[int], str]) -> Sequence[Any]
         if known is not None and (misfit := first_misfit(known, dtype)) is not None:
             raise _misfit_error(name(index), misfit, dtype)
     return results
+
+
+def _offered(array: Any, padding: object) -> DType | None:
+    """Return the dtype of `array` for Python's values to take, unless it cannot hold `padding`."""
+    try:
+        padding_for(array, None if array.shape == () else padding)
+    except (TypeError, ValueError):
+        return None
+    return as_dtype(array.dtype)
 
 
 def _dtype_for_python(

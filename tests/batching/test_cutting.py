@@ -60,10 +60,10 @@ def test_split_goes_along_any_axis_and_an_empty_batch_has_no_pieces():
     assert nest.split((DENSE[:0], sparse(DENSE[:0]), [], None), 2) == []
 
 
-@pytest.mark.parametrize("batch", [(DENSE,), (DENSE, None)])
+@pytest.mark.parametrize("batch", [(DENSE,), (DENSE.astype(">i4"), None)])
 def test_slices_rows_and_pieces_are_views(batch):
     parts = nest.take(batch, slice(None, None, -2)), nest.take(batch, 1), *nest.split(batch, 3)
-    assert all(np.shares_memory(part[0], DENSE) for part in parts)
+    assert all(np.shares_memory(part[0], batch[0]) for part in parts)
 
 
 def test_take_copies_only_the_rows_that_it_takes():

@@ -6,6 +6,7 @@ import uuid
 import numpy as np
 import pytest
 from corpus import Data, Point
+from programs import run_example
 
 import nest
 from nest.testing import assert_equal
@@ -130,3 +131,7 @@ def _param(_, children):
     param = Param()
     [param.value] = children
     return param
+
+
+def test_the_replay_buffer_example_keeps_text_and_none():
+    assert "sampled: ['open door 3', 3.0, None]" in run_example("replay_buffer.py")

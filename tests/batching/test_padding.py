@@ -180,3 +180,8 @@ def test_concatenate_pads_the_other_axes_if_asked():
     assert nest.concatenate(sparse, padding_values=0).to_dense().tolist() == [[1, 0], [0, 2]]
     with pytest.raises(nest.StructureError, match="pass padding_values"):
         nest.concatenate(batches)
+
+
+def test_pythons_numbers_do_not_take_a_dtype_that_cannot_hold_the_padding():
+    rows = [np.ones(1, "uint8"), [1, 2]]
+    assert [nest.pad_and_stack(rows, value).dtype for value in (9, -1)] == ["uint8", "int64"]

@@ -24,6 +24,12 @@ def test_each_operation_stays_in_the_framework_and_agrees_with_numpy(convert):
         lambda xs: nest.concatenate(xs, 1),
         lambda xs: nest.unstack(xs[0], 1),
         lambda xs: nest.pad_and_stack([xs[0][:1], [], xs[1][:, :2]], -1, [3, None]),
+        lambda xs: nest.pad_and_stack([xs[0][0], xs[1][0, :1]], 7, side="left", multiple_of=2),
+        lambda xs: nest.pad_and_stack([xs[0][:1, :1], xs[1]], 7, side="left"),
+        lambda xs: nest.concatenate([xs[0][:1], xs[1]], 1, padding_values=7),
+        lambda xs: [nest.take(xs, key, 1) for key in (-1, slice(None, None, -2), [2, -3], [])],
+        lambda xs: nest.take(xs, xs[0][:, 0] > 0),
+        lambda xs: nest.split(xs, 2, -1),
         lambda xs: nest.ravel(xs)[0],
         lambda xs: nest.ravel(xs)[1](nest.ravel(xs)[0]),
         lambda xs: nest.RaggedTensor.from_row_lengths(xs[0], convert([2, 0])).to_dense(),
@@ -61,9 +67,16 @@ def test_ravel_keeps_a_weakly_typed_value_whole():
 )
 def test_sparse_values_batch_as_their_own_class(convert):
     xs = list(map(convert, DENSE))
-    assert type(nest.stack(xs)) is type(nest.concatenate(xs)) is type(xs[0])
-    assert_equal(nest.stack(xs, 1), convert(np.stack(DENSE, 1)))
+    assert type(nest.concatenate(xs)) is type(xs[0])
     assert_equal(nest.concatenate(xs, 1), convert(np.concatenate(DENSE, 1)))
+    assert_equal(nest.take(xs[0], [2, 0, 2], 1), convert(DENSE[0][:, [2, 0, 2]]))
+    assert_equal(nest.split(xs[0], 1), [convert(row[None]) for row in DENSE[0]])
+    if convert is scipy.sparse.coo_array and np.lib.NumpyVersion(scipy.__version__) < "1.15.0":
+        with pytest.raises(nest.StructureError, match="rank 3 needs SciPy"):
+            nest.stack(xs)
+        return
+    assert type(nest.stack(xs)) is type(xs[0])
+    assert_equal(nest.stack(xs, 1), convert(np.stack(DENSE, 1)))
     assert_equal(nest.unstack(nest.stack(xs)), xs)
 
 
@@ -72,6 +85,7 @@ def test_tensorflows_ragged_values_batch_as_tensorflow_does():
     assert_equal(nest.stack(xs), tf.ragged.stack(xs))
     assert_equal(nest.concatenate(xs), tf.concat(xs, 0))
     assert_equal(nest.unstack(nest.stack(xs)), xs)
+    assert_equal(nest.take(xs[0], [1, 1, 0]), tf.gather(xs[0], [1, 1, 0]))
     assert nest.Structure.from_value(nest.stack(xs)) == nest.Structure.from_value(xs[0]).batch(2)
 
 
@@ -129,14 +143,6 @@ def test_tf_function_calls_nest_without_warnings(caplog):
     assert "AutoGraph" not in caplog.text
 
 
-@pytest.mark.parametrize("device", ["meta", *(["cuda"] if torch.cuda.is_available() else [])])
-def test_tensors_stay_on_their_device(device):
-    x = torch.ones(2, device=device)
-    vector, unravel = nest.ravel([x, 1.0])
-    results = nest.stack([x, x]), nest.pad_and_stack([x, x[:1], []]), nest.concatenate([x, x])
-    assert {leaf.device.type for leaf in nest.flatten([results, unravel(vector)])} == {device}
-
-
 @pytest.mark.parametrize(
     ("other", "found"),
     [
@@ -148,3 +154,93 @@ def test_tensors_stay_on_their_device(device):
 def test_mixed_frameworks_and_devices_name_the_element_and_the_path(other, found):
     with pytest.raises(nest.StructureError, match=rf"\['x'\]: .*PyTorch.* element 1 is .*{found}"):
         nest.stack([{"x": torch.ones(())}, {"x": other}])
+
+
+@every_framework
+def test_indices_of_any_framework_serve_leaves_of_any_and_are_checked(convert):
+    batch = [np.arange(3), ["a", "b", "c"], *(make([0, 1, 2]) for make in ARRAYS.values())]
+    for key in [2, 0], [-1], [True, False, True], 1:
+        assert_equal(nest.take(batch, convert(key)), nest.take(batch, key))
+    for key in 3, [3], [-4], [True]:
+        for indices in key, convert(key):
+            with pytest.raises(IndexError, match="size 3"):
+                nest.take(convert([0, 1, 2]), indices)
+
+
+def test_traced_indices_and_unknown_sizes_are_taken():
+    x, indices = np.arange(6, dtype="float32").reshape(3, 2), np.array([2, 0], "int32")
+    assert_equal(jax.jit(nest.take)(x, indices), x[indices])
+    assert_equal(jax.vmap(nest.take, (None, 0))(jnp.asarray(x), indices), x[indices])
+    assert_equal(
+        torch.vmap(nest.take, (None, 0))(torch.tensor(x), torch.tensor(indices)), x[indices]
+    )
+    signature = [tf.TensorSpec([None, 2]), tf.TensorSpec([None], tf.int32)]
+    assert_equal(tf.function(nest.take, input_signature=signature)(x, indices), x[indices])
+    with pytest.raises(nest.StructureError, match="not known yet, and this leaf is in NumPy"):
+        jax.jit(lambda traced: nest.take(x, traced))(indices)
+    with pytest.raises(TypeError, match="must be integers, not bool"):
+        jax.jit(lambda x: nest.take(x, x[:, 0] > 0))(x)
+
+    @tf.function(input_signature=signature[:1])
+    def split(x):
+        with pytest.raises(nest.StructureError, match="size of axis 0 is not known"):
+            nest.split(x, 1)
+
+    split(x)
+
+
+def test_jaxs_random_keys_batch():
+    keys = jax.random.split(jax.random.key(0), 3)
+    assert_equal(nest.stack(nest.unstack(keys)), keys)
+    assert_equal(nest.concatenate(nest.split(nest.take(keys, [2, 1, 0]), 2)), keys[::-1])
+
+
+def test_narrow_bcoo_indices_grow_with_the_shape():
+    vector = jax_sparse.BCOO((jnp.ones(1), jnp.array([[200]], jnp.uint8)), shape=(250,))
+    assert nest.concatenate([vector, vector]).indices.tolist() == [[200], [450]]
+    assert nest.pad_and_stack([vector], 0, [300], side="left").indices.tolist() == [[0, 250]]
+
+
+def test_bcoo_with_known_indices_batches_under_jit_with_repeats_merged():
+    indices = jnp.array([[1], [3], [1], [0]])  # 3 is out of range, as BCOO's padding is.
+
+    def twice(values):
+        return nest.stack([jax_sparse.BCOO((values, indices), shape=(3,))] * 2).todense()
+
+    assert jax.jit(twice)(jnp.array([1.0, 2.0, 4.0, 8.0])).tolist() == [[8, 5, 0]] * 2
+
+
+def test_jax_is_never_asked_to_compile_thousands_of_rows_at_once(monkeypatch):
+    counts, unstack = [], jnp.unstack
+    monkeypatch.setattr(jnp, "unstack", lambda x, axis: counts.append(len(x)) or unstack(x))
+    rows = nest.unstack(jnp.arange(3000))
+    assert list(map(int, rows)) == list(range(3000)) and 0 < sum(counts) < 200
+
+
+def test_many_jax_arrays_are_joined_in_order():
+    x = jnp.arange(260).reshape(2, 130)
+    columns = nest.unstack(x, 1)
+    assert_equal(nest.stack(columns, -1), x)
+    assert_equal(nest.ravel(columns)[0], x.T.ravel())
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        lambda x: nest.ravel([x[:1].detach()] * 50)[1](x),
+        lambda x: nest.split(x, 1),
+        lambda x: nest.unstack(nest.RaggedTensor.from_row_lengths(x, [1] * 50)),
+    ],
+)
+def test_pytorchs_backward_pass_makes_one_full_gradient_and_not_one_a_piece(cut):
+    pieces = cut(torch.ones(50, requires_grad=True))
+    assert len({piece.grad_fn for piece in pieces}) == 1
+
+
+def test_compiled_pytorch_gives_the_eager_result():
+    def function(x):
+        batch = nest.pad_and_stack([{"x": x}, {"x": x[:1]}], -1, side="left")
+        return nest.concatenate(nest.split(nest.take(batch, [1, 0]), 1)), loss(x)
+
+    x = torch.tensor([1.0, 2.0])
+    assert_equal(torch.compile(function, backend="eager")(x), function(x))

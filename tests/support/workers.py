@@ -7,3 +7,13 @@ def collate_checked(structure, layout, elements):
     for element in elements:
         structure.validate(element)
     return layout.pack(layout.flatten(nest.pad_and_stack(elements)))
+
+
+def collate_each(collates, elements):
+    return [collate(elements) for collate in collates]
+
+
+def stack_and_tell_if_shared(elements):
+    """Only the worker can tell, since sending a tensor moves it to shared memory."""
+    batches = [join(elements, xp="torch") for join in (nest.stack, nest.pad_and_stack)]
+    return batches, [batch[key].is_shared() for batch in batches for key in ("array", "tensor")]

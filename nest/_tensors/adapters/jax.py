@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NamedTuple
 from nest._base.class_names import class_names
 from nest._base.extras import require
 from nest._dtypes.dtype import DType, as_dtype
-from nest._tensors.adapters.adapter import Adapter, Filling, Shape, SparseParts
+from nest._tensors.adapters.adapter import Adapter, Filling, Shape, SparseParts, along
 from nest._tensors.adapters.jax_sharding import gathered, home_of, sharded_alike
 from nest._tensors.adapters.numpy import NumPy
 from nest._tensors.narrowing import first_misfit
@@ -54,7 +54,9 @@ def _compile(jax: Any) -> _Compiled:
         return part if shape is None else part.reshape(shape)
 
     def take(axis: int, array: Any, positions: Any) -> Any:
-        return jnp.take(array, positions, axis)
+        if jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):  # Older take refuses these.
+            return array[along(axis, positions)]
+        return jnp.take(array, positions, axis)  # A traced index out of range gives NaN.
 
     def jit(function: Callable[..., Any], static: int = 1) -> Any:
         return jax.jit(function, static_argnums=tuple(range(static)), inline=True)

@@ -28,6 +28,11 @@ class SciPy(Adapter):
         indices, values, shape = parts
         if not shape:
             raise ValueError("SciPy has no sparse scalars; densify the vector first")
-        coo = require("scipy.sparse").coo_array((values, tuple(indices.T)), shape=shape)
+        try:
+            coo = require("scipy.sparse").coo_array((values, tuple(indices.T)), shape=shape)
+        except (TypeError, ValueError) as error:
+            if len(shape) == 2:
+                raise
+            raise ValueError(f"a sparse array of rank {len(shape)} needs SciPy 1.15") from error
         # Only the COO array takes any rank.
         return type(like)(coo) if len(shape) == like.ndim else coo

@@ -71,7 +71,7 @@ class TensorFlow(Adapter):
         variety, sizes = description.variety, description.sizes
         dtype = self.own_dtype(description.dtype)
         if variety == Variety.NONE:
-            return tf.NoneTensorSpec()
+            return tf.type_spec_from_value(None)  # Its class is not public in older versions.
         if variety == Variety.TENSOR_ARRAY:
             return tf.TensorArraySpec(
                 sizes, dtype, description.dynamic_size, description.infer_shape

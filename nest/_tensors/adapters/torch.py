@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from nest._base.class_names import class_names
@@ -33,11 +33,21 @@ class PyTorch(Adapter):
     classes: ClassVar[dict[str, Variety]] = {"torch.Tensor": Variety.DENSE}
     wraps_numpy = True
 
+    @functools.cached_property
+    def _strided(self) -> Any:
+        return self.xp.strided
+
+    @functools.cached_property
+    def _worker_info(self) -> Any:
+        """The function that returns None unless this process is a DataLoader's worker."""
+        return self.xp.utils.data.get_worker_info
+
     def variety(self, value: Any, usual: Variety) -> Variety:
         if value.is_nested:
             return Variety.RAGGED
-        is_sparse = value.layout is not self.xp.strided and "sparse" in str(value.layout)
-        return Variety.SPARSE if is_sparse else Variety.DENSE
+        if (layout := value.layout) is self._strided:
+            return usual
+        return Variety.SPARSE if "sparse" in str(layout) else usual
 
     def describe(self, value: Any, variety: Variety) -> TensorSpec:
         if value.is_nested:
@@ -54,7 +64,7 @@ class PyTorch(Adapter):
 
     def are_plain(self, values: Sequence[Any]) -> bool:
         torch = self.xp
-        classes, strided = (torch.Tensor, torch.nn.Parameter), torch.strided
+        classes, strided = (torch.Tensor, torch.nn.Parameter), self._strided
         for value in values:
             if type(value) not in classes or value.layout is not strided or value.is_nested:
                 return False
@@ -137,28 +147,29 @@ class PyTorch(Adapter):
         return self.xp.cat(arrays, axis)
 
     def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
-        torch, first = self.xp, values[0]
-        if torch.utils.data.get_worker_info() is not None:
+        if self._worker_info() is not None:
             return super().stack_alike(values, axis)
-        if first.layout is not torch.strided or first.is_nested:
-            return None
-        return self._unless_promoted(torch.stack(values, axis), values)
+        return self._join_alike(self.xp.stack, values, axis)
 
     def concatenate_alike(self, values: Sequence[Any], axis: int) -> Any:
-        torch, first = self.xp, values[0]
-        if first.layout is not torch.strided or first.is_nested or not first.numel():
-            return None
-        return self._unless_promoted(torch.cat(values, axis), values)
+        return self._join_alike(self.xp.cat, values, axis) if values[0].numel() else None
 
-    def _unless_promoted(self, batch: Any, values: Sequence[Any]) -> Any:
-        """PyTorch has refused all else that is unlike the first value, and so spares the look."""
-        dtype = values[0].dtype
+    def _join_alike(self, join: Callable[..., Any], values: Sequence[Any], axis: int) -> Any:
+        """PyTorch refuses all that is unlike the first value, but for dtypes, which it promotes."""
+        first = values[0]
+        if first.layout is not self._strided or first.is_nested:
+            return None
+        batch, dtype = join(values, axis), first.dtype
         if batch.dtype is not dtype or type(batch) is not self.xp.Tensor:
             return None
-        is_exact = not dtype.is_floating_point and not dtype.is_complex
-        if is_exact or (len(values) > _MANY and self._has_only_small_floats(batch, len(values))):
+        if not dtype.is_floating_point and not dtype.is_complex:
             return batch
-        return batch if have_one_dtype(values) else None
+        if len(values) > _MANY and self._has_only_small_floats(batch, len(values)):
+            return batch
+        for value in values:
+            if value.dtype is not dtype:
+                return None
+        return batch
 
     def _has_only_small_floats(self, batch: Any, count: int) -> bool:
         """Tell, if that is quicker than to read `count` dtypes, that no integer was rounded."""
@@ -201,7 +212,7 @@ class PyTorch(Adapter):
     def _destination(self, shape: Sequence[int], arrays: Sequence[Any]) -> dict[str, Any]:
         """In a DataLoader's worker, return an `out` in shared memory, where a batch has to go."""
         torch, like = self.xp, arrays[0]
-        if torch.utils.data.get_worker_info() is None or not like.is_cpu or like.is_quantized:
+        if self._worker_info() is None or not like.is_cpu or like.is_quantized:
             return {}
         size = math.prod(shape) * like.element_size()
         if size < _SHARED_FROM_BYTES or not all_are(arrays, torch.Tensor):
@@ -225,6 +236,8 @@ class PyTorch(Adapter):
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         if not isinstance(positions, self.xp.Tensor):
             positions = self.from_numpy(positions, array)
+        if not positions.ndim:  # A subscript would ask for its value, which vmap does not have.
+            return array[along(axis, positions.long()[None])].squeeze(axis)
         return array[along(axis, positions.long())]
 
     def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:

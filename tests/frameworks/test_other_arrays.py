@@ -1,0 +1,95 @@
+"""Arrays from beyond the four frameworks: the array API's, subclasses of NumPy's, and pandas'."""
+
+import numpy as np
+import pytest
+
+import nest
+from nest.testing import assert_equal
+
+DENSE = np.arange(6, dtype="float32").reshape(3, 2)
+CALLS = {
+    "stack": lambda x: nest.stack([x, DENSE.tolist()], -1),
+    "pad_and_stack": lambda x: nest.pad_and_stack(
+        [x[:1, :1], [], x], -1, side="left", multiple_of=2
+    ),
+    "concatenate": lambda x: nest.concatenate([x, x[:, :1]], padding_values=9),
+    "unstack": lambda x: nest.unstack(x, 1),
+    "take": lambda x: [nest.take(x, key) for key in (-1, slice(9, None, -2), [2, 0], x[:, 0] > 0)],
+    "split": lambda x: nest.split(x, 2),
+    "ravel": lambda x: (lambda vector, unravel: unravel(vector))(*nest.ravel([x, x[0, 0], 1.0])),
+    "to_dense": lambda x: nest.RaggedTensor.from_row_lengths(x, [1, 2]).to_dense(),
+}
+
+
+def dask_array(array):
+    return pytest.importorskip("dask.array").from_array(array, chunks=2)
+
+
+def strict_array(array):
+    strict = pytest.importorskip("array_api_strict")
+    return strict.asarray(array, device=strict.Device("device1"))
+
+
+@pytest.mark.parametrize("make", [dask_array, strict_array])
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_an_array_api_array_is_a_tensor_and_stays_what_and_where_it_is(make, call):
+    x = make(DENSE)
+    assert isinstance(x, nest.Tensor)
+    result = call(x)
+    assert_equal(result, call(DENSE))
+    homes = {(type(leaf), getattr(leaf, "device", None)) for leaf in [x, *nest.flatten(result)]}
+    assert len(homes) == 1
+
+
+def test_two_such_libraries_do_not_mix():
+    with pytest.raises(nest.StructureError, match="in dask, but element 1 is in array_api_strict"):
+        nest.stack([dask_array(DENSE), strict_array(DENSE)])
+
+
+def test_dask_computes_nothing_and_may_not_know_a_size():
+    def fail(block):
+        raise AssertionError("computed")
+
+    x = dask_array(DENSE).map_blocks(fail, meta=DENSE[:0])
+    assert nest.take(nest.pad_and_stack([x, x[:1]]), [1]).shape == (1, 3, 2)
+    assert nest.Structure.from_value(x[x[:, 0] > 0]).shape == (None, 2)
+
+
+def test_quantities_keep_their_units_in_every_function():
+    u = pytest.importorskip("astropy.units")
+    metres, kilometres = [1, 2] * u.m, [1] * u.km
+
+    def in_metres(quantity):
+        return quantity.to_value(u.m).tolist()
+
+    assert in_metres(nest.pad_and_stack([metres, kilometres, []])) == [[1, 2], [1000, 0], [0, 0]]
+    assert in_metres(nest.pad_and_stack([kilometres, metres], 5 * u.m, side="left"))[0] == [5, 1000]
+    assert in_metres(nest.stack([metres[0], kilometres[0]])) == [1, 1000]
+    joined = nest.concatenate([metres[None], kilometres[None]], padding_values=0)
+    assert in_metres(joined) == [[1, 2], [1000, 0]]
+    vector, unravel = nest.ravel((metres, kilometres))
+    assert in_metres(unravel(vector)[1]) == [1000]
+    parts = nest.unstack(kilometres)[0], nest.take(kilometres, 0), nest.split(kilometres, 1)[0][0]
+    assert list(map(in_metres, parts)) == [1000] * 3
+    assert nest.stack([metres], xp="torch").unit == u.m
+    for slip in (
+        lambda: nest.pad_and_stack([metres, kilometres], -1),
+        lambda: nest.pad_and_stack([metres, [1] * u.s]),
+        lambda: nest.pad_and_stack([np.ones(2), np.ones(1)], 5 * u.m),
+        lambda: nest.stack([metres, [1.0, 2.0]]),
+        lambda: nest.stack([np.ma.ones(2), metres]),
+        lambda: nest.ravel((metres, [1] * u.s)),
+    ):
+        with pytest.raises(nest.StructureError):
+            slip()
+
+
+def test_pandas_values_are_refused_truthfully_but_serve_as_indices():
+    pandas = pytest.importorskip("pandas")
+    series = pandas.Series([2, 0])
+    for value in series, series.to_frame(), series.astype("category"):
+        with pytest.raises(nest.StructureError, match="an array that nest cannot batch"):
+            nest.stack([value])
+    assert_equal(nest.take(DENSE, series), DENSE[[2, 0]])
+    days = [np.zeros(count, "datetime64[s]") for count in (1, 2)]
+    assert np.isnat(nest.pad_and_stack(days, pandas.NaT)[0, 1])
