@@ -2,9 +2,9 @@
 # docs/contributing.md says what each one checks.
 PYTHON ?= python3
 FUZZ_SECONDS ?= 60
-# Python 3.10 and PyTorch 2.6 are in test-oldest, and the newest PyTorch in test-frameworks.
+# Python 3.10 and PyTorch 2.6 are in test-oldest, and PyTorch 2.13 in test-frameworks.
 PYTHONS := 3.12 3.13 3.14 3.14t 3.15
-TORCHES := 2.8 2.10
+TORCHES := 2.8 2.10 2.12 2.14
 
 SOURCES := pyproject.toml $(shell find nest -type f ! -name '*.pyc' ! -name '*.so')
 UV := .venv-pip/bin/uv
@@ -17,8 +17,8 @@ BRIEF = $(PYTEST) --hypothesis-profile=brief
 unexport PYTHONDONTWRITEBYTECODE
 
 # The framework tests that depend on the engine, and those that need the newest packages.
-ON_BOTH_ENGINES := $(wildcard tests/frameworks/test_*containers.py) tests/frameworks/test_torch_compile.py
-NEWEST_ONLY := processes real_containers standing_in porting
+ON_BOTH_ENGINES := adopting containers real_containers torch_compile
+NEWEST_ONLY := processes real_containers recipes standing_in
 
 .PHONY: demo test test-frameworks test-oldest test-pythons test-torches test-release
 .PHONY: lint sanitize docs bench coverage fuzz clean
@@ -33,9 +33,11 @@ test: .venv-test/installed
 	NEST_ENGINE=c $(PYTEST); c=$$?; \
 	wait $$!; python=$$?; cat .venv-test/python.log; test $$c$$python = 00
 
+# Compiled into one graph, nest runs on the Python engine whichever is chosen.
 test-frameworks: .venv-frameworks/installed
 	NEST_ENGINE=c $(PYTEST) tests/frameworks
-	NEST_ENGINE=python $(PYTEST) $(ON_BOTH_ENGINES)
+	NEST_ENGINE=python $(PYTEST) $(ON_BOTH_ENGINES:%=tests/frameworks/test_%.py) \
+	    -k 'not one_graph'
 
 # Two environments, since the frameworks need a newer typing-extensions than nest does.
 test-oldest: test-oldest-frameworks test-python-3.10
@@ -130,6 +132,6 @@ clean:
 	touch $@
 
 .venv-torch-%/tools: .venv-pip/uv-ready pyproject.toml
-	$(CONDA) python=3.11 'pytorch=$*=cpu_generic*'
+	$(CONDA) 'pytorch=$*=cpu*'
 	$(INSTALL) --group test
 	touch $@
