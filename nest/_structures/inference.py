@@ -16,6 +16,7 @@ from nest._tensors.describing import is_one_tensor
 from nest._tensors.elements import describe_each
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.spec import TensorSpec, phrase
+from nest._traversal.dynamo import untraced
 from nest._traversal.engines.selected import Plan
 from nest._traversal.plan import leaf_path
 from nest._traversal.registry import walker_of
@@ -23,6 +24,7 @@ from nest._traversal.registry import walker_of
 _MATCHING = AsStored(True, up_to=True, name="example {}".format, summary="Examples differ")
 
 
+@untraced
 def infer(examples: tuple[object, ...]) -> tuple[Plan, list[TensorSpec | HasSchema]]:
     """Return the examples' plan, and for each leaf a spec, or the structure that all have there."""
     flat, plan = walker_of(None).plan(examples, is_one_tensor, _MATCHING, False)

@@ -37,6 +37,7 @@ from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor import Tensor
 from nest._tensors.tensor_array import TensorArray
+from nest._traversal.dynamo import untraced
 from nest._traversal.engines.selected import Plan
 from nest._traversal.layouts.layout import Layout, layout_of, plan_of
 from nest._traversal.layouts.source_text import source_text
@@ -529,6 +530,7 @@ def _as_structure(part: Any) -> Any:
     return _leaf(_CLASSES[part.variety], part) if type(part) is TensorSpec else part
 
 
+@untraced  # PyTorch 2.14's compiler crashes on a frozen attrs class's constructor.
 def _nested(schema: Schema, leaves: tuple[LeafStructure, ...] | None) -> NestedStructure:
     structure = object.__new__(NestedStructure)
     structure.__attrs_init__(schema, leaves, None)

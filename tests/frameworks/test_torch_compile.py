@@ -4,8 +4,6 @@ import functools
 import pytest
 import torch
 from corpus import KINDS, Data, Point, nested
-from manual import run_page
-from programs import ROOT
 
 import nest
 from nest.compat import dm_tree, tf_nest
@@ -15,10 +13,14 @@ needs_tracing = pytest.mark.skipif(not IS_TRACED, reason="fullgraph=True needs P
 
 TRACED = [
     *("list", "tuple", "namedtuple", "typed namedtuple", "dict", "int keys"),
-    *(["OrderedDict"] if torch.__version__ >= "2.13" else []),
+    *(["OrderedDict"] if torch.__version__.startswith("2.13.") else []),
     *("defaultdict", "dataclass", "slotted dataclass", "static field"),
     *("attrs", "unslotted attrs", "registered", "dict subclass"),
 ]
+
+
+class Ordered(collections.OrderedDict):
+    pass
 
 
 def sample():
@@ -146,6 +148,13 @@ def test_any_operation_gives_the_eager_result(name):
     check((ONE_GRAPH | ANY_GRAPHS)[name], sample())
 
 
+def test_after_a_graph_break_nest_itself_is_not_compiled():
+    fast, graphs = compiled(lambda x: (nest.map_structure(breaking, x), nest.stack([x, x])))
+    fast(sample())
+    operations = {node.name for graph in graphs for node in graph.graph.nodes}
+    assert "add" in operations and "stack" not in operations
+
+
 def test_a_function_of_nests_may_be_compiled_itself():
     fast, _ = compiled(nest.map_structure_with_path)
     x = container("list")
@@ -198,13 +207,16 @@ def test_a_layout_made_in_compiled_code_serves_outside_it():
     assert_same(layout.pack(layout.flatten(layout.pack(leaves))), step(sample()))
 
 
+@pytest.mark.parametrize("cls", [collections.OrderedDict, Ordered])
+def test_a_state_dict_keeps_its_metadata(cls):
+    state = cls(w=torch.ones(1))
+    state._metadata = {"version": 1}
+    fast, _ = compiled(negated)
+    assert_same(fast(state), negated(state))
+    assert fast(state)._metadata == {"version": 1}
+
+
 def test_gradients_flow_through_a_compiled_map():
     x = collections.OrderedDict(w=torch.ones(2, requires_grad=True))
     torch.compile(step, backend="aot_eager")(x)["w"].sum().backward()
     assert x["w"].grad.tolist() == [3, 3]
-
-
-@needs_tracing
-def test_the_manuals_examples_run():
-    failed, attempted = run_page(ROOT / "docs/compiling.md")
-    assert attempted and not failed

@@ -16,7 +16,7 @@ class Attributes:
         """`skipped` names the attributes that the caller rebuilds by itself."""
         self.has_dict = cls.__dictoffset__ != 0
         is_hooked = not isinstance(class_attribute(cls, "__getattribute__"), WrapperDescriptorType)
-        self.dict_of: Callable[[Any], dict[str, Any]] = _raw_dict if is_hooked else _shown_dict
+        self.dict_of: Callable[[Any], dict[str, Any]] = _raw_dict if is_hooked else vars
         expected = [name for name in _hashes_expected_set(cls) if name not in skipped]
         self._reset = {name: _blank_hash(cls) for name in expected}
         self.dropped = frozenset((*skipped, *_cached_properties(cls), *_cached_hashes(cls)))
@@ -53,11 +53,6 @@ class Attributes:
             object.__setattr__(node, name, value)
         else:
             self._stored(node)[name] = value
-
-
-def _shown_dict(node: object) -> dict[str, Any]:
-    """Like `vars`, which crashes PyTorch 2.12's compiler when given an OrderedDict."""
-    return node.__dict__
 
 
 def _raw_dict(node: object) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from nest._base.errors import Path, StructureError, error_at
 from nest._base.exporting import exported
 from nest._base.opaque import Opaque
 from nest._base.wording import type_name
+from nest._traversal.dynamo import give_twin
 from nest._traversal.engines.python_engine import IsLeaf
 from nest._traversal.engines.selected import Plan
 from nest._traversal.layouts import pickling
@@ -17,7 +18,7 @@ from nest._traversal.layouts.source_text import source_text
 from nest._traversal.matching import SAME_TYPES, Matching
 from nest._traversal.plan import hashed_parts, step_path
 from nest._traversal.registry import DEFAULT, Registry, walker_of
-from nest._traversal.tracing import give_twin, traceable, traced_plan, twin_of
+from nest._traversal.tracing import traceable, traced_plan, twin_of
 
 _NO_LEAVES: frozenset[int] = frozenset()
 _NAMES = ("the layout", "the structure")
