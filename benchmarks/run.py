@@ -20,12 +20,13 @@ RACES = {
     "core": lambda: traversal.core(SLOWDOWNS),
     "functions": traversal.toolkit,
     "containers": traversal.containers,
+    "unusual": traversal.unusual,
     "adopted": adopted.main,
     "structures": structures.main,
 }
 PARTS = RACES | {"scaling": scaling.main, "import": importing.main}
 TOTALS = {
-    "Traversal outside the core cells": ("functions", "containers"),
+    "Traversal outside the core cells": ("functions", "containers", "unusual"),
     "The whole benchmark": tuple(RACES),
 }
 

@@ -64,3 +64,8 @@ def toolkit():
 
 def containers():
     return report("Other containers", measure(CORE_OPERATIONS, workloads.CONTAINERS, 15))
+
+
+def unusual():
+    cells = measure(CORE_OPERATIONS, workloads.UNUSUAL, 15)
+    return report("Containers that are opened in Python", cells)

@@ -1,12 +1,14 @@
 """The nests that are timed. Each function makes a new one, around new NumPy leaves."""
 
 import collections
+import collections.abc
 import dataclasses
 import enum
 
 import attrs
 import numpy as np
 import torch
+from transformers import BatchEncoding
 from transformers.modeling_outputs import CausalLMOutputWithPast
 
 TimeStep = collections.namedtuple("TimeStep", "step_type reward discount observation extras")
@@ -51,6 +53,21 @@ def build_box(name, children):
     return Box(*children, name)
 
 
+class Wrapper(collections.abc.Mapping):
+    def __init__(self, items):
+        self._items = dict(items)
+
+    def __getitem__(self, key):
+        return self._items[key]
+
+    def __iter__(self):
+        return iter(self._items)
+
+    def __len__(self):
+        return len(self._items)
+
+
+Split = enum.Enum("Split", "TRAIN VALIDATION TEST")
 Joint = enum.IntEnum("Joint", [f"JOINT_{number}" for number in range(20)])
 
 
@@ -157,6 +174,13 @@ CONTAINERS = {
     "`state_dict()`": lambda: real_model().state_dict(),
     "Adam's state": adam_state,
     "`ModelOutput`": model_output,
+    "`BatchEncoding`": lambda: BatchEncoding({"input_ids": leaf(8), "attention_mask": leaf(8)}),
+}
+# The C engine leaves these to Python.
+UNUSUAL = {
+    "a `Mapping` of your own": lambda: Wrapper(three_leaves()),
+    "`Enum` keys": lambda: {split: leaf() for split in Split},
+    "NumPy integer keys": lambda: {label: leaf() for label in np.arange(10)},
 }
 # Those whose classes optree knows only in a namespace.
 REGISTERED = (records, boxes, layers)

@@ -17,6 +17,10 @@ from nest._traversal.registry import Registry, walker_of, walker_with
 class _WithoutEncodings(StandardMapping):
     """A tokenizer's output. Its encodings describe its own rows, and would answer for others."""
 
+    def __init__(self, cls: type, base: Any) -> None:
+        super().__init__(cls, base)
+        self.is_plain = False  # The C engine would not ask for its extras.
+
     def extras(self, node: Any) -> Any:
         return super().extras(node) | {"_encodings": None}
 

@@ -59,8 +59,8 @@ def same_keys(a: Sequence[Any], b: Sequence[Any]) -> bool:
         return a == b
     for position, key in enumerate(a):
         other = b[position]
-        is_same_text = type(key) is str and type(other) is str and key == other
-        if not is_same_text and not same_key(key, other):
+        is_plainly_same = key is other or (type(key) is type(other) is str and key == other)
+        if not is_plainly_same and not same_key(key, other):
             return False
     return True
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from numbers import Number
 from typing import Any
 
+from nest._base.class_cache import cached_by_class
 from nest._base.class_names import class_names
 
 _NONE, _NUMBER, _NAN, _STR, _BYTES, _TUPLE, _FROZENSET, _ENUM, _OTHER = range(9)
@@ -43,9 +44,8 @@ def visiting_order(keys: Sequence[Any]) -> list[int]:
     each group, so that insertion order only ever decides among the rest.
     """
     positions = list(range(len(keys)))
-    classes = set(map(type, keys))
-    if classes == {str} or classes == {int} or _are_numpy_integers(classes):
-        return sorted(positions, key=keys.__getitem__)
+    if (stand_ins := _plain_stand_ins(keys)) is not None:
+        return sorted(positions, key=stand_ins.__getitem__)
     custom: list[object] = []
     ranks = [_rank(key, custom) for key in keys]
     # Ranks agree with `<` wherever it is total, unless a class brings a `<` of its own.
@@ -58,8 +58,24 @@ def visiting_order(keys: Sequence[Any]) -> list[int]:
     return positions[: len(positions) - len(rest)] + (_in_total_order(keys, rest) or rest)
 
 
-def _are_numpy_integers(classes: set[type]) -> bool:
-    return len(classes) == 1 and all("numpy.integer" in class_names(cls) for cls in classes)
+def _plain_stand_ins(keys: Sequence[Any]) -> Sequence[Any] | None:
+    """Return what `sorted` puts in visiting order, if the keys are of one common class."""
+    classes = set(map(type, keys))
+    if len(classes) != 1:
+        return None
+    [cls] = classes
+    if cls is str or cls is int or "numpy.integer" in class_names(cls):
+        return keys
+    if _is_unordered_enum(cls):
+        values = [key._value_ for key in keys]
+        return values if set(map(type, values)) in ({int}, {str}) else None
+    return None
+
+
+@cached_by_class
+def _is_unordered_enum(cls: Any) -> bool:
+    is_unordered = all(getattr(cls, name) is vars(object)[name] for name in ("__lt__", "__gt__"))
+    return issubclass(cls, enum.Enum) and is_unordered and not issubclass(cls, Number)
 
 
 def _in_total_order(keys: Sequence[Any], positions: list[int]) -> list[int] | None:

@@ -25,6 +25,19 @@ class Aliased(collections.OrderedDict):
         self.a, self.note, self.b = a, "note", b
 
 
+class Guarded(Aliased):
+    """Like a ModelOutput too, it has a `__setitem__` of its own."""
+
+    def __setitem__(self, key, value):
+        super().__setitem__(key, value)
+
+
+class Encoded(collections.UserDict):
+    def __init__(self, a, b):
+        super().__init__(b=b, a=a)
+        self.a, self.notes = a, ["note"]
+
+
 class OwnDict(dict):
     def __init__(self, a, b):
         super().__init__(b=b, a=a)
@@ -73,8 +86,8 @@ def build_keyed(context, children):
 nest.register_node(Keyed, split_keyed, build_keyed)
 
 
-def noted(container):
-    container.note = "note"
+def noted(container, note="note"):
+    container.note = note
     return container
 
 
@@ -84,7 +97,7 @@ def moved(a, b):
     return ordered
 
 
-# {name: make(a, b)}. The layouts of these, as 0.1.0 pickled them, are in tests/data.
+# {name: make(a, b)}. tests/data has layouts of most of these, as 0.1.0 pickled them.
 UNUSUAL = {
     "tuple keys": lambda a, b: {("x", 2): b, ("x", 1, None): a},
     "IntEnum keys": lambda a, b: {Level.HIGH: b, Level.LOW: a},
@@ -107,4 +120,7 @@ UNUSUAL = {
     "derived attributes": Derived,
     "static list": lambda a, b: WithStatic(a, b, [1, (2.5, "text")]),
     "registered with keys": Keyed,
+    "own __setitem__": Guarded,
+    "own __setitem__ and a list": lambda a, b: noted(Guarded(a, b), ["note"]),
+    "UserDict with attributes": Encoded,
 }

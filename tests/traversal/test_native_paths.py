@@ -17,7 +17,13 @@ COMMON = [
     *("defaultdict", "Counter", "dict subclass", "dataclass", "slotted dataclass", "static field"),
     *("attrs", "unslotted attrs", "registered", "tuple keys", "IntEnum keys", "text enum keys"),
     *("number keys", "Greek keys", "large dict", "OrderedDict with an attribute", "aliased items"),
-    *("defaultdict subclass", "derived attributes"),
+    *(
+        "defaultdict subclass",
+        "derived attributes",
+        "UserDict",
+        "UserDict with attributes",
+        "own __setitem__",
+    ),
 ]
 CALLS = [
     "nest.is_nested(a)",

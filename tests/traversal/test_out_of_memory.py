@@ -29,7 +29,7 @@ PROGRAM = """
         collections.deque([0]),
         (leaf, 0) * 7 * size,
         [ordered, collections.defaultdict(list, {(1, 2): leaf}), Tagged(leaf, "t"), Box(leaf)],
-        [Items([leaf]), {0: leaf}.values()],
+        [Items([leaf]), {0: leaf}.values(), collections.UserDict(a=leaf)],
     ]
     leaves, layout = nest.flatten_with_layout(x)
     from nest._traversal.layouts.layout import plan_of

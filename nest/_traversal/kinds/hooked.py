@@ -37,6 +37,7 @@ class _Extras(NamedTuple):
 class _HookedContainer(Kind):
     """Goes ahead of a standard kind among the bases."""
 
+    inspects_extras = True
     _remade: Remade
 
     def extras(self, node: Any) -> Any:
@@ -50,7 +51,8 @@ class _HookedContainer(Kind):
         return _Extras(state, node if is_indexed else None)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        state, original = extras or ({}, None)
+        # Where the C engine found nothing to inspect, it has kept the state alone.
+        state, original = extras if isinstance(extras, _Extras) else (extras or {}, None)
         if original is not None:
             with contextlib.suppress(StructureError):
                 node = self._remade.build(cls, keys, self._as_other(context), original, children)
@@ -79,7 +81,7 @@ class HookedMapping(_HookedContainer, StandardMapping):
     def __init__(self, cls: type, base: Any) -> None:
         super().__init__(cls, base)
         self._remade = OtherMapping(cls)
-        self.is_plain = False
+        self.is_plain = self.is_plain and not keeps_fixed_hash(cls)
 
     def _as_other(self, context: Any) -> Any:
         return self.key_order(context)
@@ -89,7 +91,7 @@ class HookedSequence(_HookedContainer, StandardSequence):
     def __init__(self, cls: type, base: Any) -> None:
         super().__init__(cls, base)
         self._remade = OtherSequence(cls)
-        self.is_plain = False
+        self.is_plain = self.is_plain and not keeps_fixed_hash(cls)
 
 
 class HookedRecord(Record):

@@ -40,8 +40,9 @@ class Storage(enum.IntEnum):
     DICT = 6
     ORDERED_DICT = 7
     DEFAULTDICT = 8
-    FUNCTIONS = 9  # it calls a registration's own split and build
-    ELSEWHERE = 10  # it calls the kind
+    USER_DICT = 9
+    FUNCTIONS = 10  # it calls a registration's own split and build
+    ELSEWHERE = 11  # it calls the kind
 
 
 class Facts(NamedTuple):
@@ -49,6 +50,7 @@ class Facts(NamedTuple):
 
     storage: Storage
     is_plain: bool
+    inspects_extras: bool
     has_static: bool
     hashes_context: bool
     fields: tuple[str, ...]
@@ -68,6 +70,8 @@ class Kind:
     # that the standard kind of that storage gives, and as extras the `__dict__` less `dropped`.
     is_plain = False
     dropped: frozenset[str] = frozenset()
+    # Whether it must leave a container to the kind if an extra is neither a scalar nor an alias.
+    inspects_extras = False
     fields: tuple[str, ...] = ()
     static_fields: tuple[str, ...] = ()
     # Whether `static` finds anything in a context.
@@ -118,6 +122,7 @@ class Kind:
         return Facts(
             self.storage,
             self.is_plain,
+            self.inspects_extras,
             self.has_static,
             self.hashes_context,
             self.fields,

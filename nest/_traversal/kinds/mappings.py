@@ -6,7 +6,8 @@ from collections import ChainMap, OrderedDict, UserDict, defaultdict
 from typing import Any
 
 from nest._traversal.key_order import in_visiting_order
-from nest._traversal.kinds.attributes import Attributes
+from nest._traversal.kinds.attributes import Attributes, class_attribute
+from nest._traversal.kinds.construction import native_base
 from nest._traversal.kinds.kind import MISSING, Kind, Node, Storage
 
 MAPPING_BASES = (OrderedDict, defaultdict, dict, UserDict, ChainMap)
@@ -58,6 +59,8 @@ class StandardMapping(AnyMapping):
         storage = {UserDict: ("data",), ChainMap: ("maps",)}.get(base, ())
         self._attributes = Attributes(cls, skipped=storage)
         self.storage = _STORAGES.get(base, Storage.ELSEWHERE)
+        if base is UserDict and _keeps_data_plainly(cls):
+            self.storage = Storage.USER_DICT
         self.is_plain = self._attributes.are_plain
         self.dropped = self._attributes.dropped
 
@@ -127,6 +130,11 @@ class StandardMapping(AnyMapping):
         items = dict(self._base.items(node))
         # An OrderedDict does not list what dict's own methods put in it.
         return items if len(items) == dict.__len__(node) else items | dict(dict.items(node))
+
+
+def _keeps_data_plainly(cls: type) -> bool:
+    is_hooked = class_attribute(cls, "__getattribute__") is not object.__getattribute__
+    return native_base(cls) is object and not is_hooked and class_attribute(cls, "data") is None
 
 
 def in_order(order: Any, keys: Any, children: Any) -> dict[Any, Any]:

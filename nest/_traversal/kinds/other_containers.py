@@ -25,6 +25,9 @@ class OtherMapping(Remade, AnyMapping):
 
     def split(self, node: Any) -> Node:
         order = _keys(node)
+        if set(map(type, order)) == {str} and len(set(order)) == len(order):
+            keys = tuple(sorted(order))
+            return Node(self, type(node), keys, [node[key] for key in keys], order)
         positions = visiting_order(order)
         keys = tuple(map(order.__getitem__, positions))
         if _repeated(order) is MISSING:

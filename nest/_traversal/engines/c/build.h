@@ -82,7 +82,7 @@ fill_mapping(PyObject *mapping, int (*set_item)(PyObject *, PyObject *, PyObject
 }
 
 static int
-set_mapping_context(Engine *engine, const Step *step, PyObject *mapping)
+set_mapping_context(Engine *engine, const Step *step, PyObject *mapping, PyObject *store)
 {
     PyObject *factory = PyTuple_GET_ITEM(step->context, FACTORY);
     PyObject *aliases = PyTuple_GET_ITEM(step->context, ALIASES);
@@ -95,7 +95,7 @@ set_mapping_context(Engine *engine, const Step *step, PyObject *mapping)
     int status = attributes ? 0 : -1;
     for (Py_ssize_t i = 0; status == 0 && i < PyTuple_GET_SIZE(aliases); i++) {
         PyObject *name = PyTuple_GET_ITEM(aliases, i);
-        PyObject *item = PyDict_Type.tp_as_mapping->mp_subscript(mapping, name);
+        PyObject *item = PyDict_Type.tp_as_mapping->mp_subscript(store, name);
         status = item ? PyDict_SetItem(attributes, name, item) : -1;
         Py_XDECREF(item);
     }
@@ -112,8 +112,24 @@ make_dict_subclass(Engine *engine, const Step *step, const Key *keys, PyObject *
     mapping = fill_mapping(mapping, is_ordered ? PyODict_SetItem : PyDict_SetItem, keys, children,
                            step->count);
     mapping = with_extras(step, mapping);
-    if (mapping != NULL && step->context != NULL && set_mapping_context(engine, step, mapping) < 0)
+    if (mapping && step->context && set_mapping_context(engine, step, mapping, mapping) < 0)
         Py_CLEAR(mapping);
+    return mapping;
+}
+
+static PyObject *
+make_user_dict(Engine *engine, const Step *step, const Key *keys, PyObject **children)
+{
+    PyObject *data = fill_mapping(PyDict_New(), PyDict_SetItem, keys, children, step->count);
+    if (data == NULL)
+        return NULL;
+    PyObject *mapping = PyBaseObject_Type.tp_new(step->type, engine->no_arguments, NULL);
+    if (mapping != NULL && PyObject_GenericSetAttr(mapping, engine->data_name, data) < 0)
+        Py_CLEAR(mapping);
+    mapping = with_extras(step, mapping);
+    if (mapping && step->context && set_mapping_context(engine, step, mapping, data) < 0)
+        Py_CLEAR(mapping);
+    Py_DECREF(data);
     return mapping;
 }
 
@@ -152,6 +168,8 @@ make_container(const Form *form, const Step *step, PyObject **children, Blanks b
         return with_extras(step, make_tuple(step->type, children, step->count));
     case IN_FIELDS:
         return make_record(form->engine, step, children);
+    case IN_USER_DICT:
+        return make_user_dict(form->engine, step, keys, children);
     case IN_DICT:
     case IN_ORDERED_DICT:
     case IN_DEFAULTDICT:

@@ -20,9 +20,9 @@
 /* DECLINED: nothing has happened, and Python has to do it. FAILED: an exception is set. */
 typedef enum { FAILED = -1, DECLINED, DONE } Outcome;
 
-#define EACH_NAME(APPLY)                                                                        \
-    APPLY(align) APPLY(broadcasts) APPLY(build) APPLY(default_factory) APPLY(extras) APPLY(maxlen) \
-    APPLY(same_context) APPLY(split) APPLY(up_to)
+#define EACH_NAME(APPLY)                                                                 \
+    APPLY(align) APPLY(broadcasts) APPLY(build) APPLY(data) APPLY(default_factory)       \
+    APPLY(extras) APPLY(maxlen) APPLY(same_context) APPLY(split) APPLY(up_to)
 
 /* Owns all its members. */
 typedef struct {

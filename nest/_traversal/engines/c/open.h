@@ -7,9 +7,13 @@ open_first(Walk *walk, Step *step, Column *column, PyObject *container)
     /* A rule may have changed the object's class while it was being asked. */
     if (step->storage < BY_FUNCTIONS && Py_TYPE(container) == step->type &&
         (step->rule->is_plain || !(walk->options & KEEP_CONTEXTS))) {
-        Outcome outcome = read_first(walk, step, column, container);
-        if (outcome == DONE && (outcome = read_settings(walk, step, container)) != DONE)
+        PyObject *store;
+        Outcome outcome = find_store(walk->walker->engine, step->storage, container, &store);
+        if (outcome == DONE)
+            outcome = read_first(walk, step, column, store);
+        if (outcome == DONE && (outcome = read_settings(walk, step, container, store)) != DONE)
             clear_column(*column, step->count);
+        Py_XDECREF(store);
         if (outcome != DECLINED)
             return outcome;
         drop_keys_from(walk, step->first_key);
@@ -65,6 +69,17 @@ broadcast(Walk *walk, Column column, PyObject *leaf, Py_ssize_t count)
     return outcome;
 }
 
+static ALWAYS_INLINE Outcome
+read_store(const Form *form, const Step *step, Column column, PyObject *container, Storage storage)
+{
+    PyObject *store;
+    Outcome outcome = find_store(form->engine, storage, container, &store);
+    if (outcome == DONE)
+        outcome = read_alike(step, form->keys, column, store);
+    Py_XDECREF(store);
+    return outcome;
+}
+
 /* Pair a subtree with a step of another class. Any two mappings with the same keys match. */
 static Outcome
 read_other_class(Walk *walk, const Form *form, const Step *step, Column column, PyObject *subtree)
@@ -75,10 +90,11 @@ read_other_class(Walk *walk, const Form *form, const Step *step, Column column, 
         return FAILED;
     if (rule == NULL)
         return broadcast(walk, column, subtree, step->count);
-    int are_mappings = IS_MAPPING(step->storage) && IS_MAPPING(rule->storage);
+    Storage storage = rule->storage;
+    int are_mappings = IS_MAPPING(step->storage) && IS_MAPPING(storage);
     Py_DECREF(rule);
     Py_DECREF(type);
-    return are_mappings ? read_alike(step, form->keys, column, subtree) : DECLINED;
+    return are_mappings ? read_store(form, step, column, subtree, storage) : DECLINED;
 }
 
 /* Fill `column` with the children of row[index], in the order of `step`, or raise. */
@@ -98,7 +114,7 @@ open_alike(Walk *walk, const Form *form, const Step *step, Column column, PyObje
         if (step->storage == IN_FIELDS && step->context != NULL)
             outcome = check_static_fields(subtree, step->context);
         if (outcome == DONE)
-            outcome = read_alike(step, form->keys, column, subtree);
+            outcome = read_store(form, step, column, subtree, step->storage);
     }
     if (outcome != DECLINED)
         return outcome;

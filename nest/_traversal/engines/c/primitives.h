@@ -266,9 +266,12 @@ child_at(const Rule *rule, PyObject *container, PyObject *entry)
     case IN_FIELDS:
         return position_of(entry, rule->fields) < 0 ? NULL
                                                     : PyObject_GenericGetAttr(container, entry);
+    case IN_DICT:
+    case IN_ORDERED_DICT:
+    case IN_DEFAULTDICT:
+        return is_simple_key(entry, 0) ? dict_item(container, entry) : NULL;
     default:
-        return IS_MAPPING(rule->storage) && is_simple_key(entry, 0) ? dict_item(container, entry)
-                                                                    : NULL;
+        return NULL;
     }
 }
 

@@ -170,6 +170,22 @@ read_dict(Column column, PyObject *dict, const Key *keys, Py_ssize_t count)
     return DONE;
 }
 
+/* Set `store` to a new reference to what holds a container's children: itself, or a UserDict's
+ * dict. The two readers below take that. */
+static ALWAYS_INLINE Outcome
+find_store(Engine *engine, Storage storage, PyObject *container, PyObject **store)
+{
+    if (storage != IN_USER_DICT) {
+        *store = Py_NewRef(container);
+        return DONE;
+    }
+    if ((*store = PyObject_GenericGetAttr(container, engine->data_name)) == NULL)
+        return decline_if_unset();
+    if (!PyDict_CheckExact(*store))
+        Py_CLEAR(*store);
+    return *store ? DONE : DECLINED;
+}
+
 /* Read the first container of a row, which sets the step's count and keys. */
 static ALWAYS_INLINE Outcome
 read_first(Walk *walk, Step *step, Column *column, PyObject *container)
@@ -202,6 +218,7 @@ read_first(Walk *walk, Step *step, Column *column, PyObject *container)
     case IN_DICT:
     case IN_ORDERED_DICT:
     case IN_DEFAULTDICT:
+    case IN_USER_DICT:
         Py_BEGIN_CRITICAL_SECTION(container);
         items = container;
         if (walk->options & COPY_DICTS && step->type == &PyDict_Type &&
@@ -240,6 +257,7 @@ read_alike(const Step *step, const Key *keys, Column column, PyObject *container
     case IN_DICT:
     case IN_ORDERED_DICT:
     case IN_DEFAULTDICT:
+    case IN_USER_DICT:
         Py_BEGIN_CRITICAL_SECTION(container);
         outcome = read_dict(column, container, keys + step->first_key, step->count);
         Py_END_CRITICAL_SECTION();

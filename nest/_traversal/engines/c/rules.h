@@ -11,17 +11,18 @@ typedef enum {
     IN_DICT,
     IN_ORDERED_DICT,
     IN_DEFAULTDICT,
+    IN_USER_DICT,
     BY_FUNCTIONS,
     ELSEWHERE,
 } Storage;
 
-#define IS_MAPPING(storage) ((storage) >= IN_DICT && (storage) <= IN_DEFAULTDICT)
+#define IS_MAPPING(storage) ((storage) >= IN_DICT && (storage) <= IN_USER_DICT)
 
 /* Owns all its members. */
 typedef struct {
     PyObject_HEAD
     Storage storage;
-    int is_plain, has_static, hashes_context;
+    int is_plain, inspects_extras, has_static, hashes_context;
     PyObject *kind;
     PyObject *fields, *static_fields; /* tuples */
     PyObject *dropped;                /* a frozenset */
@@ -78,17 +79,19 @@ has_storage(PyTypeObject *type, Storage storage)
 static Rule *
 rule_new(Engine *engine, PyObject *kind, PyTypeObject *type)
 {
-    int storage, is_plain, has_static, hashes_context;
+    int storage, is_plain, inspects_extras, has_static, hashes_context;
     PyObject *fields, *static_fields, *dropped, *split, *build, *keyless_split;
     PyObject *facts = PyObject_CallMethod(kind, "facts", NULL);
     Rule *rule = NULL;
     if (facts != NULL &&
-        PyArg_ParseTuple(facts, "ipppO!O!O!OOO", &storage, &is_plain, &has_static, &hashes_context,
-                         &PyTuple_Type, &fields, &PyTuple_Type, &static_fields, &PyFrozenSet_Type,
-                         &dropped, &split, &build, &keyless_split) &&
+        PyArg_ParseTuple(facts, "ippppO!O!O!OOO", &storage, &is_plain, &inspects_extras,
+                         &has_static, &hashes_context, &PyTuple_Type, &fields, &PyTuple_Type,
+                         &static_fields, &PyFrozenSet_Type, &dropped, &split, &build,
+                         &keyless_split) &&
         (rule = (Rule *)PyType_GenericAlloc(engine->rule_type, 0)) != NULL) {
         rule->storage = has_storage(type, (Storage)storage) ? (Storage)storage : ELSEWHERE;
         rule->is_plain = is_plain;
+        rule->inspects_extras = inspects_extras;
         rule->has_static = has_static;
         rule->hashes_context = hashes_context;
         rule->kind = Py_NewRef(kind);

@@ -144,9 +144,28 @@ read_mapping_context(Engine *engine, Step *step, PyObject *mapping)
     return outcome;
 }
 
+/* Whether each extra is a scalar or an alias, and so no second store of the children. */
+static Outcome
+check_extras(const Step *step)
+{
+    PyObject *name, *value;
+    PyObject *aliases = IS_MAPPING(step->storage) && step->context
+                            ? PyTuple_GET_ITEM(step->context, ALIASES)
+                            : NULL;
+    Py_ssize_t next = 0; /* the aliases are in the order of the extras */
+    for (Py_ssize_t cursor = 0; PyDict_Next(step->extras, &cursor, &name, &value);) {
+        if (aliases != NULL && next < Py_SIZE(aliases) && name == PyTuple_GET_ITEM(aliases, next))
+            next++;
+        else if (value != Py_None && !PyBool_Check(value) && !PyLong_CheckExact(value) &&
+                 !PyFloat_CheckExact(value) && !PyUnicode_CheckExact(value))
+            return DECLINED;
+    }
+    return DONE;
+}
+
 /* Give the step of a container that has been read as much of the rest as the walk needs. */
 static ALWAYS_INLINE Outcome
-read_settings(Walk *walk, Step *step, PyObject *container)
+read_settings(Walk *walk, Step *step, PyObject *container, PyObject *store)
 {
     Engine *engine = walk->walker->engine;
     int keeps_contexts = walk->options & KEEP_CONTEXTS;
@@ -163,8 +182,10 @@ read_settings(Walk *walk, Step *step, PyObject *container)
     if (outcome == DONE && (may_have_aliases || walk->options & KEEP_EXTRAS))
         outcome = read_extras(step, container);
     if (outcome == DONE && IS_MAPPING(step->storage))
-        outcome = read_mapping_context(engine, step, container);
+        outcome = read_mapping_context(engine, step, store);
     if (!(walk->options & KEEP_EXTRAS))
         Py_CLEAR(step->extras);
+    if (outcome == DONE && step->extras != NULL && step->rule->inspects_extras)
+        outcome = check_extras(step);
     return outcome;
 }
