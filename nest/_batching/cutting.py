@@ -40,10 +40,7 @@ def unstack(
     walker = batching_walker(registry)
     # The shortcut reads each list through, so a glance is enough here.
     walk = Walk(_UNSTACK, (batch,), walker, is_leaf, True, may_be_one_tensor)
-    try:
-        rows = shortcuts.unstack(walk.leaves, axis)
-    except Exception:
-        rows = None
+    rows = shortcuts.attempt(shortcuts.unstack, walk.leaves, axis)
     if rows is None:
         walk = Walk(_UNSTACK, (batch,), walker, is_leaf)
         leaves, size = _read_rows(walk, axis, keep_lists=False)
@@ -72,10 +69,7 @@ def take(
     """
     axis = operator.index(axis)
     walk = Walk(_TAKE, (batch,), batching_walker(registry), is_leaf)
-    try:
-        taken = shortcuts.take(walk.leaves, indices, axis)
-    except Exception:
-        taken = None
+    taken = shortcuts.attempt(shortcuts.take, walk.leaves, indices, axis)
     if taken is None:
         key = read_key(indices)
         leaves, size = _read_rows(walk, axis, keep_lists=True)
@@ -99,10 +93,7 @@ def split(
     """
     axis, size = operator.index(axis), positive(size, "size")
     walk = Walk(_SPLIT, (batch,), batching_walker(registry), is_leaf)
-    try:
-        rows = shortcuts.split(walk.leaves, size, axis)
-    except Exception:
-        rows = None
+    rows = shortcuts.attempt(shortcuts.split, walk.leaves, size, axis)
     if rows is None:
         leaves, total = _read_rows(walk, axis, keep_lists=True)
         sizes = shortcuts.piece_sizes(_known(total, axis, walk), size)

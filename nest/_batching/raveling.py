@@ -52,10 +52,7 @@ def ravel(
     walker = walker_of(registry)
     # The shortcut reads each list through, so a glance is enough here.
     walk = Walk(_RAVEL, (structure,), walker, is_leaf, False, may_be_one_tensor)
-    try:
-        result = shortcuts.ravel(walk.leaves)
-    except Exception:
-        result = None
+    result = shortcuts.attempt(shortcuts.ravel, walk.leaves)
     if result is None:
         walk = Walk(_RAVEL, (structure,), walker, is_leaf, False)
         result = _ravel(walk)

@@ -7,8 +7,8 @@ the slow path, which alone explains errors.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 from nest._batching.batchers.lists import picker
 from nest._batching.conversion import can_hold, converted
@@ -23,15 +23,27 @@ from nest._tensors.python_values import all_are, chained, even_items, packed
 from nest._tensors.spec import Variety
 from nest._tensors.text import text_vector
 
+_T = TypeVar("_T")
+
+_DENSE = Variety.DENSE  # An enum's members are slow to look up.
+_PYTHON = (list, float, int, bool)
 # From here, wrapping each NumPy array in a tensor costs less than copying their batch once more.
 _LARGE_BYTES = 1 << 14
 
 
+def attempt(shortcut: Callable[..., _T], *arguments: Any) -> _T | None:
+    try:
+        return shortcut(*arguments)
+    except Exception:
+        return None
+
+
 def stack(values: list[Any], axis: int, target: Adapter | None) -> Any:
-    found = recognise(type(values[0]))
+    cls = type(values[0])
+    found = None if cls in _PYTHON else recognise(cls)
     if found is None:
         batch = None if axis else _python_array(values, target)
-    elif found[1] is not Variety.DENSE:
+    elif found[1] is not _DENSE:
         return None
     elif target is None:
         return found[0].stack_alike(values, axis)
@@ -43,13 +55,13 @@ def stack(values: list[Any], axis: int, target: Adapter | None) -> Any:
 
 def concatenate(values: list[Any], axis: int, _: Adapter | None) -> Any:
     if found := recognise(type(values[0])):
-        return found[0].concatenate_alike(values, axis) if found[1] is Variety.DENSE else None
-    return None if axis or not all_are(values, list) else _numbers(chained(values))
+        return found[0].concatenate_alike(values, axis) if found[1] is _DENSE else None
+    return None if axis or not all_are(values, list) else packed(chained(values), NUMPY.xp)
 
 
 def pad_and_concatenate(values: list[Any], axis: int, padding: Padding) -> Any:
     found = recognise(type(values[0]))
-    if found is None or found[1] is not Variety.DENSE or not found[0].are_alike(values):
+    if found is None or found[1] is not _DENSE or not found[0].are_alike(values):
         return None
     adapter, shapes = found[0], found[0].shapes(values)
     longest = padding.shape_for(set(shapes))
@@ -67,7 +79,7 @@ def pad_and_stack(values: list[Any], padding: Padding, target: Adapter | None) -
         batch = _pad_lists(values, padding, target)
     elif (found := recognise(type(first))) is None or not first.ndim:
         return None if padding.shape else stack(values, 0, target)
-    elif found[1] is not Variety.DENSE:
+    elif found[1] is not _DENSE:
         return None
     else:
         adapter, values = (
@@ -89,17 +101,11 @@ def _towards(
     return NUMPY, values
 
 
-def _numbers(items: list[Any]) -> Any:
-    sizes, numbers = even_items(items)
-    return packed(numbers, sizes, NUMPY.xp)
-
-
 def _python_array(items: list[Any], target: Adapter | None) -> Any:
     """Return `items` as a NumPy array, of the dtype that `target` gives them."""
     if type(items[0]) is str:
         return text_vector(items) if all_are(items, str) else None
-    sizes, numbers = even_items(items)
-    array = packed(numbers, sizes, NUMPY.xp)
+    array = packed(items, NUMPY.xp)
     if target is None:
         return array
     own = as_dtype(array.dtype)
@@ -186,7 +192,7 @@ def unstack(leaves: list[Any], axis: int) -> Iterable[Sequence[Any]] | None:
         return None
     columns: Sequence[Any]
     if (adapter := found[0]) is None:
-        columns = [_numbers(leaf) for leaf in leaves]
+        columns = [packed(leaf, NUMPY.xp) for leaf in leaves]
     else:
         columns = adapter.unstack_each(leaves, axis)
     # The sizes agree, and an array takes long to say that it has ended.
@@ -199,8 +205,8 @@ def ravel(leaves: list[Any]) -> tuple[Any, tuple[Any, ...]] | None:
     shapes: Iterable[Shape]
     if type(arrays[0]) is list and all_are(arrays, list):
         shapes, rows = zip(*map(even_items, arrays), strict=True)
-        numbers = chained(rows)
-        vector = packed(numbers, (len(numbers),), NUMPY.xp)
+        vector = packed(chained(rows), NUMPY.xp)
+
     else:
         adapter = adapter_of(arrays[0])
         if not adapter.are_plain(arrays) or not have_one_dtype(arrays):

@@ -151,15 +151,19 @@ def even_items(rows: list[Any]) -> tuple[tuple[int, ...], list[Any]]:
 _PACKED_AS = {bool: ("?", "bool"), int: ("q", "int64"), float: ("d", "float64")}
 
 
-def packed(numbers: list[Any], sizes: tuple[int, ...], numpy: Any) -> Any:
-    """Return real numbers of one class as an array. Anything else is an error."""
-    cls, count = type(numbers[0]), len(numbers)
+def packed(numbers: list[Any], numpy: Any) -> Any:
+    """Return real numbers of one class, or even lists of them, as an array; else raise."""
+    sizes, cls = None, type(numbers[0])
+    if cls is list:
+        sizes, numbers = even_items(numbers)
+        cls = type(numbers[0])
     code, dtype = _PACKED_AS[cls]
+    count = len(numbers)
     if countOf(map(type, numbers), cls) != count:
         raise TypeError("the numbers are of several classes")
-    if count <= 16 and len(sizes) == 1:
+    if count <= 16 and sizes is None:
         return numpy.array(numbers, dtype)
-    array = numpy.empty(sizes, dtype)
+    array = numpy.empty(sizes or count, dtype)
     # Thrice as fast as numpy.array, which looks at each number's class once more.
     struct.pack_into(f"{count}{code}", array, 0, *numbers)
     return array

@@ -244,3 +244,14 @@ def test_compiled_pytorch_gives_the_eager_result():
 
     x = torch.tensor([1.0, 2.0])
     assert_equal(torch.compile(function, backend="eager")(x), function(x))
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("longest", [3, 5000])
+def test_short_and_long_rows_are_padded_as_pad_sequence_does(side, longest):
+    rows = [torch.rand(n, requires_grad=True) for n in (1, longest, 0, 1)]
+    batch = nest.pad_and_stack(rows, -1, side=side)
+    expected = torch.nn.utils.rnn.pad_sequence(rows, True, -1, side)
+    assert_equal(batch, expected)
+    gradients = (torch.autograd.grad((x**2).sum(), rows) for x in (batch, expected))
+    assert_equal(*gradients)

@@ -24,7 +24,10 @@ from nest._tensors.spec import TensorSpec, Variety
 
 # Below this, a worker's batch is copied to shared memory in no time.
 _SHARED_FROM_BYTES = 1 << 16
+# From this many tensors, one look at their batch is quicker than one at each.
 _MANY = 48
+# Up to this size of a padded batch, calls cost more than a second copy does.
+_FEW_ELEMENTS = 1 << 13
 
 
 class PyTorch(Adapter):
@@ -41,6 +44,16 @@ class PyTorch(Adapter):
     def _worker_info(self) -> Any:
         """The function that returns None unless this process is a DataLoader's worker."""
         return self.xp.utils.data.get_worker_info
+
+    @functools.cached_property
+    def _usual_dtypes(self) -> set[Any]:
+        """Those for which every operation is implemented."""
+        names = ("bool", "uint8", "int32", "int64", "float32", "float64")
+        return {getattr(self.xp, name) for name in names}
+
+    @functools.cached_property
+    def _numpy(self) -> Any:
+        return require("numpy")
 
     def variety(self, value: Any, usual: Variety) -> Variety:
         if value.is_nested:
@@ -177,7 +190,7 @@ class PyTorch(Adapter):
         if not is_cheap or batch.dtype is not self.xp.float32 or self._is_transforming():
             return False
         values = batch.numpy()
-        return bool(require("numpy").vdot(values, values) < (2.0**24) ** 2)
+        return bool(self._numpy.vdot(values, values) < (2.0**24) ** 2)
 
     def _is_transforming(self) -> bool:
         """Tell whether the call comes from within torch.func."""
@@ -187,6 +200,17 @@ class PyTorch(Adapter):
         return self.xp.cat([array.flatten() for array in arrays])
 
     def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
+        like, torch = arrays[0], self.xp
+        is_small = len(filling.shape) == 1 and 0 < len(arrays) * filling.shape[0] <= _FEW_ELEMENTS
+        is_usual = type(like) is torch.Tensor and like.is_cpu and like.dtype in self._usual_dtypes
+        if not is_small or not is_usual or self._is_transforming():
+            return self._interleave(arrays, shapes, filling)
+        mask = filling.occupied([shape[0] for shape in shapes], self._numpy)
+        items = torch.cat(arrays)
+        batch = items.new_full(mask.shape, filling.value)
+        return batch.masked_scatter_(torch.from_numpy(mask), items)
+
+    def _interleave(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
         """Join the arrays and the gaps between them in one call, which copies each once."""
         width, inner = filling.shape[0], filling.shape[1:]
         if inner:
