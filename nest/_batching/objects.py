@@ -9,7 +9,7 @@ from typing import Any
 from nest._base.class_names import class_names
 from nest._base.extras import require
 from nest._base.wording import an_instance
-from nest._batching.walking import KEEP_WHOLE, Walk
+from nest._batching.walking import Walk
 from nest._dtypes.spellings import PYTHON_TYPES
 from nest._tensors.adapters import recognise
 from nest._tensors.describing import describe_tensorflow_spec
@@ -65,4 +65,4 @@ def with_objects_as_rows(leaf: Any, walk: Walk, index: int) -> Any:
     if type(leaf) in LISTS_AND_TUPLES:
         return object_vector(leaf)
     found = f"{walk.operation.name(index)} has {an_instance(type(leaf))}, which has no axis"
-    raise TypeError(f"{found}. If it is in a list: {KEEP_WHOLE}")
+    raise TypeError(f"{found}; to have a list of such objects as rows, pass is_leaf")

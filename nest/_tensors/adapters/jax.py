@@ -20,7 +20,8 @@ from nest._tensors.adapters.numpy import NumPy
 from nest._tensors.narrowing import first_misfit
 from nest._tensors.spec import Variety
 
-_GROUP = 64
+_GROUP = 64  # arrays that one program joins
+_ROWS = 32  # arrays that one program makes
 _HOST = NumPy()
 
 
@@ -46,8 +47,8 @@ def _compile(jax: Any) -> _Compiled:
         dtype = arrays[0].dtype  # Naming it makes the vector strongly typed.
         return jnp.concatenate([gathered(a, range(a.ndim)).ravel() for a in arrays], axis, dtype)
 
-    def rows(axis: int, count: int, array: Any, start: Any) -> Any:
-        return jnp.unstack(cut(array, start, count, axis), axis=axis)
+    def rows(axis: int, array: Any, start: Any) -> Any:
+        return jnp.unstack(cut(array, start, _ROWS, axis), axis=axis)
 
     def piece(axis: int, size: int, shape: Shape | None, array: Any, start: Any) -> Any:
         part = cut(array, start, size, axis)
@@ -61,9 +62,7 @@ def _compile(jax: Any) -> _Compiled:
     def jit(function: Callable[..., Any], static: int = 1) -> Any:
         return jax.jit(function, static_argnums=tuple(range(static)), inline=True)
 
-    return _Compiled(
-        jit(stack), jit(concatenate), jit(ravel), jit(rows, 2), jit(piece, 3), jit(take)
-    )
+    return _Compiled(jit(stack), jit(concatenate), jit(ravel), jit(rows), jit(piece, 3), jit(take))
 
 
 class Jax(Adapter):
@@ -185,11 +184,12 @@ class Jax(Adapter):
 
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
         array, size = gathered(array, [axis]), array.shape[axis]
-        if self._is_traced(array):
+        if size <= _ROWS or self._is_traced(array):
             return self.xp.unstack(array, axis=axis)  # type: ignore[no-any-return]
         rows: list[Any] = []
-        for start in range(0, size, _GROUP):
-            rows += self._compiled.rows(axis, min(_GROUP, size - start), array, start)
+        for start in range(0, size, _ROWS):
+            start = min(start, size - _ROWS)  # The last group overlaps, so one program serves all.
+            rows[start:] = self._compiled.rows(axis, array, start)
         return rows
 
     def select(self, array: Any, key: int | slice, axis: int) -> Any:
