@@ -33,7 +33,7 @@ from nest._traversal.registering import register_from, register_leaf, register_n
 from nest._traversal.registry import Registry, default_registry
 from nest._traversal.rewriting import MAP_TO_NONE, traverse
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ENGINE",

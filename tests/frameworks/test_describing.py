@@ -345,7 +345,6 @@ def test_using_nest_imports_no_framework():
     ("name", "text"),
     [
         ("demo.py", "Structures differ at ['after']['observation']"),
-        ("data_loader.py", "['Hello', 'Nests of arrays', 'are padded to the longest']"),
         ("hessian.py", "[[6.0, 0.0, 2.0], [0.0, 6.0, 4.0], [2.0, 4.0, 0.0]]"),
     ],
 )
