@@ -18,7 +18,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # The framework tests that depend on the engine, and those that need the newest packages.
 ON_BOTH_ENGINES := adopting containers real_containers torch_compile
-NEWEST_ONLY := processes real_containers recipes standing_in
+NEWEST_ONLY := porting processes real_containers recipes standing_in
 
 .PHONY: demo test test-frameworks test-oldest test-pythons test-torches test-release
 .PHONY: lint sanitize docs bench coverage fuzz clean
@@ -49,7 +49,7 @@ test-oldest-frameworks: .venv-oldest/installed
 test-pythons: $(PYTHONS:%=test-python-%)
 
 test-python-%: .venv-python-%/installed
-	.ci/build-engine $(<D) -O3
+	.ci/build-engine $(<D) -fsyntax-only
 	NEST_ENGINE=c $(BRIEF)
 	NEST_ENGINE=python $(BRIEF) tests/traversal
 
@@ -87,19 +87,24 @@ fuzz: .venv-fuzz/installed
 clean:
 	rm -rf .venv-* build dist site *.egg-info
 
-# One installer and one source archive serve all the environments.
+# One installer and one build serve all the environments.
 .venv-pip/uv-ready:
 	$(PYTHON) -m venv .venv-pip
 	.venv-pip/bin/python -m pip install -q 'uv>=0.10'
 	touch $@
 
-# Built from an archive, the extension is never a stale one out of build/.
-.venv-pip/sdist: .venv-pip/uv-ready $(SOURCES)
+# The wheel is built from the source archive, so its extension is never a stale one out of build/.
+.venv-pip/dist: .venv-pip/uv-ready $(SOURCES)
 	rm -rf $@
-	$(UV) build -q --python .venv-pip/bin/python --sdist --out-dir $@
+	$(UV) build -q --python .venv-pip/bin/python --out-dir $@
 
-.venv-%/installed: .venv-%/tools .venv-pip/sdist
-	$(INSTALL) --reinstall-package nest-structures "$$(echo .venv-pip/sdist/*.tar.gz)[arrays,testing]"
+# Another Python has to compile its own extension.
+FORMAT := whl
+.venv-python-%/installed .venv-torch-%/installed: FORMAT := tar.gz
+.venv-oldest/installed: FORMAT := tar.gz
+
+.venv-%/installed: .venv-%/tools .venv-pip/dist
+	$(INSTALL) --reinstall-package nest-structures "$$(echo .venv-pip/dist/*.$(FORMAT))[arrays,testing]"
 	touch $@
 
 .venv-%/tools: .venv-pip/uv-ready pyproject.toml

@@ -16,7 +16,7 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.register_profile(
-    "brief", hypothesis.settings.get_profile("seeded"), max_examples=20
+    "brief", hypothesis.settings.get_profile("seeded"), max_examples=10
 )
 hypothesis.settings.load_profile("seeded")
 

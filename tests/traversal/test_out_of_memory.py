@@ -1,7 +1,7 @@
 """Each allocation of an operation fails in turn, by way of CPython's own test hook."""
 
 import functools
-import sysconfig
+import sys
 
 import pytest
 from programs import run
@@ -85,8 +85,8 @@ def outcome(call):
 
 
 @pytest.mark.skipif(
-    nest.ENGINE == "python" and bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
-    reason="free-threaded CPython 3.14 crashes if it cannot allocate a list literal",
+    nest.ENGINE == "python" and sys.version_info[:2] != (3, 11),
+    reason="in pure Python, CPython 3.10 loses the error, and 3.13, 3.14t and 3.15 crash",
 )
 @pytest.mark.parametrize("call", CALLS)
 def test_a_failed_allocation_gives_memory_error_or_the_right_result(call):
