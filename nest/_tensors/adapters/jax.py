@@ -184,7 +184,7 @@ class Jax(Adapter):
 
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
         array, size = gathered(array, [axis]), array.shape[axis]
-        if size <= _ROWS or self._is_traced(array):
+        if size <= 2 * _ROWS or self._is_traced(array):
             return self.xp.unstack(array, axis=axis)  # type: ignore[no-any-return]
         rows: list[Any] = []
         for start in range(0, size, _ROWS):

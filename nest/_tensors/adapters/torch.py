@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
 from nest._base.class_names import class_names
@@ -172,7 +172,8 @@ class PyTorch(Adapter):
         first = values[0]
         if first.layout is not self._strided or first.is_nested:
             return None
-        batch, dtype = join(values, axis), first.dtype
+        # PyTorch parses fewer arguments sooner.
+        batch, dtype = join(values, axis) if axis else join(values), first.dtype
         if batch.dtype is not dtype or type(batch) is not self.xp.Tensor:
             return None
         if not dtype.is_floating_point and not dtype.is_complex:
@@ -248,6 +249,9 @@ class PyTorch(Adapter):
 
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
         return array.unbind(axis)  # type: ignore[no-any-return]
+
+    def unstack_each(self, arrays: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
+        return [array.unbind(axis) if axis else array.unbind() for array in arrays]
 
     def select(self, array: Any, key: int | slice, axis: int) -> Any:
         if isinstance(key, slice) and (key.step or 1) < 0:  # PyTorch has no such views.
