@@ -224,17 +224,38 @@ def test_many_jax_arrays_are_joined_in_order():
     assert_equal(nest.ravel(columns)[0], x.T.ravel())
 
 
-@pytest.mark.parametrize(
-    "cut",
-    [
-        lambda x: nest.ravel([x[:1].detach()] * 50)[1](x),
-        lambda x: nest.split(x, 1),
-        lambda x: nest.unstack(nest.RaggedTensor.from_row_lengths(x, [1] * 50)),
-    ],
-)
-def test_pytorchs_backward_pass_makes_one_full_gradient_and_not_one_a_piece(cut):
-    pieces = cut(torch.ones(50, requires_grad=True))
-    assert len({piece.grad_fn for piece in pieces}) == 1
+CUTS = {
+    "unravel": lambda x: nest.ravel([torch.ones(1)] * len(x))[1](x),
+    "ragged": lambda x: nest.unstack(nest.RaggedTensor.from_row_lengths(x, [1] * len(x))),
+    "split": lambda x: nest.split(x, 1),
+}
+
+
+@pytest.mark.parametrize("name", CUTS)
+def test_pytorchs_backward_pass_makes_no_gradient_of_full_size_for_each_piece(name):
+    x = torch.ones(256, requires_grad=True)
+    pieces = CUTS[name](x)
+    sizes, seen, pending = [], set(), [piece.grad_fn for piece in pieces]
+    while pending:
+        if (node := pending.pop()) not in seen:
+            seen.add(node)
+            node.register_hook(lambda made, _: sizes.extend(map(torch.numel, made)))
+            pending += [parent for parent, _ in node.next_functions]
+    torch.cat(pieces).sum().backward()
+    assert x.grad.tolist() == [1] * 256 and 256 <= sum(sizes) <= 2 * 256 * 8
+
+
+@pytest.mark.parametrize("name", ["unravel", "ragged"])
+def test_pieces_and_what_they_are_cut_from_may_be_written_to_under_autograd(name):
+    x = torch.ones(5, requires_grad=True)
+    pieces = CUTS[name](x * 1)
+    pieces[1].mul_(3)
+    assert torch.autograd.grad(sum(pieces), x)[0].tolist() == [1, 3, 1, 1, 1]
+    pieces = CUTS[name](x)
+    with torch.no_grad():
+        x += 1
+    assert torch.autograd.grad(pieces[4] ** 2, x)[0].tolist() == [0, 0, 0, 0, 4]
+    assert CUTS[name](torch.zeros(5))[0].add_(x[0]).requires_grad
 
 
 def test_compiled_pytorch_gives_the_eager_result():

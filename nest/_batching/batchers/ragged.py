@@ -47,7 +47,7 @@ class Ragged(Gathering):
             layouts.append(partitions)
             counts.append(end - start)
         flat_values = ragged_parts(value)[0]
-        pieces = adapter_of(flat_values).split(flat_values, counts, 0)
+        pieces = adapter_of(flat_values).writable_pieces(flat_values, counts)
         return [ragged_like(value, *parts) for parts in zip(pieces, layouts, strict=True)]
 
     def gather(self, value: Any, groups: Sequence[Any], axis: int) -> Sequence[Any]:

@@ -248,6 +248,10 @@ class Adapter:
         bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
         return [self.select(array, slice(start, end), axis) for start, end in bounds]
 
+    def writable_pieces(self, array: Any, sizes: Sequence[int]) -> Sequence[Any]:
+        """Like `split` of the first axis, into pieces that allow all that a slice does."""
+        return self.split(array, sizes, 0)
+
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
         """Undo `ravel` of arrays that had `shapes`, and `sizes` elements."""
         pieces = zip(self.split(vector, sizes, 0), shapes, strict=True)

@@ -284,8 +284,18 @@ class PyTorch(Adapter):
         # One node of the autograd graph. Each slice would be one, with a gradient of full size.
         return array.split_with_sizes(sizes, axis)  # type: ignore[no-any-return]
 
+    def writable_pieces(self, array: Any, sizes: Sequence[int]) -> Sequence[Any]:
+        """Autograd forbids writing to the pieces of a split, or to what they were cut from."""
+        if array.requires_grad and len(sizes) > 2:
+            # A slice's gradient is as large as what it is cut from, so halve that first.
+            left, right = sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :]
+            cut, middle = self.writable_pieces, sum(left)
+            return [*cut(array[:middle], left), *cut(array[middle:], right)]
+        end = 0
+        return [array[end : (end := end + size)] for size in sizes]
+
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
-        pieces = zip(self.split(vector, sizes, 0), shapes, strict=True)
+        pieces = zip(self.writable_pieces(vector, sizes), shapes, strict=True)
         # Sizes are parsed faster one by one than as a tuple.
         return [piece if len(shape) == 1 else piece.view(*shape or [()]) for piece, shape in pieces]
 
