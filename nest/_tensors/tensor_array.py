@@ -80,6 +80,8 @@ class TensorArray(CompositeTensor):
         array = self._convert(value)
         if as_shape(array.shape).rank == 0:
             raise ValueError("Cannot unstack a scalar; use write.")
+        if getattr(array.dtype, "kind", "") == "O":  # Its rows would be the bare objects.
+            return self._with(0, [array[index, ...] for index in range(len(array))])
         return self._with(0, list(adapter_of(array).unstack(array, 0)))
 
     def stack(self) -> Any:

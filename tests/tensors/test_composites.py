@@ -104,3 +104,8 @@ LOOSE = TensorArray("int8", 2, infer_shape=False)
 def test_a_slip_is_explained(slip, message):
     with pytest.raises((TypeError, ValueError, IndexError), match=message):
         slip()
+
+
+def test_a_tensor_array_unstacks_an_object_vector_into_arrays():
+    texts = nest.TensorArray("string", 2).unstack(np.array(["a", "b"], object))
+    assert texts.read(1).shape == () and texts.stack().tolist() == ["a", "b"]

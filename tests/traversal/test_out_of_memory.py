@@ -75,7 +75,10 @@ CALLS = [
     "layout.paths",
 ]
 if nest.ENGINE == "c":  # These reach C that the others don't.
-    CALLS += ["nest.traverse(keep, x)", "plan.steps()", "type(plan)(steps).pack(leaves)"]
+    CALLS += ["plan.steps()"]
+    # These make a lambda, and CPython 3.12 and 3.13 crash if they cannot allocate one.
+    if not (3, 12) <= sys.version_info < (3, 14):
+        CALLS += ["nest.traverse(keep, x)", "type(plan)(steps).pack(leaves)"]
 
 
 @functools.cache
