@@ -51,6 +51,13 @@ def _is_too_old() -> bool:
     return torch_version() < (2, 12)
 
 
+@constant
+def must_be_one_graph() -> bool:
+    """Tell whether what is being traced was compiled with `fullgraph=True`."""
+    tracer = sys.modules["torch._dynamo.symbolic_convert"].InstructionTranslator.current_tx()
+    return bool(tracer.one_graph)
+
+
 def start_tracing() -> None:
     """Have a call of nest either traced whole, or run eagerly. Every twin calls this first."""
     _never_compile_in_pieces()

@@ -67,13 +67,17 @@ def rebuild(steps: Sequence[Step], leaves: Sequence[Any]) -> Any:
 def in_preorder(steps: Sequence[Step]) -> tuple[Step | None, ...]:
     """Return each subtree's step, or None for a leaf, in flatten order with parents first."""
     leaves: list[tuple[Step | None, Any]] = [(None, ())] * leaf_count(steps)
-    pending = [fold(steps, leaves, lambda step, children: (step, children))]
+    pending = [fold(steps, leaves, _pair)]
     subtrees = []
     while pending:
         step, children = pending.pop()
         subtrees.append(step)
         pending += reversed(children)
     return tuple(subtrees)
+
+
+def _pair(step: Step, children: Any) -> tuple[Step | None, Any]:
+    return step, children
 
 
 def places(steps: Sequence[Step]) -> Iterator[tuple[Step | None, list[Any]]]:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from nest._base.errors import locate
 from nest._traversal.dynamo import (
     constant,
+    must_be_one_graph,
     give_twin,
     graph_break,
     start_tracing,
@@ -54,7 +55,8 @@ class _TracedTable(Table):
         self._table = table
 
     def kind_of(self, cls: type) -> Kind:
-        if cls is deque:
+        # Under fullgraph=True a deque is traced all the same, since most have no maxlen.
+        if cls is deque and not must_be_one_graph():
             _tracing_a_deque_would_lose_its_maxlen()
         if issubclass(cls, OrderedDict) and not _traces_ordered_dicts():
             _tracing_an_ordered_dict_needs_pytorch_2_13()

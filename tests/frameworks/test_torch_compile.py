@@ -216,6 +216,13 @@ def test_a_state_dict_keeps_its_metadata(cls):
     assert fast(state)._metadata == {"version": 1}
 
 
+@needs_tracing
+def test_a_deque_is_traced_on_request_and_else_keeps_its_maxlen():
+    check(negated, collections.deque([torch.ones(1)]), fullgraph=True)
+    torch._dynamo.reset()
+    assert compiled(negated)[0](collections.deque([torch.ones(1)], 3)).maxlen == 3
+
+
 def test_gradients_flow_through_a_compiled_map():
     x = collections.OrderedDict(w=torch.ones(2, requires_grad=True))
     torch.compile(step, backend="aot_eager")(x)["w"].sum().backward()

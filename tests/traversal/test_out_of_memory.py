@@ -35,7 +35,9 @@ PROGRAM = """
     from nest._traversal.layouts.layout import plan_of
     plan = plan_of(layout)
     steps = plan.steps()
-    keep = lambda subtree: None
+    from nest._traversal.engines.shared import ENTER
+    from nest._traversal.registry import walker_of
+    walker, enter = walker_of(None), lambda path, subtree: ENTER
     # Made here, since CPython 3.13 frees a lambda's code if it cannot allocate the function.
     second = lambda a, b: b
     operation = eval("lambda: " + sys.argv[1])
@@ -75,10 +77,7 @@ CALLS = [
     "layout.paths",
 ]
 if nest.ENGINE == "c":  # These reach C that the others don't.
-    CALLS += ["plan.steps()"]
-    # These make a lambda, and CPython 3.12 and 3.13 crash if they cannot allocate one.
-    if not (3, 12) <= sys.version_info < (3, 14):
-        CALLS += ["nest.traverse(keep, x)", "type(plan)(steps).pack(leaves)"]
+    CALLS += ["plan.steps()", "type(plan)(steps).pack(leaves)", "walker.rewrite(x, enter)"]
 
 
 @functools.cache
