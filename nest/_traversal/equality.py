@@ -44,11 +44,13 @@ def same_key(a: Any, b: Any) -> bool:
     """Tell whether a dict would take the two for one key. A registered class's need not hash."""
     if a is b:
         return True
-    if type(a).__hash__ is None or type(b).__hash__ is None:
-        return same_value(a, b)
     if isinstance(a, tuple) and isinstance(b, tuple) and type(a).__eq__ is tuple.__eq__:
         return len(a) == len(b) and all(map(same_key, a, b))
-    return hash(a) == hash(b) and bool(a == b)
+    try:
+        has_same_hash = hash(a) == hash(b)
+    except TypeError:
+        return same_value(a, b)
+    return has_same_hash and bool(a == b)
 
 
 def same_keys(a: Sequence[Any], b: Sequence[Any]) -> bool:

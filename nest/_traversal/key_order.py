@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import itertools
+import operator
 from collections.abc import Sequence
 from numbers import Number
 from typing import Any
@@ -64,8 +65,10 @@ def _plain_stand_ins(keys: Sequence[Any]) -> Sequence[Any] | None:
     if len(classes) != 1:
         return None
     [cls] = classes
-    if cls is str or cls is int or "numpy.integer" in class_names(cls):
+    if cls is str or cls is int:
         return keys
+    if hasattr(cls, "__index__") and "numpy.integer" in class_names(cls):
+        return list(map(operator.index, keys))
     if _is_unordered_enum(cls):
         values = [key._value_ for key in keys]
         return values if set(map(type, values)) in ({int}, {str}) else None

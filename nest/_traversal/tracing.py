@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 from nest._base.errors import locate
 from nest._traversal.dynamo import (
     constant,
-    must_be_one_graph,
     give_twin,
     graph_break,
+    must_be_one_graph,
     start_tracing,
     torch_version,
     without_twin,

@@ -77,7 +77,9 @@ def _view(mapping: Any) -> abc.Iterable[Any]:
         return mapping.keys()
     # From the class, since an item named "keys" may be an attribute too.
     keys = getattr(type(mapping), "keys", None)
-    return mapping if keys is None else keys(mapping)  # type: ignore[no-any-return]
+    if keys is None or keys is abc.Mapping.keys:  # That one only iterates the mapping.
+        return mapping  # type: ignore[no-any-return]
+    return keys(mapping)  # type: ignore[no-any-return]
 
 
 def _keys(mapping: Any) -> tuple[Any, ...]:
