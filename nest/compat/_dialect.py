@@ -78,7 +78,7 @@ class Shallow(Matching):
     """Down to a shallow structure's leaves, the peers accept subclasses of its containers."""
 
     def types_match(self, first: Node, other: Node) -> bool:
-        is_subclass = issubclass(other[1], first[1])
+        is_subclass = issubclass(other.type, first.type)
         return is_subclass or super().types_match(first, other)
 
 

@@ -77,7 +77,9 @@ CALLS = [
     "layout.paths",
 ]
 if nest.ENGINE == "c":  # These reach C that the others don't.
-    CALLS += ["plan.steps()", "type(plan)(steps).pack(leaves)", "walker.rewrite(x, enter)"]
+    CALLS += ["plan.steps()", "walker.rewrite(x, enter)"]
+    if sys.version_info >= (3, 11):  # Much of this runs in Python, where 3.10 loses the error.
+        CALLS += ["type(plan)(steps).pack(leaves)"]
 
 
 @functools.cache
