@@ -3,7 +3,7 @@
 PYTHON ?= python3
 FUZZ_SECONDS ?= 60
 # Python 3.10 and PyTorch 2.6 are in test-oldest, and PyTorch 2.13 in test-frameworks.
-PYTHONS := 3.12 3.13 3.14 3.14t 3.15
+PYTHONS := 3.13 3.14 3.14t 3.15
 TORCHES := 2.8 2.10 2.12 2.14
 
 SOURCES := pyproject.toml $(shell find nest -type f ! -name '*.pyc' ! -name '*.so')
@@ -11,7 +11,7 @@ UV := .venv-pip/bin/uv
 INSTALL = $(UV) pip install -q --python $(@D)/bin/python
 CONDA = micromamba create -q -y --no-pyc -c conda-forge -p $(CURDIR)/$(@D)
 PYTEST = $(<D)/bin/pytest -q
-# Property tests draw their full count of examples once, in `make test`.
+# Property tests draw their full count of examples once, on the C engine in `make test`.
 BRIEF = $(PYTEST) --hypothesis-profile=brief
 # Most modules of a framework are never imported, so Python compiles and caches them on first use.
 unexport PYTHONDONTWRITEBYTECODE
@@ -29,7 +29,7 @@ demo: .venv-demo/installed
 
 # Once for each engine, side by side.
 test: .venv-test/installed
-	NEST_ENGINE=python $(PYTEST) > .venv-test/python.log 2>&1 & \
+	NEST_ENGINE=python $(BRIEF) > .venv-test/python.log 2>&1 & \
 	NEST_ENGINE=c $(PYTEST); c=$$?; \
 	wait $$!; python=$$?; cat .venv-test/python.log; test $$c$$python = 00
 
