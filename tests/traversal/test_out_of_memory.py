@@ -78,7 +78,8 @@ CALLS = [
 ]
 if nest.ENGINE == "c":  # These reach C that the others don't.
     CALLS += ["plan.steps()", "walker.rewrite(x, enter)"]
-    if sys.version_info >= (3, 11):  # Much of this runs in Python, where 3.10 loses the error.
+    # Much of this runs in Python, where other versions lose the error or crash; see below.
+    if sys.version_info[:2] == (3, 11):
         CALLS += ["type(plan)(steps).pack(leaves)"]
 
 
