@@ -3,7 +3,7 @@
 PYTHON ?= python3
 FUZZ_SECONDS ?= 60
 # Python 3.10 and PyTorch 2.6 are in test-oldest, and PyTorch 2.13 in test-frameworks.
-PYTHONS := 3.13 3.14 3.14t 3.15
+PYTHONS := 3.12 3.13 3.14 3.14t 3.15
 TORCHES := 2.8 2.10 2.12 2.14
 
 SOURCES := pyproject.toml $(shell find nest -type f ! -name '*.pyc' ! -name '*.so')
@@ -17,8 +17,8 @@ BRIEF = $(PYTEST) --hypothesis-profile=brief
 unexport PYTHONDONTWRITEBYTECODE
 
 # The framework tests that depend on the engine, and those that need the newest packages.
-ON_BOTH_ENGINES := adopting containers real_containers torch_compile
-NEWEST_ONLY := porting processes real_containers recipes standing_in
+ON_BOTH_ENGINES := adopting containers real_containers real_samples torch_compile
+NEWEST_ONLY := porting processes real_containers real_samples recipes standing_in
 
 .PHONY: demo test test-frameworks test-oldest test-pythons test-torches test-release
 .PHONY: lint sanitize docs bench coverage fuzz clean
@@ -39,7 +39,7 @@ test-frameworks: .venv-frameworks/installed
 	NEST_ENGINE=python $(PYTEST) $(ON_BOTH_ENGINES:%=tests/frameworks/test_%.py) \
 	    -k 'not one_graph'
 
-# Two environments, since the frameworks need a newer typing-extensions than nest does.
+# Two environments: one has the lowest versions of nest's own dependencies, one the frameworks'.
 test-oldest: test-oldest-frameworks test-python-3.10
 
 test-oldest-frameworks: .venv-oldest/installed
@@ -66,6 +66,7 @@ lint: .venv-lint/installed
 	.venv-lint/bin/ruff check .
 	.venv-lint/bin/ruff format --check .
 	.venv-lint/bin/mypy
+	.venv-lint/bin/lint-imports --no-cache
 	.ci/check-typing .venv-lint
 	.ci/build-engine .venv-lint -O3
 
@@ -129,6 +130,13 @@ FORMAT := whl
 	$(CONDA) python=3.10
 	$(INSTALL) --group test
 	$(INSTALL) --upgrade --resolution lowest-direct --all-extras -r pyproject.toml
+	touch $@
+
+# The lowest attrs also has to load on a Python that came after it.
+.venv-python-3.12/tools: .venv-pip/uv-ready pyproject.toml
+	$(CONDA) python=3.12
+	$(INSTALL) --group test
+	$(INSTALL) --upgrade --resolution lowest-direct -r pyproject.toml
 	touch $@
 
 .venv-oldest/tools: .venv-pip/uv-ready pyproject.toml .ci/oldest-overrides.txt

@@ -4,6 +4,7 @@ import random
 import statistics
 
 import matplotlib.pyplot as plt
+from timing import factor
 
 GREEN, GREY, RED = "#1b7f5c", "#9aa3ad", "#b3402e"
 
@@ -31,11 +32,11 @@ def draw_cells(axis, parts):
         for cell, ratio in ratios.items()
     )
     name = ", ".join(map(str, cell)).replace("`", "")
-    axis.text(ratio, row + 0.5, f"slowest: {name}, {ratio:.2f}×", va="center", color=RED)
+    axis.text(ratio, row + 0.5, f"slowest: {name}, {factor(ratio, 2)}", va="center", color=RED)
     means = {part: statistics.geometric_mean(ratios.values()) for part, ratios in parts.items()}
     axis.set_yticks(range(len(parts)), [f"{part}: {mean:.1f}×" for part, mean in means.items()])
     axis.set(xscale="log", ylim=(len(parts) - 0.3, -0.5))
-    ticks = [0.5, 1, 2, 5, 10, 20, 50, 100]
+    ticks = [0.01, 0.1, 0.5, 1, 2, 5, 10, 20, 50, 100]
     axis.set_xticks(ticks, [f"{tick}×" for tick in ticks])
     axis.minorticks_off()
     axis.axvline(1, color=GREY, zorder=0)

@@ -29,6 +29,13 @@ def _import_with_python_engine():
 
 jax.tree_util.register_dataclass(workloads.Record)
 jax.tree_util.register_dataclass(workloads.Layer)
+jax.tree_util.register_dataclass(workloads.Episode)
+optree.register_pytree_node(
+    workloads.Episode,
+    lambda episode: ((episode.observation, episode.reward), None),
+    lambda _, children: workloads.Episode(*children),
+    namespace="bench",
+)
 optree.register_pytree_node(
     workloads.Record,
     lambda r: ((r.observation, r.action, r.reward), None, ("observation", "action", "reward")),
@@ -42,6 +49,7 @@ optree.register_pytree_node(
     namespace="bench",
 )
 torch_pytree.register_dataclass(workloads.Record)
+torch_pytree.register_dataclass(workloads.Episode)
 _box = workloads.Box, workloads.split_box, workloads.build_box
 nest.register_node(*_box)
 jax.tree_util.register_pytree_node(*_box)

@@ -8,6 +8,7 @@ import adopted
 import batching
 import chart
 import importing
+import real_rows
 import scaling
 import structures
 import traversal
@@ -17,16 +18,18 @@ SLOWDOWNS = {}
 # Each race returns {cell: how many times faster nest is than the cell's fastest peer}.
 RACES = {
     "batching": batching.main,  # First, since its DataLoaders fork.
+    "options": real_rows.main,
     "core": lambda: traversal.core(SLOWDOWNS),
     "functions": traversal.toolkit,
     "containers": traversal.containers,
+    "settings": traversal.settings,
     "unusual": traversal.unusual,
     "adopted": adopted.main,
     "structures": structures.main,
 }
 PARTS = RACES | {"scaling": scaling.main, "import": importing.main}
 TOTALS = {
-    "Traversal outside the core cells": ("functions", "containers", "unusual"),
+    "Traversal outside the core cells": ("functions", "containers", "settings", "unusual"),
     "The whole benchmark": tuple(RACES),
 }
 

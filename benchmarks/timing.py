@@ -38,9 +38,16 @@ def print_table(title, header, rows):
         print(f"| {' | '.join(row)} |", flush=True)
 
 
+def factor(ratio, decimals):
+    """Write a ratio so that a small one does not come out as 0."""
+    return f"{ratio:.{decimals}f}×" if ratio >= 0.1 else f"{ratio:.1g}×"
+
+
 def summarize(label, ratios):
     """Print the geometric mean and the lowest of {cell: ratio}."""
     lowest = min(ratios, key=ratios.get)
     mean = f"geometric mean {statistics.geometric_mean(ratios.values()):.1f}×"
     cell = ", ".join(map(str, lowest))
-    print(f"\n{label}: {mean} over {len(ratios)} cells, lowest {ratios[lowest]:.2f}× ({cell}).")
+    print(
+        f"\n{label}: {mean} over {len(ratios)} cells, lowest {factor(ratios[lowest], 2)} ({cell})."
+    )

@@ -4,7 +4,7 @@ import statistics
 
 import workloads
 from libraries import CORE_OPERATIONS, OPERATIONS, contestants
-from timing import micro, print_table, race, summarize
+from timing import factor, micro, print_table, race, summarize
 
 
 def measure(operations, nests, rounds, with_python_engine=False):
@@ -32,7 +32,7 @@ def report(title, cells, by_operation=False):
     for cell, times in cells.items():
         peer, ratio = lead(times)
         time = "" if by_operation else f"{micro(times['nest'])} µs, "
-        texts[cell[::-1] if by_operation else cell] = f"{time}{ratio:.1f}× {peer}"
+        texts[cell[::-1] if by_operation else cell] = f"{time}{factor(ratio, 1)} {peer}"
     rows, columns = (list(dict.fromkeys(names)) for names in zip(*texts, strict=True))
     table = [[row, *(texts.get((row, column), "") for column in columns)] for row in rows]
     print_table(title, ["", *columns], table)
@@ -64,6 +64,14 @@ def toolkit():
 
 def containers():
     return report("Other containers", measure(CORE_OPERATIONS, workloads.CONTAINERS, 15))
+
+
+def settings():
+    """`map` gives back the old leaves, from which nothing has to be derived; `map two` others."""
+    nests = {"100 records with a derived attribute": workloads.episodes}
+    nests["`state_dict()`"] = workloads.CONTAINERS["`state_dict()`"]
+    operations = ["map", "map two", "flatten_with_layout", "layout as a key", "Layout.pack"]
+    return report("Derived attributes and settings", measure(operations, nests, 15))
 
 
 def unusual():

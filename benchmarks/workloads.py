@@ -38,6 +38,15 @@ class Layer:
     heads: int = dataclasses.field(default=8, metadata={"static": True})
 
 
+@dataclasses.dataclass
+class Episode:
+    observation: np.ndarray
+    reward: np.ndarray
+
+    def __post_init__(self):
+        self.size = len(self.reward)
+
+
 class Box:
     """Registered with every library that can, by the same two functions."""
 
@@ -143,6 +152,10 @@ def layers():
     return [Layer(leaf(2, 2), leaf(2)) for _ in range(100)]
 
 
+def episodes():
+    return [Episode(leaf(4, 2), leaf(4)) for _ in range(100)]
+
+
 def real_model():
     layer = torch.nn.TransformerEncoderLayer(4, 2, 4, batch_first=True)
     return torch.nn.TransformerEncoder(layer, 6)
@@ -183,5 +196,5 @@ UNUSUAL = {
     "NumPy integer keys": lambda: {label: leaf() for label in np.arange(10)},
 }
 # Those whose classes optree knows only in a namespace.
-REGISTERED = (records, boxes, layers)
+REGISTERED = (records, boxes, layers, episodes)
 TOOLKIT = {name: make for name, make in CORE.items() if name not in ("RNN state", "1,000 steps")}

@@ -5,33 +5,45 @@
 """
 
 import importlib as _importlib
+import sys as _sys
 import typing as _typing
 
+from nest._base import importing as _importing
 from nest._base.errors import Difference, NestingError, Path, StructureError
-from nest._base.exporting import hide_from_autograph as _hide_from_autograph
-from nest._traversal.core import (
+from nest._traversal.engines.selected import ENGINE
+from nest._traversal.operations.core import (
     assert_same_structure,
     flatten,
     is_nested,
     map_structure,
     pack_sequence_as,
 )
-from nest._traversal.differences import diff
-from nest._traversal.engines.selected import ENGINE
-from nest._traversal.layouts.layout import Layout, flatten_with_layout
-from nest._traversal.partitions import combine, partition, partition_with_path
-from nest._traversal.path_dicts import expand_path_dict, from_path_dict, to_path_dict
-from nest._traversal.paths import flatten_with_path, get_at, map_structure_with_path, replace_at
-from nest._traversal.prefixes import (
+from nest._traversal.operations.differences import diff
+from nest._traversal.operations.layout import Layout, flatten_with_layout
+from nest._traversal.operations.merging import merge
+from nest._traversal.operations.partitions import combine, partition, partition_with_path
+from nest._traversal.operations.path_dicts import expand_path_dict, from_path_dict, to_path_dict
+from nest._traversal.operations.paths import (
+    flatten_with_path,
+    get_at,
+    map_structure_with_path,
+    replace_at,
+)
+from nest._traversal.operations.prefixes import (
     assert_shallow_structure,
     broadcast_prefix,
     flatten_up_to,
     map_structure_up_to,
     transpose_structure,
 )
-from nest._traversal.registering import register_from, register_leaf, register_node, unregister
-from nest._traversal.registry import Registry, default_registry
-from nest._traversal.rewriting import MAP_TO_NONE, traverse
+from nest._traversal.operations.registering import (
+    register_from,
+    register_leaf,
+    register_node,
+    unregister,
+)
+from nest._traversal.operations.rewriting import MAP_TO_NONE, traverse
+from nest._traversal.rules.registry import Registry, default_registry
 
 __version__ = "0.2.0"
 
@@ -61,6 +73,7 @@ __all__ = [
     "__version__",
     "assert_same_structure",
     "assert_shallow_structure",
+    "batch_size",
     "broadcast_prefix",
     "combine",
     "concatenate",
@@ -81,6 +94,7 @@ __all__ = [
     "map_structure",
     "map_structure_up_to",
     "map_structure_with_path",
+    "merge",
     "pack_sequence_as",
     "pad_and_stack",
     "partition",
@@ -100,20 +114,23 @@ __all__ = [
     "unstack",
 ]
 
-_hide_from_autograph(globals().values())
+_sys.meta_path.append(_importing.OldPathFinder())
 
-# Everything but traversal loads on first use.
+# Everything but traversal loads on first use, from where these statements say.
 if _typing.TYPE_CHECKING:
     from nest import compat as compat
     from nest import dtypes as dtypes
     from nest import tensor_shape as tensor_shape
     from nest import testing as testing
-    from nest._batching.public import concatenate, pad_and_stack, ravel, split, stack, take, unstack
-    from nest._display.describing import describe
+    from nest._batching.cutting import batch_size, split, take, unstack
+    from nest._batching.joining import concatenate, pad_and_stack, stack
+    from nest._batching.raveling import Unravel, ravel  # noqa: F401
+    from nest._display.describing import Outline, describe  # noqa: F401
     from nest._dtypes.dtype import DType
     from nest._shapes.dimension import Dimension
     from nest._shapes.shape import TensorShape
-    from nest._structures.public import (
+    from nest._structures.legacy import convert_legacy_structure
+    from nest._structures.structure import (
         NestedStructure,
         NoneStructure,
         RaggedTensorStructure,
@@ -121,51 +138,28 @@ if _typing.TYPE_CHECKING:
         Structure,
         TensorArrayStructure,
         TensorStructure,
-        convert_legacy_structure,
     )
     from nest._tensors.constants import constant_value, constant_value_as_shape
     from nest._tensors.ragged import RaggedTensor
     from nest._tensors.sparse import SparseTensor
     from nest._tensors.tensor import Tensor
     from nest._tensors.tensor_array import TensorArray
+    from nest._traversal.kinds.unavailable import Unavailable  # noqa: F401
 else:
+    _CODE = _sys._getframe().f_code
     _SUBMODULES = ("compat", "dtypes", "tensor_shape", "testing")
-    _HOMES = {
-        "pad_and_stack": "_batching.public",
-        "ravel": "_batching.public",
-        "concatenate": "_batching.public",
-        "split": "_batching.public",
-        "stack": "_batching.public",
-        "take": "_batching.public",
-        "unstack": "_batching.public",
-        "describe": "_display.describing",
-        "DType": "_dtypes.dtype",
-        "Dimension": "_shapes.dimension",
-        "TensorShape": "_shapes.shape",
-        "NoneStructure": "_structures.public",
-        "RaggedTensorStructure": "_structures.public",
-        "SparseTensorStructure": "_structures.public",
-        "TensorArrayStructure": "_structures.public",
-        "TensorStructure": "_structures.public",
-        "convert_legacy_structure": "_structures.public",
-        "NestedStructure": "_structures.public",
-        "Structure": "_structures.public",
-        "constant_value": "_tensors.constants",
-        "constant_value_as_shape": "_tensors.constants",
-        "RaggedTensor": "_tensors.ragged",
-        "SparseTensor": "_tensors.sparse",
-        "Tensor": "_tensors.tensor",
-        "TensorArray": "_tensors.tensor_array",
-    }
+    # Classes of values that nest makes. Pickles name them, but programs don't.
+    _PICKLED = ("Outline", "Unavailable", "Unravel")
 
     def __getattr__(name: str) -> object:
         if name in _SUBMODULES:
             return _importlib.import_module(f"nest.{name}")
-        if name not in _HOMES:
+        if name not in __all__ and name not in _PICKLED:
             raise AttributeError(f"module 'nest' has no attribute {name!r}")
-        value = globals()[name] = getattr(_importlib.import_module(f"nest.{_HOMES[name]}"), name)
-        _hide_from_autograph([value])
+        value = getattr(_importlib.import_module(_importing.imports_in(_CODE)[name]), name)
+        if name in __all__:
+            globals()[name] = value
         return value
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_HOMES, *_SUBMODULES})
+        return sorted({*globals(), *__all__, *_SUBMODULES})

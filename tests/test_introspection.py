@@ -3,16 +3,14 @@ import importlib
 import inspect
 import pathlib
 import pickle
-import pickletools
 import traceback
 import typing
 
 import pytest
+from pickles import MODULES
 
 import nest
 
-MODULES = ["nest", "nest.tensor_shape", "nest.dtypes", "nest.testing", "nest.testing.strategies"]
-MODULES += [f"nest.compat.{name}" for name in ("tf_nest", "tf_data", "dm_tree")]
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
     for module in map(importlib.import_module, MODULES)
@@ -58,13 +56,6 @@ def test_the_hints_of_a_class_resolve(name):
 def test_hints_are_read_in_the_module_that_wrote_them():
     assert typing.get_type_hints(nest.SparseTensor)["values"] is typing.Any
     assert typing.get_type_hints(nest.StructureError)["problems"] == tuple[nest.Difference, ...]
-
-
-@pytest.mark.parametrize("name", [name for name in CLASSES if name.count(".") == 1])
-def test_a_class_is_pickled_by_its_public_name_alone(name):
-    stored = pickle.dumps(CLASSES[name])
-    texts = [value for _, value, _ in pickletools.genops(stored) if isinstance(value, str)]
-    assert texts == name.split(".")
 
 
 def test_tracebacks_give_the_public_name():

@@ -7,17 +7,16 @@ import re
 import numpy as np
 import pytest
 from manual import FRAMEWORK_PAGES, PAGES, run_examples, run_page
+from pickles import MODULES
 from programs import ROOT, run, run_example
 
 import nest
 
-PUBLIC = ["nest", "nest.tensor_shape", "nest.dtypes", "nest.testing", "nest.testing.strategies"]
-PUBLIC += [f"nest.compat.{name}" for name in ("tf_nest", "tf_data", "dm_tree")]
 SOURCE = pathlib.Path(nest.__file__).parent
 
 
 def exports():
-    for module in map(importlib.import_module, PUBLIC):
+    for module in map(importlib.import_module, MODULES):
         for name in module.__all__:
             yield f"{module.__name__}.{name}", getattr(module, name)
 
@@ -51,7 +50,7 @@ def test_public_names_and_signatures_are_the_pinned_ones():
 def test_every_other_module_is_private():
     paths = [path.relative_to(SOURCE.parent).with_suffix("").parts for path in SOURCE.rglob("*.py")]
     names = {".".join(parts).removesuffix(".__init__") for parts in paths}
-    assert {name for name in names if "._" not in name} == {*PUBLIC, "nest.compat"}
+    assert {name for name in names if "._" not in name} == {*MODULES, "nest.compat"}
 
 
 def test_importing_loads_traversal_alone_and_the_rest_is_still_listed():
@@ -84,7 +83,7 @@ def test_the_main_job_needs_no_numpy_and_the_rest_says_what_to_install():
 
 DOCUMENTED = {n: v for n, v in exports() if inspect.isfunction(v) or inspect.isclass(v)}
 DOCUMENTED = {n: v for n, v in DOCUMENTED.items() if ".compat." not in n and n != "nest.Path"}
-DOCUMENTED |= {name: importlib.import_module(name) for name in ["nest", *PUBLIC[-3:]]}
+DOCUMENTED |= {name: importlib.import_module(name) for name in ["nest", *MODULES[-3:]]}
 
 
 @pytest.mark.parametrize("name", DOCUMENTED)
@@ -120,3 +119,22 @@ def test_every_public_name_is_in_the_manual():
 )
 def test_examples_run(name, line):
     assert line in run_example(name).splitlines()
+
+
+def test_all_of_nests_code_is_found_for_dynamo_to_skip():
+    """The collector knows every function, but only while none is frozen."""
+    program = """
+        import gc, sys, types, typing, nest
+        from nest import *
+        from nest import compat, dtypes, tensor_shape, testing
+        from nest._traversal.engines.dynamo import code_objects
+        modules = frozenset(name for name in sys.modules if name.startswith("nest."))
+        getattr(typing, "clear_overloads", list)()  # Their bodies never run.
+        gc.collect()
+        functions = [each for each in gc.get_objects() if type(each) is types.FunctionType]
+        own = [each for each in functions if each.__globals__.get("__name__") in modules]
+        own = [each for each in own if each.__name__ != "__annotate__"]  # Nor do these, in 3.14.
+        found = set(map(id, code_objects(modules)))
+        print(len(own) > 500, [each for each in own if id(each.__code__) not in found])
+    """
+    assert run(program) == "True []"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from nest._base.exporting import exported
-from nest._base.wording import MESSAGE_LIMIT, clip, format_path, format_value
+from nest._base.wording import MESSAGE_LIMIT, clip, format_path
 
 Path: TypeAlias = tuple[Any, ...]
 _E = TypeVar("_E", bound=Exception)
@@ -84,11 +84,6 @@ class NestingError(RecursionError):
     """
 
     path: Path = ()
-
-
-def check_callable(func: object, name: str = "func") -> None:
-    if not callable(func):
-        raise TypeError(f"{name} must be callable, not {format_value(func)}.")
 
 
 def error_at(path: Path, summary: str, detail: str | Exception) -> StructureError:

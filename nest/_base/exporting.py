@@ -2,29 +2,51 @@
 
 import importlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FunctionType, ModuleType
 from typing import Any, ForwardRef, TypeVar
 
-_C = TypeVar("_C", bound=type)
+_T = TypeVar("_T")
 
 # The module that defines each exported class, by the class's id.
 _homes: dict[int, str] = {}
 
 
-def exported(cls: _C) -> _C:
-    """Make tracebacks and pickles say `nest.Name`, so private modules stay free to move."""
+def exported(value: _T, module: str = "nest") -> _T:
+    """Make pickles and tracebacks give a function's or class's public name, so that it can move."""
+    if isinstance(value, type):
+        _export_class(value, module)
+    else:
+        _export_function(value, module)
+    return value
+
+
+def exported_by(module: str) -> Callable[[_T], _T]:
+    """Like `exported`, for another public module than `nest`."""
+    return lambda value: exported(value, module)
+
+
+def _export_function(function: Any, module: str) -> None:
+    function.__module__ = module
+    mark(function, autograph_info__=None)
+
+
+def _export_class(cls: type, module: str) -> None:
     home = _homes[id(cls)] = cls.__module__
     first_line = vars(cls).get("__firstlineno__")
-    cls.__module__ = "nest"
+    cls.__module__ = module
     if first_line is not None:  # Python 3.13 and later drop it when the module changes.
         cls.__firstlineno__ = first_line  # type: ignore[attr-defined]
     annotations = vars(cls).get("__annotations__", {})
     for name, hint in annotations.items():
         if isinstance(hint, str):
             annotations[name] = ForwardRef(hint, module=home, is_class=True)
-    hide_from_autograph(vars(cls).values())
-    return cls
+    # A private base's method goes by the name of the first exported class that inherits it.
+    for name in dir(cls):
+        method = getattr(cls, name, None)
+        if isinstance(method, FunctionType) and str(method.__module__).startswith("nest._"):
+            method.__qualname__ = f"{cls.__name__}.{name}"
+            _export_function(method, module)
 
 
 class _Package(ModuleType):
@@ -55,11 +77,10 @@ if sys.version_info >= (3, 14):  # Its interpreter would read the entry and pass
 
 
 def hide_from_autograph(members: Iterable[object]) -> None:
-    """Have `tf.function` call these functions as they are. It warns if it cannot rewrite one."""
+    """Have `tf.function` call these as it does exported functions: without trying to rewrite."""
     for member in members:
-        function = member.__func__ if isinstance(member, staticmethod) else member
-        if isinstance(function, FunctionType) and str(function.__module__).startswith("nest."):
-            mark(function, autograph_info__=None)
+        if isinstance(member, FunctionType) and member.__module__.startswith("nest."):
+            mark(member, autograph_info__=None)
 
 
 def mark(function: Any, **marks: object) -> None:

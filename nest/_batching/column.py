@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from nest._batching.remedies import Mendable, Remedy
 from nest._shapes.shape import TensorShape, sizes_are_compatible
 from nest._tensors.adapters import adapter_of
 from nest._tensors.adapters.adapter import Adapter, Shape
 from nest._tensors.ragged import RaggedTensor
 from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety, phrase, shape_text
+
+ALONG_THE_FIRST = Remedy("for its first axis, pass", "axis", 0)
 
 
 class Column(NamedTuple):
@@ -33,14 +36,19 @@ class Column(NamedTuple):
     def require(
         self,
         agrees: Callable[[TensorSpec, TensorSpec], bool],
-        remedy: str = "",
+        remedy: str | Remedy = "",
         among: Sequence[int] | None = None,
     ) -> None:
         """Raise unless `agrees(first, other)` holds for each value, or each one numbered."""
         first, *others = range(len(self.specs)) if among is None else among
         for index in others:
             if not agrees(self.specs[first], self.specs[index]):
-                raise ValueError(f"{self.has(first)}, but {self.has(index)}{remedy}")
+                fault = f"{self.has(first)}, but {self.has(index)}"
+                raise (
+                    ValueError(fault + remedy)
+                    if isinstance(remedy, str)
+                    else Mendable(fault, remedy)
+                )
 
     def require_all_text_or_none(self, among: Sequence[int] | None = None) -> None:
         self.require(lambda a, b: holds_no_numbers(a) == holds_no_numbers(b), among=among)
@@ -59,7 +67,7 @@ class Column(NamedTuple):
             ", of another rank",
         )
 
-    def require_shapes(self, free_axis: int | None, remedy: str) -> None:
+    def require_shapes(self, free_axis: int | None, remedy: str | Remedy) -> None:
         def agrees(a: TensorSpec, b: TensorSpec) -> bool:
             if free_axis is None or a.sizes is None or b.sizes is None:
                 return sizes_are_compatible(a.sizes, b.sizes)
@@ -83,7 +91,8 @@ class Column(NamedTuple):
         if sizes is None:
             return axis
         if not -len(sizes) - added <= axis < len(sizes) + added:
-            raise ValueError(f"axis {axis} is out of range for shape {shape_text(self.specs[0])}")
+            fault = f"axis {axis} is out of range for shape {shape_text(self.specs[0])}"
+            raise Mendable(fault, ALONG_THE_FIRST) if sizes or added else ValueError(fault)
         return axis % (len(sizes) + added)
 
 

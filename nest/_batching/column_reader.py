@@ -7,9 +7,10 @@ from typing import Any
 
 from nest._base.wording import an_instance
 from nest._batching.column import Column, dense_part
+from nest._batching.inputs import KEEP_WHOLE, Inputs
 from nest._batching.objects import holds_no_values, is_foreign_array, is_object, object_vector
+from nest._batching.uneven import evened, is_uneven, with_padding
 from nest._batching.unifying import Purpose, unified
-from nest._batching.walking import KEEP_WHOLE, Walk
 from nest._dtypes.dtype import STANDARD
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
@@ -26,15 +27,20 @@ _ONE_OBJECT = TensorSpec(Variety.DENSE, STANDARD["variant"], ())
 _NO_JOIN = Purpose()
 
 
-def read_column(values: Sequence[Any], walk: Walk, purpose: Purpose = _NO_JOIN) -> Column:
+def read_column(values: Sequence[Any], inputs: Inputs, purpose: Purpose = _NO_JOIN) -> Column:
     """Return values of one variety and place; dense ones are arrays of one dtype."""
-    if _is_of_objects(values, walk):
+    if _is_of_objects(values, inputs):
         vector = object_vector(values)
         boxes = [vector[index, ...] for index in range(len(values))]
-        return Column(boxes, [_ONE_OBJECT] * len(values), walk.operation.name)
-    column = Column([], [], walk.operation.name)
+        return Column(boxes, [_ONE_OBJECT] * len(values), inputs.operation.name)
+    column = Column([], [], inputs.operation.name)
+    holes = {}
     for index, value in enumerate(values):
-        tensor, spec = _read(value, walk, index)
+        if purpose.pads and _is_list(value, inputs) and is_uneven(value):
+            even, holes[index] = evened(value, purpose.left_axis)
+            tensor, spec = _read_scalars(even, inputs, index)
+        else:
+            tensor, spec = _read(value, inputs, index)
         column.values.append(tensor)
         column.specs.append(spec)
     column.require(lambda a, b: a.variety == b.variety and a.ragged_rank == b.ragged_rank)
@@ -43,37 +49,47 @@ def read_column(values: Sequence[Any], walk: Walk, purpose: Purpose = _NO_JOIN) 
     if purpose.target is not None:
         _require_convertible(column, purpose.target)
     if column.variety == Variety.DENSE:
-        return unified(column, purpose)
+        column = unified(column, purpose)
+        for index, mask in holes.items():
+            column.values[index] = with_padding(column.values[index], mask, purpose.padding)
+        return column
     column.require_all_text_or_none()
     column.require_one_place(range(len(values)))
     return column
 
 
-def _is_of_objects(values: Sequence[Any], walk: Walk) -> bool:
-    witness = next((i for i, value in enumerate(values) if is_object(value, walk)), None)
+def _is_of_objects(values: Sequence[Any], inputs: Inputs) -> bool:
+    witness = next((i for i, value in enumerate(values) if is_object(value, inputs)), None)
     others = [i for i, v in enumerate(values) if v is not None and not isinstance(v, (str, bytes))]
     if witness is None:
         return not others and len({value is None for value in values}) == 2  # text with some Nones
     for index in others:
         value = values[index]
-        is_whole_list = type(value) in LISTS_AND_TUPLES and walk.keeps_whole(value)
-        if not is_whole_list and not is_object(value, walk):
+        is_whole_list = type(value) in LISTS_AND_TUPLES and inputs.keeps_whole(value)
+        if not is_whole_list and not is_object(value, inputs):
             found = {witness: an_instance(type(values[witness]))}
-            found[index] = phrase(_read(value, walk, index)[1])
+            found[index] = phrase(_read(value, inputs, index)[1])
             raise TypeError(
-                ", but ".join(f"{walk.operation.name(i)} has {found[i]}" for i in sorted(found))
+                ", but ".join(f"{inputs.operation.name(i)} has {found[i]}" for i in sorted(found))
             )
     return True
 
 
-def _read(value: Any, walk: Walk, index: int) -> tuple[Any, TensorSpec]:
+def _is_list(value: object, inputs: Inputs) -> bool:
+    """Tell whether `value` is a list or tuple that counts as one tensor."""
+    return type(value) in LISTS_AND_TUPLES and (
+        is_python_tensor(value) or inputs.keeps_whole(value)
+    )
+
+
+def _read(value: Any, inputs: Inputs, index: int) -> tuple[Any, TensorSpec]:
     """Return the spec of `value`, and itself or, if it is Python's, its `PythonTensor`."""
-    name, cls = walk.operation.name, type(value)
+    name, cls = inputs.operation.name, type(value)
     try:
         if value is None or recognise(cls) or isinstance(value, CompositeTensor):
             return value, describe_value(value)
-        if is_python_tensor(value) or (cls in LISTS_AND_TUPLES and walk.keeps_whole(value)):
-            return _read_scalars(read_python_tensor(value, LISTS_AND_TUPLES), walk, index)
+        if is_python_tensor(value) or _is_list(value, inputs):
+            return _read_scalars(read_python_tensor(value, LISTS_AND_TUPLES), inputs, index)
     except TypeError as error:
         raise TypeError(f"in {name(index)}, {error}") from None
     found = an_instance(cls)
@@ -88,11 +104,11 @@ def _read(value: Any, walk: Walk, index: int) -> tuple[Any, TensorSpec]:
     raise TypeError(f"in {name(index)}, {found} is no tensor, but a container")
 
 
-def _read_scalars(tensor: PythonTensor, walk: Walk, index: int) -> tuple[Any, TensorSpec]:
+def _read_scalars(tensor: PythonTensor, inputs: Inputs, index: int) -> tuple[Any, TensorSpec]:
     if not any(map(recognise, set(map(type, tensor.scalars)))):
         return tensor, TensorSpec(Variety.DENSE, tensor.usual_dtype, tensor.sizes)
     # NumPy's scalars, unlike Python's, bring their dtypes.
-    readings = [_read(scalar, walk, index) for scalar in tensor.scalars]
+    readings = [_read(scalar, inputs, index) for scalar in tensor.scalars]
     column = Column([r[0] for r in readings], [r[1] for r in readings], "item {}".format)
     array = NUMPY.stack(unified(column, _NO_JOIN).values, 0).reshape(tensor.sizes)
     return array, describe_value(array)

@@ -29,9 +29,9 @@ def can_hold(target: Adapter, array: Any) -> bool:
     return True
 
 
-def converted(batch: Any, target: Adapter | None) -> Any:
+def converted(batch: Any, target: Adapter) -> Any:
     """Return a leaf of a finished batch in the framework that `xp` names, if that can hold it."""
-    if target is None or target is NUMPY or adapter_of(batch) is not NUMPY:
+    if target is NUMPY or batch is None or adapter_of(batch) is not NUMPY:
         return batch
     if isinstance(batch, SparseTensor):
         indices, values = (_array_in(target, part) for part in (batch.indices, batch.values))

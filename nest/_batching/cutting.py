@@ -2,155 +2,192 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from nest._base.errors import error_at
-from nest._base.wording import format_path
-from nest._batching import shortcuts
-from nest._batching.batchers import BATCHERS
-from nest._batching.batchers.batcher import Cutter
-from nest._batching.batchers.lists import LISTS
-from nest._batching.column_reader import read_column
+from nest._base.exporting import exported
 from nest._batching.indices import read_key, within
-from nest._batching.objects import with_objects_as_rows
-from nest._batching.padding_options import positive
-from nest._batching.rules import batching_walker
-from nest._batching.walking import Operation, Walk
-from nest._tensors.describing import may_be_one_tensor
-from nest._tensors.python_values import LISTS_AND_TUPLES
-from nest._traversal.looking_up import IsLeaf
-from nest._traversal.registry import Registry
+from nest._batching.inputs import Inputs, Operation
+from nest._batching.opening import opened
+from nest._batching.options import at_least, only_given
+from nest._batching.remedies import for_part
+from nest._batching.rows import Group, read_rows
+from nest._tensors.adapters import NUMPY
+from nest._tensors.python_values import is_tensor_list, packed
+from nest._traversal import IsLeaf, Registry, passing_over
 
-_UNSTACK = Operation("unstack", "the batch")
-_TAKE = Operation("take", "the batch")
-_SPLIT = Operation("split", "the batch")
+_UNSTACK, _TAKE, _SPLIT, _COUNT = (
+    Operation(action, "the batch".format)
+    for action in ("unstack", "take", "split", "count the rows")
+)
 
 
+@exported
 def unstack(
-    batch: object, axis: int = 0, *, is_leaf: IsLeaf = None, registry: Registry | None = None
+    batch: object, axis: object = 0, *, is_leaf: IsLeaf = None, registry: Registry | None = None
 ) -> list[Any]:
-    """Undo `stack`: return one nest for each index along `axis`, on which all leaves must agree.
+    """Undo `stack`: return one nest for each row.
 
-    >>> nest.unstack({"x": np.eye(2), "note": None})
-    [{'x': array([1., 0.]), 'note': None}, {'x': array([0., 1.]), 'note': None}]
+    >>> nest.unstack({"x": np.eye(2), "task": "qa"})
+    [{'x': array([1., 0.]), 'task': 'qa'}, {'x': array([0., 1.]), 'task': 'qa'}]
     """
-    axis = operator.index(axis)
-    walker = batching_walker(registry)
-    # The shortcut reads each list through, so a glance is enough here.
-    walk = Walk(_UNSTACK, (batch,), walker, is_leaf, True, may_be_one_tensor)
-    rows = shortcuts.attempt(shortcuts.unstack, walk.leaves, axis)
-    if rows is None:
-        walk = Walk(_UNSTACK, (batch,), walker, is_leaf)
-        leaves, size = _read_rows(walk, axis, keep_lists=False)
-        nones = [None] * _known(size, axis, walk)
-        columns = _cut(walk, leaves, lambda x: x.cutter.unstack(x.value, x.axis), nones)
-        rows = zip(*columns, strict=True)
-    pack = walk.plan.pack
-    return [pack(row) for row in rows]
+    inputs = _opened_with_arrays(_inputs(_UNSTACK, batch, axis, is_leaf, registry))
+    groups, size = _counted_rows(inputs, keeps_lists=False)
+    return _pieces(inputs, groups, size, lambda g, values: g.cutter.unstack_each(values, g.axis))
 
 
+@exported
 def take(
     batch: object,
     indices: object,
-    axis: int = 0,
+    axis: object = 0,
     *,
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> Any:
-    """Return the rows of each leaf at `indices`, along `axis`, on which all leaves must agree.
+    """Return the batch of the rows at `indices`.
 
-    >>> nest.take({"x": np.array([5, 8, 2]), "name": ["a", "b", "c"], "note": None}, [2, 0])
-    {'x': array([2, 5]), 'name': ['c', 'a'], 'note': None}
+    >>> nest.take({"x": np.array([5, 8, 2]), "name": ["a", "b", "c"], "task": "qa"}, [2, 0])
+    {'x': array([2, 5]), 'name': ['c', 'a'], 'task': 'qa'}
 
-    `indices` is an int, which removes the axis, a slice, or a vector of integers or booleans of
-    any framework. One that is out of range raises `IndexError`.
+    `indices` is an int, which removes the axis, a slice, a vector of booleans, or an array of
+    integers, whose axes replace it. One that is out of range raises `IndexError`.
     """
-    axis = operator.index(axis)
-    walk = Walk(_TAKE, (batch,), batching_walker(registry), is_leaf)
-    taken = shortcuts.attempt(shortcuts.take, walk.leaves, indices, axis)
-    if taken is None:
-        key = read_key(indices)
-        leaves, size = _read_rows(walk, axis, keep_lists=True)
-        key = within(key, size, axis) if any(leaves) else key
-        taken = _cut(walk, leaves, lambda x: x.cutter.take(x.value, key, x.axis), None)
-    return walk.plan.pack(taken)
+    inputs = opened(_inputs(_TAKE, batch, axis, is_leaf, registry))
+    groups, size = read_rows(inputs, True)
+    leaves, key = inputs.leaves, None if groups else read_key(indices)
+    for group in groups:
+        cutter, values, along = group.cutter, group.values, group.axis
+        if (taken := cutter.take_checked(values, indices, along)) is None:
+            if key is None:
+                key = within(read_key(indices), size, along)
+            try:
+                taken = cutter.take_each(values, key, along)  # type: ignore[assignment]
+            except Exception:
+                taken = _one_by_one(inputs, group, lambda g, x: [g.cutter.take(x[0], key, g.axis)])  # noqa: B023
+        leaves = _replaced(leaves, group.numbers, taken)
+    return inputs.plan.pack(leaves)
 
 
+@exported
 def split(
     batch: object,
-    size: int,
-    axis: int = 0,
+    size: int | Iterable[int],
+    axis: object = 0,
     *,
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> list[Any]:
-    """Return batches of `size` rows along `axis`; the last may have fewer.
+    """Return batches of `size` rows; the last may have fewer.
 
     >>> nest.split({"x": np.array([5, 8, 2]), "name": ["a", "b", "c"]}, 2)
     [{'x': array([5, 8]), 'name': ['a', 'b']}, {'x': array([2]), 'name': ['c']}]
+
+    `size` may be a sequence of sizes that add up to the batch's.
     """
-    axis, size = operator.index(axis), positive(size, "size")
-    walk = Walk(_SPLIT, (batch,), batching_walker(registry), is_leaf)
-    rows = shortcuts.attempt(shortcuts.split, walk.leaves, size, axis)
-    if rows is None:
-        leaves, total = _read_rows(walk, axis, keep_lists=True)
-        sizes = shortcuts.piece_sizes(_known(total, axis, walk), size)
-        nones = [None] * len(sizes)
-        columns = _cut(walk, leaves, lambda x: x.cutter.split(x.value, sizes, x.axis), nones)
-        rows = zip(*columns, strict=True)
-    pack = walk.plan.pack
-    return [pack(row) for row in rows]
+    wanted = size if type(size) is int and size > 0 else _read_size(size)
+    inputs = opened(_inputs(_SPLIT, batch, axis, is_leaf, registry))
+    groups, total = _counted_rows(inputs, keeps_lists=True)
+    if isinstance(wanted, int):
+        sizes = [wanted] * (total // wanted) + [total % wanted] * (total % wanted > 0)
+    elif sum(sizes := wanted) != total:
+        detail = f"the sizes add up to {sum(sizes):,}, but the batch has {total:,} rows"
+        raise error_at((), _SPLIT.summary, detail)
+    return _pieces(inputs, groups, len(sizes), lambda g, x: g.cutter.split_each(x, sizes, g.axis))
 
 
-class _Rows(NamedTuple):
-    """One leaf of a batch."""
+@exported
+def batch_size(
+    batch: object, axis: object = 0, *, is_leaf: IsLeaf = None, registry: Registry | None = None
+) -> int:
+    """Return the number of rows, on which all parts that have rows must agree.
 
-    cutter: Cutter
-    value: Any
-    axis: int
-    size: int | None
-
-
-def _read_rows(walk: Walk, axis: int, keep_lists: bool) -> tuple[list[_Rows | None], int | None]:
-    """Return each leaf that is not None as rows, and their number if any leaf knows it."""
-    leaves = walk.each(lambda leaf: _as_rows(leaf, walk, axis, keep_lists), walk.leaves)
-    sizes = [(n, rows.size) for n, rows in enumerate(leaves) if rows and rows.size is not None]
-    for number, size in sizes:
-        witness, expected = sizes[0]
-        if size != expected:
-            other = f"{expected} at {format_path(walk.plan.paths()[witness])}"
-            walk.fail(number, ValueError(f"axis {axis} has size {size}, but {other}"))
-    return leaves, sizes[0][1] if sizes else None
+    >>> nest.batch_size({"x": np.zeros(3), "state": np.zeros((1, 3)), "task": "qa"}, {"state": 1})
+    3
+    """
+    inputs = opened(_inputs(_COUNT, batch, axis, is_leaf, registry))
+    return _counted_rows(inputs, keeps_lists=True)[1]
 
 
-def _as_rows(leaf: Any, walk: Walk, axis: int, keep_lists: bool) -> _Rows | None:
-    if leaf is None:
-        return None
-    stays_a_list = keep_lists and type(leaf) in LISTS_AND_TUPLES
-    if stays_a_list and axis == 0:  # Its rows may be uneven.
-        return _Rows(LISTS, leaf, 0, len(leaf))
-    column = read_column([with_objects_as_rows(leaf, walk, 0)], walk)
-    if column.variety not in BATCHERS:
-        return None
-    axis, sizes = column.axis(axis), column.specs[0].sizes
-    size = None if sizes is None else sizes[axis]
-    if stays_a_list:
-        return _Rows(LISTS, leaf, axis, size)
-    return _Rows(BATCHERS[column.variety], column.values[0], axis, size)
+def _inputs(
+    operation: Operation, batch: object, axis: object, is_leaf: IsLeaf, registry: Registry | None
+) -> Inputs:
+    return Inputs(operation, (batch,), passing_over(registry), is_leaf, only_given(axis))
 
 
-def _known(size: int | None, axis: int, walk: Walk) -> int:
+def _opened_with_arrays(inputs: Inputs) -> Inputs:
+    """Make arrays of lists of numbers during the walk, which then need not read them through."""
+    arrays: dict[int, Any] = {}  # by the id of the list, which is then a leaf
+
+    def is_tensor(rows: list[Any]) -> bool:
+        if (array := packed(rows, NUMPY.xp)) is None:
+            return is_tensor_list(rows)
+        arrays[id(rows)] = array
+        return True
+
+    inputs.is_tensor = is_tensor
+    if opened(inputs).is_plain and arrays:
+        inputs.leaves = list(map(arrays.get, map(id, inputs.leaves), inputs.leaves))
+    return inputs
+
+
+def _read_size(size: Any) -> int | list[int]:
+    if (
+        isinstance(size, Iterable)
+        and getattr(size, "ndim", None) != 0
+        and not isinstance(size, str)
+    ):
+        return [at_least(0, each, "each size") for each in size]
+    return at_least(1, size, "size")
+
+
+def _counted_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int]:
+    """Like `read_rows`, but refuse a batch whose size is unknown."""
+    groups, size = read_rows(inputs, keeps_lists)
     if size is not None:
-        return size
-    detail = f"the size of axis {axis} is not known yet"
-    if all(leaf is None for leaf in walk.leaves):
-        detail = "the batch has no tensor, so its size is unknown"
-    raise error_at((), walk.operation.summary, detail)
+        return groups, size
+    detail = "the batch has no tensor with rows, so its size is unknown"
+    if groups:
+        detail = f"the size of axis {groups[0].axis} is not known yet"
+    raise error_at((), inputs.operation.summary, detail)
 
 
-def _cut(
-    walk: Walk, leaves: list[_Rows | None], cut: Callable[[_Rows], Any], for_none: Any
-) -> list[Any]:
-    return walk.each(lambda rows: for_none if rows is None else cut(rows), leaves)
+_Cut = Callable[[Group, Sequence[Any]], Sequence[Any]]
+
+
+def _pieces(inputs: Inputs, groups: list[Group], count: int, cut: _Cut) -> list[Any]:
+    """Return `count` nests. `cut` gives the pieces of each of some of a group's values."""
+    columns = inputs.leaves
+    if len(groups[0].values) < len(columns):
+        columns = list(map(itertools.repeat, columns))
+    for group in groups:
+        try:
+            pieces = cut(group, group.values)
+        except Exception:
+            pieces = _one_by_one(inputs, group, cut)
+        columns = _replaced(columns, group.numbers, pieces)
+    # The sizes agree, and an array takes long to say that it has ended.
+    pack = inputs.plan.pack
+    return [pack(row) for row in itertools.islice(zip(*columns), count)]  # noqa: B905
+
+
+def _one_by_one(inputs: Inputs, group: Group, cut: _Cut) -> list[Any]:
+    """Cut a group whose bulk call has failed, and say at which leaf if that fails too."""
+    results: list[Any] = []
+    for number, value in zip(group.numbers, group.values, strict=True):
+        try:
+            results += cut(group, [value])
+        except Exception as error:
+            path = inputs.plan.paths()[number]
+            inputs.fail(path, error, for_part(inputs, path, error))
+    return results
+
+
+def _replaced(items: list[Any], numbers: Sequence[int], new: Any) -> Any:
+    if len(numbers) == len(items):
+        return new
+    for number, item in zip(numbers, new):  # noqa: B905 (it is slower)
+        items[number] = item
+    return items

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 from nest._base.wording import format_value
@@ -10,10 +11,10 @@ from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.describing import describe_value
 from nest._tensors.spec import Variety, phrase
 
-# An int, a slice, a NumPy vector of integers or booleans, or an `Unknown`.
+# An int, a slice, a NumPy array of integers or vector of booleans, or an `Unknown`.
 Key: TypeAlias = Any
 
-_EXPECTED = "indices must be an int, a slice, or a vector of integers or booleans"
+_EXPECTED = "indices must be an int, a slice, an array of integers or a vector of booleans"
 _FEW = 40  # Up to here, Python finds the extremes sooner than NumPy starts to.
 
 
@@ -42,10 +43,10 @@ def read_key(indices: Any) -> Key:
     else:
         raise TypeError(f"{_EXPECTED}, not {format_value(indices)}.")
     kind = array.dtype.kind
-    if array.ndim == 1 and kind in "iub":
+    if (kind in "iu" and array.ndim) or (kind == "b" and array.ndim == 1):
         return array
-    if array.shape == (0,):
-        return numpy.zeros(0, "int64")
+    if not array.size:
+        return numpy.zeros(array.shape, "int64")
     if array.ndim or kind not in "iu":
         raise TypeError(f"{_EXPECTED}, not {phrase(describe_value(array))}.")
     return int(array)
@@ -53,10 +54,10 @@ def read_key(indices: Any) -> Key:
 
 def _known_value(indices: Any) -> Any:
     adapter = adapter_of(indices)
-    if adapter.are_plain([indices]) and (array := adapter.to_numpy(indices)) is not None:
+    if adapter.are_exact_dense([indices]) and (array := adapter.to_numpy(indices)) is not None:
         return array
     spec = describe_value(indices)
-    if spec.variety != Variety.DENSE or len(spec.sizes or ()) > 1:
+    if spec.variety != Variety.DENSE:
         raise TypeError(f"{_EXPECTED}, not {phrase(spec)}.")
     if adapter is NUMPY and NUMPY.has_meaning(indices) and NUMPY.xp.ma.is_masked(indices):
         raise TypeError(f"{_EXPECTED}, but some of these are masked.")
@@ -87,10 +88,11 @@ def within(key: Key, size: int | None, axis: int) -> Key:
         if len(key) != size:
             raise IndexError(f"The mask has {len(key):,} items, but axis {axis} has size {size:,}.")
         return key.nonzero()[0]
-    if len(key) > _FEW:
-        low, high = int(key[key.argmin()]), int(key[key.argmax()])
+    flat = key if key.ndim == 1 else key.ravel()
+    if len(flat) > _FEW:
+        low, high = flat.item(flat.argmin()), flat.item(flat.argmax())
     else:
-        in_order = sorted(key.tolist())
+        in_order = sorted(flat.tolist())
         low, high = (in_order[0], in_order[-1]) if in_order else (0, -1)
     if low < 0 or high >= size:
         _check_range(low, high, size, axis)
@@ -110,6 +112,8 @@ def known_positions(key: Key) -> Any:
         raise TypeError("the indices are not known yet, as they must be for all but dense arrays")
     if isinstance(key, slice):
         return NUMPY.xp.arange(key.start, -1 if key.stop is None else key.stop, key.step)
+    if getattr(key, "ndim", 0) > 1:
+        raise TypeError("sparse and ragged tensors take a vector of indices, not a matrix")
     return NUMPY.xp.atleast_1d(key)
 
 
@@ -118,3 +122,17 @@ def spans(starts: Any, lengths: Any) -> Any:
     numpy = NUMPY.xp
     ends = numpy.cumsum(lengths, dtype="int64")
     return numpy.repeat(starts - (ends - lengths), lengths) + numpy.arange(lengths.sum())
+
+
+def picker(key: Key) -> Callable[[Any], Any]:
+    """Return the function that takes the items at `key`, or at a list of positions."""
+    if isinstance(key, (int, slice)):
+        return operator.itemgetter(key)
+    if getattr(key, "ndim", 0) > 1:
+        pickers = list(map(picker, key))
+        return lambda rows: type(rows)(pick(rows) for pick in pickers)
+    positions = key if type(key) is list else known_positions(key).tolist()
+    if len(positions) < 2:  # An itemgetter would give no tuple.
+        return lambda rows: type(rows)(rows[position] for position in positions)
+    pick = operator.itemgetter(*positions)
+    return lambda rows: type(rows)(pick(rows))

@@ -2,38 +2,35 @@
 
 from __future__ import annotations
 
-import itertools
-import operator
 from collections.abc import Callable, Iterable
-from types import ModuleType
-from typing import Any, TypeVar
+from types import ModuleType, NoneType
+from typing import Any, TypeAlias
 
-from nest._batching import shortcuts
-from nest._batching.batchers import BATCHERS
-from nest._batching.column_reader import read_column
+from nest._base.arguments import as_elements
+from nest._base.exporting import exported
+from nest._batching import missing, parts, shortcuts
 from nest._batching.conversion import converted
-from nest._batching.objects import with_objects_as_rows
-from nest._batching.padding_options import Padding, paddings
-from nest._batching.rules import batching_walker
-from nest._batching.unifying import Purpose
-from nest._batching.walking import Operation, Walk
+from nest._batching.inputs import Inputs, Operation, is_refusal
+from nest._batching.opening import opened
+from nest._batching.options import Options, only_given
+from nest._batching.remedies import for_part
+from nest._batching.rows import check_lists_of_batches
 from nest._tensors.adapters import adapter_named
 from nest._tensors.adapters.adapter import Adapter
-from nest._tensors.elements import as_elements
-from nest._tensors.spec import Variety
-from nest._traversal.looking_up import IsLeaf
-from nest._traversal.registry import Registry
+from nest._traversal import IsLeaf, Registry, all_are, walker_of
 
-_O = TypeVar("_O")
+_Shortcut: TypeAlias = Callable[[list[Any], Options, Adapter | None], Any]
+_SlowPath: TypeAlias = Callable[[list[Any], Options, Adapter | None, Inputs], Any]
 
-_STACK = Operation("stack", "element {}")
-_PAD_AND_STACK = Operation("pad and stack", "element {}")
-_CONCATENATE = Operation("concatenate", "batch {}")
+_STACK = Operation("stack", "element {}".format)
+_PAD_AND_STACK = Operation("pad and stack", "element {}".format)
+_CONCATENATE = Operation("concatenate", "batch {}".format)
 
 
+@exported
 def stack(
     elements: Iterable[object],
-    axis: int = 0,
+    axis: object = 0,
     *,
     xp: str | ModuleType | None = None,
     is_leaf: IsLeaf = None,
@@ -41,25 +38,27 @@ def stack(
 ) -> Any:
     """Return one nest in which each leaf is the elements' leaves, stacked along a new `axis`.
 
-    >>> nest.stack([{"reward": 0, "ids": [1, 2]}, {"reward": 0.75, "ids": [3, 4]}])
-    {'reward': array([0.  , 0.75]), 'ids': array([[1, 2],
-           [3, 4]])}
+    >>> nest.stack([{"reward": 0, "task": "qa"}, {"reward": 0.75, "task": "qa"}], {"task": None})
+    {'reward': array([0.  , 0.75]), 'task': 'qa'}
 
     With `xp`, such as "torch", Python's and NumPy's leaves become that framework's.
     """
-    axes, nests = itertools.repeat(operator.index(axis)), as_elements(elements, "elements")
+    nests = as_elements(elements, "elements")
     target = None if xp is None else adapter_named(xp)
-    walk = Walk(_STACK, nests, batching_walker(registry), is_leaf)
-    return _join(walk, len(nests), axes, target, shortcuts.stack, _stack)
+    inputs = opened(Inputs(_STACK, nests, walker_of(registry), is_leaf, only_given(axis)))
+    return _join(inputs, target, shortcuts.stack, parts.stack)
 
 
+@exported
 def pad_and_stack(
     elements: Iterable[object],
     padding_values: object = None,
     padded_shapes: object = None,
     *,
+    axis: object = 0,
     side: object = "right",
     multiple_of: object = None,
+    allow_missing: object = False,
     xp: str | ModuleType | None = None,
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
@@ -71,91 +70,67 @@ def pad_and_stack(
     {'ids': array([[ 5,  8],
            [-1,  2]]), 'y': array([1, 0])}
 
-    `side` and `multiple_of` act on each leaf's first axis. Each of the four padding options is one
-    value for all leaves, or a nest that gives one to each part; a dict may leave keys out.
+    `side` and `multiple_of` act on each leaf's first axis. Each option but `xp` is one value for
+    all leaves, or a nest that gives one to each part; a dict may leave keys out.
     """
     nests = as_elements(elements, "elements")
     target = None if xp is None else adapter_named(xp)
-    walk = Walk(_PAD_AND_STACK, nests, batching_walker(registry), is_leaf)
-    options = paddings(walk, padding_values, padded_shapes, side, multiple_of)
-    return _join(walk, len(nests), options, target, shortcuts.pad_and_stack, _pad_and_stack)
+    given = only_given(axis, padding_values, side, allow_missing, padded_shapes, multiple_of)
+    inputs = opened(Inputs(_PAD_AND_STACK, nests, walker_of(registry), is_leaf, given))
+    return _join(inputs, target, shortcuts.pad_and_stack, parts.pad_and_stack)
 
 
+@exported
 def concatenate(
     batches: Iterable[object],
-    axis: int = 0,
+    axis: object = 0,
     *,
     padding_values: object = None,
+    side: object = "right",
+    allow_missing: object = False,
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> Any:
-    """Return one nest in which each leaf is the batches' leaves, joined along `axis`.
+    """Return the batch that has the rows of all `batches`.
 
-    >>> nest.concatenate([{"ids": [[5, 8]]}, {"ids": [[2]]}], padding_values=-1)
+    >>> outputs = [{"ids": [[5, 8]], "loss": 0.5}, {"ids": [[2]], "loss": 0.25}]
+    >>> nest.concatenate(outputs, padding_values=-1)
     {'ids': array([[ 5,  8],
-           [ 2, -1]])}
+           [ 2, -1]]), 'loss': array([0.5 , 0.25])}
 
-    Without `padding_values`, the other axes must agree.
+    Without `padding_values`, the other axes must agree. `side` acts on the first of them.
     """
-    axis, nests = operator.index(axis), as_elements(batches, "batches")
-    walk = Walk(_CONCATENATE, nests, batching_walker(registry), is_leaf)
-    if padding_values is None:
-        axes = itertools.repeat(axis)
-        return _join(walk, len(nests), axes, None, shortcuts.concatenate, _concatenate)
-    return _join(
-        walk,
-        len(nests),
-        paddings(walk, padding_values),
-        None,
-        lambda values, padding, _: shortcuts.pad_and_concatenate(values, axis, padding),
-        lambda values, padding, _, walk: _concatenate(values, axis, None, walk, padding),
-    )
+    nests = as_elements(batches, "batches")
+    given = only_given(axis, padding_values, side, allow_missing)
+    inputs = opened(Inputs(_CONCATENATE, nests, walker_of(registry), is_leaf, given))
+    if inputs.has_inner_container or not inputs.is_plain or type(nests[0]) is list:
+        check_lists_of_batches(inputs)
+    shortcut = shortcuts.concatenate if padding_values is None else shortcuts.pad_and_concatenate
+    return _join(inputs, None, shortcut, parts.concatenate)
 
 
-def _join(
-    walk: Walk,
-    width: int,
-    options: Iterable[_O],
-    target: Adapter | None,
-    shortcut: Callable[[list[Any], _O, Adapter | None], Any],
-    slow_path: Callable[[list[Any], _O, Adapter | None, Walk], Any],
-) -> Any:
-    """Return the first nest with each column joined, under its option."""
-    leaves, batches = walk.leaves, []
-    for start, option in zip(range(0, len(leaves), width), options, strict=False):
-        values = leaves[start : start + width]
+def _join(inputs: Inputs, target: Adapter | None, shortcut: _Shortcut, slow_path: _SlowPath) -> Any:
+    """Return the result's containers around each column, joined under its options."""
+    leaves, width, batches, end = inputs.leaves, len(inputs.nests), [], 0
+    for options in inputs.options:
+        values = leaves[end : (end := end + width)]
         try:
-            batch = shortcut(values, option, target)
-        except Exception:
-            batch = None
-        if batch is None:
-            try:
-                batch = slow_path(values, option, target, walk)
-            except Exception as error:
-                walk.fail(start // width, error)
-        batches.append(batch)
-    return walk.plan.pack(batches)
-
-
-def _stack(values: list[Any], axis: int, target: Adapter | None, walk: Walk) -> Any:
-    column = read_column(values, walk, Purpose(target))
-    if column.variety == Variety.NONE:
-        return None
-    return converted(BATCHERS[column.variety].stack(column, column.axis(axis, added=1)), target)
-
-
-def _pad_and_stack(values: list[Any], padding: Padding, target: Adapter | None, walk: Walk) -> Any:
-    column = read_column(values, walk, Purpose(target, 0, padding.value))
-    if column.variety == Variety.NONE:
-        return None
-    return converted(BATCHERS[column.variety].pad_and_stack(column, padding), target)
-
-
-def _concatenate(
-    values: list[Any], axis: int, _: Adapter | None, walk: Walk, padding: Padding | None = None
-) -> Any:
-    values = [with_objects_as_rows(value, walk, index) for index, value in enumerate(values)]
-    column = read_column(values, walk, Purpose(None, axis, padding and padding.value))
-    if column.variety == Variety.NONE:
-        return None
-    return BATCHERS[column.variety].concatenate(column, column.axis(axis), padding)
+            if type(options.axis) is not int:
+                batches.append(parts.whole(values, options, inputs))
+                continue
+            if values[0] is None and all_are(values, NoneType):
+                batches.append(None)
+                continue
+            if options.allow_missing and NoneType in map(type, values):
+                batch = missing.join(values, options, target, inputs, shortcut, slow_path)
+            elif (batch := shortcut(values, options, target)) is None:
+                batch = slow_path(values, options, target, inputs)
+            batches.append(batch if target is None else converted(batch, target))
+        except Exception as error:
+            path = inputs.plan.paths()[len(batches)]
+            if is_refusal(error) and options.is_added:
+                inputs.fail(
+                    path, ValueError("it may differ only along a batch axis that is joined")
+                )
+            inputs.fail(path, error, for_part(inputs, path, error) if is_refusal(error) else "")
+    return inputs.plan.pack(batches)

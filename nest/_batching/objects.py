@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 import array
+import enum
 from collections.abc import Sequence
 from typing import Any
 
-from nest._base.class_names import class_names
-from nest._base.extras import require
+from nest._base.classes import class_names
+from nest._base.importing import require
 from nest._base.wording import an_instance
-from nest._batching.walking import Walk
+from nest._batching.inputs import Inputs
 from nest._dtypes.spellings import PYTHON_TYPES
 from nest._tensors.adapters import recognise
 from nest._tensors.describing import describe_tensorflow_spec
 from nest._tensors.python_values import LISTS_AND_TUPLES, innermost_types
 from nest._tensors.spec import CompositeTensor, Placeholder
-from nest._traversal.registry import walker_of
+from nest._traversal import walker_of
 
 _SCALARS = tuple(PYTHON_TYPES)
 
 
-def is_object(value: object, walk: Walk) -> bool:
+def is_plain_class(cls: type) -> bool:
+    """Tell whether its instances are Python's own bools, numbers or text, or enum members."""
+    return cls in PYTHON_TYPES or issubclass(cls, enum.Enum)
+
+
+def is_object(value: object, inputs: Inputs) -> bool:
     cls = type(value)
     if value is None or recognise(cls) or isinstance(value, (*_SCALARS, CompositeTensor)):
         return False
-    if not walk.keeps_whole(value):
+    if not inputs.keeps_whole(value):
         return False
     if cls in LISTS_AND_TUPLES:
         return not _holds_alike_scalars(value)
@@ -58,11 +64,19 @@ def object_vector(objects: Sequence[object]) -> Any:
     return require("numpy").fromiter(objects, object, len(objects))
 
 
-def with_objects_as_rows(leaf: Any, walk: Walk, index: int) -> Any:
+def require_items(value: Any, owner: str) -> None:
+    """Raise unless `value` can hold rows as `axis=list` has them."""
+    is_vector = type(value) is require("numpy").ndarray and value.ndim == 1 and value.dtype == "O"
+    if not is_vector and type(value) not in LISTS_AND_TUPLES:
+        found = "None" if value is None else an_instance(type(value))
+        raise TypeError(f"axis is list, but {owner} has {found}")
+
+
+def with_objects_as_rows(leaf: Any, inputs: Inputs, index: int) -> Any:
     """Return a leaf of batch `index`; a list of objects that was kept whole becomes a vector."""
-    if not is_object(leaf, walk):
+    if not is_object(leaf, inputs):
         return leaf
     if type(leaf) in LISTS_AND_TUPLES:
         return object_vector(leaf)
-    found = f"{walk.operation.name(index)} has {an_instance(type(leaf))}, which has no axis"
-    raise TypeError(f"{found}; to have a list of such objects as rows, pass is_leaf")
+    found = an_instance(type(leaf))
+    raise TypeError(f"{inputs.operation.name(index)} has {found}, which has no axis")

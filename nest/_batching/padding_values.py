@@ -6,13 +6,14 @@ import math
 from typing import Any
 
 from nest._base.wording import format_key, format_value
+from nest._batching.remedies import Mendable, Remedy
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.promotion import dtype_of_scalar, holds
 from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.constants import constant_value
 from nest._tensors.dense import default_padding
 from nest._tensors.describing import describe_value
-from nest._tensors.text import plain_scalar
+from nest._tensors.python_values import plain_scalar
 
 
 def padding_for(array: Any, given: Any) -> Any:
@@ -30,6 +31,12 @@ def padding_for(array: Any, given: Any) -> Any:
         if dtype.size is None and dtype is not STANDARD["string"]:
             return _in_numpys_own_dtype(given, array.dtype)
     return _in_dtype(as_scalar(given), dtype)
+
+
+def padding_for_missing(array: Any, given: Any) -> Any:
+    """Like `padding_for`, for a part that is missing, which among objects is None."""
+    has_objects = given is None and describe_value(array).dtype is STANDARD["variant"]
+    return None if has_objects and adapter_of(array) is NUMPY else padding_for(array, given)
 
 
 def as_scalar(given: Any) -> Any:
@@ -74,4 +81,6 @@ def _in_numpys_own_dtype(given: Any, dtype: Any) -> Any:
 
 
 def _misfit_error(value: object, dtype: DType) -> ValueError:
-    return ValueError(f"{dtype} cannot hold the padding value {format_key(value)}")
+    usual = "" if dtype is STANDARD["string"] else 0
+    remedy = Remedy("for the usual one, pass", "padding_values", usual)
+    return Mendable(f"{dtype} cannot hold the padding value {format_key(value)}", remedy)

@@ -10,31 +10,32 @@ from typing import Any, NamedTuple, TypeAlias
 import attrs
 
 from nest._base.errors import error_at
+from nest._base.exporting import exported
 from nest._base.wording import an_instance, format_path
 from nest._batching import shortcuts
 from nest._batching.column import whereabouts
 from nest._batching.column_reader import read_column
+from nest._batching.inputs import Inputs, Operation
 from nest._batching.objects import is_object
-from nest._batching.walking import Operation, Walk
 from nest._dtypes.dtype import DType, as_dtype
 from nest._dtypes.promotion import promote
 from nest._shapes.shape import as_shape
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Shape
 from nest._tensors.dense import as_dense
-from nest._tensors.describing import may_be_one_tensor
+from nest._tensors.describing import is_one_tensor, may_be_one_tensor
 from nest._tensors.spec import Variety
-from nest._traversal.layouts.layout import Layout, layout_of
-from nest._traversal.looking_up import IsLeaf
-from nest._traversal.registry import Registry, walker_of
+from nest._traversal import IsLeaf, Registry, walker_of
+from nest._traversal.operations import Layout, layout_of
 
 # For each leaf, its dtype and shape, or None for None.
 _Parts: TypeAlias = "tuple[tuple[DType, Shape] | None, ...]"
 
-_RAVEL = Operation("ravel", "the nest")
+_RAVEL = Operation("ravel", "the nest".format)
 _REMEDY = "separate them with nest.partition"
 
 
+@exported
 def ravel(
     structure: object, *, is_leaf: IsLeaf = None, registry: Registry | None = None
 ) -> tuple[Any, Callable[[Any], Any]]:
@@ -49,46 +50,46 @@ def ravel(
     `unravel` restores each leaf's shape and dtype, and None. Integers mixed with floats would not
     come back whole, so they are refused: `partition` the nest first.
     """
-    walker = walker_of(registry)
-    # The shortcut reads each list through, so a glance is enough here.
-    walk = Walk(_RAVEL, (structure,), walker, is_leaf, False, may_be_one_tensor)
-    result = shortcuts.attempt(shortcuts.ravel, walk.leaves)
+    inputs = Inputs(_RAVEL, (structure,), walker_of(registry), is_leaf, {})
+    # Test only each list's first item here; `packed` checks the rest.
+    inputs.walk(may_be_one_tensor, "settings")
+    result = shortcuts.ravel(inputs.leaves)
     if result is None:
-        walk = Walk(_RAVEL, (structure,), walker, is_leaf, False)
-        result = _ravel(walk)
+        inputs.walk(is_one_tensor, "settings")
+        result = _ravel(inputs)
     vector, parts = result
-    return vector, Unravel(layout_of(walk.plan), parts)
+    return vector, Unravel(layout_of(inputs.plan), parts)
 
 
-def _ravel(walk: Walk) -> tuple[Any, _Parts]:
-    arrays = walk.each(lambda leaf: _numbers(leaf, walk), walk.leaves)
+def _ravel(inputs: Inputs) -> tuple[Any, _Parts]:
+    arrays = inputs.each(lambda leaf: _numbers(leaf, inputs), inputs.leaves)
     numbers = [number for number, array in enumerate(arrays) if array is not None]
-    own = {number for number in numbers if recognise(type(walk.leaves[number]))}
+    own = {number for number in numbers if recognise(type(inputs.leaves[number]))}
     filled = {number for number in numbers if 0 not in tuple(arrays[number].shape)}
     # Python's values join the framework of the arrays, and empty ones have no say at all.
     hosts = (own & filled) or own
     like = arrays[min(hosts)] if hosts else None
     adapter = adapter_of(like)
-    voters: dict[int, Any] = {}
+    dtype_sources: dict[int, Any] = {}
     for number in numbers:
         try:
             if number not in hosts and adapter is not NUMPY and adapter_of(arrays[number]) is NUMPY:
                 arrays[number] = adapter.from_numpy(arrays[number], like)
             if number in (filled or own):
-                voters[number] = arrays[number]
-                _check_joinable(voters, number, walk)
+                dtype_sources[number] = arrays[number]
+                _check_joinable(dtype_sources, number, inputs)
         except Exception as error:
-            walk.fail(number, error)
+            inputs.fail(inputs.plan.paths()[number], error)
     parts = tuple(None if a is None else (as_dtype(a.dtype), tuple(a.shape)) for a in arrays)
-    return _vector(voters, walk), parts
+    return _vector(dtype_sources, inputs), parts
 
 
-def _numbers(leaf: object, walk: Walk) -> Any:
+def _numbers(leaf: object, inputs: Inputs) -> Any:
     if leaf is None:
         return None
-    if is_object(leaf, walk):
+    if is_object(leaf, inputs):
         raise TypeError(f"expected dense numbers, found {an_instance(type(leaf))}")
-    column = read_column([leaf], walk)
+    column = read_column([leaf], inputs)
     spec = column.specs[0]
     if spec.variety != Variety.DENSE or spec.dtype.size is None:
         raise TypeError(f"expected dense numbers, found a {spec.variety.value} of {spec.dtype}")
@@ -97,20 +98,20 @@ def _numbers(leaf: object, walk: Walk) -> Any:
     return column.values[0]
 
 
-def _check_joinable(arrays: dict[int, Any], number: int, walk: Walk) -> None:
+def _check_joinable(arrays: dict[int, Any], number: int, inputs: Inputs) -> None:
     first = next(iter(arrays))
     pair = arrays[number], arrays[first]
     places = [whereabouts(array) for array in pair]
     dtypes = [as_dtype(array.dtype) for array in pair]
     if places[0] != places[1]:
-        other = f"the one at {format_path(walk.plan.paths()[first])} is {places[1]}"
+        other = f"the one at {format_path(inputs.plan.paths()[first])} is {places[1]}"
         raise TypeError(f"this leaf is {places[0]}, but {other}")
     if _is_inexact(dtypes[0]) != _is_inexact(dtypes[1]):
-        other = f"the {dtypes[1]} at {format_path(walk.plan.paths()[first])}"
+        other = f"the {dtypes[1]} at {format_path(inputs.plan.paths()[first])}"
         raise TypeError(f"{dtypes[0]} and {other} would not both come back whole; {_REMEDY}")
 
 
-def _vector(arrays: dict[int, Any], walk: Walk) -> Any:
+def _vector(arrays: dict[int, Any], inputs: Inputs) -> Any:
     if not arrays:
         return NUMPY.zeros([0], as_dtype(float))
     # Not by the framework's rule, under which a weakly typed or narrow value may lose digits.
@@ -118,7 +119,8 @@ def _vector(arrays: dict[int, Any], walk: Walk) -> Any:
     dtype = promote(set(dtypes.values()))
     widest = next((number for number, own in dtypes.items() if own == "uint64"), None)
     if widest is not None and _is_inexact(dtype):
-        walk.fail(widest, TypeError(f"no integer dtype holds uint64 and signed ones; {_REMEDY}"))
+        fault = f"no integer dtype holds uint64 and signed ones; {_REMEDY}"
+        raise error_at(inputs.plan.paths()[widest], _RAVEL.summary, fault)
     adapter = adapter_of(next(iter(arrays.values())))
     try:
         vector = adapter.ravel([adapter.cast(array, dtype) for array in arrays.values()])
@@ -143,9 +145,10 @@ class _Cuts(NamedTuple):
     shared_dtype: DType | None
 
 
+@exported
 @attrs.frozen(repr=False, slots=False)
 class Unravel:
-    """Turns a vector back into the nest that `ravel` was given. Pickles name this class."""
+    """Turns a vector back into the nest that `ravel` was given."""
 
     layout: Layout
     parts: _Parts
@@ -161,7 +164,7 @@ class Unravel:
 
     def __call__(self, vector: Any) -> Any:
         cuts, adapter = self._cuts, adapter_of(vector)
-        if not adapter.are_plain([vector]) or vector.shape != (cuts.length,):
+        if not adapter.are_exact_dense([vector]) or vector.shape != (cuts.length,):
             vector = as_dense(vector, "The vector")
             if not as_shape(vector.shape).is_compatible_with([cuts.length]):
                 expected = f"expected a vector of shape ({cuts.length},)"

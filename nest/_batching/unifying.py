@@ -10,11 +10,10 @@ from nest._batching.column import Column, whereabouts
 from nest._batching.conversion import can_hold, from_python
 from nest._batching.padding_values import padding_for
 from nest._dtypes.dtype import DType, as_dtype
-from nest._dtypes.promotion import includes, promote
-from nest._tensors.adapters import NUMPY, adapter_of
+from nest._dtypes.promotion import dtype_of_scalar, first_misfit, includes, promote
+from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.dense import default_padding
-from nest._tensors.narrowing import first_misfit
 from nest._tensors.python_values import PythonTensor
 
 
@@ -24,6 +23,8 @@ class Purpose(NamedTuple):
     target: Adapter | None = None  # the framework that `xp` names
     axis: int = 0  # along which a value of shape (0,) is empty, once it has the others' rank
     padding: object = None
+    pads: bool = False  # Then a list may be uneven.
+    left_axis: int | None = None  # which is padded at its start
 
 
 def unified(column: Column, purpose: Purpose) -> Column:
@@ -35,19 +36,23 @@ def unified(column: Column, purpose: Purpose) -> Column:
     target = purpose.target
     filled = [index for index in everyone if 0 not in (column.specs[index].sizes or ())]
     arrays = [index for index in everyone if not isinstance(values[index], PythonTensor)]
-    voters = filled or arrays or list(everyone)
-    column.require_all_text_or_none(voters)
-    voting_arrays = [index for index in voters if not isinstance(values[index], PythonTensor)]
-    like = _gather(column, voting_arrays or arrays, target)
-    _promote(column, voting_arrays)
-    if python := [index for index in voters if isinstance(values[index], PythonTensor)]:
-        offered = _offered(values[voting_arrays[0]], purpose.padding) if voting_arrays else None
+    dtype_sources = filled or arrays or list(everyone)
+    column.require_all_text_or_none(dtype_sources)
+    source_arrays = [
+        index for index in dtype_sources if not isinstance(values[index], PythonTensor)
+    ]
+    like = _gather(column, source_arrays or arrays, target)
+    _promote(column, source_arrays)
+    if python := [index for index in dtype_sources if isinstance(values[index], PythonTensor)]:
+        offered = _offered(values[source_arrays[0]], purpose.padding) if source_arrays else None
+        if not filled and not arrays:
+            offered = _dtype_of_padding(purpose.padding, target or NUMPY)
         dtype = _dtype_for_python(column, python, offered, target or adapter_of(like))
         for index in python:
             values[index] = from_python(values[index], dtype, like, target)
-        _promote(column, voters)
+        _promote(column, dtype_sources)
     if len(filled) < len(values):
-        _refit_empties(column, set(filled), values[voters[0]], purpose.axis)
+        _refit_empties(column, set(filled), values[dtype_sources[0]], purpose.axis)
     return column
 
 
@@ -90,6 +95,13 @@ def _offered(array: Any, padding: object) -> DType | None:
     except (TypeError, ValueError):
         return None
     return as_dtype(array.dtype)
+
+
+def _dtype_of_padding(padding: Any, adapter: Adapter) -> DType | None:
+    if recognise(type(padding)) and not isinstance(padding, (str, bytes)):
+        return as_dtype(padding.dtype)
+    dtype = dtype_of_scalar(padding)
+    return adapter.default_dtype(dtype) if dtype and dtype.size else dtype
 
 
 def _dtype_for_python(

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import html
 import re
 import unicodedata
 from collections.abc import Callable
 from typing import Any
 
+from nest._base.exporting import exported
 from nest._base.wording import counted
-from nest._display.outline import Entry, Outliner, rows_of, size_text
-from nest._traversal.registry import Registry
+from nest._display.entries import Entry, Outliner, Totals, rows_of, size_text
+from nest._traversal import Registry
 
 # Colours come from the page, so that it suits light and dark themes alike.
 _STYLE = """<style>
@@ -28,6 +30,7 @@ _OPEN_LEVELS = 3
 _LINE_BREAK = re.compile(r"\s*\n\s*")
 
 
+@exported
 def describe(
     structure: object,
     *,
@@ -51,11 +54,24 @@ def describe(
     return Outline(Outliner().outline(structure, is_leaf, registry))
 
 
+@exported
 class Outline:
     """What `describe` returns: text for `print` and `repr`, collapsible HTML for a notebook."""
 
     def __init__(self, root: Entry) -> None:
         self._root = root
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_text": self._text, "_html": self._html}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"_root": _stored_entry(*state["_root"])} if "_root" in state else state)
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> str:
+        return self._html
 
     def _lines(self, branches: bool) -> list[tuple[str, str, Entry, int]]:
         """Return (padded name, aligned details, entry, depth) for each row."""
@@ -86,11 +102,13 @@ class Outline:
         apart = size_text(totals._replace(size=totals.size + totals.shared))
         return f"{text}; shared storage is counted once, and copies would take {apart}"
 
-    def __repr__(self) -> str:
+    @functools.cached_property
+    def _text(self) -> str:
         lines = [(name + details).rstrip() for name, details, _, _ in self._lines(branches=True)]
         return "\n".join([*lines, self._footer()])
 
-    def _repr_html_(self) -> str:
+    @functools.cached_property
+    def _html(self) -> str:
         parts = [_STYLE, '<div class="nest-outline">']
         opened = 0
         for name, details, entry, depth in self._lines(branches=False):
@@ -106,13 +124,21 @@ class Outline:
         return "".join([*parts, "</details>" * opened, f"<div>{self._footer()}</div></div>"])
 
 
+def _stored_entry(title: str, shape: str, device: str, totals: Any, children: Any, _: int) -> Entry:
+    """Read an entry that 0.1.0 or 0.2.0 pickled. The first counted no shared bytes."""
+    leaves, elements, size, *shared, is_complete = totals
+    children = children and [(label, _stored_entry(*child)) for label, child in children]
+    totals = Totals(leaves, elements, size, sum(shared), is_complete)
+    return Entry(title, shape, device, totals, children, 0)
+
+
 def _branches(last: tuple[bool, ...]) -> str:
     stems = "".join("   " if is_last else "│  " for is_last in last[:-1])
     return stems + ("└─ " if last[-1] else "├─ ") if last else ""
 
 
 def _details(entry: Entry) -> list[str]:
-    return [entry.kind, entry.shape, entry.device, size_text(entry.totals)]
+    return [entry.title, entry.shape, entry.device, size_text(entry.totals)]
 
 
 def _one_line(text: str) -> str:

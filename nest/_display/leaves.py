@@ -11,17 +11,16 @@ from nest._display.sharing import Extent, extent_of
 from nest._structures.schema import HasSchema, schema_of
 from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.describing import describe_value
-from nest._tensors.python_values import is_tensor_list
+from nest._tensors.python_values import as_tensor_list, is_tensor_list
 from nest._tensors.spec import TensorSpec, Variety, shape_text
-from nest._tensors.whole_lists import as_tensor_list
 
 _PLAIN = (bool, int, float, complex, str, bytes)
 # No real array has more, and the totals must stay within the floats.
 _MAX_COUNT = 2**128
 
 
-class Facts(NamedTuple):
-    kind: str  # a dtype, or a class
+class LeafSummary(NamedTuple):
+    title: str  # a dtype, or a class
     shape: str = ""  # or a plain value
     device: str = ""
     spec: TensorSpec | None = None
@@ -29,33 +28,35 @@ class Facts(NamedTuple):
     extent: Extent | None = None
 
 
-def facts_of(leaf: Any) -> Facts:
+def summarize(leaf: Any) -> LeafSummary:
     cls = type(leaf)
     if leaf is None:
-        return Facts("None")
+        return LeafSummary("None")
     if any(cls is plain for plain in _PLAIN):
-        return Facts(type_name(cls), clip(format_value(leaf), 40))
+        return LeafSummary(type_name(cls), clip(format_value(leaf), 40))
     with contextlib.suppress(Exception):
         leaf = as_tensor_list(leaf)
         spec = schema_of(leaf).specs[0] if issubclass(cls, HasSchema) else describe_value(leaf)
-        return Facts("None") if spec.variety == Variety.NONE else _tensor_facts(leaf, spec)
-    return Facts(type_name(cls))
+        return LeafSummary("None") if spec.variety == Variety.NONE else _tensor_summary(leaf, spec)
+    return LeafSummary(type_name(cls))
 
 
-def _tensor_facts(leaf: Any, spec: TensorSpec) -> Facts:
+def _tensor_summary(leaf: Any, spec: TensorSpec) -> LeafSummary:
     prefix = spec.variety.value.removesuffix("tensor").strip()
-    kind = f"{prefix} {clip(str(spec.dtype), 60)}".strip()
-    facts = Facts(kind, clip(shape_text(spec), 100), "list" if is_tensor_list(leaf) else "", spec)
+    title = f"{prefix} {clip(str(spec.dtype), 60)}".strip()
+    summary = LeafSummary(
+        title, clip(shape_text(spec), 100), "list" if is_tensor_list(leaf) else "", spec
+    )
     sizes: Any = spec.sizes
     is_counted = spec.variety == Variety.DENSE and sizes is not None and None not in sizes
     if is_counted and math.prod(sizes) <= _MAX_COUNT:
-        facts = facts._replace(elements=math.prod(sizes))
+        summary = summary._replace(elements=math.prod(sizes))
     if recognise(type(leaf)):
         with contextlib.suppress(Exception):
-            facts = facts._replace(device=adapter_of(leaf).device(leaf) or "")
-        if facts.elements:
-            facts = facts._replace(extent=_extent(leaf, sizes, spec.dtype.size))
-    return facts
+            summary = summary._replace(device=adapter_of(leaf).device(leaf) or "")
+        if summary.elements:
+            summary = summary._replace(extent=_extent(leaf, sizes, spec.dtype.size))
+    return summary
 
 
 def _extent(array: Any, sizes: tuple[int, ...], width: int | None) -> Extent | None:

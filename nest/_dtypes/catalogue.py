@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 
-class Facts(NamedTuple):
+class DTypeInfo(NamedTuple):
     category: str  # bool, int, uint, float, complex or other
     size: int | None = None
     min: float | None = None
@@ -13,23 +13,25 @@ class Facts(NamedTuple):
     digits: int = 0  # binary digits that a value, or each part of a complex one, holds exactly
 
 
-def _integer(bits: int, signed: bool) -> Facts:
+def _integer(bits: int, signed: bool) -> DTypeInfo:
     digits = bits - signed
-    return Facts("int" if signed else "uint", bits // 8, -signed << digits, 2**digits - 1, digits)
+    return DTypeInfo(
+        "int" if signed else "uint", bits // 8, -signed << digits, 2**digits - 1, digits
+    )
 
 
-def _float(size: int, digits: int, largest: float) -> Facts:
-    return Facts("float", size, -largest, largest, digits)
+def _float(size: int, digits: int, largest: float) -> DTypeInfo:
+    return DTypeInfo("float", size, -largest, largest, digits)
 
 
-def _ieee(size: int, digits: int) -> Facts:
+def _ieee(size: int, digits: int) -> DTypeInfo:
     largest_exponent = 2 ** (8 * size - digits - 1) - 1
     return _float(size, digits, (2 - 2.0 ** (1 - digits)) * 2.0**largest_exponent)
 
 
-OPAQUE = Facts("other")
+OPAQUE = DTypeInfo("other")
 CATALOGUE = {
-    "bool": Facts("bool", 1, digits=1),
+    "bool": DTypeInfo("bool", 1, digits=1),
     **{f"int{bits}": _integer(bits, True) for bits in (8, 16, 32, 64)},
     **{f"uint{bits}": _integer(bits, False) for bits in (8, 16, 32, 64)},
     "float8_e3m4": _ieee(1, 5),
@@ -40,13 +42,13 @@ CATALOGUE = {
     "float8_e4m3fn": _float(1, 4, 448.0),
     "float8_e4m3fnuz": _float(1, 4, 240.0),
     "float8_e5m2fnuz": _float(1, 3, 57344.0),
-    "float8_e8m0fnu": Facts("float", 1, 2.0**-127, 2.0**127, 1),
+    "float8_e8m0fnu": DTypeInfo("float", 1, 2.0**-127, 2.0**127, 1),
     "float16": _ieee(2, 11),
     "bfloat16": _ieee(2, 8),
     "float32": _ieee(4, 24),
     "float64": _ieee(8, 53),
-    "complex64": Facts("complex", 8, digits=24),
-    "complex128": Facts("complex", 16, digits=53),
+    "complex64": DTypeInfo("complex", 8, digits=24),
+    "complex128": DTypeInfo("complex", 16, digits=53),
     "string": OPAQUE,
     "variant": OPAQUE,
 }

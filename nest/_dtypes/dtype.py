@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
-from nest._base.exporting import exported
-from nest._base.extras import require
-from nest._base.opaque import Opaque
-from nest._dtypes.catalogue import CATALOGUE, OPAQUE, Facts
+from nest._base.classes import Opaque
+from nest._base.exporting import exported, exported_by
+from nest._base.importing import require
+from nest._dtypes.catalogue import CATALOGUE, OPAQUE, DTypeInfo
 from nest._dtypes.spellings import name_of
 
 # A DType, a name, or a Python, NumPy, PyTorch, JAX or TensorFlow dtype.
@@ -26,8 +26,8 @@ class DType(Opaque):
     call `as_dtype` before looking one up in a set or a dict.
     """
 
-    __slots__ = ("_facts", "_name")
-    _facts: Facts
+    __slots__ = ("_info", "_name")
+    _info: DTypeInfo
     _name: str
 
     def __new__(cls, name: DTypeLike, opaque: bool = False) -> DType:
@@ -41,42 +41,42 @@ class DType(Opaque):
     @property
     def size(self) -> int | None:
         """The bytes that one element takes; None for string, variant and opaque dtypes."""
-        return self._facts.size
+        return self._info.size
 
     @property
     def is_bool(self) -> bool:
         """Whether this is `bool`."""
-        return self._facts.category == "bool"
+        return self._info.category == "bool"
 
     @property
     def is_integer(self) -> bool:
         """Whether this is a signed or unsigned integer."""
-        return self._facts.category in ("int", "uint")
+        return self._info.category in ("int", "uint")
 
     @property
     def is_unsigned(self) -> bool:
         """Whether this is an unsigned integer."""
-        return self._facts.category == "uint"
+        return self._info.category == "uint"
 
     @property
     def is_floating(self) -> bool:
         """Whether this is a real floating-point number."""
-        return self._facts.category == "float"
+        return self._info.category == "float"
 
     @property
     def is_complex(self) -> bool:
         """Whether this is a complex number."""
-        return self._facts.category == "complex"
+        return self._info.category == "complex"
 
     @property
     def min(self) -> float:
         """The lowest finite value of an integer or floating dtype."""
-        return self._bound(self._facts.min)
+        return self._bound(self._info.min)
 
     @property
     def max(self) -> float:
         """The highest finite value of an integer or floating dtype."""
-        return self._bound(self._facts.max)
+        return self._bound(self._info.max)
 
     def _bound(self, bound: float | None) -> float:
         if bound is None:
@@ -134,7 +134,7 @@ class DType(Opaque):
 def _make(name: str) -> DType:
     dtype = object.__new__(DType)
     dtype._name = name
-    dtype._facts = CATALOGUE.get(name, OPAQUE)
+    dtype._info = CATALOGUE.get(name, OPAQUE)
     return dtype
 
 
@@ -155,6 +155,7 @@ _seen: dict[int, tuple[object, DType]] = {}
 _SEEN_LIMIT = 512
 
 
+@exported_by("nest.dtypes")
 def as_dtype(type_value: DTypeLike) -> DType:
     """Return the `DType` for a name, or for a Python, NumPy, PyTorch, JAX or TensorFlow dtype.
 

@@ -6,7 +6,7 @@ import re
 import sys
 from typing import Any
 
-from nest._base.class_names import class_names
+from nest._base.classes import class_names
 from nest._base.wording import format_key, format_value, type_name
 from nest._dtypes.catalogue import CATALOGUE
 

@@ -6,9 +6,8 @@ import operator
 from collections.abc import Callable
 from typing import Any, NoReturn, SupportsIndex, TypeAlias
 
-from nest._base.class_names import class_names
+from nest._base.classes import Opaque, class_names
 from nest._base.exporting import exported
-from nest._base.opaque import Opaque
 from nest._base.wording import format_value
 
 

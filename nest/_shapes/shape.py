@@ -7,10 +7,9 @@ from collections import abc
 from collections.abc import Iterable, Iterator
 from typing import Any, SupportsIndex, TypeAlias, overload
 
-from nest._base.class_names import class_names
-from nest._base.exporting import exported
-from nest._base.extras import require
-from nest._base.opaque import Opaque
+from nest._base.classes import Opaque, class_names
+from nest._base.exporting import exported, exported_by
+from nest._base.importing import require
 from nest._base.wording import clip, format_value
 from nest._shapes.dimension import Dimension, DimensionLike, as_size
 
@@ -237,6 +236,7 @@ class TensorShape(Opaque):
 ShapeLike: TypeAlias = TensorShape | Iterable[DimensionLike] | DimensionLike
 
 
+@exported_by("nest.tensor_shape")
 def as_shape(shape: ShapeLike) -> TensorShape:
     """Return `shape` as a `TensorShape`.
 
@@ -246,6 +246,7 @@ def as_shape(shape: ShapeLike) -> TensorShape:
     return shape if isinstance(shape, TensorShape) else TensorShape(shape)
 
 
+@exported_by("nest.tensor_shape")
 def unknown_shape(rank: int | None = None, *, ndims: int | None = None) -> TensorShape:
     """Return the shape of which nothing is known but, if given, the rank.
 

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from nest._base.classes import Opaque
 from nest._base.errors import Difference, Path, StructureError, error_listing
-from nest._base.opaque import Opaque
 from nest._base.wording import format_key, format_path
 from nest._dtypes.dtype import as_dtype
+from nest._shapes.shape import Sizes, TensorShape
 from nest._structures.fitting import describe_as, fits_but_for_sizes, leaf_fault
 from nest._structures.schema import Schema
+from nest._structures.specs import batched
 from nest._structures.storage import AsStored, WithExtraKeys
 from nest._tensors.adapters import recognise
 from nest._tensors.spec import TensorSpec, Variety
-from nest._traversal.differences import find_differences
-from nest._traversal.registry import DEFAULT
+from nest._traversal import DEFAULT
+from nest._traversal.operations import find_differences
 
 _NAMES = ("the structure", "the value")
 _SAME_KEYS = AsStored(True, up_to=True, name=_NAMES)
@@ -145,3 +147,44 @@ class _Explainer:
         where = "" if first.place is here.place else f" of {format_path(first.place.path)}"
         earlier = f"{first.size} on axis {first.axis}{where}"
         return f"{format_key(name)} is {here.size} on axis {here.axis}, but {earlier}"
+
+
+def batch_shape(schema: Schema, value: object) -> TensorShape:
+    leaves = check(schema, value, {}, adapt=_batched_like)
+    shared, witness = TensorShape(None), 0
+    disagreements = []
+    for index, (spec, leaf) in enumerate(zip(schema.specs, leaves, strict=True)):
+        leading = TensorShape(_leading_sizes(spec, describe_as(spec, leaf)))
+        if not shared.is_compatible_with(leading):
+            disagreements.append((index, leading, witness, shared))
+        elif (merged := shared.merge_with(leading)) != shared:
+            shared, witness = merged, index
+    if not disagreements:
+        return shared
+    paths = schema.plan.paths()
+    problems = [
+        Difference(paths[at], f"the batch shape is {own}, but {others} at {format_path(paths[by])}")
+        for at, own, by, others in disagreements
+    ]
+    raise error_listing("Batch shapes differ", problems)
+
+
+def _leading_sizes(expected: TensorSpec, found: TensorSpec) -> Sizes | None:
+    if expected.variety == Variety.TENSOR_ARRAY:
+        return ()
+    if found.sizes is not None and expected.sizes is not None:
+        return found.sizes[: max(len(found.sizes) - len(expected.sizes), 0)]
+    if found.sizes is not None and expected.variety == Variety.RAGGED:
+        return found.sizes[: max(found.ragged_rank - expected.ragged_rank, 0)]
+    return None
+
+
+def _batched_like(spec: TensorSpec, leaf: object) -> TensorSpec:
+    """Return `spec` with as many batch axes as `leaf` has, if it can have them."""
+    try:
+        result = spec
+        for _ in _leading_sizes(spec, describe_as(spec, leaf)) or ():
+            result = batched(result, None)
+    except (TypeError, ValueError):
+        return spec
+    return result

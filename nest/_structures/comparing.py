@@ -11,7 +11,7 @@ from nest._structures.axes import axes_of
 from nest._structures.fitting import OBJECT_DTYPES
 from nest._structures.schema import Schema
 from nest._tensors.spec import TensorSpec, Variety
-from nest._traversal.plan import Step, fold
+from nest._traversal import Step, fold
 
 # A size, or a name with the number of the structure that has it: each has its own names.
 _Term: TypeAlias = int | tuple[int, str]

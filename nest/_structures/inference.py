@@ -13,13 +13,9 @@ from nest._structures.fitting import OBJECT_DTYPES, holds_objects
 from nest._structures.schema import HasSchema, describe_leaf
 from nest._structures.storage import AsStored
 from nest._tensors.describing import is_one_tensor
-from nest._tensors.elements import describe_each
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.spec import TensorSpec, phrase
-from nest._traversal.dynamo import untraced
-from nest._traversal.engines.selected import Plan
-from nest._traversal.plan import leaf_path
-from nest._traversal.registry import walker_of
+from nest._traversal import Plan, leaf_path, untraced, walker_of
 
 _MATCHING = AsStored(True, up_to=True, name="example {}".format, summary="Examples differ")
 
@@ -41,7 +37,7 @@ def infer(examples: tuple[object, ...]) -> tuple[Plan, list[TensorSpec | HasSche
 
 
 def _narrowest(values: Sequence[Any]) -> TensorSpec:
-    found = describe_each(values, "example", describe_leaf)
+    found = _describe_each(values)
     if len(found) == 1:
         return found[0]
     python = {i: read_python_tensor(v) for i, v in enumerate(values) if is_python_tensor(v)}
@@ -89,3 +85,14 @@ def _widened(spec: TensorSpec, other: TensorSpec) -> TensorSpec:
 
 def _shared(a: Any, b: Any) -> Any:
     return a if a == b else None
+
+
+def _describe_each(values: Sequence[Any]) -> list[TensorSpec]:
+    specs: list[TensorSpec] = []
+    try:
+        for value in values:
+            specs.append(describe_leaf(value))
+    except TypeError as error:
+        where = f"in example {len(specs)}, " if len(values) > 1 else ""
+        raise TypeError(f"{where}{error}") from None
+    return specs

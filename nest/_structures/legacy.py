@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from nest._base.class_cache import cached_by_class
+from nest._base.classes import cached_by_class
 from nest._base.errors import error_at
+from nest._base.exporting import exported
 from nest._base.wording import clip, format_value
 from nest._dtypes.dtype import as_dtype
 from nest._shapes.shape import TensorShape, as_sizes
@@ -17,10 +18,8 @@ from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor import Tensor
 from nest._tensors.tensor_array import TensorArray
-from nest._traversal.kinds.kind import Node
-from nest._traversal.matching import SAME_TYPES, Matching
-from nest._traversal.plan import leaf_path
-from nest._traversal.registry import walker_of
+from nest._traversal import SAME_TYPES, Matching, leaf_path, walker_of
+from nest._traversal.kinds import Node
 
 
 class _SameKeys(Matching):
@@ -37,6 +36,7 @@ _TYPES, _SHAPES = (
 _TENSOR_ARRAY = Variety.TENSOR_ARRAY
 
 
+@exported
 def convert_legacy_structure(
     output_types: object, output_shapes: object, output_classes: object
 ) -> Structure:

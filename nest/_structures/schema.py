@@ -9,8 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from nest._base.errors import error_at
 from nest._tensors.describing import describe_value
 from nest._tensors.spec import Placeholder, TensorSpec
-from nest._traversal.engines.selected import Plan
-from nest._traversal.plan import leaf_path
+from nest._traversal import Plan, leaf_path
 
 _T = TypeVar("_T")
 

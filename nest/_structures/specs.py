@@ -1,18 +1,21 @@
-"""Making a leaf's spec from what a user wrote, and changing its batch axis."""
+"""Between a leaf's spec and the arguments of its class, and changing its batch axis."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
-from typing import SupportsIndex
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, SupportsIndex
 
 from nest._base.errors import StructureError
 from nest._base.wording import format_key
 from nest._dtypes.dtype import DTypeLike, as_dtype
 from nest._shapes.shape import ShapeLike, as_sizes
 from nest._structures.axes import AxesLike, Axis, as_axes, axes_of, with_axes
+from nest._tensors.describing import NONE
+from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
-from nest._tensors.tensor_array import as_flag
+from nest._tensors.tensor import Tensor
+from nest._tensors.tensor_array import TensorArray, as_flag
 
 _MAX_RAGGED_RANK = 1000
 
@@ -59,6 +62,39 @@ def tensor_array_spec(
         dynamic_size=as_flag(dynamic_size, "dynamic_size"),
         infer_shape=as_flag(infer_shape, "infer_shape"),
     )
+
+
+class LeafType(NamedTuple):
+    """What the `repr`, the pickle, the JSON and the legacy triple of a leaf structure come from."""
+
+    json_kind: str
+    parameters: tuple[str, ...]  # the dtype, the shape, and then fields of the spec
+    make_spec: Callable[..., TensorSpec]
+    legacy_class: type | None  # None if the structure stands for itself
+
+
+LEAF_TYPES = {
+    Variety.DENSE: LeafType("tensor", ("dtype", "shape"), dense_spec, Tensor),
+    Variety.SPARSE: LeafType("sparse", ("dtype", "dense_shape"), sparse_spec, SparseTensor),
+    Variety.RAGGED: LeafType(
+        "ragged", ("dtype", "shape", "ragged_rank", "row_splits_dtype"), ragged_spec, None
+    ),
+    Variety.TENSOR_ARRAY: LeafType(
+        "tensor_array",
+        ("dtype", "element_shape", "dynamic_size", "infer_shape"),
+        tensor_array_spec,
+        TensorArray,
+    ),
+    Variety.NONE: LeafType("none", (), lambda: NONE, None),
+}
+
+
+def arguments_of(spec: TensorSpec) -> dict[str, Any]:
+    """Return, by name, what `make_spec` takes to give `spec`."""
+    return {
+        name: axes_of(spec) if position == 1 else getattr(spec, name)
+        for position, name in enumerate(LEAF_TYPES[spec.variety].parameters)
+    }
 
 
 def batched(spec: TensorSpec, axis: Axis) -> TensorSpec:

@@ -5,35 +5,29 @@ from __future__ import annotations
 from typing import Any
 
 from nest._structures.schema import LONE_LEAF
-from nest._traversal.engines.selected import Plan
-from nest._traversal.kinds.defaults import default_kind
-from nest._traversal.kinds.kind import Kind, Node
-from nest._traversal.kinds.mappings import AnyMapping, PlainDict
-from nest._traversal.kinds.proxies import unwrapped
-from nest._traversal.kinds.records import NamedTuple, Record
-from nest._traversal.kinds.sequences import PlainList, PlainTuple
-from nest._traversal.matching import Matching
-from nest._traversal.plan import Step
-
-_KEPT = frozenset({PlainDict, PlainList, PlainTuple, NamedTuple, Record})
+from nest._traversal import Matching, Plan, Step
+from nest._traversal.kinds import (
+    Kind,
+    Node,
+    default_kind,
+)
 
 
 def stored_plan(plan: Plan) -> Plan:
     steps = plan.steps()
-    if _KEPT.issuperset([type(step.kind) for step in steps]):
+    if all([step.kind.is_basic for step in steps]):  # noqa: C419 (a generator is slower)
         return plan if steps else LONE_LEAF
-    return Plan([step if type(step.kind) in _KEPT else _stored(step) for step in steps])
+    return Plan([step if step.kind.is_basic else _stored(step) for step in steps])
 
 
 def _stored(step: Step) -> Step:
-    kind = unwrapped(step.kind)
-    if isinstance(kind, AnyMapping):
-        key_order = kind.key_order(step.context)
+    kind = step.kind.unwrapped()
+    if (key_order := kind.key_order(step.context)) is not None:
         return step._replace(kind=default_kind(dict), type=dict, context=key_order)
     if kind.entry == "index":
         plain = _stored_class(kind, step.type)
         return step._replace(kind=default_kind(plain), type=plain, context=None)
-    if isinstance(kind, Record):  # A tensorclass's context also has its batch size.
+    if kind.record_type == "record":  # A tensorclass's context also has its batch size.
         static = tuple((name, value) for name, value in step.context if name in kind.static_fields)
         return step._replace(kind=kind, context=static)
     return step._replace(kind=kind)

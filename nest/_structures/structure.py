@@ -11,8 +11,8 @@ from types import ModuleType
 from typing import Any, SupportsIndex
 
 import attrs
-from typing_extensions import Self
 
+from nest._base.arguments import as_elements
 from nest._base.errors import StructureError, error_at
 from nest._base.exporting import exported
 from nest._base.wording import format_keys, format_value
@@ -21,8 +21,7 @@ from nest._shapes.dimension import DimensionLike, as_size
 from nest._shapes.shape import ShapeLike, TensorShape
 from nest._structures import axes, specs, tensor_lists
 from nest._structures.axes import AxesLike
-from nest._structures.batch_shapes import batch_shape
-from nest._structures.checking import check
+from nest._structures.checking import batch_shape, check
 from nest._structures.comparing import are_compatible, hash_schema
 from nest._structures.inference import infer
 from nest._structures.json_format.reading import read_schema
@@ -32,18 +31,9 @@ from nest._structures.storage import stored_plan
 from nest._structures.zeros import zeros_of
 from nest._tensors.adapters import TENSORFLOW, adapter_named
 from nest._tensors.describing import NONE
-from nest._tensors.elements import as_elements
-from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
-from nest._tensors.tensor import Tensor
-from nest._tensors.tensor_array import TensorArray
-from nest._traversal.dynamo import untraced
-from nest._traversal.engines.selected import Plan
-from nest._traversal.layouts.layout import Layout, layout_of, plan_of
-from nest._traversal.layouts.source_text import source_text
-from nest._traversal.matching import SAME_TYPES
-from nest._traversal.plan import leaf_path
-from nest._traversal.registry import walker_of
+from nest._traversal import SAME_TYPES, Plan, leaf_path, source_text, untraced, walker_of
+from nest._traversal.operations import Description, Layout, layout_of, plan_of
 
 
 @exported
@@ -198,13 +188,6 @@ class LeafStructure(Structure):
 
     _spec: TensorSpec
 
-    @abc.abstractmethod
-    def _arguments(self) -> dict[str, Any]:
-        """Return the arguments of the constructor by name, as plain values where they can be."""
-
-    @abc.abstractmethod
-    def _legacy(self) -> tuple[Any, Any, Any]: ...
-
     @property
     def _schema(self) -> Schema:
         return Schema(LONE_LEAF, (self._spec,))
@@ -216,26 +199,33 @@ class LeafStructure(Structure):
     def _pair_with(self, other: object) -> list[TensorSpec] | None:
         return [other._spec] if isinstance(other, LeafStructure) else None
 
+    def _legacy(self) -> tuple[Any, Any, Any]:
+        spec = self._spec
+        if spec.variety is Variety.NONE:
+            return self, self, self
+        shape, cls = TensorShape(spec.sizes), specs.LEAF_TYPES[spec.variety].legacy_class
+        if spec.variety is Variety.TENSOR_ARRAY:
+            shape = [spec.dynamic_size, spec.infer_shape] + shape
+        return spec.dtype, shape, cls or _leaf(type(self), spec._replace(names=None))
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, LeafStructure) and self._spec == other._spec
 
     def __hash__(self) -> int:
         return hash(self._spec)
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        return type(self), tuple(self._arguments().values())
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), tuple(specs.arguments_of(self._spec).values())
 
     def __repr__(self) -> str:
         texts = [
             _source_text(value) if position < 2 else f"{name}={_source_text(value)}"
-            for position, (name, value) in enumerate(self._arguments().items())
+            for position, (name, value) in enumerate(specs.arguments_of(self._spec).items())
         ]
         return f"{type(self).__name__}({', '.join(texts)})"
 
 
 def _source_text(argument: object) -> str:
-    if isinstance(argument, TensorShape):
-        return repr(argument.as_list() if argument else None)
     is_standard = isinstance(argument, DType) and not is_opaque(argument)
     return repr(str(argument) if is_standard else argument)
 
@@ -258,9 +248,6 @@ class _WithAxes(_WithDType):
         sizes = self._spec.sizes
         return None if sizes is None else self._spec.names or (None,) * len(sizes)
 
-    def _shape_argument(self) -> AxesLike:
-        return axes.axes_of(self._spec) if self._spec.names else TensorShape(self._spec.sizes)
-
 
 @exported
 class TensorStructure(_WithAxes):
@@ -280,12 +267,6 @@ class TensorStructure(_WithAxes):
     def shape(self) -> TensorShape:
         """What is known of the shape; a named size is unknown."""
         return TensorShape(self._spec.sizes)
-
-    def _arguments(self) -> dict[str, Any]:
-        return {"dtype": self.dtype, "shape": self._shape_argument()}
-
-    def _legacy(self) -> tuple[Any, Any, Any]:
-        return self.dtype, self.shape, Tensor
 
 
 @exported
@@ -307,12 +288,6 @@ class SparseTensorStructure(_WithAxes):
     def dense_shape(self) -> TensorShape:
         """What is known of the shape; a named size is unknown."""
         return TensorShape(self._spec.sizes)
-
-    def _arguments(self) -> dict[str, Any]:
-        return {"dtype": self.dtype, "dense_shape": self._shape_argument()}
-
-    def _legacy(self) -> tuple[Any, Any, Any]:
-        return self.dtype, self.dense_shape, SparseTensor
 
 
 @exported
@@ -353,18 +328,6 @@ class RaggedTensorStructure(_WithAxes):
         """int32 or int64."""
         return as_dtype(self._spec.row_splits_dtype)
 
-    def _arguments(self) -> dict[str, Any]:
-        return {
-            "dtype": self.dtype,
-            "shape": self._shape_argument(),
-            "ragged_rank": self.ragged_rank,
-            "row_splits_dtype": self.row_splits_dtype,
-        }
-
-    def _legacy(self) -> tuple[Any, Any, Any]:
-        unnamed = _leaf(type(self), self._spec._replace(names=None)) if self._spec.names else self
-        return self.dtype, self.shape, unnamed
-
 
 @exported
 class TensorArrayStructure(_WithDType):
@@ -403,17 +366,6 @@ class TensorArrayStructure(_WithDType):
         """Whether all elements must have one shape; None if unknown."""
         return self._spec.infer_shape
 
-    def _arguments(self) -> dict[str, Any]:
-        return {
-            "dtype": self.dtype,
-            "element_shape": self.element_shape,
-            "dynamic_size": self.dynamic_size,
-            "infer_shape": self.infer_shape,
-        }
-
-    def _legacy(self) -> tuple[Any, Any, Any]:
-        return self.dtype, [self.dynamic_size, self.infer_shape] + self.element_shape, TensorArray
-
 
 @exported
 class NoneStructure(LeafStructure):
@@ -428,16 +380,10 @@ class NoneStructure(LeafStructure):
     def __init__(self) -> None:
         _set_spec(self, NONE)
 
-    def _arguments(self) -> dict[str, Any]:
-        return {}
-
-    def _legacy(self) -> tuple[Any, Any, Any]:
-        return self, self, self
-
 
 @exported
 @attrs.frozen(init=False, repr=False, eq=False, getstate_setstate=False)
-class NestedStructure(Structure):
+class NestedStructure(Structure, Description):
     """Describes a nest, given the same nest with a structure at each leaf.
 
     >>> scalar = nest.TensorStructure("int32", [])
@@ -478,6 +424,9 @@ class NestedStructure(Structure):
             known = tuple(map(_as_structure, self._schema.specs))
             object.__setattr__(self, "_known_leaves", known)
         return known
+
+    def _described(self) -> Plan:
+        return self._schema.plan
 
     def _pair_with(self, other: object) -> list[TensorSpec] | None:
         if not isinstance(other, NestedStructure):

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from nest._base.arguments import check_ordered
 from nest._base.errors import error_at
 from nest._base.wording import counted
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
@@ -14,12 +15,11 @@ from nest._structures.axes import names_in
 from nest._structures.checking import check
 from nest._structures.fitting import leaf_fault
 from nest._structures.schema import Schema
-from nest._tensors.index_arrays import widened
+from nest._tensors.dense import widened
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.ragged import RaggedTensor, ragged_parts, with_row_length
 from nest._tensors.sparse import SparseTensor, as_sparse
 from nest._tensors.spec import TensorSpec, Variety
-from nest._traversal.flat_sequences import check_ordered
 
 _MISFIT = "The tensor list does not fit"
 

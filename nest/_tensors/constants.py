@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from nest._base.class_names import class_names
-from nest._base.extras import require
+from nest._base.classes import class_names
+from nest._base.exporting import exported
+from nest._base.importing import require
 from nest._base.wording import an_instance, clip
 from nest._shapes.dimension import Dimension, as_size, is_symbolic
 from nest._shapes.shape import TensorShape, as_sizes, is_shape
@@ -13,11 +14,10 @@ from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.describing import describe_value
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.spec import CompositeTensor, Placeholder, Variety
-from nest._traversal.matching import SAME_TYPES
-from nest._traversal.plan import Step, fold
-from nest._traversal.registry import walker_of
+from nest._traversal import SAME_TYPES, Step, fold, walker_of
 
 
+@exported
 def constant_value(x: object) -> Any:
     """Return the NumPy value of `x`, or None if any part of it is not known yet.
 
@@ -71,6 +71,7 @@ def _part_value(part: Any) -> Any:
     return adapter_of(part).to_numpy(part)
 
 
+@exported
 def constant_value_as_shape(x: Any) -> TensorShape:
     """Return the shape that the integer vector `x` holds, as far as its entries are known.
 

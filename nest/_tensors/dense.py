@@ -1,4 +1,4 @@
-"""Making dense arrays: from lists, and from the values of sparse and ragged tensors."""
+"""Making dense arrays: from lists, and from the values and indices of sparse and ragged tensors."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ from typing import Any
 
 from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, as_dtype
+from nest._shapes.shape import ShapeLike, as_shape
 from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.describing import describe_value
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.spec import Variety
+
+_BOOL, _STRING = STANDARD["bool"], STANDARD["string"]
 
 
 def as_dense(value: Any, name: str) -> Any:
@@ -30,17 +33,37 @@ def as_dense(value: Any, name: str) -> Any:
 
 def default_padding(array: Any) -> Any:
     dtype = as_dtype(array.dtype)
-    if dtype is not STANDARD["string"]:
-        return False if dtype.is_bool else 0
+    if dtype is not _STRING:
+        return False if dtype is _BOOL else 0
     is_object_array = getattr(array.dtype, "kind", None) == "O" and array.size
     return b"" if is_object_array and isinstance(array.flat[0], bytes) else ""
 
 
-def densify(values: Any, sources: Any) -> Any:
-    """Return the rows of `values` that the NumPy array `sources` numbers, and zeros for -1.
+def densify(values: Any, sources: Any, padding: Any) -> Any:
+    """Return the rows of `values` that the NumPy array `sources` numbers, and `padding` for -1.
 
     Gathering, unlike scattering, is the same in every framework and keeps gradients.
     """
     adapter = adapter_of(values)
-    zero = adapter.full([1, *values.shape[1:]], default_padding(values), values)
-    return adapter.take(adapter.concatenate([zero, values], 0), sources + 1, 0)
+    blank = adapter.full([1, *values.shape[1:]], padding, values)
+    return adapter.take(adapter.concatenate([blank, values], 0), sources + 1, 0)
+
+
+def index_array(value: Any, name: str) -> Any:
+    array = as_dense(value, name)
+    if array is not value and array.size == 0:
+        return array.astype("int64")
+    if not as_dtype(array.dtype).is_integer:
+        raise TypeError(f"{name} must hold integers, not {as_dtype(array.dtype)}.")
+    return array
+
+
+def widened(indices: Any) -> Any:
+    """Return `indices` as int64."""
+    return adapter_of(indices).widened(indices)
+
+
+def check_shape(array: Any, expected: ShapeLike, name: str, meaning: str) -> None:
+    found, wanted = as_shape(array.shape), as_shape(expected)
+    if not wanted.is_compatible_with(found):
+        raise ValueError(f"{name} has shape {found}, but must have {wanted}: {meaning}.")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from nest._base.class_names import class_names
-from nest._base.extras import require
+from nest._base.classes import class_names
+from nest._base.importing import require
 from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, as_dtype
 from nest._shapes.shape import as_sizes

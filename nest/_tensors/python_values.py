@@ -1,19 +1,20 @@
-"""Python scalars, and lists of them, seen as tensors."""
+"""Python's numbers and text, and lists of them, seen as tensors."""
 
 from __future__ import annotations
 
+import functools
 import itertools
 import struct
 from collections.abc import Sequence
-from operator import countOf
+from operator import iadd, itemgetter
 from typing import Any, NamedTuple
 
-from nest._base.extras import require
+from nest._base.importing import require
 from nest._base.wording import counted, format_key
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.promotion import dtype_of_scalar, holds, holds_exactly, holds_range, promote
 from nest._dtypes.spellings import PYTHON_TYPES
-from nest._tensors.text import text_vector
+from nest._traversal import all_are
 
 # NumPy's limit. It also ends the look into a list that holds itself.
 _MAX_RANK = 64
@@ -26,9 +27,11 @@ LISTS_AND_TUPLES: frozenset[type] = frozenset([list, tuple])
 
 def is_tensor_list(value: object) -> bool:
     """Tell whether `value` is a list of only exact Python scalars, strings and such lists."""
-    if type(value) is not list or (value and type(value[0]) not in _SCALARS_AND_LISTS):
+    if type(value) is not list or not value:
+        return type(value) is list
+    if (cls := type(value[0])) not in _SCALARS_AND_LISTS:
         return False
-    if _SCALARS.issuperset(map(type, value)):
+    if cls is not list and all_are(value, cls):
         return True
     types = innermost_types(value, _LISTS)
     return types is not None and types <= _SCALARS
@@ -111,59 +114,106 @@ def read_python_tensor(value: Any, containers: frozenset[type] = _LISTS) -> Pyth
 
 def chained(rows: Sequence[Any]) -> list[Any]:
     """Return the items of all `rows`. Extending a list is several times as fast as a chain."""
-    items: list[Any] = []
-    for row in rows:
-        items += row
-    return items
+    return functools.reduce(iadd, rows, [])
 
 
-def all_are(values: Sequence[Any], cls: type) -> bool:
-    """Tell whether each of `values` is of exactly the class `cls`."""
-    return countOf(map(type, values), cls) == len(values)
+def sliced(sequences: Sequence[Any], sizes: Sequence[int]) -> list[Any]:
+    """Return the pieces of `sizes` that each of `sequences` is made of."""
+    end = 0
+    pieces = [slice(end, end := end + size) for size in sizes]
+    if len(pieces) < 2:  # An itemgetter would give no tuple.
+        return [[sequence[piece] for piece in pieces] for sequence in sequences]
+    return list(map(itemgetter(*pieces), sequences))
 
 
 def starts_as_tensor_list(first: Any) -> bool:
-    """Tell at a glance whether `is_tensor_list` may be true of a list."""
+    """Tell from its first item alone whether `is_tensor_list` may be true of a list."""
     depth = 0
     while type(first) is list and first and depth < _MAX_RANK:
         first, depth = first[0], depth + 1
     return type(first) in _SCALARS or (type(first) is list and not first)
 
 
-def even_items(rows: list[Any]) -> tuple[tuple[int, ...], list[Any]]:
+def even_items(rows: list[Any]) -> tuple[tuple[int, ...], list[Any]] | None:
     """Return the shape and the innermost items of nested lists, as deep as the first one goes.
 
-    It is `read_python_tensor` for when there is no time to explain: any oddity is an error.
+    The fast variant of `read_python_tensor`: it returns None for empty or uneven rows.
     """
     sizes: tuple[int, ...] = (len(rows),)
-    while type(first := rows[0]) is list:
-        if type(first[0]) is list and not starts_as_tensor_list(first):
-            raise ValueError("the list holds no scalars, and may hold itself")
-        size, items = len(first), []
-        for row in rows:
-            if type(row) is not list or len(row) != size:
-                raise ValueError("the rows are uneven")
-            items += row
-        sizes, rows = (*sizes, size), items
-    return sizes, rows
+    while rows and type(first := rows[0]) is list:
+        if first and type(first[0]) is list and not starts_as_tensor_list(first):
+            return None  # It may hold itself.
+        if not all_are(rows, list) or len(set(map(len, rows))) > 1:
+            return None
+        sizes, rows = (*sizes, len(first)), chained(rows)
+    return (sizes, rows) if rows else None
 
 
 _PACKED_AS = {bool: ("?", "bool"), int: ("q", "int64"), float: ("d", "float64")}
 
 
 def packed(numbers: list[Any], numpy: Any) -> Any:
-    """Return real numbers of one class, or even lists of them, as an array; else raise."""
-    sizes, cls = None, type(numbers[0])
-    if cls is list:
-        sizes, numbers = even_items(numbers)
+    """Return real numbers of one class, or even lists of them, as an array; else None."""
+    sizes = None
+    if not numbers or (cls := type(numbers[0])) is list:
+        if (even := even_items(numbers)) is None:
+            return None
+        sizes, numbers = even
         cls = type(numbers[0])
-    code, dtype = _PACKED_AS[cls]
     count = len(numbers)
-    if countOf(map(type, numbers), cls) != count:
-        raise TypeError("the numbers are of several classes")
-    if count <= 16 and sizes is None:
-        return numpy.array(numbers, dtype)
-    array = numpy.empty(sizes or count, dtype)
-    # Thrice as fast as numpy.array, which looks at each number's class once more.
-    struct.pack_into(f"{count}{code}", array, 0, *numbers)
+    if cls not in _PACKED_AS or not all_are(numbers, cls):
+        return None
+    code, dtype = _PACKED_AS[cls]
+    try:
+        if count <= 16 and sizes is None:
+            return numpy.array(numbers, dtype)
+        array = numpy.empty(sizes or count, dtype)
+        # Thrice as fast as numpy.array, which looks at each number's class once more.
+        struct.pack_into(f"{count}{code}", array, 0, *numbers)
+    except (OverflowError, struct.error):  # An integer is beyond int64.
+        return None
     return array
+
+
+def as_tensor_list(leaf: Any) -> Any:
+    """Return nested lists and tuples of scalars as lists alone, and any other leaf as it is."""
+    if type(leaf) is not list and type(leaf) is not tuple:
+        return leaf
+    types = innermost_types(leaf, LISTS_AND_TUPLES)
+    return _listed(leaf) if types is not None and types <= PYTHON_TYPES.keys() else leaf
+
+
+def _listed(value: Any) -> Any:
+    return list(map(_listed, value)) if type(value) in LISTS_AND_TUPLES else value
+
+
+def is_wasteful(count: int, width: int, needed: int) -> bool:
+    """Tell whether `count` slots of `width` bytes are far too much for `needed` bytes of text."""
+    return width > 1024 and count * width > max(16 * needed, 1 << 24)
+
+
+def plain_scalar(value: Any) -> Any:
+    """NumPy would take the `str()` of a string enum's member, which is its name."""
+    return str.__str__(value) if isinstance(value, str) else value
+
+
+def text_vector(texts: Sequence[Any]) -> Any:
+    """Return a vector of strings or bytes: of fixed width, unless that loses text or room."""
+    types = set(map(type, texts))
+    if not types <= {str, bytes}:
+        texts = list(map(plain_scalar, texts))
+    kinds = {bytes if issubclass(cls, bytes) else str for cls in types} or {str}
+    # A fixed width cannot mix str with bytes.
+    dtype = kinds.pop() if len(kinds) == 1 else object
+    if dtype is not object and not _suits_fixed_width(texts, dtype is bytes):
+        dtype = object
+    return require("numpy").array(texts, dtype=dtype)
+
+
+def _suits_fixed_width(texts: Sequence[Any], are_bytes: bool) -> bool:
+    nul: Any = b"\0" if are_bytes else "\0"
+    joined = nul[:0].join(texts)
+    if nul in joined and any(text.endswith(nul) for text in texts):  # It would be dropped.
+        return False
+    unit = 1 if are_bytes else 4
+    return not is_wasteful(len(texts), max(map(len, texts), default=0) * unit, len(joined) * unit)

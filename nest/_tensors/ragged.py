@@ -8,15 +8,14 @@ from typing import Any
 import attrs
 
 from nest._base.exporting import exported
-from nest._base.extras import require
+from nest._base.importing import require
 from nest._base.wording import counted
 from nest._dtypes.dtype import DType, as_dtype
 from nest._shapes.shape import TensorShape, as_shape
 from nest._tensors.adapters import adapter_of
 from nest._tensors.adapters.adapter import Partitions
 from nest._tensors.constants import constant_value
-from nest._tensors.dense import as_dense, densify
-from nest._tensors.index_arrays import check_shape, index_array
+from nest._tensors.dense import as_dense, check_shape, default_padding, densify, index_array
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 from nest._tensors.tensor import Tensor
 
@@ -137,7 +136,7 @@ class RaggedTensor(CompositeTensor):
             padded = numpy.full((len(lengths), width, *sources.shape[1:]), -1)
             padded[numpy.arange(width) < lengths[:, None]] = sources
             sources = padded
-        return densify(self._flat_values, sources)
+        return densify(self._flat_values, sources, default_padding(self._flat_values))
 
     def _describe(self) -> TensorSpec:
         sizes, splits_dtype = self.shape._sizes, as_dtype(self.row_splits.dtype)

@@ -8,13 +8,12 @@ from typing import Any
 import attrs
 
 from nest._base.exporting import exported
-from nest._base.extras import require
+from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
 from nest._shapes.shape import TensorShape, as_shape, is_shape
 from nest._tensors.adapters import adapter_of
 from nest._tensors.constants import constant_value, constant_value_as_shape
-from nest._tensors.dense import as_dense, densify
-from nest._tensors.index_arrays import check_shape, index_array
+from nest._tensors.dense import as_dense, check_shape, default_padding, densify, index_array
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
 
@@ -70,7 +69,7 @@ class SparseTensor(CompositeTensor):
         if numpy.count_nonzero(sources >= 0) < len(offsets):
             repeated = indices[numpy.argmax(sources[offsets] != numpy.arange(len(offsets)))]
             raise ValueError(f"The index {repeated.tolist()} has two values; merge them first.")
-        return densify(self.values, sources.reshape(shape))
+        return densify(self.values, sources.reshape(shape), default_padding(self.values))
 
     def _describe(self) -> TensorSpec:
         return TensorSpec(Variety.SPARSE, self.dtype, self.shape._sizes)

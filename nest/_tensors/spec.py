@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from typing import NamedTuple
 
-from nest._base.opaque import Opaque
+from nest._base.classes import Opaque
 from nest._base.wording import clip
 from nest._dtypes.dtype import DType
 from nest._shapes.dimension import Dimension

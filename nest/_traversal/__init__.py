@@ -1,1 +1,32 @@
-"""Walking nests: node kinds, registries, the two engines, and the operations on top."""
+"""Walking nests.
+
+Other layers come in by three doors: this module to walk a nest and read its plan, `operations`
+for the public functions and layouts, and `kinds` to add a kind of container.
+"""
+
+from nest._traversal.engines.dynamo import untraced
+from nest._traversal.engines.plan import (
+    Step,
+    fold,
+    in_preorder,
+    leaf_path,
+    rebuild,
+    source_text,
+    step_path,
+)
+from nest._traversal.engines.python_engine import Keep
+from nest._traversal.engines.selected import Plan, Walker
+from nest._traversal.engines.shared import ENTER, MAX_DEPTH, IsLeaf, check_nesting, too_deep
+from nest._traversal.engines.tracing import all_are
+from nest._traversal.rules.equality import INCOMPARABLE, same_context, same_value
+from nest._traversal.rules.key_order import in_visiting_order
+from nest._traversal.rules.matching import ANY_TYPES, SAME_TYPES, Matching, shallow_first
+from nest._traversal.rules.registry import (
+    DEFAULT,
+    Registry,
+    add_rule,
+    passing_over,
+    walker_of,
+    walker_with,
+)
+from nest._traversal.rules.table import Rule

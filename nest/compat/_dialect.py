@@ -2,62 +2,69 @@
 
 from __future__ import annotations
 
-import functools
-from collections import abc
+from array import array
+from collections import abc, deque
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
-from nest._base.errors import Difference, StructureError
+from nest._base.classes import derives
+from nest._base.errors import StructureError
 from nest._base.wording import an_instance, counted, type_name
-from nest._traversal.kinds.construction import REMEDY
-from nest._traversal.kinds.defaults import default_kind, derives, sequence_kind
-from nest._traversal.kinds.kind import LEAF, Kind, Node
-from nest._traversal.kinds.other_containers import RebuiltAsList
-from nest._traversal.kinds.records import Record, is_attrs_class
-from nest._traversal.matching import Matching, shallow_first
-from nest._traversal.registry import Registry, add_rule, walker_of
-from nest._traversal.table import Rule
-
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
-_OWN_REMEDY = "Convert it to a plain dict, list or tuple first"
+from nest._traversal import (
+    ANY_TYPES,
+    SAME_TYPES,
+    Matching,
+    Registry,
+    Rule,
+    Step,
+    Walker,
+    add_rule,
+    rebuild,
+    shallow_first,
+    walker_of,
+    walker_with,
+)
+from nest._traversal.kinds import (
+    LEAF,
+    Kind,
+    Node,
+    RebuiltAsList,
+    default_kind,
+    is_attrs_class,
+    sequence_kind,
+)
+from nest._traversal.operations import refuse_call
+from nest.compat._overriding import overriding_dict_kind, overriding_kind
 
 
 def peer_registry(*rules: Rule) -> Registry:
     """Return a registry with the peers' common rules, and `rules` ahead of them, last first."""
     registry = Registry(None)
-    for rule in (_peer_kind, *rules):
+    for rule in (_peer_kind, overriding_kind, *rules):
         add_rule(rule, registry)
     return registry
+
+
+def indexing_walker(registry: Registry) -> Walker:
+    """Return the walker for functions in which the peer calls a dict subclass's `__getitem__`."""
+    return walker_with(_indexing, registry)
+
+
+def _indexing(registry: Registry, cls: type) -> Kind | None:
+    return overriding_dict_kind(cls)
 
 
 def _peer_kind(cls: type) -> Kind | None:
     if cls is range:
         return RebuiltAsList()
-    if isinstance(default_kind(cls), Record) and not is_attrs_class(cls):
+    kind = default_kind(cls)
+    if kind is LEAF or is_attrs_class(cls):  # The first may yet turn out to be a proxy.
+        return None
+    if not derives(cls, abc.Mapping, abc.MappingView, abc.Sequence):
+        return LEAF
+    if kind.record_type == "record":
         return sequence_kind(cls) if derives(cls, abc.Sequence) else LEAF
     return None
-
-
-def rebuilds(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Have a refusal name a remedy that works in a drop-in, which sees no registrations."""
-
-    @functools.wraps(function)
-    def advising(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        try:
-            return function(*args, **kwargs)
-        except StructureError as error:
-            if any(REMEDY in problem.message for problem in error.problems):
-                [problem] = error.problems
-                error.problems = (Difference(problem.path, _advise(problem.message)),)
-            error.args = tuple(_advise(a) if isinstance(a, str) else a for a in error.args)
-            raise
-
-    return advising
-
-
-def _advise(message: str) -> str:
-    return message.replace(REMEDY, _OWN_REMEDY)
 
 
 def refill(instance: Any, node: Node | None, children: Iterable[Any]) -> Any:
@@ -68,10 +75,27 @@ def refill(instance: Any, node: Node | None, children: Iterable[Any]) -> Any:
     children = list(children)
     if isinstance(keys, range):  # A sequence takes any number.
         keys = range(len(children))
+        if isinstance(instance, deque):  # It would drop those beyond its `maxlen`.
+            keys = keys[: instance.maxlen]
     if len(children) != len(keys):
         expected = counted(len(keys), "child", "children")
         raise StructureError(f"The {type_name(cls)} has {expected}, but got {len(children):,}.")
-    return kind.build(cls, keys, context, kind.extras(instance), children)
+    return rebuild([Step(kind, cls, keys, context, kind.extras(instance), len(keys))], children)
+
+
+# nest's public functions may read more into an argument, such as a layout, than the peers do. So
+# the drop-ins call the walker.
+def match(a: object, b: object, check_types: object, registry: Registry) -> None:
+    walker_of(registry).match((a, b), None, SAME_TYPES if check_types else ANY_TYPES)
+
+
+def map_leaves(
+    func: Callable[..., Any], structures: tuple[object, ...], check_types: bool, registry: Registry
+) -> Any:
+    if not structures or not callable(func):
+        refuse_call(func)
+    matching = SAME_TYPES if check_types else ANY_TYPES
+    return walker_of(registry).map(func, structures, None, matching, False)
 
 
 class Shallow(Matching):
@@ -89,9 +113,13 @@ def shallow_matching(check_types: object) -> Matching:
 def as_flat_list(
     flat_sequence: Any, registry: Registry, name: str = "flat_sequence"
 ) -> Sequence[Any]:
-    """The peers refuse a flat sequence that they would not call nested, such as an array."""
-    if isinstance(flat_sequence, list) or walker_of(registry).table.split(flat_sequence):
-        return flat_sequence  # type: ignore[no-any-return]
+    """The peers refuse a flat sequence that they would not call nested, such as a tensor."""
+    if isinstance(flat_sequence, list):
+        return flat_sequence
+    if walker_of(registry).table.split(flat_sequence):
+        return list(flat_sequence) if isinstance(flat_sequence, bytearray) else flat_sequence
+    if isinstance(flat_sequence, (array, memoryview)):
+        return list(flat_sequence)
     raise TypeError(f"{name} must be a sequence of leaves, not {an_instance(type(flat_sequence))}.")
 
 

@@ -6,12 +6,18 @@ import contextlib
 from collections import abc
 from typing import Any
 
-from nest._base.class_names import class_names
-from nest._traversal.kinds import composites
-from nest._traversal.kinds.defaults import derives
-from nest._traversal.kinds.kind import Kind, Node
-from nest._traversal.kinds.other_containers import OtherSequence
-from nest._traversal.kinds.records import is_attrs_class
+from nest._base.classes import class_names, derives
+from nest._traversal.kinds import (
+    SPARSE_FIELDS,
+    Kind,
+    Node,
+    OtherSequence,
+    TensorFlowRagged,
+    TensorFlowSparse,
+    composite_kind,
+    is_attrs_class,
+    is_namedtuple_class,
+)
 
 # These have the protocol too, but stand for one dense tensor.
 _NEVER_OPENED = {"tensorflow.DenseSpec", "tensorflow.ResourceVariable"}
@@ -21,7 +27,8 @@ def tensorflow_kind(cls: type) -> Kind | None:
     if issubclass(cls, bytearray):
         return OtherSequence(cls)
     has_protocol = hasattr(cls, "__tf_flatten__") and hasattr(cls, "__tf_unflatten__")
-    return _Flattened() if has_protocol and not _is_container(cls) else None
+    has_keys = derives(cls, abc.Mapping) or is_attrs_class(cls) or is_namedtuple_class(cls)
+    return _Flattened() if has_protocol and not has_keys else None
 
 
 def expanded_kind(cls: type) -> Kind | None:
@@ -31,7 +38,7 @@ def expanded_kind(cls: type) -> Kind | None:
         return _Sparse()
     if names & {"tensorflow.RaggedTensor", "tensorflow.RaggedTensorSpec"}:
         return _Ragged()
-    return protocol_kind(cls) or composites.composite_kind(cls)
+    return protocol_kind(cls) or composite_kind(cls)
 
 
 def protocol_kind(cls: type) -> Kind | None:
@@ -51,8 +58,11 @@ class _Flattened(Kind):
         metadata, components = node.__tf_flatten__()
         return Node(self, type(node), range(len(components)), tuple(components), metadata)
 
+    def extras(self, node: Any) -> Any:
+        return node  # `__tf_unflatten__` need not be a class method.
+
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        return cls.__tf_unflatten__(context, tuple(children))
+        return extras.__tf_unflatten__(context, tuple(children))
 
 
 def _is_spec(cls: type) -> bool:
@@ -106,7 +116,7 @@ class _Arrays(Kind):
 
     def split(self, node: Any) -> Node:
         spec, components = _spec_and_components(node)
-        keys = composites.SPARSE_FIELDS if self.entry == "field" else range(len(components))
+        keys = SPARSE_FIELDS if self.entry == "field" else range(len(components))
         opened = None if spec is node else self._native.split(node)
         return Node(self, type(node), keys, components, (spec, opened and opened.context))
 
@@ -125,9 +135,9 @@ class _Arrays(Kind):
 class _Sparse(_Arrays):
     entry = "field"
     family = "sparse"
-    _native = composites.TensorFlowSparse()
+    _native = TensorFlowSparse()
 
 
 class _Ragged(_Arrays):
     family = "ragged"
-    _native = composites.TensorFlowRagged()
+    _native = TensorFlowRagged()

@@ -9,16 +9,16 @@ Dataclasses are leaves, and `range` is a container. docs/porting.md lists what d
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, MappingView, Sequence
 from typing import Any, TypeAlias, TypeVar
 
+from nest._base.arguments import check_callable
+from nest._base.classes import derives
 from nest._base.errors import Path
 from nest._base.exporting import hide_from_autograph
-from nest._traversal import core, rewriting
-from nest._traversal.kinds.kind import Node
-from nest._traversal.matching import shallow_first
-from nest._traversal.registry import walker_of
-from nest._traversal.rewriting import MAP_TO_NONE
+from nest._traversal import operations, shallow_first, walker_of
+from nest._traversal.kinds import LEAF, Kind, Node
+from nest._traversal.operations import MAP_TO_NONE, rewrite_bottom_up, rewrite_top_down
 from nest.compat import _dialect
 
 __all__ = [
@@ -48,7 +48,14 @@ _V = TypeVar("_V")
 StructureKV: TypeAlias = Sequence["StructureKV[_K, _V]"] | Mapping[_K, "StructureKV[_K, _V]"] | _V
 Structure: TypeAlias = StructureKV[str, _V]
 
+
+def _whole_view_kind(cls: type) -> Kind | None:
+    """`flatten` opens a dict view, but `flatten_with_path` and `flatten_up_to` stop at one."""
+    return LEAF if derives(cls, MappingView) else None
+
+
 _RULES = _dialect.peer_registry()
+_WHOLE_VIEWS = _dialect.peer_registry(_whole_view_kind)
 
 
 class _ByKey(_dialect.Shallow):
@@ -56,6 +63,10 @@ class _ByKey(_dialect.Shallow):
 
     def by_key(self, first: Node, other: Node) -> bool:
         return True
+
+    def align(self, first: Node | None, other: Node | None, a: Any, b: Any, index: int) -> Any:
+        # Only in the shallow structure is a dict view a leaf.
+        return super().align(first, other or walker_of(_RULES).table.split(b), a, b, index)
 
 
 class _Lenient(_ByKey):
@@ -70,7 +81,7 @@ _LENIENT = _Lenient(False, up_to=True, name=shallow_first)
 
 def is_nested(structure: object) -> bool:
     """Tell whether `structure` is a container."""
-    return core.is_nested(structure, registry=_RULES)
+    return walker_of(_RULES).is_nested(structure)
 
 
 def flatten(structure: object) -> list[Any]:
@@ -80,10 +91,9 @@ def flatten(structure: object) -> list[Any]:
 
 def flatten_with_path(structure: object) -> list[tuple[Path, Any]]:
     """Return each leaf with its path."""
-    return walker_of(_RULES).flatten_with_path(structure, None)
+    return _dialect.indexing_walker(_WHOLE_VIEWS).flatten_with_path(structure, None)
 
 
-@_dialect.rebuilds
 def unflatten_as(structure: Any, flat_sequence: Any) -> Any:
     """Return a copy of `structure` with the given leaves."""
     return walker_of(_RULES).pack(structure, _dialect.as_flat_list(flat_sequence, _RULES), None)
@@ -91,7 +101,7 @@ def unflatten_as(structure: Any, flat_sequence: Any) -> Any:
 
 def assert_same_structure(a: object, b: object, check_types: bool = True) -> None:
     """Raise unless the two are nested alike."""
-    core.assert_same_structure(a, b, check_types, registry=_RULES)
+    _dialect.match(a, b, check_types, _RULES)
 
 
 def flatten_up_to(
@@ -99,7 +109,11 @@ def flatten_up_to(
 ) -> list[Any]:
     """Return the subtrees of `input_structure` at the leaves of `shallow_structure`."""
     matching = _ByKey(bool(check_types), up_to=True, name=shallow_first)
-    return walker_of(_RULES).flatten_up_to(shallow_structure, input_structure, None, matching)
+    # dm-tree looks into the shallow structure's dict views to check the input, and only for that.
+    _dialect.indexing_walker(_RULES).match((shallow_structure, input_structure), None, matching)
+    return _dialect.indexing_walker(_WHOLE_VIEWS).flatten_up_to(
+        shallow_structure, input_structure, None, matching
+    )
 
 
 def flatten_with_path_up_to(
@@ -111,12 +125,11 @@ def flatten_with_path_up_to(
     return list(zip(paths, subtrees, strict=True))
 
 
-@_dialect.rebuilds
 def map_structure(func: Callable[..., Any], *structures: object, **kwargs: Any) -> Any:
     """Apply `func` to the leaves. The one keyword is `check_types`."""
     [check_types] = _dialect.take_options(kwargs, check_types=True)
     _dialect.refuse_options(kwargs)
-    return core.map_structure(func, *structures, check_types=check_types, registry=_RULES)
+    return _dialect.map_leaves(func, structures, check_types, _RULES)
 
 
 def map_structure_up_to(
@@ -138,34 +151,33 @@ def map_structure_with_path(func: Callable[..., Any], *structures: object, **kwa
     return _map_leniently(structures[0], func, structures, True)
 
 
-@_dialect.rebuilds
 def _map_leniently(
     shallow: object, func: Any, structures: tuple[object, ...], with_path: bool
 ) -> Any:
     if not structures or not callable(func):
-        core.refuse_call(func)
-    return walker_of(_RULES).map(func, (shallow, *structures), None, _LENIENT, with_path)
+        operations.refuse_call(func)
+    return _dialect.indexing_walker(_RULES).map(
+        func, (shallow, *structures), None, _LENIENT, with_path
+    )
 
 
-@_dialect.rebuilds
 def traverse(fn: Callable[[Any], Any], structure: object, top_down: bool = True) -> Any:
     """Call `fn` on every subtree, and put each result other than None in the subtree's place."""
-    return rewriting.traverse(fn, structure, top_down, registry=_RULES)
+    check_callable(fn)
+    return traverse_with_path(lambda _, subtree: fn(subtree), structure, top_down)
 
 
-@_dialect.rebuilds
 def traverse_with_path(
     fn: Callable[[Path, Any], Any], structure: object, top_down: bool = True
 ) -> Any:
     """Like `traverse`, but call `fn(path, subtree)`."""
-    rewrite = rewriting.rewrite_top_down if top_down else rewriting.rewrite_bottom_up
-    return rewrite(walker_of(_RULES), fn, structure, None)
+    rewrite = rewrite_top_down if top_down else rewrite_bottom_up
+    return rewrite(_dialect.indexing_walker(_RULES), fn, structure, None)
 
 
-@_dialect.rebuilds
 def _sequence_like(instance: Any, args: Iterable[Any]) -> Any:
     """Return a copy of the container `instance` with the children `args`. Keras calls this."""
-    return _dialect.refill(instance, walker_of(_RULES).table.split(instance), args)
+    return _dialect.refill(instance, _dialect.indexing_walker(_RULES).table.split(instance), args)
 
 
 hide_from_autograph(globals().values())

@@ -10,11 +10,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from nest._base.class_names import class_names
+from nest._base.classes import class_names
 from nest._base.exporting import hide_from_autograph
-from nest._traversal import core
-from nest._traversal.registering import register_leaf
-from nest._traversal.registry import walker_of
+from nest._traversal import operations, walker_of
+from nest._traversal.operations import register_leaf
 from nest.compat import _dialect, _tensorflow
 
 __all__ = [
@@ -28,14 +27,19 @@ __all__ = [
     "pack_sequence_as",
 ]
 
+
+def _is_sparse_value(cls: type) -> bool:
+    return "tensorflow.SparseTensorValue" in class_names(cls)
+
+
 _RULES = _dialect.peer_registry(_tensorflow.tensorflow_kind)
 register_leaf(list, registry=_RULES)
-register_leaf(lambda cls: "tensorflow.SparseTensorValue" in class_names(cls), registry=_RULES)
+register_leaf(_is_sparse_value, registry=_RULES)
 
 
 def is_nested(structure: object) -> bool:
     """Tell whether `structure` is a container."""
-    return core.is_nested(structure, registry=_RULES)
+    return walker_of(_RULES).is_nested(structure)
 
 
 def flatten(structure: object) -> list[Any]:
@@ -43,7 +47,6 @@ def flatten(structure: object) -> list[Any]:
     return walker_of(_RULES).flatten(structure, None)
 
 
-@_dialect.rebuilds
 def pack_sequence_as(structure: Any, flat_sequence: Any) -> Any:
     """Return a copy of `structure` with the given leaves."""
     return walker_of(_RULES).pack(structure, _dialect.as_flat_list(flat_sequence, _RULES), None)
@@ -51,14 +54,14 @@ def pack_sequence_as(structure: Any, flat_sequence: Any) -> Any:
 
 def assert_same_structure(nest1: object, nest2: object, check_types: bool = True) -> None:
     """Raise unless the two are nested alike."""
-    core.assert_same_structure(nest1, nest2, check_types, registry=_RULES)
+    _dialect.match(nest1, nest2, check_types, _RULES)
 
 
 def assert_shallow_structure(
     shallow_tree: object, input_tree: object, check_types: bool = True
 ) -> None:
     """Raise unless `input_tree` matches `shallow_tree` down to the latter's leaves."""
-    walker_of(_RULES).match(
+    _dialect.indexing_walker(_RULES).match(
         (shallow_tree, input_tree), None, _dialect.shallow_matching(check_types)
     )
 
@@ -66,24 +69,24 @@ def assert_shallow_structure(
 def flatten_up_to(shallow_tree: object, input_tree: object) -> list[Any]:
     """Return the subtrees of `input_tree` at the leaves of `shallow_tree`."""
     matching = _dialect.shallow_matching(True)
-    return walker_of(_RULES).flatten_up_to(shallow_tree, input_tree, None, matching)
+    return _dialect.indexing_walker(_RULES).flatten_up_to(shallow_tree, input_tree, None, matching)
 
 
-@_dialect.rebuilds
 def map_structure(func: Callable[..., Any], *structure: object, **check_types_dict: Any) -> Any:
     """Apply `func` to the leaves. The one keyword is `check_types`."""
     [check_types] = _dialect.take_options(check_types_dict, check_types=True)
     _dialect.refuse_options(check_types_dict)
-    return core.map_structure(func, *structure, check_types=check_types, registry=_RULES)
+    return _dialect.map_leaves(func, structure, check_types, _RULES)
 
 
-@_dialect.rebuilds
 def map_structure_up_to(shallow_tree: object, func: Callable[..., Any], *inputs: object) -> Any:
     """Apply `func` to the inputs' subtrees at the leaves of `shallow_tree`."""
     if not inputs or not callable(func):
-        core.refuse_call(func)
+        operations.refuse_call(func)
     matching = _dialect.shallow_matching(True)
-    return walker_of(_RULES).map(func, (shallow_tree, *inputs), None, matching, False)
+    return _dialect.indexing_walker(_RULES).map(
+        func, (shallow_tree, *inputs), None, matching, False
+    )
 
 
 hide_from_autograph(globals().values())

@@ -17,13 +17,8 @@ from typing import Any
 from nest._base.errors import Path
 from nest._base.exporting import hide_from_autograph
 from nest._base.wording import an_instance, format_key
-from nest._traversal import core
-from nest._traversal.engines.shared import ENTER
-from nest._traversal.kinds.kind import Node
-from nest._traversal.kinds.records import is_attrs_class, is_namedtuple_class
-from nest._traversal.matching import SAME_TYPES
-from nest._traversal.plan import rebuild
-from nest._traversal.registry import Registry, walker_of
+from nest._traversal import ENTER, SAME_TYPES, Registry, operations, rebuild, walker_of
+from nest._traversal.kinds import Node, is_attrs_class, is_namedtuple_class
 from nest.compat import _dialect, _tensorflow
 
 __all__ = [
@@ -61,7 +56,7 @@ def _rules(expand_composites: object) -> Registry:
 
 def is_nested(seq: object) -> bool:
     """Tell whether `seq` is a container."""
-    return core.is_nested(seq, registry=_RULES)
+    return walker_of(_RULES).is_nested(seq)
 
 
 def is_mapping(obj: object) -> bool:
@@ -85,14 +80,12 @@ def flatten(structure: object, expand_composites: bool = False) -> list[Any]:
     return walker_of(_rules(expand_composites)).flatten(structure, None)
 
 
-@_dialect.rebuilds
 def pack_sequence_as(structure: Any, flat_sequence: Any, expand_composites: bool = False) -> Any:
     """Return a copy of `structure` with the given leaves."""
     leaves = _dialect.as_flat_list(flat_sequence, _RULES)
     return walker_of(_rules(expand_composites)).pack(structure, leaves, None)
 
 
-@_dialect.rebuilds
 def sequence_like(instance: Any, args: Iterable[Any]) -> Any:
     """Return a copy of the container `instance` with the children `args`, in flatten order."""
     return _dialect.refill(instance, _one_level(instance), args)
@@ -102,7 +95,7 @@ def assert_same_structure(
     nest1: object, nest2: object, check_types: bool = True, expand_composites: bool = False
 ) -> None:
     """Raise unless the two are nested alike."""
-    core.assert_same_structure(nest1, nest2, check_types, registry=_rules(expand_composites))
+    _dialect.match(nest1, nest2, check_types, _rules(expand_composites))
 
 
 def assert_shallow_structure(
@@ -123,7 +116,7 @@ def flatten_up_to(
 ) -> list[Any]:
     """Return the subtrees of `input_tree` at the leaves of `shallow_tree`."""
     matching = _dialect.shallow_matching(check_types)
-    return walker_of(_rules(expand_composites)).flatten_up_to(
+    return _dialect.indexing_walker(_rules(expand_composites)).flatten_up_to(
         shallow_tree, input_tree, None, matching
     )
 
@@ -156,26 +149,25 @@ def flatten_with_joined_string_paths(
 
 def yield_flat_paths(nest: object, expand_composites: bool = False) -> Iterator[Path]:
     """Yield the path of each leaf."""
-    return (path for path, _ in flatten_with_tuple_paths(nest, expand_composites))
+    pairs = _dialect.indexing_walker(_rules(expand_composites)).flatten_with_path(nest, None)
+    return (path for path, _ in pairs)
 
 
-@_dialect.rebuilds
 def map_structure(func: Callable[..., Any], *structure: object, **kwargs: Any) -> Any:
     """Apply `func` to the leaves. The keywords are `check_types` and `expand_composites`."""
     check, expand = _dialect.take_options(kwargs, check_types=True, expand_composites=False)
     _dialect.refuse_options(kwargs)
-    return core.map_structure(func, *structure, check_types=check, registry=_rules(expand))
+    return _dialect.map_leaves(func, structure, check, _rules(expand))
 
 
-@_dialect.rebuilds
 def map_structure_with_tuple_paths_up_to(
     shallow_tree: object, func: Callable[..., Any], *inputs: object, **kwargs: Any
 ) -> Any:
     """Apply `func(path, *subtrees, **kwargs)` at the leaves of `shallow_tree`."""
     if not inputs or not callable(func):
-        core.refuse_call(func)
+        operations.refuse_call(func)
     check, expand = _dialect.take_options(kwargs, check_types=True, expand_composites=False)
-    return walker_of(_rules(expand)).map(
+    return _dialect.indexing_walker(_rules(expand)).map(
         lambda *arguments: func(*arguments, **kwargs),
         (shallow_tree, *inputs),
         None,
@@ -209,7 +201,6 @@ def map_structure_with_paths(func: Callable[..., Any], *structure: object, **kwa
     return map_structure_with_tuple_paths(call, *structure, **kwargs)
 
 
-@_dialect.rebuilds
 def list_to_tuple(structure: object) -> Any:
     """Return a copy of `structure` with a tuple for each list."""
     walker = walker_of(_RULES)
@@ -241,7 +232,6 @@ def flatten_dict_items(dictionary: Any) -> dict[Any, Any]:
     return flat
 
 
-@_dialect.rebuilds
 def get_traverse_shallow_structure(
     traverse_fn: Callable[[Any], Any], structure: object, expand_composites: bool = False
 ) -> Any:
@@ -249,7 +239,7 @@ def get_traverse_shallow_structure(
 
     `traverse_fn` returns whether to enter a subtree, or for a container a bool for each child.
     """
-    walker = walker_of(_rules(expand_composites))
+    walker = _dialect.indexing_walker(_rules(expand_composites))
     barred: set[Path] = set()
 
     def visit(path: Path, subtree: object) -> object:
@@ -279,7 +269,8 @@ def _checked_bool(answer: object) -> bool:
 
 def _one_level(value: object) -> Node | None:
     """TensorFlow's functions of one level open composites unasked."""
-    node, kind = walker_of(_RULES).table.split(value), _tensorflow.protocol_kind(type(value))
+    node = _dialect.indexing_walker(_RULES).table.split(value)
+    kind = _tensorflow.protocol_kind(type(value))
     return kind.split(value) if node is None and kind is not None else node
 
 

@@ -6,11 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from nest._base.errors import Difference, error_listing
-from nest._traversal.registry import Registry
+from nest._base.exporting import exported_by
+from nest._traversal import Registry
 from nest.testing._elements import Tolerance
 from nest.testing._leaves import Comparison
 
 
+@exported_by("nest.testing")
 def assert_equal(
     a: object,
     b: object,
@@ -31,6 +33,7 @@ def assert_equal(
     _report(Comparison(None).differences(a, b, is_leaf, registry))
 
 
+@exported_by("nest.testing")
 def assert_close(
     a: object,
     b: object,

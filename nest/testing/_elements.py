@@ -8,7 +8,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from nest._base.extras import require
+from nest._base.importing import require
 
 _EXACT_IN_FLOATS = 2**53
 

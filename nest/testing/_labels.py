@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from nest._base.extras import require
+from nest._base.importing import require
 
 
 def is_array_like(value: object) -> bool:

@@ -7,18 +7,16 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from nest._base.class_names import class_names
+from nest._base.classes import class_names
 from nest._base.errors import Difference
-from nest._base.extras import require
+from nest._base.importing import require
 from nest._base.wording import format_key, format_value, type_name
 from nest._dtypes.dtype import as_dtype
 from nest._tensors.adapters import recognise
 from nest._tensors.describing import describe_value
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, phrase
-from nest._traversal.core import is_nested
-from nest._traversal.differences import find_differences
-from nest._traversal.matching import SAME_TYPES
-from nest._traversal.registry import Registry, walker_of
+from nest._traversal import SAME_TYPES, Registry, walker_of
+from nest._traversal.operations import find_differences, is_nested
 from nest.testing._elements import Tolerance, agreement, numbers_agree
 from nest.testing._labels import bare, has_own_operators, is_array_like, labels_agree, result_of
 from nest.testing._parts import blanked, in_numpy, mask_of, parts_of, python_in_numpy, unmasked

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from nest._base.extras import require
+from nest._base.importing import require
 from nest._tensors.adapters import adapter_of
-from nest._tensors.python_values import is_python_tensor, read_python_tensor
+from nest._tensors.python_values import as_tensor_list, is_python_tensor, read_python_tensor
 from nest._tensors.ragged import concrete_partitions, ragged_parts
 from nest._tensors.sparse import as_sparse, concrete_layout
 from nest._tensors.spec import Variety
 from nest._tensors.tensor_array import TensorArray
-from nest._tensors.whole_lists import as_tensor_list
 
 
 class Part(NamedTuple):

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 
-from nest._base.extras import require
+from nest._base.importing import require
 from nest._dtypes.dtype import STANDARD, DType, is_opaque
 from nest._shapes.shape import TensorShape
 from nest._structures.axes import names_in, with_sizes
-from nest._structures.public import (
+from nest._structures.schema import schema_of
+from nest._structures.structure import (
     NestedStructure,
     NoneStructure,
     RaggedTensorStructure,
@@ -22,7 +23,6 @@ from nest._structures.public import (
     TensorArrayStructure,
     TensorStructure,
 )
-from nest._structures.schema import schema_of
 from nest._tensors.ragged import unchecked_ragged
 from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety

@@ -40,8 +40,8 @@ def test_sparse_tensors_grow_to_the_largest():
         ([1, 2, 3], None, [2], r"element 1 has int64 \(3,\), longer than padded_shapes' \(2,\)"),
         ([[1]], None, None, "element 1 .* of another rank"),
         ([1], None, [2, 2], "padded_shapes has"),
-        ([1], 0.5, None, "int64 cannot hold the padding value 0.5"),
-        ([1], np.ones(2), None, "is a known scalar"),
+        ([1, 2], 0.5, None, "int64 cannot hold the padding value 0.5"),
+        ([1, 2], np.ones(2), None, "is a known scalar"),
         ([1], {"x": 0}, None, "padding_values has a dict"),
     ],
 )
@@ -53,7 +53,7 @@ def test_an_error_names_the_path(last, value, shape, message):
 
 def test_composites_refuse_padding_that_they_cannot_hold():
     with pytest.raises(nest.StructureError, match="padded with zeros"):
-        nest.pad_and_stack([nest.SparseTensor([[0]], [1], [1])], -1)
+        nest.pad_and_stack([nest.SparseTensor([[0]], [1], [1])], -1, [2])
     with pytest.raises(nest.StructureError, match="to_dense"):
         nest.pad_and_stack([nest.RaggedTensor.from_row_lengths([1], [1])], None, [1, 5])
 
@@ -162,7 +162,7 @@ def test_padding_that_the_dtype_holds_is_taken(dtype, value, expected):
 )
 def test_padding_that_the_dtype_would_change_is_refused(dtype, value):
     with pytest.raises(nest.StructureError, match="cannot hold the padding value"):
-        nest.pad_and_stack([np.zeros(1, dtype)], value)
+        nest.pad_and_stack([np.zeros(1, dtype)], value, [2])
 
 
 def test_a_vector_of_objects_is_padded_with_any_object():
@@ -185,3 +185,67 @@ def test_concatenate_pads_the_other_axes_if_asked():
 def test_pythons_numbers_do_not_take_a_dtype_that_cannot_hold_the_padding():
     rows = [np.ones(1, "uint8"), [1, 2]]
     assert [nest.pad_and_stack(rows, value).dtype for value in (9, -1)] == ["uint8", "int64"]
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.ma.array, np.ndarray.tolist])
+def test_a_padding_value_has_to_fit_only_the_leaves_that_are_padded(form):
+    flags, sparse = form(np.ones((1, 2), bool)), nest.SparseTensor([[0, 0]], [1], [1, 1])
+    rows = [{"ids": [[7] * n], "flags": flags, "sparse": sparse} for n in (1, 2)]
+    for batch in nest.pad_and_stack(rows, -100), nest.concatenate(rows, padding_values=-100):
+        assert batch["ids"].ravel().tolist() == [7, -100, 7, 7] and batch["flags"].dtype == bool
+
+
+@pytest.mark.parametrize(
+    ("value", "dtype"),
+    [(-100, "int64"), (0.5, "float64"), (False, "bool"), (np.int8(1), "int8"), ("<pad>", "<U5")],
+)
+def test_if_every_row_is_empty_the_padding_value_gives_the_dtype(value, dtype):
+    batch = nest.pad_and_stack([[], []], value, [2])
+    assert batch.dtype == dtype and batch.tolist() == [[value] * 2] * 2
+    unpadded = nest.pad_and_stack([{"tags": []}] * 2, value)["tags"]
+    assert unpadded.shape == (2, 0) and unpadded.dtype.kind == batch.dtype.kind
+    assert nest.pad_and_stack([np.zeros(0, "float32")], 1, [1]).dtype == "float32"
+
+
+def sparse(rows):
+    dense = np.array(rows)
+    return nest.SparseTensor(np.argwhere(dense), dense[dense != 0], dense.shape)
+
+
+def dense(value):
+    return value.to_dense() if isinstance(value, nest.SparseTensor) else value
+
+
+@pytest.mark.parametrize("form", [list, np.array, np.ma.array, sparse])
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("axis", [1, 2, -1, -3])
+def test_pad_and_stack_pads_and_then_places_the_new_axis(form, side, axis):
+    elements = [form([[1, 2]]), form([[3], [4], [5]])]
+    batch = dense(nest.pad_and_stack(elements, axis=axis, side=side))
+    expected = np.moveaxis(dense(nest.pad_and_stack(elements, side=side)), 0, axis)
+    assert batch.tolist() == expected.tolist() and batch.flags.c_contiguous
+
+
+@pytest.mark.parametrize("form", [list, np.array, sparse])
+def test_concatenates_side_acts_on_the_first_axis_that_is_not_joined(form):
+    batches, left = [form([[1, 2]]), form([[3], [4]])], {"padding_values": 0, "side": "left"}
+    assert dense(nest.concatenate(batches, **left)).tolist() == [[1, 2], [0, 3], [0, 4]]
+    assert dense(nest.concatenate(batches, 1, **left)).tolist() == [[0, 0, 3], [1, 2, 4]]
+
+
+@pytest.mark.parametrize(("a", "b", "gap"), [(1, 2, -1), (1, 0.5, -1), ("a", "b", "<pad>")])
+def test_uneven_lists_within_an_element_are_padded(a, b, gap):
+    elements = [[[a, b], [b]], [[], [a], [b]]]
+    right = [[[a, b], [b, gap], [gap, gap]], [[gap, gap], [a, gap], [b, gap]]]
+    assert nest.pad_and_stack(elements, gap).tolist() == right
+    assert nest.pad_and_stack(elements, gap, side="left")[0].tolist() == [[gap] * 2, *right[0][:2]]
+    joined = nest.concatenate(elements, padding_values=gap, side="left")
+    assert joined.tolist() == [[a, b], [gap, b], [gap, gap], [gap, a], [gap, b]]
+
+
+def test_uneven_lists_follow_the_arrays_beside_them_and_need_one_depth():
+    batch = nest.pad_and_stack([[[1], []], np.ones((1, 1), "int8")], -1)
+    assert batch.dtype == "int8" and batch.tolist() == [[[1], [-1]]] * 2
+    assert nest.pad_and_stack([[[[]], []]]).shape == (1, 2, 1, 0)
+    with pytest.raises(nest.StructureError, match="both lists and scalars"):
+        nest.pad_and_stack([[[1], 2]])

@@ -1,13 +1,17 @@
 """The drop-ins' own rules. tests/frameworks compares them with the real peers."""
 
+import collections
 import dataclasses
+import pickle
 import sys
 
 import numpy as np
 import pytest
 from corpus import Attrs, Custom, Data, Point, Row
 
-from nest.compat import dm_tree, tf_data, tf_nest
+import nest
+from nest._traversal.kinds import RebuiltAsList, default_kind
+from nest.compat import _dialect, dm_tree, tf_data, tf_nest
 
 
 @pytest.mark.parametrize("module", [tf_nest, tf_data, dm_tree])
@@ -65,6 +69,8 @@ def test_sequence_like_refills_one_level():
         tf_nest.sequence_like(0, [1])
     with pytest.raises(ValueError, match="has 2 children, but got 1"):
         dm_tree._sequence_like(Point(0, 0), [1])
+    with pytest.raises(ValueError, match="has 1 child, but got 2"):
+        tf_nest.sequence_like(collections.deque([0], maxlen=1), [1, 2])
 
 
 @pytest.mark.parametrize(
@@ -85,5 +91,39 @@ def test_sequence_like_refills_one_level():
 def test_a_refusal_names_a_remedy_that_works_in_a_drop_in(rebuild):
     with pytest.raises(TypeError, match="Convert it to a plain dict, list or tuple") as caught:
         rebuild(sys.version_info)
-    assert "register" not in f"{caught.value} {caught.value.problems}"
+    for message in (str(caught.value), caught.value.problems[0].message):
+        assert "register" not in message.partition("outside nest.compat")[0]
+    assert pickle.loads(pickle.dumps(caught.value)).path == ()
     assert len(rebuild(tuple(sys.version_info))) == 5
+
+
+@pytest.mark.parametrize("module", [tf_nest, tf_data, dm_tree])
+@pytest.mark.parametrize(
+    "leaf", [nest.flatten_with_layout((1, 2))[1], nest.Structure.from_value((1, 2))]
+)
+def test_a_layout_or_a_structure_is_a_leaf_even_at_the_top(module, leaf):
+    pack = dm_tree.unflatten_as if module is dm_tree else module.pack_sequence_as
+    assert not module.is_nested(leaf)
+    assert pack(leaf, [3]) == 3
+    assert module.flatten_up_to(leaf, (3, 4)) == [(3, 4)]
+    assert module.map_structure(lambda a, b: (a, b), leaf, 3) == (leaf, 3)
+    assert module.map_structure_up_to(leaf, sum, (3, 4)) == 7
+    module.assert_same_structure(leaf, 3)
+    with pytest.raises(ValueError, match="has a leaf"):
+        module.assert_same_structure(leaf, (3, 4))
+
+
+@pytest.mark.parametrize("module", [tf_nest, tf_data, dm_tree])
+def test_a_class_that_only_nest_has_a_kind_for_is_a_leaf(module, monkeypatch):
+    class Cache:
+        def __iter__(self):
+            return iter([1, 2])
+
+    def kind_of(cls):
+        return RebuiltAsList() if cls is Cache else default_kind(cls)
+
+    monkeypatch.setattr(_dialect, "default_kind", kind_of)
+    monkeypatch.setattr("nest._traversal.rules.table.adopting_kind", kind_of)
+    cache = Cache()
+    assert nest.flatten(cache) == [1, 2]
+    assert module.flatten((cache,)) == [cache]

@@ -1,4 +1,4 @@
-"""`register_from`, beside JAX, PyTorch and optree themselves."""
+"""Other libraries' registrations, by default and by `register_from`, beside those libraries."""
 
 import collections
 import dataclasses
@@ -6,12 +6,14 @@ import pickle
 
 import jax
 import jax.numpy as jnp
+import optree
 import pytest
 import torch
 import torch.utils._pytree as torch_pytree
 from jax.experimental import sparse
 
 import nest
+from nest.compat import dm_tree, tf_nest
 
 
 @jax.tree_util.register_pytree_node_class
@@ -174,7 +176,6 @@ def test_loading_says_that_the_library_lacks_the_class(monkeypatch):
 
 
 def test_an_optree_namespace_is_opened_as_optree_does():
-    optree = pytest.importorskip("optree")
     optree.register_pytree_node(
         Scaled,
         lambda s: ((s.scale, s.values), None, ("scale", "values")),
@@ -186,7 +187,8 @@ def test_an_optree_namespace_is_opened_as_optree_does():
     assert nest.flatten_with_path(tree, registry=registry) == list(zip(paths, leaves, strict=True))
     [theirs] = optree.tree_map(double, tree, namespace="nest's tests")
     assert vars(nest.map_structure(double, tree, registry=registry)[0]) == vars(theirs)
-    assert nest.flatten(tree, registry=adopting("optree")) == tree
+    nest.register_from("optree", registry=(without := nest.Registry(parent=None)))
+    assert nest.flatten(tree, registry=without) == tree
 
 
 def test_a_registered_transformers_cache_is_opened_as_torch_does():
@@ -248,3 +250,104 @@ def test_an_nnx_model_trains_with_optax_while_nest_does_the_tree_work():
         losses.append(float(value))
     assert losses == sorted(set(losses), reverse=True)
     assert list(nest.to_path_dict(params, registry=registry)) == ["bias/value", "kernel/value"]
+
+
+def test_by_default_a_leaf_is_opened_as_jax_opens_it_unless_one_opts_out(registry):
+    tree = Scaled([1, 2], 3)
+    assert vars(nest.map_structure(double, tree)) == {"values": [2, 4], "scale": 3}
+    nest.register_leaf(Scaled, registry=registry)
+    for opted_out in (registry, nest.Registry(parent=None)):
+        assert nest.flatten(tree, registry=opted_out) == [tree]
+    assert tf_nest.flatten(tree) == dm_tree.flatten(tree) == [tree]
+
+
+def test_by_default_a_record_has_the_static_fields_that_jax_was_told():
+    layer = Attention(8, 1, 2)
+    assert nest.map_structure(double, layer) == Attention(8, 2, 4)
+    assert nest.flatten_with_path(layer) == [(("value",), 1), (("query",), 2)]
+    layout = pickle.loads(pickle.dumps(nest.flatten_with_layout(layer)[1]))
+    assert layout.pack([3, 4]) == Attention(8, 3, 4)
+    structure = nest.Structure.from_value(layer)
+    assert nest.Structure.from_json(structure.to_json(), types=[Attention]) == structure
+
+
+def test_json_that_was_saved_before_the_static_fields_counted_still_loads():
+    @dataclasses.dataclass
+    class Block:
+        heads: int
+        query: int
+
+    saved = nest.Structure.from_value(Block(8, 1))
+    text = saved.to_json()
+    jax.tree_util.register_dataclass(Block, data_fields=["query"], meta_fields=["heads"])
+    loaded = nest.Structure.from_json(text, types=[Block])
+    assert loaded == saved and loaded.to_json() == text and loaded.zeros() == Block(0, 0)
+    loaded.validate(Block(4, 2))
+
+
+def test_by_default_a_mapping_keeps_nests_rules():
+    assert nest.flatten(Table(b=1, a=2)) == [2, 1]
+
+
+LATE = {
+    "jax": lambda cls: jax.tree_util.register_pytree_node(cls, lambda _: ([7], None), cls),
+    "torch": lambda cls: torch_pytree.register_pytree_node(cls, lambda _: ([7], None), cls),
+    "optree": lambda cls: optree.register_pytree_node(
+        cls, lambda _: ([7], None), cls, namespace=vars(optree.registry)["__GLOBAL_NAMESPACE"]
+    ),
+}
+
+
+@pytest.mark.parametrize("register", LATE.values(), ids=LATE)
+def test_a_registration_counts_even_after_nest_has_met_the_class(register, registry):
+    late = type("Late", (), {})()
+    assert nest.flatten([late]) == nest.flatten([late], registry=registry) == [late]
+    register(type(late))
+    assert nest.is_nested(late)
+    assert nest.flatten([late]) == nest.flatten([late], registry=registry) == [7]
+
+
+@pytest.mark.parametrize("library", [None, "torch"])
+def test_a_dataclass_of_torch_export_is_packed_and_stacked(library):
+    @dataclasses.dataclass
+    class Boxes:
+        corners: torch.Tensor
+        masks: torch.Tensor | None = None
+
+    torch.export.register_dataclass(Boxes, serialized_type_name=f"tests.Boxes.{library}")
+    registry, row = library and adopting(library), Boxes(torch.ones(4))
+    packed = nest.pack_sequence_as(row, nest.flatten(row, registry=registry), registry=registry)
+    stacked = nest.stack([row, packed], registry=registry)
+    assert (stacked.corners.shape, stacked.masks) == ((2, 4), None)
+
+
+def test_nnx_works_with_nothing_registered_and_its_variables_can_be_kept_whole():
+    nnx = pytest.importorskip("flax.nnx")
+    state = nnx.state(nnx.Linear(2, 1, rngs=nnx.Rngs(0)))
+    assert not nest.map_structure(jnp.zeros_like, state, only=jax.Array)["kernel"][...].any()
+    assert nest.flatten(nnx.List([1.0, 2.0])) == [1, 2]
+    assert list(nest.to_path_dict(state)) == ["bias/value", "kernel/value"]
+    with pytest.raises(nest.StructureError, match="register_leaf"):
+        nest.Structure.from_value(dict(state)).to_json()
+
+    nest.register_leaf(nnx.Variable)
+    try:
+        assert list(nest.to_path_dict(state)) == ["bias", "kernel"]
+        structure = nest.Structure.from_value(dict(state))
+        assert nest.Structure.from_json(structure.to_json()) == structure
+    finally:
+        nest.unregister(nnx.Variable)
+
+
+def test_an_equinox_module_derives_its_late_static_field():
+    equinox = pytest.importorskip("equinox")
+
+    class Sized(equinox.Module):
+        x: jax.Array
+        size: int = equinox.field(static=True, init=False)
+
+        def __post_init__(self):
+            self.size = len(self.x)
+
+    part = nest.map_structure(lambda x: x[:2], Sized(jnp.ones(3)))
+    assert (part.size, nest.take(part, [0]).size) == (2, 1)

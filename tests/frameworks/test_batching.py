@@ -27,6 +27,16 @@ def test_each_operation_stays_in_the_framework_and_agrees_with_numpy(convert):
         lambda xs: nest.pad_and_stack([xs[0][0], xs[1][0, :1]], 7, side="left", multiple_of=2),
         lambda xs: nest.pad_and_stack([xs[0][:1, :1], xs[1]], 7, side="left"),
         lambda xs: nest.concatenate([xs[0][:1], xs[1]], 1, padding_values=7),
+        lambda xs: nest.concatenate([xs[0][:, :1], xs[1]], padding_values=7, side="left"),
+        lambda xs: nest.concatenate([xs[0][0, 0], 0.5, xs[1][0]]),
+        lambda xs: nest.concatenate([xs[0][0, 1], xs[1][0, 2]]),
+        lambda xs: nest.concatenate([xs, [xs[0][:1], None]], padding_values=7, allow_missing=True),
+        lambda xs: nest.pad_and_stack([xs[0][:1], xs[1]], 7, axis=1),
+        lambda xs: nest.pad_and_stack([xs[0], [[1], []]], 7, axis=-1),
+        lambda xs: nest.pad_and_stack([None, (xs[0], xs[0][0, 1])], 7, allow_missing=True),
+        lambda xs: nest.pad_and_stack([(xs[0], xs[0][0, 1]), None, ([], 1)], 7, allow_missing=True),
+        lambda xs: nest.split(xs, [2, 0, 1], 1),
+        lambda xs: nest.take([xs[0], xs[1][0]], [[0, 2], [-1, 1]], [1, 0]),
         lambda xs: [nest.take(xs, key, 1) for key in (-1, slice(None, None, -2), [2, -3], [])],
         lambda xs: nest.take(xs, xs[0][:, 0] > 0),
         lambda xs: nest.split(xs, 2, -1),
@@ -276,3 +286,11 @@ def test_short_and_long_rows_are_padded_as_pad_sequence_does(side, longest):
     assert_equal(batch, expected)
     gradients = (torch.autograd.grad((x**2).sum(), rows) for x in (batch, expected))
     assert_equal(*gradients)
+
+
+def test_a_batch_whose_size_is_not_known_yet_cannot_lack_a_part():
+    def join(x):
+        return nest.concatenate([(x, x, 1.0), (x, None, 2.0)], allow_missing=True)
+
+    with pytest.raises(nest.StructureError, match="no other part knows its rows"):
+        tf.function(join, [tf.TensorSpec([None, 2])], autograph=False)(tf.eye(2))

@@ -3,7 +3,13 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import torch
-from batching_paths import FUNCTIONS, assert_both_paths_agree, calls
+from batching_paths import (
+    FUNCTIONS,
+    USUAL_CALLS,
+    assert_both_paths_agree,
+    assert_fast_path_is_taken,
+    calls,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -20,6 +26,35 @@ FORMS = {"torch": torch.tensor, "jax": jnp.asarray, "tensorflow": tf.constant}
 def test_a_fast_path_gives_the_slow_paths_result_or_error(name, xp, data):
     forms = [FORMS[xp], FORMS[xp], np.asarray, np.ndarray.tolist]
     assert_both_paths_agree(data.draw(calls(name, forms, [None, xp])))
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float32"])
+@pytest.mark.parametrize(
+    ("name", "xp"),
+    # tf.concat checks too little to have a fast path.
+    [(n, xp) for n in USUAL_CALLS for xp in FORMS if (n, xp) != ("concatenate", "tensorflow")],
+)
+def test_alike_tensors_take_the_fast_path(name, xp, dtype):
+    matrix = FORMS[xp](np.arange(6, dtype=dtype).reshape(3, 2))
+    assert_fast_path_is_taken(lambda: USUAL_CALLS[name](matrix))
+
+
+@pytest.mark.parametrize("xp", FORMS)
+@pytest.mark.parametrize("indices", [[2, 0], [-1], [True, False, True]])
+def test_a_frameworks_own_indices_take_the_fast_path(xp, indices):
+    assert_fast_path_is_taken(lambda: nest.take(FORMS[xp]([5, 8, 2]), FORMS[xp](indices)))
+
+
+def test_pytorch_checks_its_own_indices_without_a_copy_to_numpy(monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "numpy", None)
+    assert nest.take(torch.tensor([5, 8, 2]), torch.tensor([2, 0])).tolist() == [2, 5]
+
+
+@pytest.mark.parametrize("xp", FORMS)
+@pytest.mark.parametrize("row", [[1, 2], np.ones(2, "float32"), np.ones(2**14, "float32")])
+@pytest.mark.parametrize("join", [nest.stack, nest.pad_and_stack])
+def test_collating_into_a_framework_takes_the_fast_path(join, row, xp):
+    assert_fast_path_is_taken(lambda: join([row, row], xp=xp))
 
 
 @pytest.mark.parametrize("last", [0.5, 3, 2**24 + 1, True])

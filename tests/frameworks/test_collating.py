@@ -3,15 +3,17 @@
 import copy
 import functools
 import pathlib
+import re
 import runpy
 
 import numpy as np
 import pytest
 import torch
 import transformers
+from corpus import Data
 from programs import ROOT
-from torch.utils.data import DataLoader
-from workers import collate_each, stack_and_tell_if_shared
+from torch.utils.data import DataLoader, default_collate
+from workers import collate_each, keep_stacks_with_few_files, stack_and_tell_if_shared
 
 import nest
 from nest.testing import assert_close, assert_equal
@@ -75,6 +77,64 @@ def test_a_worker_stacks_images_straight_into_shared_memory():
     assert shared == [True] * 4
     for batch in batches:
         assert_equal(batch, nest.stack(dataset, xp="torch"))
+
+
+def test_a_worker_that_keeps_its_results_does_not_run_out_of_files():
+    options = {"num_workers": 1, "multiprocessing_context": "spawn"}
+    loader = DataLoader(
+        [torch.ones(2**14)] * 2, 2, collate_fn=keep_stacks_with_few_files, **options
+    )
+    assert list(loader) == [([True] * 32 + [False] * 368, True)]
+
+
+def test_a_worker_stacks_without_pytorchs_private_call_for_shared_memory(monkeypatch):
+    rows = [torch.ones(2**14)] * 2
+    monkeypatch.setattr("torch.utils.data._utils.worker._worker_info", object())
+    assert nest.stack(rows).is_shared()
+    monkeypatch.setattr(torch.UntypedStorage, "_new_shared", None)
+    batch = nest.stack(rows)
+    assert batch.equal(torch.stack(rows)) and not batch.is_shared()
+
+
+def test_outputs_with_caches_are_gathered():
+    config = transformers.GPT2Config(vocab_size=9, n_layer=1, n_head=1, n_embd=4)
+    model = transformers.GPT2LMHeadModel(config).eval()
+    outputs = [model(ids, labels=ids) for ids in (torch.ones(2, 3).long(), torch.ones(1, 2).long())]
+    gathered = nest.concatenate(outputs, padding_values=0)
+    assert gathered.loss.tolist() == [output.loss.item() for output in outputs]
+    assert gathered.past_key_values.layers[0].keys.shape == (3, 1, 3, 4)
+
+
+def _exactly(value):
+    if isinstance(value, torch.Tensor):
+        return value.dtype, value.layout, value.to_dense().tolist()
+    return type(value), repr(value)
+
+
+def _outcome(call):
+    try:
+        return nest.map_structure(_exactly, call())
+    except Exception as error:
+        return _exactly(type(error))
+
+
+DIFFERENCES = re.findall(
+    r"^\| [^|]+ \| `(\[.*)` \| `(.+)` \| `(.+)` \|$",
+    (ROOT / "docs/porting.md").read_text("utf-8"),
+    re.M,
+)
+
+
+def test_the_listed_differences_from_default_collate_are_real():
+    names = {name: getattr(torch, name) for name in ("tensor", "ones", "float64")}
+    names |= {name: getattr(np, name) for name in ("array", "fromiter", "ma", "str_")}
+    names |= {"Path": pathlib.Path, "Data": Data, "StructureError": nest.StructureError}
+    assert len(DIFFERENCES) > 20
+    for rows, *results in DIFFERENCES:
+        collates = default_collate, functools.partial(nest.stack, xp="torch")
+        found = [_outcome(functools.partial(each, eval(rows, names))) for each in collates]
+        assert found == [nest.map_structure(_exactly, eval(code, names)) for code in results], rows
+        assert found[0] != found[1]
 
 
 def test_the_example_accumulates_the_whole_gradient_and_generates_as_without_padding(tokenizer):

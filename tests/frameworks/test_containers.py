@@ -1,5 +1,6 @@
 """Frameworks' own containers."""
 
+import dataclasses
 import pickle
 import warnings
 
@@ -39,9 +40,13 @@ def test_tokenizer_output_still_answers_word_ids(tokenizer):
     assert nest.map_structure(identity, encoded).word_ids() == encoded.word_ids() == [0, 0, 1, 2]
 
 
-def test_a_map_keeps_the_encodings_of_the_old_rows_and_take_drops_them(tokenizer):
+def test_a_map_keeps_the_encodings_only_while_the_ids_are_the_same(tokenizer):
     encoded = tokenizer(["a", "b c"], padding=True, return_tensors="np")
-    assert nest.map_structure(lambda x: x[1:], encoded).word_ids(0) == encoded.word_ids(0)
+    assert nest.map_structure(torch.tensor, encoded).word_ids(1) == encoded.word_ids(1)
+    leaves, layout = nest.flatten_with_layout(encoded)
+    for other in (nest.map_structure(lambda x: x[::-1], encoded), layout.pack(leaves)):
+        with pytest.raises(ValueError, match="word_ids"):
+            other.word_ids(0)
     assert nest.take(encoded, [1]).encodings is None
 
 
@@ -121,3 +126,129 @@ def test_functions_written_for_jax_register_as_they_are(registry):
     split = jax.tree_util.default_registry.flatten_one_level
     nest.register_node(cls, split, lambda f, c: cls(f, *c[0], **c[1]), registry=registry)
     assert nest.map_structure(abs, cls(max, -3), registry=registry)(1) == 3
+
+
+def test_an_optimizers_state_whose_keys_are_tensors_keeps_its_order():
+    layer = torch.nn.Linear(2, 2)
+    optimizer = torch.optim.SGD(layer.parameters(), momentum=0.9)
+    layer(torch.ones(2)).sum().backward()
+    optimizer.step()
+    zeros = nest.map_structure(torch.sub, optimizer.state, optimizer.state)
+    assert [state["momentum_buffer"].shape for state in zeros.values()] == [(2, 2), (2,)]
+    assert nest.get_at(zeros, (layer.bias, "momentum_buffer")).tolist() == [0, 0]
+    assert nest.diff(zeros, {layer.weight: zeros[layer.weight]})
+
+
+@dataclasses.dataclass
+class Totalled:
+    x: object
+
+    def __post_init__(self):
+        self.total = self.x.sum()
+
+
+def test_a_gradient_flows_through_a_derived_attribute():
+    def total(x):
+        return nest.map_structure(lambda leaf: 2 * leaf, Totalled(x)).total
+
+    for gradient in (jax.grad(total), jax.jit(jax.grad(total))):
+        assert gradient(np.ones(1, "float32")).tolist() == [2]
+    total(x := torch.ones(1, requires_grad=True)).backward()
+    assert x.grad.tolist() == [2]
+    assert tf.function(lambda x: nest.map_structure(tf.negative, Counted(x)).size)(tf.ones(3)) == 3
+
+
+@dataclasses.dataclass
+class Counted:
+    x: object
+
+    def __post_init__(self):
+        self.size = self.x.shape[0]
+
+
+def test_normalising_a_tensor_in_place_never_acts_again():
+    @dataclasses.dataclass
+    class Image:
+        x: torch.Tensor
+
+        def __post_init__(self):
+            self.x.div_(255)
+            self.size = len(self.x)
+
+    image = Image(torch.full([2], 255.0))
+    part = nest.map_structure(lambda x: x[:1], image)
+    assert (part.size, part.x.tolist(), image.x.tolist()) == (1, [1], [1, 1])
+
+
+@pytest.mark.parametrize("draw", [lambda: torch.rand(()), lambda: tf.random.uniform([])])
+def test_an_initialisation_that_draws_from_a_frameworks_generator_is_refused(draw):
+    @dataclasses.dataclass
+    class Noisy:
+        x: float
+
+        def __post_init__(self):
+            self.jittered = self.x + float(draw())
+
+    tf.random.set_seed(0)
+    noisy, before = Noisy(1.0), torch.get_rng_state()
+    with pytest.raises(nest.StructureError, match="random generator"):
+        nest.map_structure(lambda x: x + 1, noisy)
+    assert torch.get_rng_state().equal(before)
+
+
+def tiny_model():
+    config = transformers.GPT2Config(n_layer=2, n_head=1, n_embd=8, vocab_size=16)
+    return transformers.GPT2LMHeadModel(config).eval()
+
+
+@torch.no_grad()
+def test_generation_goes_on_rightly_from_reordered_rows():
+    model, ids, following = tiny_model(), torch.tensor([[1, 2], [3, 4]]), torch.tensor([[5], [6]])
+    output = model(ids)
+    expected = model(torch.cat([ids.flip(0), following], 1)).logits[:, -1:]
+    for swapped in (
+        nest.take(output, [1, 0]),
+        nest.map_structure(lambda x: x.flip(0), output, only=torch.Tensor),
+    ):
+        found = model(following, past_key_values=swapped.past_key_values).logits
+        torch.testing.assert_close(found, expected)
+    assert output.past_key_values.get_seq_length() == 2
+
+
+@torch.no_grad()
+@pytest.mark.parametrize(
+    "make", [lambda: tiny_model().state_dict(), lambda: tiny_model()(torch.tensor([[1, 2]]))]
+)
+def test_a_layout_with_settings_is_a_static_argument_that_compiles_once(make):
+    traces = []
+    count = jax.jit(lambda leaves, layout: traces.append(layout) or len(leaves), static_argnums=1)
+    for _ in range(2):
+        leaves, layout = nest.flatten_with_layout(make())
+        count([leaf.numpy() for leaf in leaves], layout)
+    assert len(traces) == 1
+
+
+@dataclasses.dataclass
+class Averaged:
+    x: object
+
+    def __post_init__(self):
+        self.average = self.x * 1
+
+
+@pytest.mark.parametrize(("trace", "array"), [(jax.jit, np.float32), (tf.function, tf.constant)])
+def test_a_trace_keeps_an_array_changed_by_hand_and_derives_one_that_is_not(trace, array):
+    def average(x, change, rebuild=lambda record: nest.map_structure(lambda x: -x, record)):
+        record = Averaged(x)
+        record.average = record.average + change
+        return rebuild(record).average + 0
+
+    x = array([1.0, 2.0])
+    assert np.asarray(trace(average)(x, array(0.0))).tolist() == [-1, -2]
+    assert np.asarray(trace(average)(x, array(5.0))).tolist() == [6, 7]
+    for rebuild in (
+        lambda record: nest.map_structure(lambda x: x[:1], record),
+        lambda record: nest.flatten_with_layout(record)[1].pack([record.x]),
+    ):
+        with pytest.raises(Exception, match="average is unavailable: while tracing"):
+            trace(lambda x, rebuild=rebuild: average(x, 5, rebuild))(x)

@@ -207,7 +207,7 @@ def test_floats_agree_with_ml_dtypes_and_the_frameworks(name):
     dtype = getattr(dtypes, name)
     limits = ml_dtypes.finfo(dtype.as_numpy_dtype)
     assert (dtype.min, dtype.max) == (float(limits.min), float(limits.max))
-    assert (dtype.size * 8, dtype._facts.digits) == (limits.bits, limits.nmant + 1)
+    assert (dtype.size * 8, dtype._info.digits) == (limits.bits, limits.nmant + 1)
     assert all(dtype == getattr(module, name, name) for module in (torch, jnp, tf))
 
 

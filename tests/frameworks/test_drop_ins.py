@@ -1,9 +1,13 @@
 """Random nests go through each drop-in and through the real peer."""
 
+import array
 import collections
+import copy
 import inspect
 import random
 
+import attrs
+import numpy as np
 import pytest
 import tensorflow as tf
 import tree
@@ -219,3 +223,143 @@ def test_the_private_names_answer_as_the_peers_do(container):
         assert module._sequence_like(container, "xy") == PEERS[module]._sequence_like(
             container, "xy"
         )
+
+
+@pytest.mark.parametrize("module", [tf_nest, tf_data])
+@pytest.mark.parametrize("base", [object, tuple, collections.deque])
+def test_tf_unflatten_is_called_on_the_instance(module, base):
+    class Tagged(base):
+        def __tf_flatten__(self):
+            return "metadata", (self.value,)
+
+        def __tf_unflatten__(self, metadata, components):
+            return self.tag, metadata, components
+
+    tagged = Tagged()
+    tagged.tag, tagged.value = "tag", 1
+    for each in (module, PEERS[module]):
+        assert each.flatten(tagged) == [1]
+        assert each.map_structure(str, tagged) == ("tag", "metadata", ("1",))
+        assert each.pack_sequence_as((tagged,), [2]) == (("tag", "metadata", (2,)),)
+
+
+def stored(base, **methods):
+    """Return an instance of a subclass of `base` that has two items."""
+    cls = type("Subclass", (base,), methods)
+    return cls({"b": 2, "a": 1} if hasattr(base, "keys") else [1, 2])
+
+
+def tenfold(base):
+    return stored(base, __getitem__=lambda self, key: base.__getitem__(self, key) * 10)
+
+
+@attrs.define
+class TenfoldField:
+    x: int
+
+    def __getattribute__(self, name):
+        value = object.__getattribute__(self, name)
+        return value * 10 if name == "x" else value
+
+
+ALWAYS_CALLED = [collections.UserDict, collections.ChainMap, collections.UserList]
+SOMETIMES_CALLED = [dict, collections.OrderedDict, collections.Counter]
+NEVER_CALLED = [list, tuple, collections.deque]
+READERS = [(module, name) for module, name in FUNCTIONS if name.startswith(("flat", "yield"))]
+READERS.remove((tf_nest, "flatten_dict_items"))
+
+
+@pytest.mark.parametrize("base", ALWAYS_CALLED + SOMETIMES_CALLED + NEVER_CALLED)
+def test_a_subclass_is_read_through_its_getitem_wherever_the_peer_does_so(base):
+    for module, name in READERS:
+        arguments = [tenfold(base)] * (1 + name.endswith("up_to"))
+        found, expected = (outcome(getattr(m, name), arguments) for m in (module, PEERS[module]))
+        assert found == expected, (module, name)
+
+
+@pytest.mark.parametrize("module", PEERS)
+def test_overridden_keys_and_fields_are_read_as_the_peer_reads_them(module):
+    structure = stored(collections.UserDict, keys=lambda self: ["b"]), TenfoldField(1)
+    assert module.flatten(structure) == PEERS[module].flatten(structure) == [2, 10]
+    assert module.map_structure(str, structure[0]).data == {"b": "2", "a": 1}
+
+
+@pytest.mark.parametrize("module", PEERS)
+def test_a_copy_that_would_read_as_other_children_is_refused(module):
+    for container in (*map(tenfold, ALWAYS_CALLED), TenfoldField(1)):
+        with pytest.raises(nest.StructureError, match=r"Cannot rebuild the \w+ at \[0\]: reading"):
+            module.map_structure(abs, (container,))
+    with pytest.raises(nest.StructureError, match="Convert it to a plain dict"):
+        module.map_structure_up_to({"a": 0, "b": tenfold(dict)}, abs, {"a": 0, "b": tenfold(dict)})
+
+
+@pytest.mark.parametrize("module", PEERS)
+@pytest.mark.parametrize("base", [collections.UserDict, dict])
+def test_a_subclass_that_decodes_what_it_encodes_is_rebuilt_with_its_attributes(module, base):
+    class Negated(base):
+        def __getitem__(self, key):
+            return -super().__getitem__(key)
+
+        def __setitem__(self, key, value):
+            super().__setitem__(key, -value)
+
+    negated = Negated()
+    negated["a"], negated.name = 1, "kept"
+    found = module.map_structure_up_to(negated, lambda x: x + 1, negated)
+    assert (type(found), found["a"], found.name, negated["a"]) == (Negated, 2, "kept", 1)
+    assert tf.nest.flatten(found) == tf.nest.flatten(
+        real_tf_nest.map_structure_up_to(negated, lambda x: x + 1, negated)
+    )
+
+
+@pytest.mark.parametrize("module", PEERS)
+def test_a_subclass_that_copies_what_it_gives_is_rebuilt(module):
+    class Copying(collections.UserDict):
+        def __getitem__(self, key):
+            return copy.deepcopy(self.data[key])
+
+    copying = Copying(a=(np.array([1, np.nan]), 2.5))
+    found, expected = (m.map_structure(np.negative, copying) for m in (module, PEERS[module]))
+    assert (type(found), repr(found)) == (Copying, repr(expected))
+
+
+def test_checking_a_copy_leaves_the_inputs_cache_alone():
+    class Caching(collections.UserDict):
+        def __getitem__(self, key):
+            if key not in self.latest:
+                self.latest.clear()
+                self.latest[key] = self.data[key]
+            return self.latest[key]
+
+    caching = Caching(a=1, b=2)
+    caching.latest = {}
+    assert (dm_tree.map_structure(str, caching)["b"], caching["b"]) == ("2", 2)
+
+
+@pytest.mark.parametrize("mapping", [{"b": 1, "a": (2,)}, collections.UserDict(a=1)])
+@pytest.mark.parametrize("method", ["keys", "values", "items"])
+def test_dm_tree_stops_at_a_dict_view_where_its_peer_does(mapping, method):
+    view = getattr(mapping, method)()
+    assert dm_tree.flatten_with_path([view]) == [((0,), view)]
+    for name, *arguments in [
+        ("flatten", [view]),
+        ("flatten_with_path", [view]),
+        ("flatten_up_to", [view], [view]),
+        ("flatten_with_path_up_to", [view], [view]),
+        ("flatten_with_path_up_to", [0] * len(view), view, False),
+        ("map_structure", str, [view]),
+        ("map_structure_up_to", [0] * len(view), str, view),
+        ("traverse_with_path", rewrite, [view]),
+    ]:
+        assert getattr(dm_tree, name)(*arguments) == getattr(tree, name)(*arguments), name
+    for module in (dm_tree, tree):
+        with pytest.raises(TypeError):
+            module.flatten_up_to([view], [0])
+
+
+@pytest.mark.parametrize("flat", [array.array("i", [1, 2]), memoryview(b"12"), bytearray(b"12")])
+@pytest.mark.parametrize("module", PEERS)
+def test_a_buffer_is_a_flat_sequence_if_it_is_one_to_the_peer(module, flat):
+    name = "unflatten_as" if module is dm_tree else "pack_sequence_as"
+    found, expected = (outcome(getattr(m, name), [(0, 0), flat]) for m in (module, PEERS[module]))
+    assert found == expected or type(found) is type(expected) is TypeError

@@ -18,7 +18,7 @@ import nest
 SECTION = (ROOT / "docs/porting.md").read_text(encoding="utf-8").partition("## From JAX")[2]
 CALLS, REGISTRATIONS = (
     [line.strip("| ").split(" | ") for line in table.splitlines()]
-    for table in re.findall(r"\| --- \| --- \|\n((?:\|.*\n)+)", SECTION)
+    for table in re.findall(r"\n\| --- \| --- \|\n((?:\|.*\n)+)", SECTION)
 )
 
 
@@ -112,7 +112,7 @@ def optree_map(func, tree):
 
 def already_registered():
     cls, _ = registered_everywhere()
-    assert not nest.is_nested(cls(1, 3))
+    check_same(cls, jax.tree.map, None)
     for library, their_map in [("jax", jax.tree.map), ("torch", pytree.tree_map)]:
         nest.register_from(library, registry=(registry := nest.Registry()))
         check_same(cls, their_map, registry)

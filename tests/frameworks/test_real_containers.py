@@ -39,6 +39,7 @@ import tensorflow as tf
 import tomlkit
 import torch
 import transformers
+import tree
 import werkzeug.datastructures
 import wrapt
 import yacs.config
@@ -131,7 +132,6 @@ def config(*flags):
         make,
         lambda c: [(omegaconf.OmegaConf.is_struct(x), x._get_flag("readonly")) for x in (c, c.b)],
         adjust=lambda c: c._set_flag(["struct", "readonly"], [False, False]),
-        bare=lambda a, b: omegaconf.OmegaConf.create({"b": {"c": [b]}, "a": a}),
     )
 
 
@@ -190,7 +190,6 @@ RIGHT = {
         keyed(SampleBatch, _is_training=True, _num_grad_updates=7),
         lambda batch: (batch.is_training, batch.num_grad_updates, batch[1:]["a"]),
         array,
-        bare=keyed(SampleBatch),
     ),
     "gymnasium Dict": Sample(
         lambda a, b: gymnasium.spaces.Dict(collections.OrderedDict(b=b, a=a)),
@@ -208,7 +207,6 @@ RIGHT = {
     "BatchEncoding": Sample(
         keyed(transformers.BatchEncoding, n_sequences=2),
         lambda encoding: encoding.n_sequences,
-        bare=keyed(transformers.BatchEncoding),
     ),
     "BatchFeature": Sample(keyed(transformers.BatchFeature), leaf=array),
     "PackedSequence": Sample(
@@ -225,43 +223,31 @@ RIGHT = {
     "OmegaConf, typed": Sample(
         lambda a, b: omegaconf.OmegaConf.structured(Schema(b, a)),
         omegaconf.OmegaConf.to_object,
-        bare=keyed(omegaconf.DictConfig),
     ),
-    "ConfigDict": Sample(
-        lambda a, b: ml_collections.ConfigDict({"b": {"c": b}, "a": a}, type_safe=False).lock(),
-        lambda c: (c.is_locked, c.is_type_safe, c.b.is_locked),
-        adjust=ml_collections.ConfigDict.unlock,
-        bare=lambda a, b: ml_collections.ConfigDict({"b": {"c": b}, "a": a}),
-    ),
-    "FrozenConfigDict": Sample(keyed(ml_collections.FrozenConfigDict), hash),
     "yacs CfgNode": Sample(
         lambda a, b: then(keyed(yacs.config.CfgNode)(a, b), yacs.config.CfgNode.freeze),
         yacs.config.CfgNode.is_frozen,
         adjust=yacs.config.CfgNode.defrost,
-        bare=keyed(yacs.config.CfgNode),
     ),
     "Box": Sample(
         lambda a, b: box.Box({"b c": b, "a": a}, box_dots=True),
         lambda c: (c.b_c, c._box_config["box_dots"], dict(c._box_config["__safe_keys"])),
         adjust=lambda c: c.update({"x y": 1}),
-        bare=lambda a, b: box.Box({"b c": b, "a": a}),
     ),
-    "Box, frozen": Sample(keyed(box.Box, frozen_box=True), hash, bare=keyed(box.Box)),
-    "BoxList": Sample(lambda a, b: box.BoxList([a, b]), bare=laws.ONLY_LEAVES),
+    "Box, frozen": Sample(keyed(box.Box, frozen_box=True), hash),
+    "BoxList": Sample(lambda a, b: box.BoxList([a, b])),
     "addict": Sample(lambda a, b: addict.Dict({"b": {"c": b}, "a": a})),
     "EasyDict": Sample(lambda a, b: easydict.EasyDict({"b": {"c": b}, "a": a})),
     "Munch": Sample(keyed(munch.Munch)),
     "DefaultMunch": Sample(
         lambda a, b: munch.DefaultMunch(0, b=b, a=a),
         lambda c: c.absent,
-        bare=lambda a, b: munch.DefaultMunch(None, b=b, a=a),
     ),
-    "ruamel.yaml": Sample(commented, as_yaml, int, bare=commented),
+    "ruamel.yaml": Sample(commented, as_yaml, int, adjust=lambda c: c.ca.items.clear()),
     "tomlkit": Sample(
         lambda a, b: tomlkit.parse(f"b = [{b}]  # the rate\na = {a}\n[t]\nc = 1\n"),
         tomlkit.dumps,
         int,
-        bare=laws.REFUSED,
     ),
     "pydantic dataclass": Sample(Validated),
     "attrs exception": Sample(DivergedError, lambda error: error.args),
@@ -270,11 +256,13 @@ RIGHT = {
     "immutables.Map": Sample(keyed(immutables.Map), hash),
     "bidict": Sample(keyed(bidict.bidict), lambda c: dict(c.inverse)),
     "OrderedBidict": Sample(keyed(bidict.OrderedBidict), lambda c: dict(c.inverse)),
+    "boltons LRU": Sample(
+        lambda a, b: boltons.cacheutils.LRU(5, {"b": b, "a": a}), lambda cache: cache.max_size
+    ),
     "boltons FrozenDict": Sample(keyed(boltons.dictutils.FrozenDict), hash),
     "boltons OneToOne": Sample(
         keyed(boltons.dictutils.OneToOne),
         lambda c: dict(c.inv),
-        bare=laws.ONLY_LEAVES,
         among=laws.CONTENTS,  # The standard library's copy of one changes the original.
     ),
     "CaseInsensitiveDict": Sample(keyed(requests.structures.CaseInsensitiveDict), lambda c: c["A"]),
@@ -285,13 +273,11 @@ RIGHT = {
     "SortedDict, with a key": Sample(
         lambda a, b: sortedcontainers.SortedDict(str.lower, {"B": b, "a": a}),
         lambda c: (c.key, c.peekitem(0)),
-        bare=laws.REFUSED,
     ),
     "SortedKeyList": Sample(
         lambda a, b: sortedcontainers.SortedKeyList([a, b], key=lambda x: x % 10),
         lambda c: c.bisect_key_left(4),
-        [0, 1, 7, 3, 8, 9].__getitem__,  # Replacing one leaf must not change their order.
-        bare=lambda a, b: sortedcontainers.SortedKeyList([a, b]),
+        [0, 1, 7, 3, 8, 9].__getitem__,
     ),
     "LazyObjectProxy": Sample(
         lambda a, b: wrapt.LazyObjectProxy(lambda: {"b": b, "a": a}, interface=dict)
@@ -302,7 +288,6 @@ REFUSED = {
     "pyrsistent pmap": lambda: pyrsistent.m(a=1),
     "pyrsistent pvector": lambda: pyrsistent.v(1),
     "FrozenList": lambda: then(frozenlist.FrozenList([1]), frozenlist.FrozenList.freeze),
-    "boltons LRU": lambda: boltons.cacheutils.LRU(5, {"a": 1}),
     "LRUCache": lambda: then(cachetools.LRUCache(5), lambda c: c.update(a=1)),
     "multidict, repeated key": lambda: multidict.MultiDict([("a", 1), ("a", 2)]),
     "werkzeug, repeated key": lambda: werkzeug.datastructures.MultiDict([("a", 1), ("a", 2)]),
@@ -318,14 +303,40 @@ def test_a_rebuild_is_like_what_the_package_makes(sample, rebuild):
     laws.check_right(sample, rebuild)
 
 
-@every_sample
-def test_a_layout_packs_what_the_package_makes(sample):
-    laws.check_layout(sample)
+# The first one's comments have the text that they were read from, and the second has a lock.
+@pytest.mark.parametrize("name", [k for k in RIGHT if k not in ("ruamel.yaml", "boltons LRU")])
+def test_a_layout_is_the_same_for_any_leaves(name):
+    laws.check_layout(RIGHT[name])
 
 
-@every_sample
+def test_deleting_from_a_mapped_yaml_list_leaves_the_inputs_comments():
+    document = ruamel.yaml.YAML().load(text := "- 1 # one\n- 2 # two\n")
+    del nest.map_structure(abs, document)[0]
+    assert as_yaml(document) == text
+
+
+DATACLASSES = ["tensorclass", "TensorClass", "flax struct", "pydantic dataclass"]
+
+
+@pytest.mark.parametrize("name", DATACLASSES)
+@pytest.mark.parametrize(("module", "peer"), [(tf_nest, tf.nest), (dm_tree, tree)])
+def test_to_the_drop_ins_a_dataclass_is_a_leaf_as_to_their_peers(name, module, peer):
+    container = RIGHT[name].of(1, 2)
+    assert not module.is_nested(container) and not peer.is_nested(container)
+
+
+@pytest.mark.parametrize("cls", [ml_collections.ConfigDict, ml_collections.FrozenConfigDict])
+def test_a_config_dict_is_no_mapping_and_so_a_leaf(cls):
+    config = cls({"a": 1})
+    assert nest.flatten([config])[0] is config
+    assert cls(nest.map_structure(str, config.to_dict())).a == "1"
+
+
+@pytest.mark.parametrize("name", [name for name in RIGHT if name not in DATACLASSES])
 @pytest.mark.parametrize("module", [tf_nest, dm_tree])
-def test_the_drop_ins_rebuild_as_rightly(sample, module):
+def test_the_drop_ins_rebuild_as_rightly(name, module):
+    sample = RIGHT[name]
+    laws.check_opened(sample, module.flatten)
     laws.check_right(sample, lambda a, b: module.map_structure(lambda _, new: new, a, b))
 
 

@@ -1,9 +1,11 @@
 import collections
+import dataclasses
 import functools
 
 import pytest
 import torch
 from corpus import KINDS, Data, Point, nested
+from programs import run
 
 import nest
 from nest.compat import dm_tree, tf_nest
@@ -155,6 +157,20 @@ def test_after_a_graph_break_nest_itself_is_not_compiled():
     assert "add" in operations and "stack" not in operations
 
 
+@needs_tracing
+@pytest.mark.filterwarnings("error:Dynamo does not know")
+def test_cuts_of_plain_tensors_are_traced_and_an_axis_nest_runs_eagerly():
+    def cuts(x):
+        return nest.unstack(nest.concatenate(nest.split(x, 1)))
+
+    def with_axis(x):
+        return nest.pad_and_stack(nest.split(x, 1, {"a": 1}), axis={"a": 1})
+
+    x = {"a": torch.arange(4.0).reshape(2, 2)}
+    nest.testing.assert_equal(compiled(cuts, fullgraph=True)[0](x), cuts(x))
+    nest.testing.assert_equal(compiled(with_axis)[0](x), with_axis(x))
+
+
 def test_a_function_of_nests_may_be_compiled_itself():
     fast, _ = compiled(nest.map_structure_with_path)
     x = container("list")
@@ -216,14 +232,101 @@ def test_a_state_dict_keeps_its_metadata(cls):
     assert fast(state)._metadata == {"version": 1}
 
 
-@needs_tracing
-def test_a_deque_is_traced_on_request_and_else_keeps_its_maxlen():
-    check(negated, collections.deque([torch.ones(1)]), fullgraph=True)
-    torch._dynamo.reset()
+def test_a_deque_breaks_the_graph_and_so_keeps_its_maxlen():
     assert compiled(negated)[0](collections.deque([torch.ones(1)], 3)).maxlen == 3
+
+
+@needs_tracing
+def test_one_graph_is_refused_for_a_deque():
+    with pytest.raises(torch._dynamo.exc.Unsupported, match="a_deque_would_lose_its_maxlen"):
+        compiled(negated, fullgraph=True)[0](collections.deque([torch.ones(1)], 3))
+
+
+@needs_tracing
+def test_nest_is_not_compiled_in_pieces_after_the_collector_was_frozen():
+    program = """
+        import gc, nest, torch
+        nest.pad_and_stack
+        gc.freeze()
+        collate = torch.compile(lambda rows: nest.pad_and_stack(rows) + 1, backend="eager")
+        print(collate([torch.ones(2), torch.ones(1)]).tolist())
+        print(torch._dynamo.utils.counters["frames"]["total"])
+    """
+    batch, frames = run(program).splitlines()
+    assert batch == "[[2.0, 2.0], [2.0, 1.0]]" and int(frames) < 10  # In pieces, it is over 40.
 
 
 def test_gradients_flow_through_a_compiled_map():
     x = collections.OrderedDict(w=torch.ones(2, requires_grad=True))
     torch.compile(step, backend="aot_eager")(x)["w"].sum().backward()
     assert x["w"].grad.tolist() == [3, 3]
+
+
+@dataclasses.dataclass
+class Measured:
+    x: torch.Tensor
+
+    def __post_init__(self):
+        self.size = len(self.x)
+        self.total = self.x.sum()
+        self.calls = 0
+        self.history = []
+
+
+def measuring(x):
+    first = nest.map_structure(lambda leaf: leaf[:1] * 2, x)
+    return first.x * first.size + first.total + first.calls
+
+
+@needs_tracing
+@pytest.mark.parametrize("wrap", [Measured, lambda x: x], ids=["given", "made inside"])
+def test_one_graph_is_traced_through_a_derived_attribute(wrap):
+    def function(x):
+        return measuring(Measured(x) if isinstance(x, torch.Tensor) else x)
+
+    check(function, wrap(torch.ones(3)), fullgraph=True)
+
+
+def test_a_compiled_map_keeps_settings_and_derives_the_rest():
+    record = Measured(torch.ones(3))
+    record.calls, record.size = 7, 100
+    found = compiled(negated)[0](record)
+    assert (found.calls, found.size, found.total) == (7, 100, -3)
+
+
+@pytest.mark.parametrize("rows", [3, 1])
+def test_a_compiled_map_keeps_a_tensor_that_was_set_by_hand(rows):
+    @dataclasses.dataclass
+    class Averaged:
+        x: torch.Tensor
+
+        def __post_init__(self):
+            self.average = self.x * 1
+
+    record = Averaged(torch.ones(3))
+    fast, _ = compiled(lambda x: nest.map_structure(lambda leaf: -leaf[:rows], x))
+    assert fast(record).average.tolist() == [-1] * rows
+    record.average = torch.zeros(3)
+    assert fast(record).average.tolist() == [0] * 3
+
+
+def test_a_compiled_map_does_not_normalise_again():
+    @dataclasses.dataclass
+    class Image:
+        x: torch.Tensor
+
+        def __post_init__(self):
+            self.x /= 2
+            self.total = self.x.sum()
+
+    image = Image(torch.full([2], 2.0))
+    part = compiled(lambda x: nest.map_structure(lambda leaf: leaf[:1], x))[0](image)
+    assert (part.total, part.x.tolist(), image.x.tolist()) == (1, [1], [1, 1])
+
+
+@needs_tracing
+@pytest.mark.parametrize("kind", ["deque", "list subclass", "dict"])
+def test_nested_graph_breaks_give_the_eager_result(kind):
+    with torch._dynamo.config.patch(nested_graph_breaks=True):
+        check(negated, container(kind))
+        check(ANY_GRAPHS["graph break"], container(kind))

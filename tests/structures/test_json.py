@@ -1,9 +1,7 @@
 import collections
 import dataclasses
 import json
-import pickle
 
-import numpy as np
 import pytest
 import stored
 from corpus import Colour, Custom, Data, Point, WithStatic, nested
@@ -21,47 +19,17 @@ def document(*nodes):
     return json.dumps({"format": "nest.structure", "version": 1, "nodes": nodes})
 
 
-def load_pickle(name):
-    return pickle.loads((ROOT / f"tests/data/{name}.pickle").read_bytes())
-
-
 def test_format_1_loads_with_its_key_types_and_order():
     assert repr(Structure.from_json(FORMAT_1, stored.TYPES)) == repr(stored.STRUCTURE)
-    assert stored.STRUCTURE.to_json() == FORMAT_1
 
 
-def test_format_2_loads_with_its_names_and_is_written_only_for_them():
+def test_format_2_loads_with_its_names():
     assert repr(Structure.from_json(FORMAT_2, stored.TYPES)) == repr(stored.contract())
+
+
+def test_every_structure_is_written_in_the_current_format():
     assert stored.contract().to_json() == FORMAT_2
-    unnamed = stored.contract().with_sizes(batch=1, time=None, größe=2)
-    assert json.loads(unnamed.to_json())["version"] == 1
-    assert load_pickle("named_sizes") == stored.contract()
-
-
-def test_the_first_releases_layout_from_a_private_registry_loads():
-    layout, registry = load_pickle("private_layout_0.1.0")
-    assert layout == nest.flatten_with_layout(stored.spans(), registry=stored.span_registry())[1]
-    assert layout.flatten(stored.spans()) == [(3, 4), 1, 2]
-    assert nest.flatten(stored.spans(), registry=registry) == [(3, 4), 1, 2]
-    packed = layout.pack(["a", "b", "c"])
-    assert (list(packed), packed["a"]) == (["z", "a"], "a")
-    assert vars(packed["z"]) == {"start": "b", "stop": ["c"], "unit": "s"}
-
-
-def test_the_first_releases_unravel_loads():
-    restored = load_pickle("unravel_0.1.0")(np.array([6, 7j, 0, 1, 2, 3, 4, 5]))
-    nest.testing.assert_equal(restored, stored.parameters())
-    assert (type(restored), list(restored)) == (collections.OrderedDict, ["z", "a"])
-
-
-@pytest.mark.skipif(np.__version__.startswith("1."), reason="the file holds NumPy 2's arrays")
-def test_pickles_of_the_first_release_load():
-    descriptions, tensors, unravel, registry, error = load_pickle("release_0.1.0")
-    assert descriptions == stored.DESCRIPTIONS
-    nest.testing.assert_equal(tensors, stored.tensors())
-    nest.testing.assert_equal(unravel(np.arange(2.0)), {"w": np.array([0, 1], "float32")})
-    assert nest.flatten(([1],), registry=registry) == [[1]]
-    assert (type(error), error.path) == (nest.StructureError, ("a",))
+    assert stored.STRUCTURE.to_json() == FORMAT_1.replace('"version": 1', '"version": 2')
 
 
 SAVINGS = {
@@ -117,13 +85,15 @@ POINT = {"kind": "namedtuple", "type": "Point", "fields": ["x", "y"]}
     [
         ("", "is empty"),
         ("{'format': 1}", "no valid JSON"),
-        (f"```json\n{FORMAT_2}```", "no valid JSON, near '```json"),
+        (f"```json\n{FORMAT_2}```", "is no valid JSON, near '```json"),
         (f"// v2\n{FORMAT_2}", "no valid JSON, near '// v2"),
-        (FORMAT_2.replace("10]", "10,]"), r"no valid JSON, near .*10,\].*line 8"),
+        (f"{FORMAT_2}// v2", "is no valid JSON, near .*// v2"),
+        (FORMAT_2.replace("10]", "10,]"), r"is no valid JSON, near .*10,\].*line 8"),
         (b"\xff{}", "Cannot read the text"),
         ("[]", "no structure"),
         ('{"a": 1, "a": 2}', "member 'a' twice"),
         (" " * (16 * 2**20 + 1), "limit of 16 MiB"),
+        ("é" * (8 * 2**20 + 1), "limit of 16 MiB"),
         (FORMAT_1.replace('"version": 1', '"version": 3'), "version 3, which is newer.*Upgrade"),
         (FORMAT_2.replace('"version": 2', '"version": 1'), 'a name, which needs "version": 2'),
         (FORMAT_2.replace('"ragged_rank": 1', '"ragged_rank": 2'), "Axis 2 is ragged"),

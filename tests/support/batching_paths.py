@@ -4,19 +4,18 @@ import contextlib
 from unittest import mock
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 import nest
-from nest._batching import shortcuts
+from nest._batching import parts, raveling, rows, shortcuts
 
 SHORTCUTS = [
     "stack",
     "pad_and_stack",
     "concatenate",
     "pad_and_concatenate",
-    "unstack",
-    "take",
-    "split",
+    "rows",
     "ravel",
 ]
 NUMBERS = {
@@ -40,6 +39,7 @@ ODDITIES = [
     [[]],
     [1, 0.5],
     [[1], [2, 3]],
+    [[], [0.5]],
     {"k": 1},
     Ellipsis,
 ]
@@ -73,6 +73,34 @@ def assert_both_paths_agree(call):
     assert outcome(call) == expected
 
 
+# For each shortcut, calls that must take it, of a matrix with three rows.
+USUAL_CALLS = {
+    "stack": lambda x: nest.stack([x, x]),
+    "pad_and_stack": lambda x: nest.pad_and_stack([x, x[:1]], -1, side="left"),
+    "concatenate": lambda x: nest.concatenate([x, x]),
+    "concatenate, padded": lambda x: nest.concatenate([x, x[:, :1]], padding_values=-1),
+    "unstack": nest.unstack,
+    "take": lambda x: nest.take(x, [0], is_leaf=lambda _: True),
+    "take, one row": lambda x: nest.take(x, -1),
+    "take, a slice": lambda x: nest.take(x, slice(1, None)),
+    "split": lambda x: nest.split(x, 1),
+    "ravel": lambda x: nest.ravel(x)[0],
+}
+
+
+def assert_fast_path_is_taken(call):
+    refuse = mock.Mock(side_effect=LookupError("the slow path"))
+    with (
+        mock.patch.object(parts, "read_column", refuse),
+        mock.patch.object(rows, "_rows_of", refuse),
+        mock.patch.object(raveling, "_ravel", refuse),
+    ):
+        call()
+        with slow_path_only(), pytest.raises(LookupError, match="the slow path"):
+            call()
+    assert_both_paths_agree(call)
+
+
 @st.composite
 def columns(draw, forms, free_axis=False):
     """Draw leaves that are mostly alike, as fast paths need them, but now and then differ."""
@@ -96,6 +124,7 @@ def columns(draw, forms, free_axis=False):
 AXES = st.sampled_from([0, 0, 0, 1, -1, 2])
 PADDING = st.sampled_from([None, 0, -1, 0.5, 2**40, "x"])
 INDICES = [0, -1, 2, slice(None, None, -1), slice(1, 5), [], [0], [1, -2, 0], [2], [True, False]]
+INDICES += [[[0], [-1]]]
 
 
 @st.composite
@@ -106,14 +135,14 @@ def calls(draw, name, forms, xps):
     axis, xp, padding = draw(AXES), draw(st.sampled_from(xps)), draw(PADDING)
     if name == "stack":
         return lambda: nest.stack(nests, axis, xp=xp)
+    side = draw(st.sampled_from(["left", "right"]))
     if name == "pad_and_stack":
         shape = draw(st.sampled_from([None, None, None, [2], [4, None], [None, 3]]))
-        side, multiple = draw(st.sampled_from(["left", "right"])), draw(st.sampled_from([None, 2]))
-        return lambda: nest.pad_and_stack(
-            nests, padding, shape, side=side, multiple_of=multiple, xp=xp
-        )
+        options = {"side": side, "multiple_of": draw(st.sampled_from([None, 2])), "xp": xp}
+        options["allow_missing"] = draw(st.booleans())
+        return lambda: nest.pad_and_stack(nests, padding, shape, axis=axis, **options)
     if name == "concatenate":
-        return lambda: nest.concatenate(nests, axis, padding_values=padding)
+        return lambda: nest.concatenate(nests, axis, padding_values=padding, side=side)
     if name == "unstack":
         return lambda: nest.unstack(batch, axis)
     if name == "take":

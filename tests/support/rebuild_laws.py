@@ -22,10 +22,12 @@ import nest
 def entries(container):
     if isinstance(container, abc.Mapping):
         return list(container.keys())
-    if dataclasses.is_dataclass(container):
+    if dataclasses.is_dataclass(container) and dataclasses.fields(container):
         return [field.name for field in dataclasses.fields(container)]
     if hasattr(container, "__attrs_attrs__"):
         return [field.name for field in container.__attrs_attrs__]
+    if not isinstance(container, abc.Sized):
+        return sorted(getattr(container, "__dict__", ()))
     return getattr(container, "_fields", None) or range(len(container))
 
 
@@ -50,10 +52,6 @@ VIEWS = {
 }
 
 
-# For `Sample.bare`: without its attributes the container only has its leaves, or cannot be made.
-ONLY_LEAVES, REFUSED = "only leaves", "refused"
-
-
 class Sample(typing.NamedTuple):
     # Makes the container from two leaves, with settings that are not the defaults.
     make: typing.Callable
@@ -63,8 +61,6 @@ class Sample(typing.NamedTuple):
     leaf: typing.Callable = float
     # Changes a setting.
     adjust: typing.Callable = lambda container: None
-    # Makes what a layout packs, if the settings are attributes that a layout drops.
-    bare: typing.Callable | str | None = None
     among: dict = VIEWS
 
     def of(self, a, b):
@@ -100,12 +96,18 @@ def write_to(container, leaf):
             getattr(container, method)(*arguments)
 
 
+def check_opened(sample, flatten=nest.flatten):
+    """A leaf would pass every law, so the sample's own two leaves must show among its leaves."""
+    one, other = (list(map(repr, flatten(sample.of(*pair)))) for pair in ((1, 2), (3, 4)))
+    assert sum(a != b for a, b in zip(one, other, strict=True)) >= 2, "the sample is not opened"
+
+
 def check_right(sample, rebuild):
     """`rebuild(original, other)` must give `original` with the leaves of `other`."""
+    check_opened(sample)
     original, expected = sample.of(1, 2), sample.of(3, 4)
-    before = views(
-        original, sample.look, sample.among
-    )  # This also fills the caches that could go stale.
+    # This also fills the caches that could go stale.
+    before = views(original, sample.look, sample.among)
     result = rebuild(original, sample.of(3, 4))
     assert_alike(
         views(result, sample.look, sample.among), views(expected, sample.look, sample.among)
@@ -134,24 +136,31 @@ def by_replacing(original, other):
     return original
 
 
-REBUILDS = [by_packing, by_mapping, by_mapping_two, by_replacing]
+def by_layout(original, other):
+    return nest.flatten_with_layout(original)[1].pack(nest.flatten(other))
+
+
+def by_pickled_layout(original, other):
+    """A layout may fail to pickle only if its container does."""
+    layout = nest.flatten_with_layout(original)[1]
+    try:
+        layout = pickle.loads(pickle.dumps(layout))
+    except (pickle.PicklingError, AttributeError, TypeError):
+        with pytest.raises((pickle.PicklingError, AttributeError, TypeError)):
+            pickle.dumps(original)
+    return layout.pack(nest.flatten(other))
+
+
+REBUILDS = [by_packing, by_mapping, by_mapping_two, by_replacing, by_layout, by_pickled_layout]
 
 
 def check_layout(sample):
-    """A layout packs the new leaves, and keeps none of the old."""
+    """A layout is the same whatever the leaves, and keeps none of them."""
+    check_opened(sample)
     original = sample.of(1, 2)
     leaves, layout = nest.flatten_with_layout(original)
-    new, same = nest.flatten_with_layout(sample.of(3, 4))
+    _, same = nest.flatten_with_layout(sample.of(3, 4))
     assert layout == same and hash(layout) == hash(same)
-    if sample.bare is REFUSED:
-        with pytest.raises(nest.StructureError, match="Cannot rebuild"):
-            layout.pack(new)
-    elif sample.bare is ONLY_LEAVES:
-        assert nest.flatten_with_layout(layout.pack(new)) == (new, layout)
-    else:
-        expected = (sample.bare or sample.make)(sample.leaf(3), sample.leaf(4))
-        look = (lambda _: None) if sample.bare else sample.look
-        assert_alike(views(layout.pack(new), look, CONTENTS), views(expected, look, CONTENTS))
 
     references = [weakref.ref(leaf) for leaf in leaves if type(leaf).__weakrefoffset__]
     del original, leaves
@@ -160,12 +169,30 @@ def check_layout(sample):
     assert all(reference() is None for reference in references)
 
 
+def check_batched(sample, stack):
+    """The sample's leaves are arrays of three rows, and `stack` is their framework's."""
+
+    def seen(container):
+        return views(container, sample.look, sample.among)
+
+    original = sample.of(1, 2)
+    before, (a, b, c, d) = seen(original), map(sample.leaf, (1, 2, 3, 4))
+    rows = [0, 0, 2, 1]
+    assert_alike(seen(nest.take(original, rows)), seen(sample.make(a[rows, :], b[rows, :])))
+    stacked = nest.stack([original, sample.of(3, 4)])
+    assert_alike(seen(stacked), seen(sample.make(stack([a, c]), stack([b, d]))))
+    assert_alike(seen(original), before)
+
+
 def check_refused(container):
     """The error names the class and the place, and its remedy works."""
     leaves = nest.flatten(container)
     with pytest.raises(nest.StructureError, match="register_leaf") as caught:
         nest.pack_sequence_as({"k": container}, [leaf + leaf for leaf in leaves])
     assert f"{type(container).__name__} at ['k']" in str(caught.value)
+    layout = nest.flatten_with_layout(container)[1]
+    with pytest.raises(nest.StructureError, match="register_leaf"):
+        layout.pack([leaf + leaf for leaf in leaves])
     assert list(map(repr, nest.flatten(container))) == list(map(repr, leaves))
 
     registry = nest.Registry()

@@ -1,6 +1,7 @@
 """The values in tests/data that earlier releases wrote. Add files there; never rewrite one."""
 
 import collections
+import dataclasses
 import types
 
 import numpy as np
@@ -93,3 +94,31 @@ def contract():
             ],
         }
     )
+
+
+@dataclasses.dataclass
+class Scores:
+    values: list
+
+    def __post_init__(self):
+        self.best, self.views = max(self.values), 0
+
+
+class Sized(dict):
+    def __init__(self, items):
+        super().__init__(items)
+        self.total = sum(self.values())
+
+
+class Lengths(collections.UserDict):
+    def __init__(self, items, unit="m"):
+        self.data, self.unit = dict(items), unit
+
+    def __iter__(self):
+        return iter(self.data)
+
+
+def with_settings(n):
+    scores = Scores([n, n + 1])
+    scores.views = 7
+    return [scores, Sized({"a": n}), Lengths({"a": n}, "km"), collections.ChainMap({1: n}, {1: 5})]

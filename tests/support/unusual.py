@@ -22,7 +22,9 @@ class Aliased(collections.OrderedDict):
 
     def __init__(self, a, b):
         super().__init__(b=b, a=a)
-        self.a, self.note, self.b = a, "note", b
+        self.a = a
+        self.note = "note"
+        self.b = b
 
 
 class Guarded(Aliased):
@@ -33,9 +35,10 @@ class Guarded(Aliased):
 
 
 class Encoded(collections.UserDict):
-    def __init__(self, a, b):
+    def __init__(self, a, b, notes=("note",)):
         super().__init__(b=b, a=a)
-        self.a, self.notes = a, ["note"]
+        self.a = a
+        self.notes = notes
 
 
 class OwnDict(dict):

@@ -7,10 +7,12 @@ import pytest
 from engines import OnEngine
 
 import nest
-from nest._traversal.engines import c_engine, python_engine, python_plan
+from nest._traversal import SAME_TYPES
+from nest._traversal.engines import c_engine, python_engine
+from nest._traversal.engines import plan as python_plan
 from nest._traversal.kinds.adopted import Adopted, _Functions
-from nest._traversal.layouts import pickling
-from nest._traversal.registry import add_rule
+from nest._traversal.operations import layout_format
+from nest._traversal.rules.registry import add_rule
 
 each_plan = pytest.mark.parametrize("plan_class", [python_plan.Plan, c_engine.Plan])
 each_engine = pytest.mark.parametrize("engine", [python_engine, c_engine])
@@ -42,7 +44,7 @@ def stored(structure):
 
 
 def load(plan_class, records):
-    return plan_class(pickling.load_steps(pickling.VERSION, records))
+    return plan_class(layout_format.load_steps(layout_format.VERSION, records))
 
 
 def load_as(plan_class, cls, structure):
@@ -69,15 +71,16 @@ def test_a_stored_factory_is_dropped_if_the_class_is_no_defaultdict_now(plan_cla
 
 
 @each_plan
-def test_a_stored_sequence_whose_class_is_a_mapping_now_cannot_be_packed(plan_class):
-    plan = load_as(plan_class, Settings, Row([0]))
-    with pytest.raises(TypeError):
-        plan.pack([1])
+def test_a_stored_sequence_whose_class_is_a_mapping_now_is_refused(plan_class):
+    with pytest.raises(nest.StructureError, match="keys of a Settings disagree"):
+        load_as(plan_class, Settings, Row([0]))
 
 
 @each_plan
-def test_a_stored_mapping_whose_keys_and_order_disagree_keeps_its_keys(plan_class):
-    assert load(plan_class, [((), dict, ("a",), ("b",), 1)]).paths() == (("a",),)
+@pytest.mark.parametrize("order", [("b",), ("a", "b"), ("a", "a"), ()])
+def test_a_stored_mapping_whose_keys_and_order_disagree_is_refused(plan_class, order):
+    with pytest.raises(nest.StructureError, match="damaged"):
+        load(plan_class, [((), dict, ("a",), order, 1)])
 
 
 @each_engine
@@ -101,3 +104,22 @@ def test_an_error_has_its_keys_when_a_keyless_split_returns_a_list(engine):
     with pytest.raises(nest.StructureError) as caught:
         nest.assert_same_structure(Box(a=[1]), Box(a=1), registry=registry)
     assert caught.value.path == ("a",)
+
+
+@each_engine
+def test_all_are_asks_for_exactly_the_class(engine):
+    columns = [[], ["a", "b"], ("a",), ["a", Version("b")], (1, "a")]
+    assert [engine.all_are(column, str) for column in columns] == [True] * 3 + [False] * 2
+
+
+@each_engine
+def test_a_plan_may_ask_only_about_containers(engine):
+    walker, asked = OnEngine(engine)._walker, []
+    structure = {"a": 1, "b": ([2], 3)}
+
+    def is_list(subtree):
+        asked.append(subtree)
+        return type(subtree) is list
+
+    assert walker.plan((structure,), is_list, SAME_TYPES, True, True)[0] == [1, [2], 3]
+    assert asked == [structure, ([2], 3), [2]]

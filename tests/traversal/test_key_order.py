@@ -113,3 +113,10 @@ def test_a_rebuilt_dict_has_its_keys_in_their_first_order(count):
 def test_an_enums_members_may_be_named_like_a_numbers_parts():
     part = enum.IntEnum("Part", {"imag": 1, "real": 2, "z": 0})
     assert nest.flatten({"a": 3, part(1): 1, part(2): 2, part(0): 0}) == [0, 1, 2, 3]
+
+
+def test_a_decimal_beside_nan_is_ordered_as_any_number():
+    nan, two = float("nan"), decimal.Decimal(2)
+    for keys in itertools.permutations([1, two, nan]):
+        assert visited(keys) == [1, two, nan]
+    assert visited([decimal.Decimal("NaN"), two])[0] == two

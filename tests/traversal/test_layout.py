@@ -11,6 +11,7 @@ from corpus import KINDS, Custom, Data, Named, Point, WithStatic, random_nest
 from engines import fingerprint
 from hypothesis import given
 from hypothesis import strategies as st
+from pickles import without_settings
 from programs import ROOT, run
 from unusual import UNUSUAL
 
@@ -71,8 +72,8 @@ def test_a_layout_keeps_no_leaf_alive(make):
     assert alive() is None
 
 
-def test_a_layout_drops_other_attributes_and_shares_nothing_with_its_results():
-    assert not hasattr(layout_of(Named("n", a=1)).pack([2]), "name")
+def test_a_layout_keeps_other_attributes_and_shares_nothing_with_its_results():
+    assert layout_of(Named("n", a=1)).pack([2]).name == "n"
     layout = layout_of({"a": 0, "b": []})
     layout.pack([1])["b"].append("changed")
     assert layout.pack([2]) == {"a": 2, "b": []}
@@ -98,7 +99,7 @@ RELEASED = pickle.loads((ROOT / "tests/data/layouts_0.1.0.pickle").read_bytes())
 @pytest.mark.parametrize("name", RELEASED)
 def test_layouts_that_the_first_release_pickled_are_like_fresh_ones(name):
     make = UNUSUAL[name] if name in UNUSUAL else KINDS[name][0]
-    loaded, fresh = RELEASED[name], layout_of(make(1, [2]))
+    loaded, fresh = RELEASED[name], without_settings(layout_of(make(1, [2])))
     assert loaded == fresh and fresh == loaded and loaded != layout_of(make(1, 2))
     assert loaded.flatten(make(3, [4])) == [3, 4]
     assert fingerprint(loaded.pack([3, 4])) == fingerprint(fresh.pack([3, 4]))
@@ -139,14 +140,18 @@ def test_loading_says_which_registration_or_release_is_missing():
     nest.unregister(Data)
     with pytest.raises(nest.StructureError, match="register_node for Data"):
         pickle.loads(saved)
-    with pytest.raises(nest.StructureError, match="format 2; upgrade"):
-        object.__new__(nest.Layout).__setstate__((2, [], []))
+    with pytest.raises(nest.StructureError, match="format 3; upgrade"):
+        object.__new__(nest.Layout).__setstate__((3, [], []))
 
 
-@pytest.mark.parametrize(("use", "part"), [(hash, []), (pickle.dumps, lambda: 0)])
-def test_a_part_that_cannot_hash_or_pickle_is_located(use, part):
+def test_a_part_that_cannot_hash_is_located():
     with pytest.raises(nest.StructureError, match=r"WithStatic at \['a'\]\[1\]"):
-        use(layout_of({"a": [0, WithStatic(0, 0, part)]}))
+        hash(layout_of({"a": [0, WithStatic(0, 0, [])]}))
+
+
+def test_a_part_that_cannot_pickle_gets_pickles_own_error():
+    with pytest.raises(TypeError, match="cannot pickle 'module' object"):
+        pickle.dumps(layout_of(WithStatic(0, 0, random)))
 
 
 @pytest.mark.parametrize("other", [{"a": [1]}, {"a": [1, [2]]}, {"a": 1}, {"b": [1, 2]}])
@@ -192,3 +197,65 @@ def test_loading_refuses_a_class_whose_fields_have_changed(monkeypatch, old, new
     monkeypatch.setattr(f"corpus.{old.__name__}", new)
     with pytest.raises(nest.StructureError, match=r"had fields .* but now has"):
         pickle.loads(saved)
+
+
+def test_loading_refuses_a_class_whose_static_field_was_renamed(monkeypatch):
+    saved = pickle.dumps(layout_of(WithStatic(1, 2, "saved")))
+    label = ("label", str, dataclasses.field(default="", metadata={"static": True}))
+    monkeypatch.setattr("corpus.WithStatic", dataclasses.make_dataclass("W", ["y", "x", label]))
+    with pytest.raises(nest.StructureError, match=r"had fields .*'name'.* now has .*'label'"):
+        pickle.loads(saved)
+
+
+@pytest.mark.parametrize("cls", [dict, collections.OrderedDict, collections.UserDict])
+@pytest.mark.parametrize("key", [float("nan"), (1, float("nan")), complex("nan")])
+def test_a_pickled_layout_packs_a_nan_key_once(cls, key):
+    layout = pickle.loads(pickle.dumps(layout_of(cls({key: 0, 1.5: 0}))))
+    assert sorted(layout.pack([1, 2]).values()) == [1, 2]
+
+
+def test_a_layout_remembers_that_is_leaf_kept_a_registered_class_whole(registry):
+    class Private:
+        pass
+
+    nest.register_node(Private, lambda _: ([1], None), lambda *_: Private(), registry=registry)
+    tree = [Private()]
+    layout = layout_of(tree, is_leaf=lambda x: type(x) is Private, registry=registry)
+    assert layout.flatten(tree, registry=registry) == tree
+
+
+AS_TEMPLATE = {
+    "pack_sequence_as": lambda t, x: nest.pack_sequence_as(t, [5, 6]),
+    "from_path_dict": lambda t, x: nest.from_path_dict(t, nest.to_path_dict(x)),
+    "broadcast_prefix": lambda t, x: nest.broadcast_prefix(7, t),
+    "transpose_structure": lambda t, x: nest.transpose_structure(
+        t, nest.map_structure(divmod, x, x)
+    ),
+    "flatten_up_to": lambda t, x: nest.flatten_up_to(t, nest.map_structure(divmod, x, x)),
+    "map_structure_up_to": lambda t, x: nest.map_structure_up_to(t, str, x),
+    "assert_shallow_structure": nest.assert_shallow_structure,
+    "assert_same_structure": nest.assert_same_structure,
+    "diff": lambda t, x: (nest.diff(t, x), [p.path for p in nest.diff([[0], 0, 0], t)]),
+}
+
+
+@pytest.mark.parametrize("call", AS_TEMPLATE.values(), ids=AS_TEMPLATE)
+@pytest.mark.parametrize("make", [make for make, _ in KINDS.values()], ids=KINDS)
+def test_at_the_top_level_a_layout_stands_for_its_nest(call, make):
+    x = make(1, [2])
+    assert fingerprint(call(layout_of(x), x)) == fingerprint(call(x, x))
+
+
+@pytest.mark.parametrize("describe", [layout_of, nest.Structure.from_value])
+def test_descriptions_of_different_nests_do_not_match(describe):
+    one, other = describe({"a": np.ones(1)}), describe({"b": np.ones(1)})
+    with pytest.raises(nest.StructureError, match="lacks key 'a'"):
+        nest.assert_same_structure(one, other)
+    assert nest.diff(one, other) and not nest.diff(one, {"a": 0})
+
+
+def test_inside_a_nest_and_to_is_leaf_a_layout_is_a_leaf():
+    layout = layout_of([0, 0])
+    assert nest.flatten(layout) == [layout] and nest.pack_sequence_as([layout], [1]) == [1]
+    nest.assert_same_structure([layout], [0])
+    assert nest.flatten_up_to(layout, [1, 2], is_leaf=lambda x: x is layout) == [[1, 2]]

@@ -143,3 +143,37 @@ def test_hundreds_of_classes_are_each_treated_rightly():
     bases = itertools.cycle([(list,), (frozenset,)])
     values = [type("C", next(bases), {})([1]) for _ in range(600)]
     assert nest.flatten(values) == [1, frozenset([1])] * 300
+
+
+class Ring(collections.abc.Sequence):
+    """Its indices wrap around, and it lists those that were read."""
+
+    def __init__(self, items):
+        self.items, self.read = items, []
+
+    def __len__(self):
+        return len(self.items)
+
+    def __getitem__(self, index):
+        self.read.append(index)
+        return self.items[index % len(self.items)]
+
+
+def test_a_sequence_whose_indices_wrap_around_ends_at_its_length():
+    assert nest.flatten(Ring([1, 2, 3])) == [1, 2, 3]
+
+
+def test_get_at_reads_one_item_of_a_lazy_sequence():
+    ring = Ring(range(10**9))
+    assert (nest.get_at(ring, (5,)), ring.read) == (5, [5])
+
+
+def test_a_sequence_with_a_fieldless_dataclass_base_has_its_items():
+    @dataclasses.dataclass(init=False)
+    class Module:
+        pass
+
+    class Layers(Module, Ring):
+        pass
+
+    assert nest.flatten(Layers([1, 2])) == [1, 2]

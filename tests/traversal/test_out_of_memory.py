@@ -32,11 +32,11 @@ PROGRAM = """
         [Items([leaf]), {0: leaf}.values(), collections.UserDict(a=leaf)],
     ]
     leaves, layout = nest.flatten_with_layout(x)
-    from nest._traversal.layouts.layout import plan_of
+    from nest._traversal.operations.layout import plan_of
     plan = plan_of(layout)
     steps = plan.steps()
     from nest._traversal.engines.shared import ENTER
-    from nest._traversal.registry import walker_of
+    from nest._traversal.rules.registry import walker_of
     walker, enter = walker_of(None), lambda path, subtree: ENTER
     # Made here, since CPython 3.13 frees a lambda's code if it cannot allocate the function.
     second = lambda a, b: b

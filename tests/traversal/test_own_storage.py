@@ -5,6 +5,7 @@ import collections.abc
 import copy
 import dataclasses
 import pickle
+import sys
 import threading
 import types
 
@@ -212,25 +213,21 @@ RIGHT = {
         settings,
         lambda x: (x.unit, x.total, x._strict, x.note, x.tags, x.largest),
         Leaf,
-        bare=lambda a, b: Settings({"b": b, "a": a}),
     ),
-    "a required argument": Sample(
-        lambda a, b: Titled([a, b], "t"), lambda x: x._title, Leaf, bare=laws.REFUSED
-    ),
-    "rows": Sample(lambda a, b: Rows("n", b=b, a=a), lambda x: x.name, text, bare=laws.ONLY_LEAVES),
+    "a required argument": Sample(lambda a, b: Titled([a, b], "t"), lambda x: x._title, Leaf),
+    "rows": Sample(lambda a, b: Rows("n", b=b, a=a), lambda x: x.name, text),
     "counted rows": Sample(lambda a, b: CountedRows({"b": b, "a": a}), len, lambda n: "x" * n * 3),
     "an index": Sample(
         lambda a, b: TwoWay({"b": b, "a": a}),
         lambda x: dict(x.inverse),
         Leaf,
-        bare=laws.ONLY_LEAVES,
         among=laws.CONTENTS,
     ),
-    "a log": Sample(Logged, lambda x: x.log, Leaf, bare=laws.ONLY_LEAVES, among=laws.CONTENTS),
-    "a fixed hash": Sample(lambda a, b: HashedAtOnce([a, b]), hash, bare=laws.ONLY_LEAVES),
+    "a log": Sample(Logged, lambda x: x.log, Leaf, among=laws.CONTENTS),
+    "a fixed hash": Sample(lambda a, b: HashedAtOnce([a, b]), hash),
     **{f"a hash that is {blank}": hash_unknown_as(blank) for blank in ("-1", "0", "BLANK")},
     "a store behind hooks": Sample(Forwarding, lambda x: x.store, Leaf, among=laws.CONTENTS),
-    "a store behind properties": Sample(packed, lambda x: (x.texts, x.note), bare=Packed),
+    "a store behind properties": Sample(packed, lambda x: (x.texts, x.note)),
     "a mirror": Sample(Mirrored, lambda x: x.mirror, Leaf, among=laws.CONTENTS),
     "attrs exception": Sample(AttrsError, lambda x: x.args, Leaf),
     "dataclass exception": Sample(DataError, lambda x: x.args, Leaf),
@@ -238,13 +235,10 @@ RIGHT = {
         lambda a, b: Tagging([a, b], ["t"]),
         lambda x: x._self_tags,
         adjust=lambda x: x._self_tags.clear(),
-        bare=lambda a, b: Tagging([a, b]),
     ),
     **{name: Sample(make, leaf=Leaf) for name, (make, _) in KINDS.items()},
 }
 del RIGHT["registered"]  # It is as right as its own functions.
-RIGHT["ChainMap"] = RIGHT["ChainMap"]._replace(among=laws.CONTENTS)  # It gets one layer.
-RIGHT["dict subclass"] = RIGHT["dict subclass"]._replace(bare=laws.ONLY_LEAVES)
 
 if hasattr(builtins, "frozendict"):
 
@@ -259,7 +253,6 @@ if hasattr(builtins, "frozendict"):
         lambda a, b: Stamped("s", b=b, a=a),
         lambda x: (x.stamp, x.a, hash(x)),
         Leaf,
-        bare=laws.ONLY_LEAVES,
     )
 
 every_sample = pytest.mark.parametrize("sample", RIGHT.values(), ids=RIGHT)
@@ -272,7 +265,7 @@ def test_a_rebuild_is_like_what_the_class_makes(sample):
 
 
 @every_sample
-def test_a_layout_packs_what_the_class_makes(sample):
+def test_a_layout_is_the_same_for_any_leaves(sample):
     laws.check_layout(sample)
 
 
@@ -415,8 +408,8 @@ def test_a_descriptor_that_stores_in_the_instance_needs_no_constructor():
         def __init__(self, x, history):
             self.x, self.history = x * 100, history
 
-    result = nest.map_structure(double, Guarded(1, history := [100]))
-    assert result.x == 200 and result.history is history
+    result = nest.map_structure(double, Guarded(1, [100]))
+    assert (result.x, result.history) == (200, [100])
 
 
 def test_an_exception_keeps_the_arguments_that_are_no_fields():
@@ -445,3 +438,25 @@ def test_looking_up_a_key_goes_through_no_others_and_makes_no_default():
     with pytest.raises(nest.StructureError, match="there is no"):
         nest.get_at(mapping := Defaulting({}), ("a",))
     assert not mapping
+
+
+def test_the_laws_fail_for_a_sample_that_is_a_leaf():
+    sample = Sample(lambda a, b: types.SimpleNamespace(a=a, b=b))
+    for check in (laws.check_layout, lambda each: laws.check_right(each, laws.by_packing)):
+        with pytest.raises(AssertionError, match="not opened"):
+            check(sample)
+
+
+def test_a_constructors_keywords_are_read_without_evaluating_its_annotations():
+    # From Python 3.14 an annotation without quotes may name what is only imported for typing.
+    hint = "Unimported" if sys.version_info >= (3, 14) else "'Unimported'"
+    names = {"Frozen": Frozen}
+    source = f"""
+class Measured(Frozen):
+    def __init__(self, items, /, *, unit: {hint}):
+        super().__init__(items)
+        self.unit = unit
+"""
+    exec(source, names)
+    mapped = nest.map_structure(str, names["Measured"]({"a": 1}, unit="km"))
+    assert (dict(mapped), mapped.unit) == ({"a": "1"}, "km")

@@ -250,13 +250,13 @@ def test_a_container_that_cannot_be_rebuilt_is_named_with_its_path(container):
         assert f"{type(container).__name__} at ['k']['y']" in str(caught.value)
 
 
-def test_a_sorted_dict_keeps_its_key_function_which_a_layout_cannot():
+def test_a_sorted_dict_keeps_its_key_function():
     descending = sortedcontainers.SortedDict(lambda key: -key, {1: 1, 2: 2})
     result = nest.map_structure(double, descending)
     result[3] = 0
     assert (list(result.items()), list(descending)) == ([(3, 0), (2, 4), (1, 2)], [2, 1])
-    with pytest.raises(nest.StructureError, match="another order"):
-        nest.flatten_with_layout(descending)[1].pack([0, 0])
+    assert (result.bisect_key_left(-1), descending.bisect_key_left(-1)) == (2, 1)
+    assert list(nest.flatten_with_layout(descending)[1].pack([0, 0])) == [2, 1]
 
 
 def test_a_field_without_a_slot_is_refused():

@@ -208,3 +208,11 @@ def test_register_from_imports_nothing():
         print(nest.flatten([1, range(1)]), {"jax", "torch", "optree"} & set(sys.modules))
     """
     assert run(program) == "[1, range(0, 1)] set()"
+
+
+def test_a_walk_over_many_classes_asks_about_each_once(registry):
+    asked, classes = [], [collections.namedtuple(f"C{i}", "x") for i in range(600)]
+    nest.register_leaf(asked.append, registry=registry)
+    for _ in range(2):
+        assert nest.flatten([cls(1) for cls in classes], registry=registry) == [1] * 600
+    assert len(asked) == 602

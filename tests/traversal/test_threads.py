@@ -1,9 +1,11 @@
 import collections
 import concurrent.futures
+import os
 import sys
 import sysconfig
 import threading
 
+import pytest
 from corpus import Data, Point, identity
 from programs import run
 
@@ -72,3 +74,31 @@ def test_threads_share_a_layout_from_its_first_use():
 def test_importing_nest_leaves_the_gil_as_the_build_has_it():
     program = "import sys, nest; print(getattr(sys, '_is_gil_enabled', lambda: True)())"
     assert run(program) == str(not sysconfig.get_config_var("Py_GIL_DISABLED"))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_while_another_thread_registers_can_register():
+    program = """
+        import os, signal, threading, time, warnings, nest
+        warnings.simplefilter("ignore")
+        inside = threading.Event()
+
+        class Slow:
+            def __call__(self, cls):
+                return False
+
+            def __eq__(self, other):  # A registry compares predicates under its lock.
+                inside.set()
+                time.sleep(0.2)
+                return False
+
+        nest.register_leaf(Slow())
+        threading.Thread(target=nest.register_leaf, args=(Slow(),)).start()
+        assert inside.wait(10)
+        if not (child := os.fork()):
+            signal.alarm(10)
+            nest.register_leaf(list)
+            os._exit(nest.is_nested([]))
+        print(os.waitpid(child, 0)[1])
+    """
+    assert run(program) == "0"

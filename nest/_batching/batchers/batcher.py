@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from nest._base.extras import require
+from nest._base.importing import require
 from nest._base.wording import clip
 from nest._batching.column import Column
 from nest._batching.indices import Key, known_positions
-from nest._batching.padding_options import Padding, exceeds
+from nest._batching.options import Options, exceeds
+from nest._batching.remedies import Mendable, Remedy
 from nest._shapes.shape import TensorShape
 from nest._tensors.adapters.adapter import Shape
 
 USE_PAD_AND_STACK = "; use pad_and_stack"
-USE_PADDING_VALUES = "; to pad the other axes, pass padding_values"
+USE_PADDING_VALUES = Remedy("to pad the other axes, pass", "padding_values", 0)
 
 
 class Cutter:
@@ -30,6 +31,21 @@ class Cutter:
     def unstack(self, value: Any, axis: int) -> Sequence[Any]:
         raise NotImplementedError
 
+    # The same for several values at once, which may be faster
+
+    def take_checked(self, values: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
+        """Like `take_each` for indices as given, if they can be checked on the way; else None."""
+        return None
+
+    def take_each(self, values: Sequence[Any], key: Key, axis: int) -> Sequence[Any]:
+        return [self.take(value, key, axis) for value in values]
+
+    def split_each(self, values: Sequence[Any], sizes: Sequence[int], axis: int) -> Sequence[Any]:
+        return [self.split(value, sizes, axis) for value in values]
+
+    def unstack_each(self, values: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
+        return [self.unstack(value, axis) for value in values]
+
 
 class Batcher(Cutter):
     """Also joins a column, along an axis that counts from the front."""
@@ -37,10 +53,14 @@ class Batcher(Cutter):
     def stack(self, column: Column, axis: int) -> Any:
         raise NotImplementedError
 
-    def pad_and_stack(self, column: Column, padding: Padding) -> Any:
+    def pad_and_stack(self, column: Column, axis: int, options: Options) -> Any:
         raise NotImplementedError
 
-    def concatenate(self, column: Column, axis: int, padding: Padding | None) -> Any:
+    def blank(self, like: Any, axis: int, rows: int, options: Options) -> Any:
+        """Return a value that is all padding, and but for its `rows` has the shape of `like`."""
+        raise NotImplementedError
+
+    def concatenate(self, column: Column, axis: int, options: Options, pads: bool) -> Any:
         raise NotImplementedError
 
 
@@ -61,14 +81,15 @@ class Gathering(Batcher):
         return self.gather(value, groups[:-1], axis) if sizes else []
 
 
-def padded_shape(column: Column, padding: Padding) -> Shape:
+def padded_shape(column: Column, options: Options) -> Shape:
     """Return the shape to which each value is padded."""
     shapes = column.known_shapes()
-    if (shape := padding.shape_for(shapes)) is not None:
+    if (shape := options.shape_for(shapes)) is not None:
         return shape
-    limits = padding.limits() or ()
+    limits = options.limits() or ()
     wanted = clip(str(TensorShape(limits)), 100)
+    remedy = Remedy("to pad to the longest, pass", "padded_shapes", None)
     if len(limits) != len(shapes[0]):
-        raise ValueError(f"padded_shapes has {wanted}, but {column.has(0)}")
+        raise Mendable(f"padded_shapes has {wanted}, but {column.has(0)}", remedy)
     index = next(index for index, sizes in enumerate(shapes) if exceeds(sizes, limits))
-    raise ValueError(f"{column.has(index)}, longer than padded_shapes' {wanted}")
+    raise Mendable(f"{column.has(index)}, longer than padded_shapes' {wanted}", remedy)

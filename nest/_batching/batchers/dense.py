@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from nest._batching.batchers.batcher import (
@@ -11,12 +11,12 @@ from nest._batching.batchers.batcher import (
     Batcher,
     padded_shape,
 )
-from nest._batching.column import Column
+from nest._batching.column import Column, holds_no_numbers
 from nest._batching.indices import Key, Unknown
-from nest._batching.padding_options import Padding
-from nest._batching.padding_values import padding_for
+from nest._batching.options import Options
+from nest._batching.padding_values import padding_for, padding_for_missing
 from nest._tensors.adapters import adapter_of
-from nest._tensors.adapters.adapter import Filling
+from nest._tensors.adapters.adapter import Adapter, Filling, Shape
 
 
 class Dense(Batcher):
@@ -24,19 +24,31 @@ class Dense(Batcher):
         column.require_shapes(None, USE_PAD_AND_STACK)
         return column.adapter.stack(column.values, axis)
 
-    def pad_and_stack(self, column: Column, padding: Padding) -> Any:
-        if not (shape := padded_shape(column, padding)):
-            return column.adapter.stack(column.values, 0)
-        filling = Filling(shape, _padding_value(column, padding), bool(padding.is_left))
-        return column.adapter.pad_and_stack(column.values, column.known_shapes(), filling)
+    def pad_and_stack(self, column: Column, axis: int, options: Options) -> Any:
+        adapter = column.adapter
+        shape, shapes = padded_shape(column, options), column.known_shapes()
+        if are_whole(shapes, shape):
+            return adapter.stack(column.values, axis)
+        filling = Filling(shape, _padding_value(column, options), options.left_axis())
+        batch = adapter.pad_and_stack(column.values, shapes, filling)
+        return adapter.with_rows_along(batch, axis) if axis else batch
 
-    def concatenate(self, column: Column, axis: int, padding: Padding | None) -> Any:
-        if padding is None or len(column.specs[0].sizes or ()) == 1:
-            column.require_shapes(axis, USE_PADDING_VALUES)
-            return column.adapter.concatenate(column.values, axis)
-        filling = Filling(padded_shape(column, padding), _padding_value(column, padding))
-        shapes = column.known_shapes()
-        return column.adapter.pad_and_concatenate(column.values, shapes, filling, axis)
+    def concatenate(self, column: Column, axis: int, options: Options, pads: bool) -> Any:
+        adapter = column.adapter
+        if pads and len(column.specs[0].sizes or ()) != 1:
+            shape, shapes = padded_shape(column, options), column.known_shapes()
+            if not are_whole(shapes, shape, axis):
+                filling = Filling(shape, _padding_value(column, options), options.left_axis(axis))
+                return adapter.pad_and_concatenate(column.values, shapes, filling, axis)
+        is_text = holds_no_numbers(column.specs[0])
+        column.require_shapes(axis, USE_PADDING_VALUES._replace(value="" if is_text else 0))
+        return adapter.concatenate(column.values, axis)
+
+    def blank(self, like: Any, axis: int, rows: int, options: Options) -> Any:
+        adapter = adapter_of(like)
+        [shape] = adapter.shapes([like])
+        padding = padding_for_missing(like, options.padding_values if rows else None)
+        return adapter.full((*shape[:axis], rows, *shape[axis + 1 :]), padding, like)
 
     def take(self, value: Any, key: Key, axis: int) -> Any:
         adapter = adapter_of(value)
@@ -55,8 +67,40 @@ class Dense(Batcher):
         return adapter_of(value).unstack(value, axis)
 
 
-def _padding_value(column: Column, padding: Padding) -> Any:
+class ExactDense(Dense):
+    """Cuts arrays of which their adapter's `are_exact_dense` is true, with its bulk calls."""
+
+    def __init__(self, adapter: Adapter) -> None:
+        self._adapter = adapter
+
+    def take_checked(self, values: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
+        return self._adapter.take_checked(values, indices, axis)
+
+    def split_each(self, values: Sequence[Any], sizes: Sequence[int], axis: int) -> Sequence[Any]:
+        return self._adapter.split_each(values, sizes, axis)
+
+    def unstack_each(self, values: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
+        return self._adapter.unstack_each(values, axis)
+
+    def take_each(self, values: Sequence[Any], key: Key, axis: int) -> Sequence[Any]:
+        cls = type(key)
+        if cls is int or cls is slice:
+            select = self._adapter.select
+            return [select(value, key, axis) for value in values]
+        if cls is Unknown:
+            return super().take_each(values, key, axis)
+        return self._adapter.take_each(values, key, axis)
+
+
+def are_whole(shapes: list[Shape], padded: Shape, joined: int | None = None) -> bool:
+    """Tell whether no value needs padding, on any axis but one along which they are `joined`."""
+    if joined is None:
+        return shapes.count(padded) == len(shapes)
+    return len({(*shape[:joined], *shape[joined + 1 :]) for shape in shapes}) == 1
+
+
+def _padding_value(column: Column, options: Options) -> Any:
     """Only an array with elements tells whether its objects are str, bytes or neither."""
     pairs = zip(column.values, column.specs, strict=True)
     filled = (array for array, spec in pairs if 0 not in (spec.sizes or ()))
-    return padding_for(next(filled, column.values[0]), padding.value)
+    return padding_for(next(filled, column.values[0]), options.padding_values)

@@ -6,11 +6,12 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from nest._base.extras import require
+from nest._base.importing import require
 from nest._batching.batchers.batcher import Gathering
-from nest._batching.column import Column
+from nest._batching.column import ALONG_THE_FIRST, Column
 from nest._batching.indices import spans
-from nest._batching.padding_options import Padding
+from nest._batching.options import Options
+from nest._batching.remedies import Mendable
 from nest._batching.unifying import promoted
 from nest._shapes.shape import sizes_are_compatible
 from nest._tensors.adapters import adapter_of
@@ -26,14 +27,20 @@ class Ragged(Gathering):
         outer = _splits(counts, partitions[0][0].dtype), _common(counts)
         return ragged_like(column.values[0], flat_values, [outer, *partitions])
 
-    def pad_and_stack(self, column: Column, padding: Padding) -> Any:
-        has_limit = any(size is not None for size in padding.limits() or ())
-        if has_limit or padding.is_left or padding.multiple:
+    def pad_and_stack(self, column: Column, axis: int, options: Options) -> Any:
+        has_limit = any(size is not None for size in options.limits() or ())
+        if has_limit or options.side == "left" or options.multiple_of:
             raise ValueError("a ragged tensor is stacked as it is; pad its to_dense() instead")
-        return self.stack(column, 0)
+        return self.stack(column, axis)
 
-    def concatenate(self, column: Column, axis: int, padding: Padding | None) -> Any:
+    def concatenate(self, column: Column, axis: int, options: Options, pads: bool) -> Any:
         return ragged_like(column.values[0], *_join(column, axis))
+
+    def blank(self, like: Any, axis: int, rows: int, options: Options) -> Any:
+        empty = self.take(like, slice(0, 0, 1), axis)
+        (splits, _), *inner = concrete_partitions(empty)
+        partitions = [(splits.repeat(rows + 1), None), *inner]
+        return ragged_like(like, ragged_parts(empty)[0], partitions)
 
     def unstack(self, value: Any, axis: int) -> Sequence[Any]:
         _check_axis(axis)
@@ -100,4 +107,4 @@ def _common(lengths: list[Any]) -> int | None:
 
 def _check_axis(axis: int) -> None:
     if axis != 0:
-        raise ValueError(f"ragged tensors batch along axis 0 only, not {axis}")
+        raise Mendable(f"ragged tensors batch along axis 0 only, not {axis}", ALONG_THE_FIRST)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from nest._base.extras import require
+from nest._base.importing import require
 from nest._base.wording import format_value
 from nest._batching.batchers.batcher import (
     USE_PAD_AND_STACK,
@@ -13,10 +13,12 @@ from nest._batching.batchers.batcher import (
     Gathering,
     padded_shape,
 )
+from nest._batching.batchers.dense import are_whole
 from nest._batching.column import Column
 from nest._batching.indices import spans
-from nest._batching.padding_options import Padding
+from nest._batching.options import Options
 from nest._batching.padding_values import as_scalar
+from nest._batching.remedies import Mendable, Remedy
 from nest._batching.unifying import promoted
 from nest._tensors.adapters import adapter_of
 from nest._tensors.adapters.adapter import Shape
@@ -28,27 +30,40 @@ class Sparse(Gathering):
         column.require_shapes(None, USE_PAD_AND_STACK)
         return _stack(column, axis, None, False)
 
-    def pad_and_stack(self, column: Column, padding: Padding) -> Any:
-        shape = padded_shape(column, padding)
-        _require_zero(padding)
-        return _stack(column, 0, shape, bool(padding.is_left and shape))
+    def pad_and_stack(self, column: Column, axis: int, options: Options) -> Any:
+        shape = padded_shape(column, options)
+        if not are_whole(column.known_shapes(), shape):
+            _require_zero(options)
+        return _stack(column, axis, shape, bool(options.side == "left" and shape))
 
-    def concatenate(self, column: Column, axis: int, padding: Padding | None) -> Any:
-        if padding is None:
-            column.require_shapes(axis, USE_PADDING_VALUES)
-        else:
+    def concatenate(self, column: Column, axis: int, options: Options, pads: bool) -> Any:
+        if pads:
             column.require_one_rank()
-            _require_zero(padding)
+        else:
+            column.require_shapes(axis, USE_PADDING_VALUES)
         tensors = list(map(as_sparse, column.values))
         layouts, shapes = zip(*map(concrete_layout, tensors), strict=True)
+        shape, left = list(map(max, zip(*shapes, strict=True))), None
+        if not are_whole(list(shapes), tuple(shape), axis):
+            _require_zero(options)
+            left = options.left_axis(axis)
         shifted, end = [], 0
         for indices, sizes in zip(layouts, shapes, strict=True):
             shifted.append(indices.copy())
             shifted[-1][:, axis] += end
+            if left is not None:
+                shifted[-1][:, left] += shape[left] - sizes[left]
             end += sizes[axis]
-        shape = list(map(max, zip(*shapes, strict=True)))
         shape[axis] = end
         return _join(column, shifted, tensors, shape)
+
+    def blank(self, like: Any, axis: int, rows: int, options: Options) -> Any:
+        if rows:
+            _require_zero(options)
+        tensor = as_sparse(like)
+        indices, sizes = concrete_layout(tensor)
+        values = adapter_of(tensor.values).select(tensor.values, slice(0, 0), 0)
+        return sparse_like(like, indices[:0], values, (*sizes[:axis], rows, *sizes[axis + 1 :]))
 
     def unstack(self, value: Any, axis: int) -> Sequence[Any]:
         numpy, tensor = require("numpy"), as_sparse(value)
@@ -79,9 +94,10 @@ class Sparse(Gathering):
         ]
 
 
-def _require_zero(padding: Padding) -> None:
-    if padding.value is not None and as_scalar(padding.value):
-        raise ValueError(f"a sparse tensor is padded with zeros, not {format_value(padding.value)}")
+def _require_zero(options: Options) -> None:
+    if options.padding_values is not None and as_scalar(options.padding_values):
+        fault = f"a sparse tensor is padded with zeros, not {format_value(options.padding_values)}"
+        raise Mendable(fault, Remedy("for those, pass", "padding_values", 0))
 
 
 def _stack(column: Column, axis: int, padded: Shape | None, is_left: bool) -> Any:
@@ -92,7 +108,7 @@ def _stack(column: Column, axis: int, padded: Shape | None, is_left: bool) -> An
         shape = list(sizes if padded is None else padded)
         numbered.append(numpy.insert(indices, axis, number, axis=1))
         if is_left:
-            numbered[-1][:, 1] += shape[0] - sizes[0]
+            numbered[-1][:, 0 if axis else 1] += shape[0] - sizes[0]
     shape.insert(axis, len(tensors))
     return _join(column, numbered, tensors, shape)
 

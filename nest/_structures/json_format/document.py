@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 
 from nest._base.errors import NestingError, StructureError
 from nest._base.wording import clip, format_key, format_value
-from nest._structures.json_format import FIRST_VERSION, FORMAT, MAX_BYTES, VERSION_WITH_NAMES
 from nest._structures.json_format.literals import LARGEST_PLAIN_INT
+
+FORMAT = "nest.structure"
+VERSION = 2
+MAX_BYTES = 16 * 2**20
 
 
 class Document(NamedTuple):
@@ -21,14 +24,14 @@ def read_document(text: str | bytes) -> Document:
     if type(document) is not dict or document.get("format") != FORMAT:
         raise StructureError(f'This JSON is no structure: it lacks "format": "{FORMAT}".')
     version = document.get("version")
-    if type(version) is not int or version < FIRST_VERSION:
+    if type(version) is not int or version < 1:
         raise StructureError(
             f"The JSON's version must be a number from 1, not {format_key(version)}."
         )
-    if version > VERSION_WITH_NAMES:
+    if version > VERSION:
         raise StructureError(
             f"The JSON has format version {format_key(version)}, which is newer than this nest's "
-            f"{VERSION_WITH_NAMES}. Upgrade nest to read it."
+            f"{VERSION}. Upgrade nest to read it."
         )
     nodes = document.get("nodes")
     if type(nodes) is not list:
@@ -39,22 +42,20 @@ def read_document(text: str | bytes) -> Document:
 def _parse(text: str | bytes) -> Any:
     if not isinstance(text, (str, bytes, bytearray)):
         raise TypeError(f"from_json takes JSON text as str or bytes, not {format_value(text)}.")
-    size = len(text)
-    if size <= MAX_BYTES and isinstance(text, str):
-        size, text = len(text.encode(errors="replace")), text.removeprefix("\ufeff")
-    if size > MAX_BYTES:
+    data = text[: MAX_BYTES + 1].encode(errors="surrogatepass") if isinstance(text, str) else text
+    if len(data) > MAX_BYTES:
         raise StructureError("The JSON is over the limit of 16 MiB.")
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats, parse_float=_number)
+        return json.loads(data, object_pairs_hook=_without_repeats, parse_float=_number)
     except RecursionError:
         raise NestingError("The JSON nests deeper than any structure's does.") from None
     except json.JSONDecodeError as error:
-        is_closed = error.doc.count("{") <= error.doc.count("}")
-        cause = "is no valid JSON" if is_closed else "is cut short, or no valid JSON"
+        is_at_the_end = "}" not in error.doc[error.pos :] and error.msg != "Extra data"
+        cause = "cut short, or no valid JSON" if is_at_the_end else "no valid JSON"
         # The text itself shows a comment, a stray comma or a Markdown fence.
         near = " ".join(error.doc[max(error.pos - 20, 0) : error.pos + 20].split())
-        detail = f"{cause}, near {format_key(near)}: {error}" if error.doc.strip() else "is empty"
-        raise StructureError(f"The text {detail}.") from None
+        fault = f"{cause}, near {format_key(near)}: {error}"
+        raise StructureError(f"The text is {fault if error.doc.strip() else 'empty'}.") from None
     except ValueError as error:
         raise StructureError(f"Cannot read the text as JSON: {clip(str(error), 300)}.") from None
 

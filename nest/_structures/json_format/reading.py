@@ -5,39 +5,38 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from nest._base.classes import Opaque
 from nest._base.errors import StructureError, error_at
-from nest._base.opaque import Opaque
 from nest._base.wording import counted, format_key, format_keys, format_value, type_name
 from nest._dtypes.dtype import DType, as_dtype
-from nest._structures.json_format import VERSION_WITH_NAMES
 from nest._structures.json_format.document import Document, read_document
 from nest._structures.json_format.literals import read_literal
 from nest._structures.schema import Schema
-from nest._structures.specs import dense_spec, ragged_spec, sparse_spec, tensor_array_spec
-from nest._tensors.describing import NONE
+from nest._structures.specs import (
+    LEAF_TYPES,
+)
 from nest._tensors.spec import TensorSpec
-from nest._traversal.kinds import records
-from nest._traversal.kinds.defaults import default_kind
-from nest._traversal.matching import SAME_TYPES
-from nest._traversal.nesting import MAX_DEPTH, too_deep
-from nest._traversal.plan import leaf_path
-from nest._traversal.registry import walker_of
+from nest._traversal import (
+    MAX_DEPTH,
+    SAME_TYPES,
+    Registry,
+    Walker,
+    add_rule,
+    leaf_path,
+    too_deep,
+    walker_of,
+)
+from nest._traversal.kinds import Kind, adopting_kind, default_kind
 
-_CONTAINER_MEMBERS = {
+_LEAVES = {leaf.json_kind: leaf for leaf in LEAF_TYPES.values()}
+_MEMBERS = {
     "list": ("length",),
     "tuple": ("length",),
     "dict": ("keys",),
     "namedtuple": ("type", "fields"),
     "record": ("type", "fields", "static"),
+    **{kind: leaf.parameters for kind, leaf in _LEAVES.items()},
 }
-_LEAF_MEMBERS = {
-    "tensor": ("dtype", "shape"),
-    "sparse": ("dtype", "dense_shape"),
-    "ragged": ("dtype", "shape", "ragged_rank", "row_splits_dtype"),
-    "tensor_array": ("dtype", "element_shape", "dynamic_size", "infer_shape"),
-    "none": (),
-}
-_MEMBERS = {**_CONTAINER_MEMBERS, **_LEAF_MEMBERS}
 
 
 class _Leaf(Opaque):
@@ -54,9 +53,9 @@ class _Container(NamedTuple):
 
 
 def read_schema(text: str | bytes, types: Iterable[type]) -> Schema:
-    find_class = _class_finder(types)
-    root = _read_nest(read_document(text), find_class)
-    leaves, plan = walker_of(None).plan((root,), None, SAME_TYPES, False)
+    classes = _Classes(types)
+    root = _read_nest(read_document(text), classes)
+    leaves, plan = classes.walker().plan((root,), None, SAME_TYPES, False)
     for index, leaf in enumerate(leaves):
         if not isinstance(leaf, _Leaf):
             detail = f"the registry makes {format_value(leaf)} a leaf"
@@ -64,12 +63,12 @@ def read_schema(text: str | bytes, types: Iterable[type]) -> Schema:
     return Schema(plan, tuple(leaf.spec for leaf in leaves))
 
 
-def _read_nest(document: Document, find_class: Callable[[str], Any]) -> Any:
+def _read_nest(document: Document, classes: _Classes) -> Any:
     nodes = document.nodes
     unfinished: list[_Container] = []
     for number, node in enumerate(nodes):
         try:
-            value = _read_node(node, document, find_class)
+            value = _read_node(node, document, classes)
         except (TypeError, ValueError) as error:
             summary = f"Cannot read node {number} of the JSON"
             raise error_at(_path(unfinished), summary, error) from None
@@ -100,24 +99,45 @@ def _path(unfinished: list[_Container]) -> tuple[Any, ...]:
     return tuple(container.keys[len(container.children)] for container in unfinished)
 
 
-def _class_finder(types: Iterable[type]) -> Callable[[str], Any]:
-    classes = [types] if isinstance(types, type) else list(types)
-    for cls in classes:
-        if not isinstance(cls, type):
-            raise TypeError(f"types must hold classes, not {format_value(cls)}.")
+class _Classes:
+    """The classes that the text may name, and the kind that each was saved with."""
 
-    def find_class(name: str) -> Any:
-        found = {id(cls): cls for cls in classes if cls.__name__ == name}
+    def __init__(self, types: Iterable[type]) -> None:
+        self._classes = [types] if isinstance(types, type) else list(types)
+        for cls in self._classes:
+            if not isinstance(cls, type):
+                raise TypeError(f"types must hold classes, not {format_value(cls)}.")
+        self._kinds: dict[int, Kind] = {}  # by the id of the class
+        self._unlike_today: dict[int, Kind] = {}
+
+    def find(self, name: str) -> Any:
+        found = {id(cls): cls for cls in self._classes if cls.__name__ == name}
         if not found:
             raise ValueError(f"it needs the class {format_key(name)}; pass that in types")
         if len(found) > 1:
             raise ValueError(f"types has several classes named {format_key(name)}")
         return found.popitem()[1]
 
-    return find_class
+    def kind_of(self, cls: type, fields: object) -> Kind:
+        """A record may have been saved with no regard to another library's registration of it."""
+        if id(cls) not in self._kinds:
+            kind = adopting_kind(cls)
+            if kind.origin():
+                own = default_kind(cls)
+                if not kind.record_type or fields == list(own.fields):
+                    kind = self._unlike_today[id(cls)] = own
+            self._kinds[id(cls)] = kind
+        return self._kinds[id(cls)]
+
+    def walker(self) -> Walker:
+        """Return one that opens each record as it was saved."""
+        if not self._unlike_today:
+            return walker_of(None)
+        add_rule(lambda cls: self._unlike_today.get(id(cls)), registry := Registry())
+        return walker_of(registry)
 
 
-def _read_node(node: Any, document: Document, find_class: Callable[[str], Any]) -> Any:
+def _read_node(node: Any, document: Document, classes: _Classes) -> Any:
     kind = node.get("kind") if type(node) is dict else None
     if type(kind) is not str or kind not in _MEMBERS:
         raise ValueError(
@@ -125,10 +145,10 @@ def _read_node(node: Any, document: Document, find_class: Callable[[str], Any]) 
         )
     members = {name: value for name, value in node.items() if name != "kind"}
     _check_names(members, _MEMBERS[kind], f"the {kind} node", "member")
-    if kind in _LEAF_MEMBERS:
-        spec = _spec(kind, members)
-        if spec.names and document.version < VERSION_WITH_NAMES:
-            raise ValueError(f'an axis has a name, which needs "version": {VERSION_WITH_NAMES}')
+    if kind in _LEAVES:
+        spec = _LEAVES[kind].make_spec(*[_argument(members, name) for name in _MEMBERS[kind]])
+        if spec.names and document.version < 2:
+            raise ValueError('an axis has a name, which needs "version": 2')
         return _Leaf(spec)
     if kind in ("list", "tuple"):
         length, most = _typed(members, "length", int), len(document.nodes)
@@ -136,19 +156,17 @@ def _read_node(node: Any, document: Document, find_class: Callable[[str], Any]) 
             raise ValueError(f"the length is {format_key(length)}, but there are {most} nodes")
         return _Container(range(length), list if kind == "list" else tuple, [])
     if kind != "dict":
-        return _record(kind, members, find_class)
-    keys = [read_literal(key, find_class) for key in _typed(members, "keys", list)]
+        return _record(kind, members, classes)
+    keys = [read_literal(key, classes.find) for key in _typed(members, "keys", list)]
     if len(set(keys)) < len(keys):
         raise ValueError("a key is repeated")
     return _Container(keys, lambda children: dict(zip(keys, children, strict=True)), [])
 
 
-def _record(
-    kind_name: str, members: dict[str, Any], find_class: Callable[[str], Any]
-) -> _Container:
-    cls = find_class(_typed(members, "type", str))
-    kind = default_kind(cls)
-    if not isinstance(kind, records.Record if kind_name == "record" else records.NamedTuple):
+def _record(kind_name: str, members: dict[str, Any], classes: _Classes) -> _Container:
+    cls = classes.find(_typed(members, "type", str))
+    kind = classes.kind_of(cls, members["fields"])
+    if kind.record_type != kind_name:
         raise ValueError(f"the class {type_name(cls)} in types is no {kind_name}")
     fields = _typed(members, "fields", list)
     saved = f"the saved {type_name(cls)}"
@@ -156,11 +174,11 @@ def _record(
     if len(fields) != len(kind.fields):
         raise ValueError("a field is repeated")
     context: tuple[Any, ...] = ()
-    if isinstance(kind, records.Record):
+    if kind_name == "record":
         static = _typed(members, "static", dict)
         _check_names(static, kind.static_fields, saved, "static field")
         context = tuple(
-            (name, read_literal(static[name], find_class)) for name in kind.static_fields
+            (name, read_literal(static[name], classes.find)) for name in kind.static_fields
         )
 
     def build(children: list[Any]) -> Any:
@@ -185,37 +203,18 @@ def _typed(members: dict[str, Any], name: str, cls: type) -> Any:
     return members[name]
 
 
-def _spec(kind: str, members: dict[str, Any]) -> TensorSpec:
-    """Read a leaf, whose members are stricter than its constructor's arguments."""
-    if kind == "none":
-        return NONE
-    dtype = _dtype(members["dtype"])
-    if kind == "tensor":
-        return dense_spec(dtype, _shape(members, "shape"))
-    if kind == "sparse":
-        return sparse_spec(dtype, _shape(members, "dense_shape"))
-    if kind == "ragged":
-        rank, splits = _typed(members, "ragged_rank", int), _dtype(members["row_splits_dtype"])
-        return ragged_spec(dtype, _shape(members, "shape"), rank, splits)
-    flags = _flag(members, "dynamic_size"), _flag(members, "infer_shape")
-    return tensor_array_spec(dtype, _shape(members, "element_shape"), *flags)
-
-
-def _dtype(value: Any) -> DType:
-    if type(value) is dict and list(value) == ["opaque"]:
-        return DType(_typed(value, "opaque", str), opaque=True)
-    return as_dtype(value)
-
-
-def _shape(members: dict[str, Any], name: str) -> Any:
-    shape = members[name]
-    is_list = type(shape) is list and all(
-        axis is None or type(axis) in (int, str) for axis in shape
-    )
-    if shape is not None and not is_list:
-        raise ValueError(f'"{name}" cannot be {format_key(shape)}')
-    return shape
-
-
-def _flag(members: dict[str, Any], name: str) -> Any:
-    return None if members[name] is None else _typed(members, name, bool)
+def _argument(members: dict[str, Any], name: str) -> Any:
+    """Read a member of a leaf, which is stricter than the constructor's argument."""
+    value = members[name]
+    if name.endswith("dtype"):
+        is_opaque = type(value) is dict and list(value) == ["opaque"]
+        return DType(_typed(value, "opaque", str), opaque=True) if is_opaque else as_dtype(value)
+    if name == "ragged_rank":
+        return _typed(members, name, int)
+    if value is None:
+        return None
+    if name in ("dynamic_size", "infer_shape"):
+        return _typed(members, name, bool)
+    if type(value) is not list or not set(map(type, value)) <= {int, str, type(None)}:
+        raise ValueError(f'"{name}" cannot be {format_key(value)}')
+    return value

@@ -8,13 +8,12 @@ from typing import Any
 from nest._base.errors import StructureError, error_at
 from nest._base.wording import type_name
 from nest._dtypes.dtype import DType, is_opaque
-from nest._structures.axes import axes_of, names_in
-from nest._structures.json_format import FIRST_VERSION, FORMAT, MAX_BYTES, VERSION_WITH_NAMES
+from nest._structures.json_format.document import FORMAT, MAX_BYTES, VERSION
 from nest._structures.json_format.literals import write_literal
 from nest._structures.schema import Schema
-from nest._tensors.spec import TensorSpec, Variety
-from nest._traversal.kinds.records import NamedTuple, Record
-from nest._traversal.plan import Step, fold, step_path
+from nest._structures.specs import LEAF_TYPES, arguments_of
+from nest._tensors.spec import TensorSpec
+from nest._traversal import Step, fold, step_path
 
 
 def write_schema(schema: Schema) -> str:
@@ -40,26 +39,15 @@ def write_schema(schema: Schema) -> str:
         lines.append(json.dumps(node))
         pending += reversed(children)
     nodes = ",\n  ".join(lines)
-    version = VERSION_WITH_NAMES if names_in(schema.specs) else FIRST_VERSION
-    text = f'{{"format": "{FORMAT}", "version": {version}, "nodes": [\n  {nodes}\n]}}\n'
+    text = f'{{"format": "{FORMAT}", "version": {VERSION}, "nodes": [\n  {nodes}\n]}}\n'
     if len(text) > MAX_BYTES:
         raise StructureError(f"The JSON would take {len(text):,} bytes, over the limit of 16 MiB.")
     return text
 
 
 def _leaf(spec: TensorSpec) -> dict[str, Any]:
-    dtype, shape = _dtype(spec.dtype), axes_of(spec)
-    if spec.variety == Variety.DENSE:
-        return {"kind": "tensor", "dtype": dtype, "shape": shape}
-    if spec.variety == Variety.SPARSE:
-        return {"kind": "sparse", "dtype": dtype, "dense_shape": shape}
-    if spec.variety == Variety.RAGGED:
-        rows = {"ragged_rank": spec.ragged_rank, "row_splits_dtype": str(spec.row_splits_dtype)}
-        return {"kind": "ragged", "dtype": dtype, "shape": shape, **rows}
-    if spec.variety == Variety.TENSOR_ARRAY:
-        flags = {"dynamic_size": spec.dynamic_size, "infer_shape": spec.infer_shape}
-        return {"kind": "tensor_array", "dtype": dtype, "element_shape": shape, **flags}
-    return {"kind": "none"}
+    node = {"kind": LEAF_TYPES[spec.variety].json_kind, **arguments_of(spec)}
+    return {name: _dtype(each) if isinstance(each, DType) else each for name, each in node.items()}
 
 
 def _dtype(dtype: DType) -> Any:
@@ -68,19 +56,19 @@ def _dtype(dtype: DType) -> Any:
 
 def _container(step: Step, children: list[Any], name_class: Any) -> tuple[Any, list[Any]]:
     kind, cls, keys, context = step.kind, step.type, step.keys, step.context
-    if kind.origin():
-        raise TypeError(f"{type_name(cls)} is a registered class, whose build JSON cannot hold")
+    if kind.origin() and not kind.is_basic:
+        reason = f"{type_name(cls)} is a registered class, whose build JSON cannot hold"
+        raise TypeError(f"{reason}; to describe it as one tensor, call register_leaf")
     if cls is dict:
         by_key = dict(zip(keys, children, strict=True))
         written = [write_literal(key, name_class) for key in context]
         return {"kind": "dict", "keys": written}, [by_key[key] for key in context]
-    if not isinstance(kind, (NamedTuple, Record)):
+    if not kind.record_type:
         return {"kind": cls.__name__, "length": len(keys)}, children
-    static = dict(context) if isinstance(kind, Record) else {}
-    if keys != kind.fields or tuple(static) != getattr(kind, "static_fields", ()):
+    static = dict(context) if kind.record_type == "record" else {}
+    if keys != kind.fields or tuple(static) != kind.static_fields:
         raise TypeError(f"the {type_name(cls)} lacks some of its fields")
-    node = {"kind": "namedtuple", "type": name_class(cls), "fields": keys}
-    if isinstance(kind, Record):
-        literals = {name: write_literal(value, name_class) for name, value in static.items()}
-        node |= {"kind": "record", "static": literals}
+    node: dict[str, Any] = {"kind": kind.record_type, "type": name_class(cls), "fields": keys}
+    if kind.record_type == "record":
+        node["static"] = {name: write_literal(value, name_class) for name, value in static.items()}
     return node, children

@@ -5,8 +5,7 @@ from __future__ import annotations
 import functools
 from types import ModuleType
 
-from nest._base.class_cache import cached_by_class
-from nest._base.class_names import class_names
+from nest._base.classes import cached_by_class, class_names
 from nest._base.wording import format_value
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.adapters.array_api import ArrayApi

@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
-from collections.abc import Hashable, Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
-from nest._base.extras import require
+from nest._base.importing import require
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._shapes.shape import Sizes, as_sizes
-from nest._tensors.python_values import all_are
 from nest._tensors.spec import TensorSpec, Variety
+from nest._traversal import all_are
 
 # (indices, one row an element; values; dense shape)
 SparseParts: TypeAlias = tuple[Any, Any, Any]
@@ -20,6 +20,7 @@ SparseParts: TypeAlias = tuple[Any, Any, Any]
 Partitions: TypeAlias = list[tuple[Any, "int | None"]]
 Shape: TypeAlias = tuple[int, ...]
 
+_T = TypeVar("_T")
 _DTYPE = operator.attrgetter("dtype")
 
 
@@ -34,21 +35,29 @@ class Filling(NamedTuple):
 
     shape: Shape
     value: Any
-    is_left: bool = False  # The first axis is padded at its start, not at its end.
+    left_axis: int | None = None  # It is padded at its start, and the others at their ends.
 
     def widths(self, shape: Shape) -> list[tuple[int, int]]:
         """Return how much goes before and after each axis of an array of `shape`."""
         widths = [(0, wanted - size) for size, wanted in zip(shape, self.shape, strict=True)]
-        if self.is_left:
-            widths[0] = widths[0][::-1]
+        if self.left_axis is not None:
+            widths[self.left_axis] = widths[self.left_axis][::-1]
         return widths
 
     def occupied(self, lengths: list[int], numpy: Any) -> Any:
         """Return the NumPy mask of the places that rows of `lengths` take along the first axis."""
         width = self.shape[0]
-        justify = bytes.rjust if self.is_left else bytes.ljust
+        justify = bytes.rjust if self.left_axis == 0 else bytes.ljust
         rows = bytearray().join([justify(b"\1" * length, width, b"\0") for length in lengths])
         return numpy.ndarray((len(lengths), width), bool, rows)
+
+
+def attempt(call: Callable[..., _T], *arguments: Any) -> _T | None:
+    """Make one call for a fast path; None if it is refused. Frameworks' errors have no one base."""
+    try:
+        return call(*arguments)
+    except Exception:
+        return None
 
 
 def have_one_dtype(arrays: Sequence[Any]) -> bool:
@@ -73,6 +82,21 @@ class Adapter:
     classes: ClassVar[dict[str, Variety]] = {}
     has_text: ClassVar[bool] = False
     wraps_numpy: ClassVar[bool] = False  # `from_numpy` copies nothing.
+
+    # Required of a framework that has dense arrays
+
+    def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
+        """Return an array with the dtype and the device of `like`."""
+        raise NotImplementedError
+
+    def take(self, array: Any, positions: Any, axis: int) -> Any:
+        """Return the rows at `positions`, whose axes replace `axis`.
+
+        Positions are in a NumPy array, from 0 and in range, or else they are not known yet.
+        """
+        raise NotImplementedError
+
+    # The rest is optional. First, finding the framework's functions
 
     @functools.cached_property
     def xp(self) -> Any:
@@ -101,15 +125,6 @@ class Adapter:
 
     def shapes(self, arrays: Sequence[Any]) -> list[Shape]:
         return [array.shape for array in arrays]
-
-    def are_plain(self, values: Sequence[Any]) -> bool:
-        """Tell cheaply whether `values` are dense arrays that need no care; no is always safe."""
-        return False
-
-    def are_alike(self, values: Sequence[Any]) -> bool:
-        """Tell cheaply whether `values` can be joined as they are, or else joining will raise."""
-        is_uniform = all_are(values, type(values[0])) and self.are_plain(values[:1])
-        return is_uniform and have_one_dtype(values)
 
     def to_numpy(self, array: Any) -> Any:
         """Return the NumPy value of a dense array, or None if it is not known yet."""
@@ -145,10 +160,6 @@ class Adapter:
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
         return self.xp.zeros(tuple(shape), dtype=self.own_dtype(dtype))
 
-    def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
-        """Return an array with the dtype and the device of `like`."""
-        raise NotImplementedError
-
     def cast(self, array: Any, dtype: DType) -> Any:
         return array.astype(self.own_dtype(dtype), copy=False)
 
@@ -166,6 +177,16 @@ class Adapter:
     def reshape(self, array: Any, shape: Sequence[int]) -> Any:
         return self.namespace(array).reshape(array, tuple(shape))
 
+    def transposed(self, array: Any, order: Sequence[int]) -> Any:
+        """Return `array` with its axes in `order`, and contiguous."""
+        return self.namespace(array).permute_dims(array, tuple(order))
+
+    def with_rows_along(self, batch: Any, axis: int) -> Any:
+        """Move the first axis of `batch` to `axis`, which may be negative."""
+        order = list(range(1, len(batch.shape)))
+        order.insert(axis % len(batch.shape), 0)
+        return self.transposed(batch, order)
+
     def real(self, array: Any) -> Any:
         return self.namespace(array).real(array)
 
@@ -179,14 +200,6 @@ class Adapter:
 
     def concatenate(self, arrays: Sequence[Any], axis: int) -> Any:
         return self.namespace(arrays[0]).concat(arrays, axis=axis)
-
-    def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
-        """Stack `values` if `are_alike`, and else return None. The axis may be negative."""
-        return self.stack(values, axis) if self.are_alike(values) else None
-
-    def concatenate_alike(self, values: Sequence[Any], axis: int) -> Any:
-        """Like `stack_alike`."""
-        return self.concatenate(values, axis) if self.are_alike(values) else None
 
     def ravel(self, arrays: Sequence[Any]) -> Any:
         """Return the elements of all `arrays` as one new vector."""
@@ -210,7 +223,7 @@ class Adapter:
         """Pad all but `axis`, along which the arrays are then joined."""
         before, after = filling.shape[:axis], filling.shape[axis + 1 :]
         padded = [
-            self.pad(array, Filling((*before, shape[axis], *after), filling.value))
+            self.pad(array, filling._replace(shape=(*before, shape[axis], *after)))
             for array, shape in zip(arrays, shapes, strict=True)
         ]
         return self.concatenate(padded, axis)
@@ -220,28 +233,9 @@ class Adapter:
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
         return [self.select(array, index, axis) for index in range(array.shape[axis])]
 
-    def unstack_each(self, arrays: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
-        """Return the rows of each of `arrays`, of which `are_plain` is true."""
-        return [self.unstack(array, axis) for array in arrays]
-
     def select(self, array: Any, key: int | slice, axis: int) -> Any:
         """Return one row, without the axis, or a slice of them."""
         return array[along(axis, key)]
-
-    def take(self, array: Any, positions: Any, axis: int) -> Any:
-        """Return the rows at `positions`, whose axes replace `axis`.
-
-        Positions are in a NumPy array, from 0 and in range, or else they are not known yet.
-        """
-        raise NotImplementedError
-
-    def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
-        """Return `take` of each of `arrays`, of which `are_plain` is true."""
-        return [self.take(array, positions, axis) for array in arrays]
-
-    def take_checked(self, arrays: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
-        """Like `take_each` for indices as given, if the framework will check them; else None."""
-        return None
 
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
         """Cut `array` into pieces whose `sizes` add up to that of `axis`."""
@@ -257,7 +251,45 @@ class Adapter:
         pieces = zip(self.split(vector, sizes, 0), shapes, strict=True)
         return [piece if len(shape) == 1 else self.reshape(piece, shape) for piece, shape in pieces]
 
-    # Sparse and ragged values
+    # For batching's fast paths, which are only taken if `are_exact_dense` is overridden
+
+    def are_exact_dense(self, values: Sequence[Any]) -> bool:
+        """Tell cheaply whether `values` are dense arrays that need no care; no is always safe."""
+        return False
+
+    def are_alike(self, values: Sequence[Any]) -> bool:
+        """Tell cheaply whether `values` can be joined as they are, or else joining will raise."""
+        is_uniform = all_are(values, type(values[0])) and self.are_exact_dense(values[:1])
+        return is_uniform and have_one_dtype(values)
+
+    def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
+        """Stack `values` if `are_alike` and the framework agrees; else return None.
+
+        The axis may be negative.
+        """
+        return attempt(self.stack, values, axis) if self.are_alike(values) else None
+
+    def concatenate_alike(self, values: Sequence[Any], axis: int) -> Any:
+        """Like `stack_alike`."""
+        return attempt(self.concatenate, values, axis) if self.are_alike(values) else None
+
+    def unstack_each(self, arrays: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
+        """Return the rows of each of `arrays`, of which `are_exact_dense` is true."""
+        return [self.unstack(array, axis) for array in arrays]
+
+    def split_each(self, arrays: Sequence[Any], sizes: Sequence[int], axis: int) -> list[Any]:
+        """Return `split` of each of `arrays`, of which `are_exact_dense` is true."""
+        return [self.split(array, sizes, axis) for array in arrays]
+
+    def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
+        """Return `take` of each of `arrays`, of which `are_exact_dense` is true."""
+        return [self.take(array, positions, axis) for array in arrays]
+
+    def take_checked(self, arrays: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
+        """Like `take_each` for indices as given, if the framework will check them; else None."""
+        return None
+
+    # Only for a framework that has sparse or ragged values
 
     def sparse_parts(self, value: Any) -> SparseParts:
         raise NotImplementedError

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from nest._base.extras import require
+from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
 from nest._shapes.shape import as_sizes
 from nest._tensors.adapters.adapter import Adapter

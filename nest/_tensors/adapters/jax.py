@@ -11,13 +11,13 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from nest._base.class_names import class_names
-from nest._base.extras import require
+from nest._base.classes import class_names
+from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
+from nest._dtypes.promotion import first_misfit
 from nest._tensors.adapters.adapter import Adapter, Filling, Shape, SparseParts, along
 from nest._tensors.adapters.jax_sharding import gathered, home_of, sharded_alike
 from nest._tensors.adapters.numpy import NumPy
-from nest._tensors.narrowing import first_misfit
 from nest._tensors.spec import Variety
 
 _GROUP = 64  # arrays that one program joins
@@ -101,7 +101,7 @@ class Jax(Adapter):
         first, *others = sorted(f"{device.platform}:{device.id}" for device in array.devices())
         return f"{first} and {len(others)} more" if others else first
 
-    def are_plain(self, values: Sequence[Any]) -> bool:
+    def are_exact_dense(self, values: Sequence[Any]) -> bool:
         names = map(class_names, set(map(type, values)))
         return all("jaxlib.ArrayImpl" in each or "jax.Tracer" in each for each in names)
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from nest._base.extras import require
+from nest._base.importing import require
 
 
 def explicit_spec(array: Any) -> tuple[Any, ...]:

@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
-from nest._base.class_names import class_names
-from nest._base.extras import require
+from nest._base.classes import class_names
+from nest._base.importing import require
 from nest._base.wording import type_name
 from nest._dtypes.dtype import DType
 from nest._tensors.adapters.adapter import (
@@ -16,11 +16,14 @@ from nest._tensors.adapters.adapter import (
     Placement,
     Shape,
     along,
+    attempt,
     have_one_dtype,
 )
-from nest._tensors.python_values import all_are
+from nest._tensors.python_values import is_wasteful, sliced
 from nest._tensors.spec import Variety
-from nest._tensors.text import is_wasteful
+from nest._traversal import all_are
+
+_SMALL_BYTES = 1024
 
 
 class NumPy(Adapter):
@@ -37,7 +40,7 @@ class NumPy(Adapter):
             return None
         return Placement("cpu", array.__array_interface__["data"][0], array.strides)
 
-    def are_plain(self, values: Sequence[Any]) -> bool:
+    def are_exact_dense(self, values: Sequence[Any]) -> bool:
         return all_are(values, self.xp.ndarray)
 
     def are_alike(self, values: Sequence[Any]) -> bool:
@@ -94,10 +97,13 @@ class NumPy(Adapter):
                 raise ValueError(f"a {array.dtype} value lies beyond the range of {dtype}")
 
     def reshape(self, array: Any, shape: Sequence[int]) -> Any:
-        return self._unbound(array).reshape(shape)
+        return self._matrix_as_array(array).reshape(shape)
+
+    def transposed(self, array: Any, order: Sequence[int]) -> Any:
+        return array.transpose(order).copy()
 
     def stack(self, arrays: Sequence[Any], axis: int) -> Any:
-        return self._module_for(arrays).stack(list(map(self._unbound, arrays)), axis=axis)
+        return self._module_for(arrays).stack(list(map(self._matrix_as_array, arrays)), axis=axis)
 
     def concatenate(self, arrays: Sequence[Any], axis: int) -> Any:
         return self._module_for(arrays).concatenate(arrays, axis=axis)
@@ -105,32 +111,40 @@ class NumPy(Adapter):
     def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
         if not self.are_alike(values):
             return None
-        # numpy.stack costs several times as much for each array.
-        return self.xp.stack(values, axis) if axis else self.xp.array(values)
+        # numpy.stack costs several times as much for each array, but copies only once.
+        if axis and values[0].nbytes > _SMALL_BYTES:
+            return attempt(self.xp.stack, values, axis)
+        batch = attempt(self.xp.array, values)
+        if not axis or batch is None:
+            return batch
+        return self.with_rows_along(batch, axis) if -batch.ndim <= axis < batch.ndim else None
 
     def concatenate_alike(self, values: Sequence[Any], axis: int | None) -> Any:
         dtype = values[0].dtype
-        if dtype.kind not in "biufc" or not dtype.isnative or not self.are_plain(values):
+        if dtype.kind not in "biufc" or not dtype.isnative or not self.are_exact_dense(values):
             return None
-        return self.xp.concatenate(values, axis, dtype=dtype, casting="no")
+        try:
+            return self.xp.concatenate(values, axis, dtype=dtype, casting="no")
+        except (TypeError, ValueError, OverflowError):  # The dtypes, the shapes or the axis.
+            return None
 
     def ravel(self, arrays: Sequence[Any]) -> Any:
-        if self.are_plain(arrays):
+        if self.are_exact_dense(arrays):
             return self.xp.concatenate(arrays, axis=None)
         return super().ravel(arrays)
 
     def pad(self, array: Any, filling: Filling) -> Any:
-        [array] = self._thrifty([self._unbound(array)], filling)
+        [array] = self._wide_text_as_objects([self._matrix_as_array(array)], filling)
         return super().pad(array, filling)
 
     def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
-        arrays = self._thrifty(arrays, filling)
-        if not self.are_plain(arrays):
+        arrays = self._wide_text_as_objects(arrays, filling)
+        if not self.are_exact_dense(arrays):
             return super().pad_and_stack(arrays, shapes, filling)
         batch = self.full((len(arrays), *filling.shape), filling.value, arrays[0])
-        width = filling.shape[0]
+        width, is_left = filling.shape[0], filling.left_axis == 0
         for index, (array, shape) in enumerate(zip(arrays, shapes, strict=True)):
-            rows = slice(width - shape[0], width) if filling.is_left else slice(shape[0])
+            rows = slice(width - shape[0], width) if is_left else slice(shape[0])
             if len(shape) == 1:
                 batch[index, rows] = array
             else:
@@ -145,7 +159,7 @@ class NumPy(Adapter):
         return batch
 
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
-        rows = self._unbound(array)
+        rows = self._matrix_as_array(array)
         if rows.dtype.kind == "T":
             return super().unstack(rows, axis)
         return list(self.xp.moveaxis(rows, axis, 0) if axis else rows)
@@ -160,7 +174,9 @@ class NumPy(Adapter):
             return array[along(axis, key) if axis else key]
         # Without the ellipsis, a vector gives a scalar; a StringDType's has no dtype.
         subscript = along(axis, key)
-        return self._unbound(array)[subscript if array.dtype.kind == "T" else subscript[:-1]]
+        return self._matrix_as_array(array)[
+            subscript if array.dtype.kind == "T" else subscript[:-1]
+        ]
 
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         return array[along(axis, positions)]
@@ -172,21 +188,32 @@ class NumPy(Adapter):
             for array in arrays
         ]
 
+    def take_checked(self, arrays: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
+        if type(indices) is not self.xp.ndarray or indices.dtype.kind != "i" or not indices.ndim:
+            return None
+        try:  # Taking from an empty array checks nothing.
+            return self.take_each(arrays, indices, axis) if arrays[0].size else None
+        except IndexError:
+            return None
+
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
         if axis:
             return super().split(array, sizes, axis)
         end = 0
         return [array[end : (end := end + size)] for size in sizes]
 
+    def split_each(self, arrays: Sequence[Any], sizes: Sequence[int], axis: int) -> list[Any]:
+        return super().split_each(arrays, sizes, axis) if axis else sliced(arrays, sizes)
+
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
         pieces = zip(self.split(vector, sizes, 0), shapes, strict=True)
         return [piece if len(shape) == 1 else piece.reshape(shape) for piece, shape in pieces]
 
-    def _unbound(self, array: Any) -> Any:
-        """Return `array` free to change its rank, which a matrix is not."""
+    def _matrix_as_array(self, array: Any) -> Any:
+        """A matrix cannot change its rank."""
         return self.xp.asarray(array) if isinstance(array, self.xp.matrix) else array
 
-    def _thrifty(self, arrays: Sequence[Any], filling: Filling) -> Sequence[Any]:
+    def _wide_text_as_objects(self, arrays: Sequence[Any], filling: Filling) -> Sequence[Any]:
         """Return text as objects if, once padded, a fixed width would waste much memory."""
         dtype = arrays[0].dtype
         if dtype.kind not in "US":

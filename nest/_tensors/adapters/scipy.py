@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
-from nest._base.extras import require
+from nest._base.importing import require
 from nest._tensors.adapters.adapter import Adapter, SparseParts
 from nest._tensors.spec import Variety
 

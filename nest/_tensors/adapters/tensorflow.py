@@ -6,8 +6,8 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from nest._base.class_names import class_names
-from nest._base.extras import require
+from nest._base.classes import class_names
+from nest._base.importing import require
 from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.promotion import promote
@@ -88,7 +88,7 @@ class TensorFlow(Adapter):
     def shapes(self, arrays: Sequence[Any]) -> list[Shape]:
         return [tuple(array.shape) for array in arrays]
 
-    def are_plain(self, values: Sequence[Any]) -> bool:
+    def are_exact_dense(self, values: Sequence[Any]) -> bool:
         return all("tensorflow.EagerTensor" in class_names(type(value)) for value in values)
 
     def to_numpy(self, array: Any) -> Any:
@@ -139,6 +139,9 @@ class TensorFlow(Adapter):
 
     def reshape(self, array: Any, shape: Sequence[int]) -> Any:
         return self.xp.reshape(array, self.xp.constant(shape, self.xp.int64))
+
+    def transposed(self, array: Any, order: Sequence[int]) -> Any:
+        return self.xp.transpose(array, order)
 
     def real(self, array: Any) -> Any:
         return self.xp.math.real(array)

@@ -7,8 +7,8 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
-from nest._base.class_names import class_names
-from nest._base.extras import require
+from nest._base.classes import class_names
+from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
 from nest._tensors.adapters.adapter import (
     Adapter,
@@ -17,17 +17,20 @@ from nest._tensors.adapters.adapter import (
     Shape,
     SparseParts,
     along,
+    attempt,
     have_one_dtype,
 )
-from nest._tensors.python_values import all_are
 from nest._tensors.spec import TensorSpec, Variety
+from nest._traversal import all_are
 
 # Below this, a worker's batch is copied to shared memory in no time.
 _SHARED_FROM_BYTES = 1 << 16
-# From this many tensors, one look at their batch is quicker than one at each.
-_MANY = 48
-# Up to this size of a padded batch, calls cost more than a second copy does.
-_FEW_ELEMENTS = 1 << 13
+# Each storage in shared memory holds an open file. A collated batch is soon sent and freed, but a
+# dataset may keep what it stacks.
+_MOST_SHARED = 32
+_shared: list[Any] = []
+# Up to this size of a padded batch, or of each row, calls cost more than a second copy does.
+_FEW_ELEMENTS, _FEW_IN_A_ROW = 1 << 13, 256
 
 
 class PyTorch(Adapter):
@@ -75,7 +78,7 @@ class PyTorch(Adapter):
     def whereabouts(self, value: Any) -> str:
         return f"in PyTorch on {value.device}"  # It never moves data by itself.
 
-    def are_plain(self, values: Sequence[Any]) -> bool:
+    def are_exact_dense(self, values: Sequence[Any]) -> bool:
         torch = self.xp
         classes, strided = (torch.Tensor, torch.nn.Parameter), self._strided
         for value in values:
@@ -142,6 +145,9 @@ class PyTorch(Adapter):
     def cast(self, array: Any, dtype: DType) -> Any:
         return array.to(self.own_dtype(dtype))
 
+    def transposed(self, array: Any, order: Sequence[int]) -> Any:
+        return array.permute(order).contiguous()
+
     def promoted(self, arrays: Sequence[Any]) -> Sequence[Any]:
         if have_one_dtype(arrays):
             return arrays
@@ -165,33 +171,25 @@ class PyTorch(Adapter):
         return self._join_alike(self.xp.stack, values, axis)
 
     def concatenate_alike(self, values: Sequence[Any], axis: int) -> Any:
-        return self._join_alike(self.xp.cat, values, axis) if values[0].numel() else None
+        return self._join_alike(self.xp.cat, values, axis) if attempt(values[0].numel) else None
 
     def _join_alike(self, join: Callable[..., Any], values: Sequence[Any], axis: int) -> Any:
         """PyTorch refuses all that is unlike the first value, but for dtypes, which it promotes."""
         first = values[0]
         if first.layout is not self._strided or first.is_nested:
             return None
-        # PyTorch parses fewer arguments sooner.
-        batch, dtype = join(values, axis) if axis else join(values), first.dtype
+        try:  # PyTorch parses fewer arguments sooner.
+            batch, dtype = join(values, axis) if axis else join(values), first.dtype
+        except Exception:
+            return None
         if batch.dtype is not dtype or type(batch) is not self.xp.Tensor:
             return None
         if not dtype.is_floating_point and not dtype.is_complex:
-            return batch
-        if len(values) > _MANY and self._has_only_small_floats(batch, len(values)):
             return batch
         for value in values:
             if value.dtype is not dtype:
                 return None
         return batch
-
-    def _has_only_small_floats(self, batch: Any, count: int) -> bool:
-        """Tell, if that is quicker than to read `count` dtypes, that no integer was rounded."""
-        is_cheap = batch.is_cpu and not batch.requires_grad and batch.numel() < 128 * count
-        if not is_cheap or batch.dtype is not self.xp.float32 or self._is_transforming():
-            return False
-        values = batch.numpy()
-        return bool(self._numpy.vdot(values, values) < (2.0**24) ** 2)
 
     def _is_transforming(self) -> bool:
         """Tell whether the call comes from within torch.func."""
@@ -202,7 +200,8 @@ class PyTorch(Adapter):
 
     def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
         like, torch = arrays[0], self.xp
-        is_small = len(filling.shape) == 1 and 0 < len(arrays) * filling.shape[0] <= _FEW_ELEMENTS
+        width = filling.shape[0] if len(filling.shape) == 1 else 0
+        is_small = 0 < width <= _FEW_IN_A_ROW or 0 < len(arrays) * width <= _FEW_ELEMENTS
         is_usual = type(like) is torch.Tensor and like.is_cpu and like.dtype in self._usual_dtypes
         if not is_small or not is_usual or self._is_transforming():
             return self._interleave(arrays, shapes, filling)
@@ -221,7 +220,7 @@ class PyTorch(Adapter):
                 else self.pad(array, Filling((shape[0], *inner), filling.value))
                 for array, shape in zip(arrays, shapes, strict=True)
             ]
-        gaps = [width - shape[0] for shape in shapes]
+        gaps, is_left = [width - shape[0] for shape in shapes], filling.left_axis == 0
         distinct = list(set(gaps) - {0})  # An empty tensor would send cat down its slow path.
         filler = arrays[0].new_full((sum(distinct), *inner), filling.value)
         fillers = dict(zip(distinct, filler.split_with_sizes(distinct), strict=True))
@@ -230,7 +229,7 @@ class PyTorch(Adapter):
             if not gap:
                 pieces.append(array)
             else:
-                pieces += (fillers[gap], array) if filling.is_left else (array, fillers[gap])
+                pieces += (fillers[gap], array) if is_left else (array, fillers[gap])
         destination = self._destination((len(arrays) * width, *inner), arrays)
         return self.xp.cat(pieces, **destination).reshape(len(arrays), *filling.shape)
 
@@ -242,10 +241,18 @@ class PyTorch(Adapter):
         size = math.prod(shape) * like.element_size()
         if size < _SHARED_FROM_BYTES or not all_are(arrays, torch.Tensor):
             return {}
-        if any(array.requires_grad for array in arrays):
+        _shared[:] = [reference for reference in _shared if not reference.expired()]
+        if len(_shared) >= _MOST_SHARED or any(array.requires_grad for array in arrays):
             return {}
+        storage = attempt(self._shared_storage, size)
+        return {} if storage is None else {"out": like.new_empty(0).set_(storage, 0, shape)}
+
+    def _shared_storage(self, size: int) -> Any:
         # The public share_memory_() would copy what it is about to overwrite.
-        return {"out": like.new_empty(0).set_(torch.UntypedStorage._new_shared(size), 0, shape)}
+        storage = self.xp.UntypedStorage._new_shared(size)
+        # In PyTorch 2.6, a weak reference of Python's dies while a tensor still uses the storage.
+        _shared.append(self.xp.multiprocessing.reductions.StorageWeakRef(storage))
+        return storage
 
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
         return array.unbind(axis)  # type: ignore[no-any-return]
@@ -269,6 +276,8 @@ class PyTorch(Adapter):
         return array[along(axis, positions.long())]
 
     def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
+        if positions.ndim != 1:
+            return super().take_each(arrays, positions, axis)
         index = self.from_numpy(positions, arrays[0])  # A leaf on another device raises.
         return [array.index_select(axis, index) for array in arrays]
 
@@ -278,7 +287,10 @@ class PyTorch(Adapter):
         # On a GPU, an index out of range would end the process's use of it.
         if not indices.is_cpu or not all([array.is_cpu for array in arrays]):  # noqa: C419
             return None
-        return [array.index_select(axis, indices) for array in arrays]
+        try:
+            return [array.index_select(axis, indices) for array in arrays]
+        except (IndexError, RuntimeError):  # It takes no mask, and no negative index.
+            return None
 
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
         # One node of the autograd graph. Each slice would be one, with a gradient of full size.

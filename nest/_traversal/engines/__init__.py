@@ -1,1 +1,1 @@
-"""The two engines, and the Python that both of them call."""
+"""The plan, the two engines that make one, and how `torch.compile` gets through them."""

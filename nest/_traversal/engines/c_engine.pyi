@@ -1,3 +1,4 @@
 # The C engine has the interface of the Python one.
+from nest._traversal.engines.plan import Plan as Plan
 from nest._traversal.engines.python_engine import Walker as Walker
-from nest._traversal.engines.python_plan import Plan as Plan
+from nest._traversal.engines.python_engine import all_are as all_are

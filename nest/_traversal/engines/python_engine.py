@@ -7,26 +7,33 @@ so its depth owes nothing to the interpreter's limit.
 
 from __future__ import annotations
 
+import functools
+import itertools
+import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from nest._base.errors import Path, locate
-from nest._traversal.engines.python_plan import Plan
-from nest._traversal.engines.shared import ENTER, split_like
-from nest._traversal.kinds.kind import LEAF, Node
-from nest._traversal.looking_up import IsLeaf, look_up
-from nest._traversal.matching import SAME_TYPES, Matching
-from nest._traversal.nesting import CYCLE_CHECK_DEPTH, check_nesting
-from nest._traversal.plan import Step, leaf_path, leaf_paths, places, rebuild
-from nest._traversal.table import Table
-
-__all__ = ["IsLeaf", "Visit", "Walker"]
+from nest._traversal.engines.plan import Plan, Step, leaf_path, leaf_paths, places, rebuild
+from nest._traversal.engines.shared import (
+    CYCLE_CHECK_DEPTH,
+    ENTER,
+    IsLeaf,
+    check_nesting,
+    look_up,
+    split_like,
+)
+from nest._traversal.kinds.kind import LEAF, Node, Storage
+from nest._traversal.rules.matching import SAME_TYPES, Matching
+from nest._traversal.rules.table import Table
 
 _T = TypeVar("_T")
 
 # What several structures have at one path.
 Row: TypeAlias = tuple[Any, ...]
 Visit: TypeAlias = Callable[[Path, Any], object]
+# What a plan has of each container's other attributes: nothing, its extras, or only its settings.
+Keep: TypeAlias = bool | Literal["settings"]
 
 
 class Walker:
@@ -36,6 +43,7 @@ class Walker:
         self.table = table
 
     def is_nested(self, subtree: object) -> bool:
+        self.table.refresh()
         return self.table.kind_of(type(subtree)).opens(subtree)
 
     def allocate(self, cls: type[_T]) -> _T:
@@ -59,13 +67,25 @@ class Walker:
         """Return what `structure` has at each leaf of `guide`."""
         return walk(self.table, (guide, structure), is_leaf, matching, None)[1::2]
 
-    def match(self, structures: Row, is_leaf: IsLeaf, matching: Matching) -> None:
+    def match(self, structures: Row, is_leaf: IsLeaf, matching: Matching) -> bool:
+        """Raise unless the structures match. Return whether the first is a container."""
         walk(self.table, structures, is_leaf, matching, None)
+        return self.is_nested(structures[0])
 
     def plan(
-        self, structures: Row, is_leaf: IsLeaf, matching: Matching, keep_extras: bool
+        self,
+        structures: Row,
+        is_leaf: IsLeaf,
+        matching: Matching,
+        keep_extras: Keep,
+        only_containers: bool = False,
     ) -> tuple[list[Any], Plan]:
-        """Return the structures' leaves, row after row, and the plan of the first structure."""
+        """Return the structures' leaves, row after row, and the plan of the first structure.
+
+        With `only_containers`, `is_leaf` is not asked about instances of a leaf's class.
+        """
+        if only_containers and is_leaf is not None:
+            is_leaf = functools.partial(_ask_of_container, self.table, is_leaf)
         steps: list[Step] = []
         leaves = walk(self.table, structures, is_leaf, matching, steps, keep_extras)
         return leaves, Plan(steps)
@@ -74,6 +94,7 @@ class Walker:
         self, plan: Plan, structure: Any, is_leaf: IsLeaf, matching: Matching, whole: frozenset[int]
     ) -> list[Any]:
         """Return what `structure` has at each leaf of `plan`; `whole` numbers any that may nest."""
+        self.table.refresh()
         leaves: list[Any] = []
         pending = [structure]
         for step, path in places(plan.step_list):
@@ -131,16 +152,22 @@ class Walker:
         return rebuild(steps, leaves)
 
 
+def all_are(values: Sequence[Any], cls: type) -> bool:
+    """Tell whether each of `values` is of exactly the class `cls`."""
+    return all(map(operator.is_, map(type, values), itertools.repeat(cls)))
+
+
 def walk(
     table: Table,
     structures: Row,
     is_leaf: IsLeaf,
     matching: Matching,
     steps: list[Step] | None,
-    keep_extras: bool = False,
+    keep_extras: Keep = False,
     visit: Visit | None = None,
 ) -> list[Any]:
     """Return the leaves, row after row, and add the first structure's containers to `steps`."""
+    table.refresh()
     width = len(structures)
     leaves: list[Any] = []
     # For each open container: its node, its extras, and the rows that come after its own.
@@ -169,14 +196,17 @@ def walk(
                     latest_class = type(first)
                     latest_kind = table.kind_of(latest_class)
                 node = None if 0 in stopped else latest_kind.split(first)
-                extras = node.kind.extras(first) if keep_extras and node is not None else None
+                extras = None
+                if keep_extras and node is not None:
+                    read = node.kind.extras if keep_extras is True else node.kind.settings
+                    extras = read(first)
                 others = _pair(table, node, row, stopped, matching) if width > 1 else ()
                 if node is None:
                     leaves += row
                     if latest_kind is LEAF and is_leaf is None and visit is None:
                         leaf_class = latest_class
                     continue
-                if len(ancestors) >= CYCLE_CHECK_DEPTH:
+                if len(ancestors) >= CYCLE_CHECK_DEPTH:  # Most nests are spared the call.
                     check_nesting(ancestors, first)
             except Exception as error:
                 locate(error, tuple(path[1:]))
@@ -200,6 +230,10 @@ def walk(
 def _ask(is_leaf: Callable[[Any], object], row: Row, matching: Matching) -> Sequence[int]:
     """Return the indices of the subtrees that `is_leaf` accepts."""
     return [index for index in range(1 if matching.up_to else len(row)) if is_leaf(row[index])]
+
+
+def _ask_of_container(table: Table, is_leaf: Callable[[Any], object], subtree: object) -> object:
+    return table.kind_of(type(subtree)).storage != Storage.LEAF and is_leaf(subtree)
 
 
 def _pair(

@@ -6,12 +6,13 @@ import sys
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
-from nest._base.class_names import class_names
-from nest._traversal.kinds.defaults import derives
-from nest._traversal.kinds.foreign import ARRAYS
-from nest._traversal.kinds.kind import Facts, Kind
-from nest._traversal.kinds.records import is_namedtuple_class
+from nest._base.classes import class_names, derives
+from nest._traversal.kinds.construction import native_base
+from nest._traversal.kinds.foreign.table import ARRAYS, foreign_kind
+from nest._traversal.kinds.kind import LEAF, EngineSettings, Kind
+from nest._traversal.kinds.records import declared_fields, is_namedtuple_class
 from nest._traversal.kinds.registered import Registered
+from nest._traversal.kinds.sequences import is_struct_sequence
 
 # Where each class of JAX's and PyTorch's path entries keeps the plain key, name or index.
 _PLAIN_PART = {
@@ -37,13 +38,14 @@ class Adopted(Registered):
         super().__init__(cls, own.split, own.build)
         self._origin = "adopted", library, namespace
         self._keyless_split = own.keyless_split
+        self._for_batching = (foreign_kind(cls) or LEAF).for_batching()
 
     @property
     def hashes_context(self) -> bool:
         return False  # PyTorch's contexts are mostly lists.
 
-    def facts(self) -> Facts:
-        return super().facts()._replace(keyless_split=self._keyless_split)
+    def engine_settings(self) -> EngineSettings:
+        return super().engine_settings()._replace(keyless_split=self._keyless_split)
 
     def keys_of(self, node: Any) -> Any:
         """Return the keys after all, for an error in a walk that used the keyless split."""
@@ -52,33 +54,86 @@ class Adopted(Registered):
     def origin(self) -> tuple[Any, ...]:
         return self._origin
 
+    def for_batching(self) -> Kind | None:
+        return self._for_batching
 
-def adopted_kind(cls: type, library: str, namespace: str | None) -> Kind | None:
+    def static_fields_of(self, cls: type) -> tuple[str, ...] | None:
+        """Return the fields of a record that are no children to the library, if that is all."""
+        markers = {field.name: object() for field in declared_fields(cls)}
+        try:
+            blank: object = object.__new__(cls)
+            for name, marker in markers.items():
+                object.__setattr__(blank, name, marker)
+            children = set(map(id, self.split(blank).children))
+        except Exception:  # Its functions need more than the fields.
+            return None
+        if not children <= set(map(id, markers.values())):
+            return None
+        return tuple(name for name, marker in markers.items() if id(marker) not in children)
+
+
+def adopted_kind(cls: type, library: str, namespace: str | None) -> Adopted | None:
     """Return the kind of `cls` if the user has imported `library` and it knows the class."""
-    module_name, find = LIBRARIES[library]
-    module = sys.modules.get(module_name)
-    if module is None or _keeps_own_rules(cls):
+    module = sys.modules.get(LIBRARIES[library].module)
+    if module is None or _is_loading(module) or _keeps_own_rules(cls):
         return None
-    functions = find(module, cls, namespace)
+    functions = LIBRARIES[library].find(module, cls, namespace)
     return None if functions is None else Adopted(cls, library, namespace, functions)
 
 
+def _is_loading(module: object) -> bool:
+    return getattr(getattr(module, "__spec__", None), "_initializing", False)
+
+
 def _keeps_own_rules(cls: type) -> bool:
-    package = str(getattr(cls, "__module__", "")).partition(".")[0]
     return (
         cls is type(None)
         or type(cls).__hash__ is None  # No library could have registered it.
-        or (package in sys.stdlib_module_names and _is_defined_there(cls, package))
+        or (is_standard(cls) and derives(cls, Collection))
         or is_namedtuple_class(cls)
-        or (issubclass(cls, tuple) and "n_sequence_fields" in vars(cls))
+        or is_struct_sequence(cls)
         or not ARRAYS.isdisjoint(class_names(cls))
     )
 
 
-def _is_defined_there(cls: type, package: str) -> bool:
-    """A class made by `types.new_class` or `make_dataclass` only claims such a module."""
-    is_named = package == "builtins" or getattr(sys.modules.get(package), cls.__name__, 0) is cls
-    return is_named and derives(cls, Collection)
+def is_standard(cls: type) -> bool:
+    """A class made by `types.new_class` or `make_dataclass` only claims a standard module."""
+    module = str(getattr(cls, "__module__", ""))
+    if module == "builtins":  # So does a class made by `exec`, but none written in C.
+        return native_base(cls) is cls
+    is_there = getattr(sys.modules.get(module), cls.__name__, None) is cls
+    return is_there and module.partition(".")[0] in sys.stdlib_module_names
+
+
+class LibraryState(NamedTuple):
+    """Tells cheaply that the libraries have changed. kinds.h reads it too."""
+
+    watched: tuple[dict[Any, Any], ...]  # `sys.modules`, and the libraries' tables of classes
+    size: int  # of all those together, with the weight below for each class
+    registered: int  # the size of the tables alone
+
+
+_latest = LibraryState((sys.modules,), -1, 0)
+# So that a module that goes cannot hide a class that comes. kinds.h has this number too.
+_WEIGHT = 4096
+
+
+def library_state() -> LibraryState:
+    """Return the same object until a module is imported or a library registers a class."""
+    global _latest
+    if len(sys.modules) + _WEIGHT * sum(map(len, _latest.watched[1:])) != _latest.size:
+        tables, is_settled = [], True
+        for library in LIBRARIES.values():
+            # These are private. Without one, a class is adopted only if it is registered in time.
+            home, name = library.table
+            if _is_loading(sys.modules.get(library.module)):
+                is_settled = False
+            elif isinstance(table := getattr(sys.modules.get(home), name, None), dict):
+                tables.append(table)
+        registered = sum(map(len, tables))
+        size = _WEIGHT * registered + len(sys.modules) if is_settled else -1
+        _latest = LibraryState((sys.modules, *tables), size, registered)
+    return _latest
 
 
 def _from_jax(tree_util: Any, cls: type, namespace: None) -> _Functions | None:
@@ -114,9 +169,13 @@ def _from_torch(pytree: Any, cls: type, namespace: None) -> _Functions | None:
     def build(context: Any, children: Any) -> Any:
         return entry.unflatten_fn(list(children), context)
 
+    def split(node: Any) -> Any:
+        # The keyed function's context need not be the one that `unflatten_fn` takes.
+        return _parts(entry.flatten_with_keys_fn(node)[0], entry.flatten_fn(node)[1])
+
     if entry.flatten_with_keys_fn is None:
         return _Functions(entry.flatten_fn, build)
-    return _Functions(lambda x: _parts(*entry.flatten_with_keys_fn(x)), build, entry.flatten_fn)
+    return _Functions(split, build, entry.flatten_fn)
 
 
 def _from_optree(optree: Any, cls: type, namespace: str | None) -> _Functions | None:
@@ -138,9 +197,16 @@ def _parts(pairs: Iterable[tuple[Any, Any]], context: Any) -> tuple[Any, Any, An
     return children, context, None if keys and are_indices else keys
 
 
-# For each library: the module that has its registry, and how to read that.
-LIBRARIES: dict[str, tuple[str, Callable[[Any, type, Any], _Functions | None]]] = {
-    "jax": ("jax.tree_util", _from_jax),
-    "torch": ("torch.utils._pytree", _from_torch),
-    "optree": ("optree", _from_optree),
+class _Library(NamedTuple):
+    module: str
+    find: Callable[[Any, type, Any], _Functions | None]
+    table: tuple[str, str]  # the module and the name of the dict that has its registered classes
+
+
+LIBRARIES = {
+    "jax": _Library("jax.tree_util", _from_jax, ("jax._src.tree_util", "_registry")),
+    "torch": _Library(
+        "torch.utils._pytree", _from_torch, ("torch.utils._pytree", "SUPPORTED_NODES")
+    ),
+    "optree": _Library("optree", _from_optree, ("optree.registry", "_NODETYPE_REGISTRY")),
 }

@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Callable, Collection, Iterator
-from types import GetSetDescriptorType, MemberDescriptorType, WrapperDescriptorType
+from types import GetSetDescriptorType, MemberDescriptorType, MethodType, WrapperDescriptorType
 from typing import Any
+
+from nest._traversal.kinds.dependencies import caches_of
+from nest._traversal.kinds.kind import MISSING
+
+# Settings have (BOUND, name) for an attribute that is a method of the container, or the container
+# itself. The value is the function, or None.
+BOUND = "bound"
+_CACHING = {"cachedproperty", "lazyproperty", "memoizedproperty"}
 
 
 class Attributes:
@@ -17,17 +24,18 @@ class Attributes:
         self.has_dict = cls.__dictoffset__ != 0
         is_hooked = not isinstance(class_attribute(cls, "__getattribute__"), WrapperDescriptorType)
         self.dict_of: Callable[[Any], dict[str, Any]] = _raw_dict if is_hooked else vars
-        expected = [name for name in _hashes_expected_set(cls) if name not in skipped]
-        self._reset = {name: _blank_hash(cls) for name in expected}
-        self.dropped = frozenset((*skipped, *_cached_properties(cls), *_cached_hashes(cls)))
-        self._slots = tuple(name for name in _slots(cls) if name not in self.dropped)
+        blanks, self.computed_caches = caches_of(cls)
+        self._reset = {k: v for k, v in blanks.items() if v is not MISSING and k not in skipped}
+        self.dropped = frozenset((*skipped, *_cached_properties(cls), *blanks))
+        self._all_slots = frozenset(_slots(cls))
+        self._slots = tuple(name for name in self._all_slots if name not in self.dropped)
         self.has_other_slots = bool(self._slots or self._reset)
         has_own_dict = isinstance(class_attribute(cls, "__dict__"), GetSetDescriptorType)
         # A Munch, for one, shows its items as its `__dict__`, and has attributes behind that.
         self.hides_dict = self.has_dict and isinstance(class_attribute(cls, "__dict__"), property)
-        self._stored = _hidden_dict if self.hides_dict else self.dict_of
+        self._stored = hidden_dict if self.hides_dict else self.dict_of
         # Whether copying the `__dict__`, less `dropped`, is all that there is to do.
-        self.are_plain = not self.has_other_slots and (has_own_dict or not self.has_dict)
+        self.only_has_dict = not self.has_other_slots and (has_own_dict or not self.has_dict)
 
     def read(self, node: object) -> dict[str, Any]:
         state = {}
@@ -41,18 +49,36 @@ class Attributes:
                 continue
         return state
 
-    def write(self, node: object, state: dict[str, Any] | None) -> None:
+    def carried(self, node: object) -> dict[Any, Any]:
+        """Return the attributes in a form that doesn't refer to `node`, for `write`."""
+        return unbound(self.read(node), node)
+
+    def write(self, node: object, state: dict[Any, Any] | None) -> None:
         for name, blank in self._reset.items():
-            object.__setattr__(node, name, blank)
-        if state:
-            for name, value in state.items():
+            self.put(node, name, blank.copy() if type(blank) in (dict, list, set) else blank)
+        for name, value in state.items() if state else ():
+            if type(name) is not tuple:
                 self.put(node, name, value)
+            elif name[0] == BOUND:
+                self.put(node, name[1], node if value is None else MethodType(value, node))
 
     def put(self, node: object, name: str, value: object) -> None:
-        if name in self._slots:
+        if name in self._all_slots:
             object.__setattr__(node, name, value)
         else:
             self._stored(node)[name] = value
+
+
+def unbound(attributes: dict[str, Any], node: object) -> dict[Any, Any]:
+    state: dict[Any, Any] = {}
+    for name, value in attributes.items():
+        if type(value) is MethodType and value.__self__ is node:
+            state[BOUND, name] = value.__func__
+        elif value is node:
+            state[BOUND, name] = None
+        else:
+            state[name] = value
+    return state
 
 
 def _raw_dict(node: object) -> dict[str, Any]:
@@ -60,7 +86,8 @@ def _raw_dict(node: object) -> dict[str, Any]:
     return object.__getattribute__(node, "__dict__")  # type: ignore[no-any-return]
 
 
-def _hidden_dict(node: object) -> dict[str, Any]:
+def hidden_dict(node: object) -> dict[str, Any]:
+    """Return the real `__dict__` of an object whose class shows another."""
     import ctypes  # Slow to import.
 
     signature = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_void_p)
@@ -82,60 +109,23 @@ def _slots(cls: type) -> set[str]:
     }
 
 
+def _stores(member: object) -> bool:
+    """Tell whether it is a descriptor that hides itself behind its first answer."""
+    code = getattr(class_attribute(type(member), "__get__"), "__code__", None)
+    is_data = class_attribute(type(member), "__set__") is not None
+    return (
+        code is not None and not is_data and not {"__dict__", "setattr"}.isdisjoint(code.co_names)
+    )
+
+
 def _cached_properties(cls: type) -> Iterator[str]:
     for base in cls.__mro__:
         members = vars(base)
         for name, member in members.items():
-            # Django, Werkzeug and others have their own class of this name.
-            named = type(member).__name__ == "cached_property"
-            if named or issubclass(type(member), functools.cached_property):
+            # Django, PyTorch, SQLAlchemy and others have their own classes for this.
+            named = type(member).__name__.lower().replace("_", "") in _CACHING
+            if named or issubclass(type(member), functools.cached_property) or _stores(member):
                 yield name
         # In a slotted class, attrs turns each into a slot that __getattr__ fills.
         if "__attrs_attrs__" in members and "__getattr__" in members:
             yield from members.get("__slots__", ())
-
-
-def _names_in_hash(cls: type) -> tuple[str, ...]:
-    code = getattr(cls.__hash__, "__code__", None)
-    return code.co_names if code else ()
-
-
-def _cached_hashes(cls: type) -> list[str]:
-    """Return the attributes, such as `_hash`, in which `__hash__` keeps what it computes."""
-    names = _names_in_hash(cls)
-    if len(names) < 2:  # It only returns an attribute, and could not fill it again.
-        return []
-    return [
-        name
-        for name in names
-        if name.startswith("_") and name.endswith("hash") and not callable(getattr(cls, name, None))
-    ]
-
-
-def keeps_fixed_hash(cls: type) -> bool:
-    """Tell whether `__hash__` only returns what the constructor has computed."""
-    names = _names_in_hash(cls)
-    return len(names) == 1 and all(name.endswith("hash") and name != "hash" for name in names)
-
-
-def _blank_hash(cls: Any) -> object:
-    """Return what marks a cached hash as unknown: what `__hash__` first compares it with."""
-    import dis  # Slow to import.
-
-    for load, use in itertools.pairwise(dis.get_instructions(cls.__hash__)):
-        if "CALL" in use.opname or "JUMP" in use.opname:
-            break
-        if use.opname in ("COMPARE_OP", "IS_OP"):
-            if load.opname == "LOAD_GLOBAL":
-                return cls.__hash__.__globals__.get(load.argval)
-            return load.argval if type(load.argval) is int else None
-    return None
-
-
-def _hashes_expected_set(cls: type) -> list[str]:
-    """Return the cached hashes that `__hash__` expects to find set."""
-    if {"AttributeError", "getattr", "hasattr"} & set(_names_in_hash(cls)):
-        return []
-    has_default = (name for name in _cached_hashes(cls) if hasattr(cls, name))
-    defaulted = set(has_default) - _slots(cls)
-    return [name for name in _cached_hashes(cls) if name not in defaulted]

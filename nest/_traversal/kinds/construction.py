@@ -10,8 +10,12 @@ from typing import Any
 from nest._base.errors import StructureError, unplaced_error
 from nest._base.wording import an_instance, clip, type_name
 
-REMEDY = "Tell nest how with register_node, or keep it whole with register_leaf"
+_REMEDY = (
+    "Convert it to a plain dict, list or tuple; or, outside nest.compat, tell nest how with "
+    "register_node, or keep it whole with register_leaf"
+)
 _HEAP_TYPE = 1 << 9
+_IMMUTABLE_TYPE = 1 << 8  # No class statement makes one.
 
 
 def is_static(cls: type) -> bool:
@@ -22,6 +26,7 @@ def is_written_in_c(cls: type) -> bool:
     members = vars(cls)
     return (
         is_static(cls)
+        or bool(cls.__flags__ & _IMMUTABLE_TYPE)
         or isinstance(members.get("__new__"), BuiltinFunctionType)
         or isinstance(members.get("__init__"), WrapperDescriptorType)
     )
@@ -68,9 +73,12 @@ def call_type(cls: Any, content: Any, settings: dict[str, Any]) -> Any:
 
 
 def failed(cls: type, attempt: str, error: Exception) -> StructureError:
-    reason = clip(f"{type_name(type(error))}: {error}", 150).rstrip(".")
-    return cannot_rebuild(cls, f"{attempt} raised {reason}")
+    return cannot_rebuild(cls, f"{attempt} raised {describe_error(error)}")
+
+
+def describe_error(error: Exception) -> str:
+    return clip(f"{type_name(type(error))}: {error}", 150).rstrip(".")
 
 
 def cannot_rebuild(cls: type, reason: str) -> StructureError:
-    return unplaced_error(f"Cannot rebuild the {type_name(cls)}", f"{reason}. {REMEDY}")
+    return unplaced_error(f"Cannot rebuild the {type_name(cls)}", f"{reason}. {_REMEDY}")

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
-from nest._traversal.equality import position_of
+from nest._traversal.rules.equality import position_of
 
 # What `Kind.child` returns for an entry that leads nowhere.
 MISSING: Any = object()
+# The key under which settings have what a rebuild needs to know, but `==` does not count.
+NOTES: Any = ...
+# And the key of the settings of the container inside a proxy.
+WRAPPED = ("proxy", "wrapped")
 
 
 class Node(NamedTuple):
@@ -29,7 +33,7 @@ class Node(NamedTuple):
 
 
 class Storage(enum.IntEnum):
-    """Where the C engine may read a container's children by itself. rules.h has these numbers."""
+    """Where the C engine may read a container's children by itself. kinds.h has these numbers."""
 
     LEAF = 0
     LIST = 1
@@ -45,17 +49,19 @@ class Storage(enum.IntEnum):
     ELSEWHERE = 11  # it calls the kind
 
 
-class Facts(NamedTuple):
+class EngineSettings(NamedTuple):
     """What the C engine keeps of a kind."""
 
     storage: Storage
-    is_plain: bool
+    c_can_rebuild: bool
     inspects_extras: bool
     has_static: bool
     hashes_context: bool
     fields: tuple[str, ...]
     static_fields: tuple[str, ...]
     dropped: frozenset[str]
+    listed: frozenset[str]
+    doubts_unlisted: bool
     split: Callable[[Any], Any] | None = None
     build: Callable[[Any, Any], Any] | None = None
     # A quicker `split` that gives no keys, for a walk that needs them only to place an error.
@@ -68,10 +74,13 @@ class Kind:
     storage = Storage.ELSEWHERE
     # Whether the C engine may also rebuild such a container by itself. It then takes the context
     # that the standard kind of that storage gives, and as extras the `__dict__` less `dropped`.
-    is_plain = False
+    c_can_rebuild = False
     dropped: frozenset[str] = frozenset()
     # Whether it must leave a container to the kind if an extra is neither a scalar nor an alias.
     inspects_extras = False
+    # And if one that is no alias may be derived: those listed may, or else all others.
+    listed: frozenset[str] = frozenset()
+    doubts_unlisted = False
     fields: tuple[str, ...] = ()
     static_fields: tuple[str, ...] = ()
     # Whether `static` finds anything in a context.
@@ -82,6 +91,12 @@ class Kind:
     family = ""
     # What a path entry is called: "index", "key" or "field".
     entry = "index"
+    # "namedtuple" or "record", if the class declares its `fields`.
+    record_type = ""
+    # Whether the class, the keys, their order and the static fields say all about a container.
+    is_basic = False
+    # The class that a rebuild gives if the children don't suit the container's own.
+    fallback_class: type | None = None
 
     @property
     def hashes_context(self) -> bool:
@@ -102,12 +117,53 @@ class Kind:
         position = None if opened is None else position_of(entry, opened.keys)
         return MISSING if opened is None or position is None else opened.children[position]
 
-    def extras(self, node: Any) -> Any:
-        """Return what a rebuild carries over from `node`, and a layout drops."""
+    def settings(self, node: Any) -> dict[Any, Any] | None:
+        """Return what a rebuild carries over from `node`, or None if that is nothing.
+
+        Layouts compare and pickle this, so it holds no leaf and no private class.
+        """
         return None
+
+    def extras(self, node: Any) -> Any:
+        """Return the settings, or what else serves `build` while the old leaves are at hand."""
+        return self.settings(node)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         """Make a new container. It may keep the list `children`, but must not change `extras`."""
+        raise NotImplementedError
+
+    def can_build(self, keys: Sequence[Any]) -> bool:
+        """Tell whether the class, as it is now, takes the keys that a stored layout has."""
+        return True
+
+    def with_keys(self, context: Any, order: tuple[Any, ...]) -> Any:
+        """Return the context of a mapping that has gained keys, or `MISSING` if it cannot."""
+        return MISSING
+
+    def key_order(self, context: Any) -> tuple[Any, ...] | None:
+        """Return a mapping's keys in its own order; None for any other container."""
+        return None
+
+    def unwrapped(self) -> Kind:
+        """Return the kind of the container itself, without the proxies around it."""
+        return self
+
+    def passing_over(self, cls: type) -> Kind | None:
+        """Return the kind for a walk that passes some leaves over, if that is another one."""
+        return None
+
+    def with_unavailable(
+        self, settings: list[dict[Any, Any]], unavailable: dict[str, Any]
+    ) -> dict[Any, Any]:
+        """Return the first of several containers' settings, with some attributes `unavailable`."""
+        return settings[0] | unavailable
+
+    def for_batching(self) -> Kind | None:
+        """Return the kind by which batching opens a container that knows its rows, or None."""
+        return None
+
+    def rows(self, containers: Sequence[Any], adds_axis: bool) -> Rows:
+        """For such a kind, read the containers that are cut or joined. One may be None."""
         raise NotImplementedError
 
     def static(self, context: Any) -> dict[str, Any] | None:
@@ -118,17 +174,39 @@ class Kind:
         """Return what sets this kind apart from the one that its class has by default."""
         return ()
 
-    def facts(self) -> Facts:
-        return Facts(
+    def engine_settings(self) -> EngineSettings:
+        return EngineSettings(
             self.storage,
-            self.is_plain,
+            self.c_can_rebuild,
             self.inspects_extras,
             self.has_static,
             self.hashes_context,
             self.fields,
             self.static_fields,
             self.dropped,
+            self.listed,
+            self.doubts_unlisted,
         )
+
+
+class Rows(Kind):
+    """Rebuilds a batch of containers that know their rows, such as TensorDicts.
+
+    What they keep by row, beside their tensors, goes through the batching function as arrays of
+    objects. The last child is such an array too, whose new shape is the new batch size.
+    """
+
+    rank: int  # the number of batch axes
+    by_row: dict[Any, list[Any]]  # for some keys, each container's array
+    shared: Collection[Any]  # the keys of what belongs to the whole batch
+    sizes: list[Any]  # each container's last child
+    padding: object  # for those arrays
+    # The batch axis along which they are cut or joined; None if it is another. Batching sets it.
+    axis: int | None = None
+
+    def share(self, key: Any) -> None:
+        """Have what is `by_row` at `key` belong to the whole batch instead."""
+        raise NotImplementedError
 
 
 class Leaf(Kind):

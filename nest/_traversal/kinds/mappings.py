@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import ChainMap, OrderedDict, UserDict, defaultdict
 from typing import Any
 
-from nest._traversal.key_order import in_visiting_order
 from nest._traversal.kinds.attributes import Attributes, class_attribute
 from nest._traversal.kinds.construction import native_base
 from nest._traversal.kinds.kind import MISSING, Kind, Node, Storage
+from nest._traversal.rules.key_order import in_visiting_order
 
 MAPPING_BASES = (OrderedDict, defaultdict, dict, UserDict, ChainMap)
+_LAYERS = ("base", "maps")  # the key of a ChainMap's among its settings
 _STORAGES = {
     dict: Storage.DICT,
     OrderedDict: Storage.ORDERED_DICT,
@@ -23,13 +24,15 @@ class AnyMapping(Kind):
     entry = "key"
 
     def key_order(self, context: Any) -> tuple[Any, ...]:
-        """Return the keys in the mapping's own order."""
         return context  # type: ignore[no-any-return]
+
+    def with_keys(self, context: Any, order: tuple[Any, ...]) -> Any:
+        return order
 
 
 class PlainDict(AnyMapping):
     storage = Storage.DICT
-    is_plain = True
+    c_can_rebuild = is_basic = True
 
     def split(self, node: Any) -> Node:
         items = node.copy()
@@ -61,12 +64,18 @@ class StandardMapping(AnyMapping):
         self.storage = _STORAGES.get(base, Storage.ELSEWHERE)
         if base is UserDict and _keeps_data_plainly(cls):
             self.storage = Storage.USER_DICT
-        self.is_plain = self._attributes.are_plain
+        self.c_can_rebuild = self._attributes.only_has_dict
         self.dropped = self._attributes.dropped
 
     def key_order(self, context: Any) -> tuple[Any, ...]:
         order, *_ = context
         return order  # type: ignore[no-any-return]
+
+    def with_keys(self, context: Any, order: tuple[Any, ...]) -> Any:
+        before, factory, aliases, is_own_dict = context
+        if before and len(aliases) == len(before):  # Its items are all attributes too.
+            aliases += tuple(key for key in order[len(before) :] if type(key) is str)
+        return order, factory, aliases, is_own_dict
 
     def split(self, node: Any) -> Node:
         items = self._items(node)
@@ -86,8 +95,16 @@ class StandardMapping(AnyMapping):
             return node.data.get(entry, MISSING)
         return dict.get(node, entry, MISSING)
 
-    def extras(self, node: Any) -> Any:
-        return None if self._is_own_dict(node) else self._attributes.read(node)
+    def settings(self, node: Any) -> Any:
+        state = {} if self._is_own_dict(node) else self._attributes.carried(node)
+        if state and not self._attributes.hides_dict:
+            items = self._items(node)
+            for name, value in state.items():
+                if name in items and items[name] is value:
+                    state[name] = None  # An alias, which keeps its place.
+        if self._base is ChainMap and (len(node.maps) > 1 or type(node.maps[0]) is not dict):
+            state[_LAYERS] = _without_children(node.maps)
+        return state or None
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         order, factory, aliases, is_own_dict = context
@@ -99,7 +116,7 @@ class StandardMapping(AnyMapping):
         if base is UserDict:
             vars(node)["data"] = items
         elif base is ChainMap:
-            vars(node)["maps"] = [items]
+            vars(node)["maps"] = _with_children((extras or {}).get(_LAYERS, [{}]), items)
         elif cls is OrderedDict:
             node.update(items)
         else:
@@ -130,6 +147,23 @@ class StandardMapping(AnyMapping):
         items = dict(self._base.items(node))
         # An OrderedDict does not list what dict's own methods put in it.
         return items if len(items) == dict.__len__(node) else items | dict(dict.items(node))
+
+
+def _without_children(maps: list[Any]) -> list[Any]:
+    """Return a ChainMap's layers, with None for each value that no layer in front hides."""
+    layers: list[Any] = []
+    for each in maps:
+        layer = each.copy() if type(each) in _STORAGES else dict(each)
+        layer.update({key: None for key in layer if not any(key in front for front in layers)})
+        layers.append(layer)
+    return layers
+
+
+def _with_children(layers: list[Any], items: dict[Any, Any]) -> list[Any]:
+    maps = [layer.copy() for layer in layers]
+    for key, child in items.items():
+        next((layer for layer in maps if key in layer), maps[0])[key] = child
+    return maps
 
 
 def _keeps_data_plainly(cls: type) -> bool:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import typing
 from collections import deque
+from collections.abc import Sequence
 from types import FunctionType, MemberDescriptorType
 from typing import Any
 
@@ -30,6 +30,8 @@ def is_dataclass_class(cls: type) -> bool:
 class NamedTuple(Kind):
     storage = Storage.NAMEDTUPLE
     entry = "field"
+    record_type = "namedtuple"
+    is_basic = True
 
     def __init__(self, cls: Any) -> None:
         self.fields = tuple(cls._fields)
@@ -37,7 +39,7 @@ class NamedTuple(Kind):
         self._attributes = Attributes(cls)
         self._is_bare = not self._attributes.has_dict
         self._iterates_plainly = cls.__iter__ is tuple.__iter__ and cls.__len__ is tuple.__len__
-        self.is_plain = self._attributes.are_plain
+        self.c_can_rebuild = self._attributes.only_has_dict
 
     def split(self, node: Any) -> Node:
         children = tuple(node if self._iterates_plainly else tuple.__iter__(node))
@@ -46,8 +48,12 @@ class NamedTuple(Kind):
         aliases = () if self._is_bare else _aliases(vars(node), keys, children)
         return Node(self, type(node), keys, children, aliases)
 
-    def extras(self, node: Any) -> Any:
-        return None if self._is_bare else self._attributes.read(node)
+    def settings(self, node: Any) -> Any:
+        if self._is_bare:
+            return None
+        opened = self.split(node)
+        aliases = [opened.keys[position] for position in opened.context]
+        return self._attributes.carried(node) | dict.fromkeys(aliases) or None
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         if self._is_bare:
@@ -59,33 +65,34 @@ class NamedTuple(Kind):
         self._attributes.write(node, state)
         return node
 
+    def can_build(self, keys: Sequence[Any]) -> bool:
+        return keys in (self.fields, range(len(keys)))  # It is filled by position.
+
 
 def _aliases(state: dict[str, Any], keys: Any, children: tuple[Any, ...]) -> tuple[int, ...]:
     """Return the positions of the items that are attributes too."""
     return tuple([i for i, key in enumerate(keys) if key in state and state[key] is children[i]])
 
 
-class _Inherited(typing.NamedTuple):
-    """The extras of a record that derives from a sequence or an exception."""
-
-    state: dict[str, Any]
-    items: list[Any]
-    maxlen: int | None
-
-
-class _Field(typing.NamedTuple):
-    name: str
+# The keys, in a record's settings, of what it has as a sequence or an exception.
+_ITEMS, _MAXLEN, _ARGUMENTS = ("base", "items"), ("base", "maxlen"), ("base", "args")
 
 
 class Record(Kind):
     """An attrs class or a dataclass. The context is the (name, value) of each static field."""
 
     entry = "field"
+    record_type = "record"
+    is_basic = True
 
-    def __init__(self, cls: type) -> None:
+    def __init__(self, cls: type, told: tuple[str, ...] = ()) -> None:
+        """`told` names the fields that are static only by another library's registration."""
+        self._told = told
         declared = declared_fields(cls)
         names = [field.name for field in declared]
-        self.static_fields = tuple(field.name for field in declared if _is_static(field.metadata))
+        self.static_fields = tuple(
+            field.name for field in declared if _is_static(field.metadata) or field.name in told
+        )
         self.fields = tuple(name for name in names if name not in self.static_fields)
         self.has_static = bool(self.static_fields)
         self._attributes = Attributes(cls, skipped=names)
@@ -100,7 +107,7 @@ class Record(Kind):
             has_room = self._attributes.has_dict or all(
                 isinstance(class_attribute(cls, name), MemberDescriptorType) for name in names
             )
-            self.is_plain = self._attributes.are_plain and has_room
+            self.c_can_rebuild = self._attributes.only_has_dict and has_room
             self.dropped = self._attributes.dropped
 
     def split(self, node: Any) -> Node:
@@ -121,37 +128,41 @@ class Record(Kind):
     def static(self, context: Any) -> dict[str, Any]:
         return {f"static field {name!r}": value for name, value in context}
 
-    def extras(self, node: Any) -> Any:
-        base = self._base
+    def settings(self, node: Any) -> Any:
+        base, state = self._base, self._attributes.carried(node)
         if base is object:
-            return self._attributes.read(node)
-        items: Any = ()
-        if base in (list, tuple, deque):
-            items = list(base.__iter__(node))
-        elif issubclass(base, BaseException):
-            items = self._arguments_by_field(node)
-        maxlen = node.maxlen if base is deque else None
-        return _Inherited(self._attributes.read(node), items, maxlen)
+            return state or None
+        if base in (list, tuple, deque) and (items := list(base.__iter__(node))):
+            state[_ITEMS] = items
+        if base is deque and node.maxlen is not None:
+            state[_MAXLEN] = node.maxlen
+        if issubclass(base, BaseException):
+            opened = self.split(node)
+            fields = dict(zip(opened.keys, opened.children, strict=True))
+            if (found := self._arguments_by_field(node, fields)) != self._usual_arguments(fields):
+                state[_ARGUMENTS] = found
+        return state or None
 
-    def _arguments_by_field(self, error: Any) -> list[Any]:
-        """Return an exception's `args`, with a `_Field` for each one that is a field's value."""
-        opened = self.split(error)
-        values = dict(zip(opened.keys, opened.children, strict=True))
+    def _arguments_by_field(self, error: Any, fields: dict[str, Any]) -> list[tuple[str, Any]]:
+        """Return an exception's `args`: (the field's name, None), or else ("", the value)."""
         arguments = []
         for position, argument in enumerate(error.args):
-            candidates = (*self._arguments[position : position + 1], *values)
-            names = [name for name in candidates if values.get(name, error) is argument]
-            arguments.append(_Field(names[0]) if names else argument)
+            candidates = (*self._arguments[position : position + 1], *fields)
+            names = [name for name in candidates if fields.get(name, error) is argument]
+            arguments.append((names[0], None) if names else ("", argument))
         return arguments
+
+    def _usual_arguments(self, fields: dict[str, Any]) -> list[tuple[str, Any]]:
+        return [(name, None) for name in self._arguments if name in fields]
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         if self._base is object:
-            state, node = extras, object.__new__(cls)
+            node = object.__new__(cls)
         else:
-            state = extras and extras.state
-            node = self._allocate(cls, extras, dict((*zip(keys, children, strict=True), *context)))
-        if state or self._attributes.has_other_slots:
-            self._attributes.write(node, state)
+            fields = dict((*zip(keys, children, strict=True), *context))
+            node = self._allocate(cls, extras or {}, fields)
+        if extras or self._attributes.has_other_slots:
+            self._attributes.write(node, extras)
         write = self._write
         try:
             for position, name in enumerate(keys):
@@ -162,15 +173,19 @@ class Record(Kind):
             raise cannot_rebuild(cls, f"its field {name!r} cannot be set") from error
         return node
 
-    def _allocate(self, cls: Any, inherited: _Inherited | None, fields: dict[str, Any]) -> Any:
+    def can_build(self, keys: Sequence[Any]) -> bool:
+        return set(keys) <= set(self.fields)  # A field may be unset.
+
+    def origin(self) -> tuple[Any, ...]:
+        return ("static fields", self._told) if self._told else ()
+
+    def _allocate(self, cls: Any, settings: dict[Any, Any], fields: dict[str, Any]) -> Any:
         base = self._base
         if base in (list, tuple, deque):
-            _, items, maxlen = inherited or (None, [], None)
-            return new_sequence(cls, base, items, maxlen)
+            return new_sequence(cls, base, settings.get(_ITEMS, []), settings.get(_MAXLEN))
         if issubclass(base, BaseException):  # Copying and pickling call the class with its args.
-            usual = [_Field(name) for name in self._arguments if name in fields]
-            items = usual if inherited is None else inherited.items
-            arguments = [fields[each.name] if type(each) is _Field else each for each in items]
+            given = settings.get(_ARGUMENTS, self._usual_arguments(fields))
+            arguments = [fields[name] if name else value for name, value in given]
             error = base.__new__(cls, *arguments)
             BaseException.__init__(error, *arguments)
             return error

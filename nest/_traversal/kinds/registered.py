@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from nest._base.classes import derives
 from nest._base.errors import StructureError, unplaced_error
 from nest._base.wording import counted, format_value, type_name
-from nest._traversal.kinds.defaults import derives
-from nest._traversal.kinds.kind import Facts, Kind, Node, Storage
+from nest._traversal.kinds.kind import EngineSettings, Kind, Node, Storage
 
 
 class Registered(Kind):
     storage = Storage.FUNCTIONS
-    is_plain = True
+    c_can_rebuild = True
     has_static = True
     entry = "key"
 
@@ -24,8 +24,8 @@ class Registered(Kind):
         self._build = build
         self.family = "mapping" if derives(cls, Mapping) else ""
 
-    def facts(self) -> Facts:
-        return super().facts()._replace(split=self._split, build=self._build)
+    def engine_settings(self) -> EngineSettings:
+        return super().engine_settings()._replace(split=self._split, build=self._build)
 
     def split(self, node: Any) -> Node:
         return self.read(node, self._split(node))

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import UserList, deque
 from typing import Any
 
-from nest._traversal.equality import position_of
 from nest._traversal.kinds.attributes import Attributes
 from nest._traversal.kinds.construction import cannot_rebuild
 from nest._traversal.kinds.kind import MISSING, Kind, Node, Storage
+from nest._traversal.rules.equality import position_of
 
 SEQUENCE_BASES = (list, tuple, deque, UserList)
 _STORAGES = {list: Storage.LIST, tuple: Storage.TUPLE, deque: Storage.DEQUE}
@@ -16,7 +16,7 @@ _STORAGES = {list: Storage.LIST, tuple: Storage.TUPLE, deque: Storage.DEQUE}
 
 class PlainList(Kind):
     storage = Storage.LIST
-    is_plain = True
+    c_can_rebuild = is_basic = True
     family = "list"
 
     def split(self, node: Any) -> Node:
@@ -32,7 +32,7 @@ class PlainList(Kind):
 
 class PlainTuple(Kind):
     storage = Storage.TUPLE
-    is_plain = True
+    c_can_rebuild = is_basic = True
 
     def split(self, node: Any) -> Node:
         return Node(self, tuple, range(len(node)), node, None)
@@ -52,7 +52,7 @@ class StandardSequence(Kind):
         self._attributes = Attributes(cls, skipped=("data",) if base is UserList else ())
         self.family = "list" if base is list else ""
         self.storage = _STORAGES.get(base, Storage.ELSEWHERE)
-        self.is_plain = cls is deque if base is deque else self._attributes.are_plain
+        self.c_can_rebuild = cls is deque if base is deque else self._attributes.only_has_dict
         self.dropped = self._attributes.dropped
 
     def split(self, node: Any) -> Node:
@@ -64,8 +64,8 @@ class StandardSequence(Kind):
     def child(self, node: Any, entry: Any) -> Any:
         return _item(self._base, node, entry)
 
-    def extras(self, node: Any) -> Any:
-        return self._attributes.read(node)
+    def settings(self, node: Any) -> Any:
+        return self._attributes.carried(node) or None
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         node = new_sequence(cls, self._base, children, context)
@@ -92,6 +92,10 @@ def new_sequence(cls: Any, base: Any, items: list[Any], maxlen: int | None) -> A
     else:
         list.extend(node, items)
     return node
+
+
+def is_struct_sequence(cls: type) -> bool:
+    return tuple in cls.__mro__ and "n_sequence_fields" in vars(cls)
 
 
 class StructSequence(Kind):

@@ -147,9 +147,9 @@ make_by_calling(Engine *engine, const Step *step, PyObject **children)
         result =
             PyObject_Vectorcall((PyObject *)step->type, (PyObject *[]){items, context}, 2, NULL);
     else if (step->storage == BY_FUNCTIONS)
-        result = PyObject_Vectorcall(step->rule->build, (PyObject *[]){context, items}, 2, NULL);
+        result = PyObject_Vectorcall(step->kind->build, (PyObject *[]){context, items}, 2, NULL);
     else
-        result = PyObject_CallMethodObjArgs(step->rule->kind, engine->build_name, step->type,
+        result = PyObject_CallMethodObjArgs(step->kind->object, engine->build_name, step->type,
                                             step->keys, context, OR_NONE(step->extras), items,
                                             NULL);
     Py_DECREF(items);
@@ -157,43 +157,43 @@ make_by_calling(Engine *engine, const Step *step, PyObject **children)
 }
 
 static ALWAYS_INLINE PyObject *
-make_container(const Form *form, const Step *step, PyObject **children, Blanks blanks)
+make_container(const Plan *plan, const Step *step, PyObject **children, Blanks blanks)
 {
-    const Key *keys = form->keys + step->first_key;
+    const Key *keys = plan->keys + step->first_key;
     switch (step->storage) {
     case IN_LIST:
-        return with_extras(step, make_list(form->engine, step->type, children, step->count));
+        return with_extras(step, make_list(plan->engine, step->type, children, step->count));
     case IN_TUPLE:
     case IN_NAMEDTUPLE:
         return with_extras(step, make_tuple(step->type, children, step->count));
     case IN_FIELDS:
-        return make_record(form->engine, step, children);
+        return make_record(plan->engine, step, children);
     case IN_USER_DICT:
-        return make_user_dict(form->engine, step, keys, children);
+        return make_user_dict(plan->engine, step, keys, children);
     case IN_DICT:
     case IN_ORDERED_DICT:
     case IN_DEFAULTDICT:
         if (step->type != &PyDict_Type)
-            return make_dict_subclass(form->engine, step, keys, children);
+            return make_dict_subclass(plan->engine, step, keys, children);
         PyObject *dict = blanks == WITHOUT_BLANKS || step->blank == NULL ? PyDict_New()
                          : blanks == COPYING_BLANKS                      ? PyDict_Copy(step->blank)
                                                                          : Py_NewRef(step->blank);
         return fill_mapping(dict, PyDict_SetItem, keys, children, step->count);
     default:
-        return make_by_calling(form->engine, step, children);
+        return make_by_calling(plan->engine, step, children);
     }
 }
 
-/* Make the nest of a form, moving its leaves out of `leaves`. `values` is an empty vector, for
+/* Make the nest of a plan, moving its leaves out of `leaves`. `values` is an empty vector, for
  * the subtrees that are finished. */
 static inline PyObject *
-rebuild(const Form *form, Objects *leaves, Objects *values, Blanks blanks)
+rebuild(const Plan *plan, Objects *leaves, Objects *values, Blanks blanks)
 {
-    if (form->step_count == 0)
+    if (plan->step_count == 0)
         return Py_NewRef(leaves->items[0]);
     Py_ssize_t used = 0;
-    for (Py_ssize_t index = form->first_closed; index >= 0;) {
-        const Step *step = &form->steps[index];
+    for (Py_ssize_t index = plan->first_closed; index >= 0;) {
+        const Step *step = &plan->steps[index];
         if (VECTOR_RESERVE(*values, step->leaf_end - used + 1) < 0)
             return NULL;
         PyObject **end = values->items + values->size;
@@ -203,9 +203,9 @@ rebuild(const Form *form, Objects *leaves, Objects *values, Blanks blanks)
         }
         values->size = end - values->items;
         PyObject **children = end - step->count;
-        PyObject *container = make_container(form, step, children, blanks);
+        PyObject *container = make_container(plan, step, children, blanks);
         if (container == NULL) {
-            locate_error(form, step->place);
+            locate_error(plan, step->place);
             return NULL;
         }
         release(children, step->count, 1);
@@ -237,12 +237,12 @@ copy_leaves(Objects *leaves, PyObject *list, Py_ssize_t count)
     return outcome;
 }
 
-/* Fill `leaves` from `flat`, any iterable that has one item for each leaf of the form. */
+/* Fill `leaves` from `flat`, any iterable that has one item for each leaf of the plan. */
 static inline Outcome
-read_leaves(const Form *form, Objects *leaves, PyObject *flat)
+read_leaves(const Plan *plan, Objects *leaves, PyObject *flat)
 {
-    PyObject *shared = form->engine->shared;
-    Py_ssize_t count = form->leaf_count;
+    PyObject *shared = plan->engine->shared;
+    Py_ssize_t count = plan->leaf_count;
     int is_array = PyList_CheckExact(flat) || PyTuple_CheckExact(flat);
     Outcome outcome = is_array ? copy_leaves(leaves, flat, count) : DECLINED;
     if (outcome != DECLINED)
@@ -255,7 +255,7 @@ read_leaves(const Form *form, Objects *leaves, PyObject *flat)
                   : FAILED;
     if (outcome == DECLINED) {
         Py_ssize_t found = PyList_GET_SIZE(list);
-        PyObject *path = path_to(form, place_of_leaf(form, found));
+        PyObject *path = path_to(plan, place_of_leaf(plan, found));
         if (path != NULL)
             Py_XDECREF(PyObject_CallMethod(shared, "refuse_too_few", "nnO", count, found, path));
         Py_XDECREF(path);

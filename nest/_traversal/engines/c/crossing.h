@@ -25,16 +25,16 @@ as_tuple(PyObject *iterable)
 
 /* Have the kind make a Node of what `split` returned, or say what is wrong with it. */
 static PyObject *
-registered_node(const Rule *rule, PyObject *container, PyObject *result)
+registered_node(const Kind *kind, PyObject *container, PyObject *result)
 {
-    return PyObject_CallMethod(rule->kind, "read", "OO", container, result);
+    return PyObject_CallMethod(kind->object, "read", "OO", container, result);
 }
 
 static PyObject *
-node_of_parts(const Rule *rule, PyObject *container, const Parts *parts)
+node_of_parts(const Kind *kind, PyObject *container, const Parts *parts)
 {
     PyObject *result = PyTuple_Pack(3, parts->children, parts->context, OR_NONE(parts->keys));
-    PyObject *node = result ? registered_node(rule, container, result) : NULL;
+    PyObject *node = result ? registered_node(kind, container, result) : NULL;
     Py_XDECREF(result);
     return node;
 }
@@ -50,7 +50,7 @@ is_plainly_iterable(PyObject *object)
 
 /* Call a registration's `split`, and fill `parts`; or, if DECLINED, set `node` instead. */
 static inline Outcome
-call_split(const Rule *rule, PyObject *split, PyObject *container, Parts *parts, PyObject **node)
+call_split(const Kind *kind, PyObject *split, PyObject *container, Parts *parts, PyObject **node)
 {
     *parts = (Parts){NULL, NULL, NULL};
     PyObject *result = PyObject_CallOneArg(split, container);
@@ -62,8 +62,8 @@ call_split(const Rule *rule, PyObject *split, PyObject *container, Parts *parts,
     if ((size != 2 && size != 3) || !is_plainly_iterable(PyTuple_GET_ITEM(result, 0)) ||
         (keys != Py_None && !is_plainly_iterable(keys))) {
         /* A Node needs its keys, which a keyless split has not given. */
-        *node = split == rule->split ? registered_node(rule, container, result)
-                                     : PyObject_CallMethod(rule->kind, "split", "(O)", container);
+        *node = split == kind->split ? registered_node(kind, container, result)
+                                     : PyObject_CallMethod(kind->object, "split", "(O)", container);
         outcome = *node ? DECLINED : FAILED;
     }
     else {
@@ -72,7 +72,7 @@ call_split(const Rule *rule, PyObject *split, PyObject *container, Parts *parts,
             (keys != Py_None && (parts->keys = as_tuple(keys)) == NULL))
             outcome = FAILED;
         else if (parts->keys != NULL && Py_SIZE(parts->keys) != Py_SIZE(parts->children))
-            outcome = (*node = node_of_parts(rule, container, parts)) ? DECLINED : FAILED;
+            outcome = (*node = node_of_parts(kind, container, parts)) ? DECLINED : FAILED;
     }
     if (outcome != DONE)
         parts_clear(parts);
@@ -84,19 +84,19 @@ call_split(const Rule *rule, PyObject *split, PyObject *container, Parts *parts,
 static int
 take_identity(Engine *engine, Step *step, PyObject *node)
 {
-    PyObject *kind = PyTuple_GET_ITEM(node, NODE_KIND), *type = PyTuple_GET_ITEM(node, NODE_TYPE);
-    PyObject *keys = PyTuple_GET_ITEM(node, NODE_KEYS);
+    PyObject *object = PyTuple_GET_ITEM(node, NODE_KIND);
+    PyObject *type = PyTuple_GET_ITEM(node, NODE_TYPE), *keys = PyTuple_GET_ITEM(node, NODE_KEYS);
     if (!is_well_called(PyType_Check(type)))
         return -1;
     step->storage = ELSEWHERE;
     Py_XSETREF(step->keys, PyRange_Check(keys) ? Py_NewRef(keys) : as_tuple(keys));
     if (step->keys == NULL || (step->count = PyObject_Length(step->keys)) < 0)
         return -1;
-    if (kind != step->rule->kind || type != (PyObject *)step->type) { /* a proxy, say */
-        Rule *rule = rule_new(engine, kind, (PyTypeObject *)type);
-        if (rule == NULL)
+    if (object != step->kind->object || type != (PyObject *)step->type) { /* a proxy, say */
+        Kind *kind = kind_new(engine, object, (PyTypeObject *)type);
+        if (kind == NULL)
             return -1;
-        Py_SETREF(step->rule, rule);
+        Py_SETREF(step->kind, kind);
         Py_SETREF(step->type, (PyTypeObject *)Py_NewRef(type));
     }
     return 0;
@@ -120,9 +120,11 @@ read_node(Walk *walk, Step *step, Column *column, PyObject *container, PyObject 
         return FAILED;
     Py_XSETREF(step->context, Py_NewRef(PyTuple_GET_ITEM(node, NODE_CONTEXT)));
     if (walk->options & KEEP_EXTRAS) {
-        step->extras = PyObject_CallMethodOneArg(step->rule->kind, engine->extras_name, container);
-        if (step->extras == NULL)
+        PyObject *name = walk->options & ONLY_SETTINGS ? engine->settings_name : engine->extras_name;
+        if ((step->extras = PyObject_CallMethodOneArg(step->kind->object, name, container)) == NULL)
             return FAILED;
+        if (step->extras == Py_None)
+            Py_CLEAR(step->extras);
     }
     if (make_room(walk, step->count, column) == FAILED)
         return FAILED;
@@ -137,10 +139,10 @@ cross_first(Walk *walk, Step *step, Column *column, PyObject *container)
     PyObject *node = NULL;
     if (step->storage == BY_FUNCTIONS) {
         Parts parts;
-        Rule *rule = step->rule;
-        int skips_keys = rule->keyless_split != Py_None && walk->options & KEYS_CAN_WAIT;
-        PyObject *split = skips_keys ? rule->keyless_split : rule->split;
-        if ((outcome = call_split(rule, split, container, &parts, &node)) == DONE) {
+        Kind *kind = step->kind;
+        int skips_keys = kind->keyless_split != Py_None && walk->options & KEYS_CAN_WAIT;
+        PyObject *split = skips_keys ? kind->keyless_split : kind->split;
+        if ((outcome = call_split(kind, split, container, &parts, &node)) == DONE) {
             step->extras = skips_keys ? Py_NewRef(container) : NULL;
             step->context = parts.context;
             step->keys = parts.keys;
@@ -150,7 +152,7 @@ cross_first(Walk *walk, Step *step, Column *column, PyObject *container)
         }
     }
     else
-        node = PyObject_CallMethodOneArg(step->rule->kind, walk->walker->engine->split_name,
+        node = PyObject_CallMethodOneArg(step->kind->object, walk->walker->engine->split_name,
                                          container);
     outcome = node == NULL      ? FAILED
               : node == Py_None ? DECLINED
@@ -164,24 +166,25 @@ static PyObject *
 split_like(Walk *walk, const Step *step, PyObject *subtree)
 {
     return PyObject_CallMethod(walk->walker->engine->shared, "split_like", "OOOO",
-                               walk->walker->table, step ? step->rule->kind : Py_None,
+                               walk->walker->table, step ? step->kind->object : Py_None,
                                step ? (PyObject *)step->type : Py_None, subtree);
 }
 
 /* Have the walk's Matching put the children of `other`, the Node of row[index] or None, in the
  * order of `step`. It raises if they do not match, as it must if `step` is NULL, for a leaf. */
 static Outcome
-align(Walk *walk, const Form *form, const Step *step, PyObject *other, PyObject *const *row,
+align(Walk *walk, const Plan *plan, const Step *step, PyObject *other, PyObject *const *row,
       Py_ssize_t index, Column column)
 {
-    Engine *engine = form->engine;
+    Engine *engine = plan->engine;
     PyObject *first = Py_NewRef(Py_None), *children = NULL;
     if (step != NULL) {
-        PyObject *keys = python_keys(form, step);
-        PyObject *context = keys ? python_context(form, step) : NULL;
+        PyObject *keys = python_keys(plan, step);
+        PyObject *context = keys ? python_context(plan, step) : NULL;
         Py_SETREF(first, context ? PyObject_CallFunctionObjArgs(engine->node_class,
-                                                                step->rule->kind, step->type, keys,
-                                                                engine->no_arguments, context, NULL)
+                                                                step->kind->object, step->type,
+                                                                keys, engine->no_arguments, context,
+                                                                NULL)
                                  : NULL);
         Py_XDECREF(keys);
         Py_XDECREF(context);

@@ -22,11 +22,12 @@ typedef enum { FAILED = -1, DECLINED, DONE } Outcome;
 
 #define EACH_NAME(APPLY)                                                                 \
     APPLY(align) APPLY(broadcasts) APPLY(build) APPLY(data) APPLY(default_factory)       \
-    APPLY(extras) APPLY(maxlen) APPLY(same_context) APPLY(split) APPLY(up_to)
+    APPLY(extras) APPLY(maxlen) APPLY(same_context) APPLY(settings) APPLY(split)         \
+    APPLY(up_to)
 
 /* Owns all its members. */
 typedef struct {
-    PyTypeObject *rule_type, *plan_type, *walker_type;
+    PyTypeObject *kind_type, *plan_type, *walker_type;
     PyObject *shared;             /* the module shared.py */
     PyTypeObject *step_type;      /* its Step */
     PyObject *node_class, *enter; /* its Node and ENTER */
@@ -37,7 +38,7 @@ typedef struct {
 } Engine;
 
 #define EACH_ENGINE_MEMBER(APPLY, engine) \
-    APPLY(engine->rule_type);             \
+    APPLY(engine->kind_type);             \
     APPLY(engine->plan_type);             \
     APPLY(engine->walker_type);           \
     APPLY(engine->shared);                \

@@ -2,7 +2,7 @@
  *
  * They are None, ints of 64 bits, floats that compare exactly with those, text, bytes, tuples of
  * them, and subclasses such as an IntEnum that leave comparing and hashing to their base. The
- * order is that of key_order.py. */
+ * order is that of rules/key_order.py. */
 
 typedef enum { NONE_KEY, NUMBER_KEY, TEXT_KEY, BYTES_KEY, TUPLE_KEY } KeyGroup;
 

@@ -1,6 +1,6 @@
-/* The C engine: the Walker of python_engine.py and the Plan of python_plan.py, which are the
- * reference for their behaviour. It holds no policy: where it is in doubt, Python decides, and
- * Python words every error.
+/* The C engine: the Walker of python_engine.py and the Plan of plan.py, which are the
+ * reference for their behaviour. It repeats their rules for common containers and simple keys.
+ * Anywhere else Python decides, and Python words every error.
  *
  * The headers are parts of this one translation unit, each building on those before it. */
 
@@ -15,7 +15,7 @@
 #include "vector.h"
 #include "keys.h"
 #include "key_sort.h"
-#include "rules.h"
+#include "kinds.h"
 #include "steps.h"
 #include "walk_state.h"
 #include "read.h"
@@ -38,6 +38,9 @@ walker_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
     if (walker != NULL) {
         walker->engine = PyType_GetModuleState(type);
         walker->table = Py_NewRef(table);
+        walker->watched_size = table == Py_None ? 0 : -1; /* Engine.loader has nobody to ask */
+        if (renew_slots(walker, 0) < 0)
+            Py_CLEAR(walker);
     }
     return (PyObject *)walker;
 }
@@ -49,8 +52,9 @@ walker_traverse(Walker *walker, visitproc visit, void *arg)
 {
     Py_VISIT(Py_TYPE(walker));
     Py_VISIT(walker->table);
-    for (int i = 0; i < SLOTS; i++)
-        Py_VISIT(walker->slots[i].rule);
+    Py_VISIT(walker->watched);
+    for (size_t i = 0; walker->slots != NULL && i < SLOT_COUNT(walker); i++)
+        Py_VISIT(walker->slots[i].kind);
     return 0;
 }
 
@@ -59,8 +63,8 @@ walker_dealloc(Walker *walker)
 {
     PyTypeObject *type = Py_TYPE(walker);
     PyObject_GC_UnTrack(walker);
-    for (int i = 0; i < SLOTS; i++)
-        empty_slot(&walker->slots[i]);
+    free_slots(walker->slots, walker->slots ? SLOT_COUNT(walker) : 0);
+    Py_XDECREF(walker->watched);
     Py_XDECREF(walker->table);
     spare_walk_free(walker->spare_walk);
     type->tp_free(walker);
@@ -139,23 +143,23 @@ static PyType_Slot plan_slots[] = {
 
 static PyType_Spec plan_spec = {
     .name = "nest._traversal.engines.c_engine.Plan",
-    .basicsize = sizeof(Plan),
+    .basicsize = sizeof(PlanObject),
     .itemsize = 1,
     .flags = TYPE_FLAGS,
     .slots = plan_slots,
 };
 
-static PyType_Slot rule_slots[] = {
-    {Py_tp_dealloc, rule_dealloc},
-    {Py_tp_traverse, rule_traverse},
+static PyType_Slot kind_slots[] = {
+    {Py_tp_dealloc, kind_dealloc},
+    {Py_tp_traverse, kind_traverse},
     {0, NULL},
 };
 
-static PyType_Spec rule_spec = {
-    .name = "nest._traversal.engines.c_engine.Rule",
-    .basicsize = sizeof(Rule),
+static PyType_Spec kind_spec = {
+    .name = "nest._traversal.engines.c_engine.Kind",
+    .basicsize = sizeof(Kind),
     .flags = TYPE_FLAGS | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-    .slots = rule_slots,
+    .slots = kind_slots,
 };
 
 static PyTypeObject *
@@ -173,7 +177,7 @@ module_exec(PyObject *module)
     Engine *engine = PyModule_GetState(module);
 #define INTERN_NAME(name) && (engine->name##_name = PyUnicode_InternFromString(#name))
     int is_ready =
-        (engine->rule_type = add_type(module, &rule_spec)) &&
+        (engine->kind_type = add_type(module, &kind_spec)) &&
         (engine->plan_type = add_type(module, &plan_spec)) &&
         (engine->walker_type = add_type(module, &walker_spec)) &&
         (engine->shared = PyImport_ImportModule("nest._traversal.engines.shared")) &&
@@ -209,6 +213,28 @@ module_free(void *module)
     module_clear(module);
 }
 
+/* python_engine.py has the reference. */
+static PyObject *
+all_are(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs)
+{
+    PyObject *values = is_well_called(nargs == 2) ? PySequence_Fast(args[0], "no sequence") : NULL;
+    if (values == NULL)
+        return NULL;
+    int answer = 1;
+    Py_BEGIN_CRITICAL_SECTION(values);
+    PyObject **items = PySequence_Fast_ITEMS(values);
+    for (Py_ssize_t i = 0; answer && i < PySequence_Fast_GET_SIZE(values); i++)
+        answer = (PyObject *)Py_TYPE(items[i]) == args[1];
+    Py_END_CRITICAL_SECTION();
+    Py_DECREF(values);
+    return PyBool_FromLong(answer);
+}
+
+static PyMethodDef module_methods[] = {
+    {"all_are", (PyCFunction)(void (*)(void))all_are, METH_FASTCALL, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
 static PyModuleDef_Slot module_slots[] = {
     {Py_mod_exec, module_exec},
 #ifdef Py_GIL_DISABLED
@@ -221,6 +247,7 @@ static PyModuleDef module = {
     PyModuleDef_HEAD_INIT,
     .m_name = "nest._traversal.engines.c_engine",
     .m_size = sizeof(Engine),
+    .m_methods = module_methods,
     .m_slots = module_slots,
     .m_traverse = module_traverse,
     .m_clear = module_clear,

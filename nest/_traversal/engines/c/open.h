@@ -4,9 +4,9 @@
 static ALWAYS_INLINE Outcome
 open_first(Walk *walk, Step *step, Column *column, PyObject *container)
 {
-    /* A rule may have changed the object's class while it was being asked. */
+    /* A kind may have changed the object's class while it was being asked. */
     if (step->storage < BY_FUNCTIONS && Py_TYPE(container) == step->type &&
-        (step->rule->is_plain || !(walk->options & KEEP_CONTEXTS))) {
+        (step->kind->c_can_rebuild || !(walk->options & KEEP_CONTEXTS))) {
         PyObject *store;
         Outcome outcome = find_store(walk->walker->engine, step->storage, container, &store);
         if (outcome == DONE)
@@ -39,9 +39,9 @@ static inline Outcome
 split_alike(Engine *engine, const Step *step, Column column, PyObject *container, PyObject **node)
 {
     Parts parts;
-    const Rule *rule = step->rule;
-    PyObject *split = is_keyless(step) ? rule->keyless_split : rule->split;
-    Outcome outcome = call_split(rule, split, container, &parts, node);
+    const Kind *kind = step->kind;
+    PyObject *split = is_keyless(step) ? kind->keyless_split : kind->split;
+    Outcome outcome = call_split(kind, split, container, &parts, node);
     if (outcome != DONE)
         return outcome;
     if (!are_plainly_equal(step->keys, parts.keys, 0))
@@ -51,7 +51,7 @@ split_alike(Engine *engine, const Step *step, Column column, PyObject *container
     if (outcome == DONE)
         outcome = read_array(column, parts.children, step->count);
     if (outcome == DECLINED && !is_keyless(step) &&
-        (*node = node_of_parts(rule, container, &parts)) == NULL)
+        (*node = node_of_parts(kind, container, &parts)) == NULL)
         outcome = FAILED;
     parts_clear(&parts);
     return outcome;
@@ -70,36 +70,36 @@ broadcast(Walk *walk, Column column, PyObject *leaf, Py_ssize_t count)
 }
 
 static ALWAYS_INLINE Outcome
-read_store(const Form *form, const Step *step, Column column, PyObject *container, Storage storage)
+read_store(const Plan *plan, const Step *step, Column column, PyObject *container, Storage storage)
 {
     PyObject *store;
-    Outcome outcome = find_store(form->engine, storage, container, &store);
+    Outcome outcome = find_store(plan->engine, storage, container, &store);
     if (outcome == DONE)
-        outcome = read_alike(step, form->keys, column, store);
+        outcome = read_alike(step, plan->keys, column, store);
     Py_XDECREF(store);
     return outcome;
 }
 
 /* Pair a subtree with a step of another class. Any two mappings with the same keys match. */
 static Outcome
-read_other_class(Walk *walk, const Form *form, const Step *step, Column column, PyObject *subtree)
+read_other_class(Walk *walk, const Plan *plan, const Step *step, Column column, PyObject *subtree)
 {
     PyTypeObject *type;
-    Rule *rule;
-    if (classify(walk, subtree, &type, &rule) < 0)
+    Kind *kind;
+    if (classify(walk, subtree, &type, &kind) < 0)
         return FAILED;
-    if (rule == NULL)
+    if (kind == NULL)
         return broadcast(walk, column, subtree, step->count);
-    Storage storage = rule->storage;
+    Storage storage = kind->storage;
     int are_mappings = IS_MAPPING(step->storage) && IS_MAPPING(storage);
-    Py_DECREF(rule);
+    Py_DECREF(kind);
     Py_DECREF(type);
-    return are_mappings ? read_store(form, step, column, subtree, storage) : DECLINED;
+    return are_mappings ? read_store(plan, step, column, subtree, storage) : DECLINED;
 }
 
 /* Fill `column` with the children of row[index], in the order of `step`, or raise. */
 static ALWAYS_INLINE Outcome
-open_alike(Walk *walk, const Form *form, const Step *step, Column column, PyObject *const *row,
+open_alike(Walk *walk, const Plan *plan, const Step *step, Column column, PyObject *const *row,
            Py_ssize_t index, int is_stopped)
 {
     PyObject *subtree = row[index], *node = NULL;
@@ -107,20 +107,20 @@ open_alike(Walk *walk, const Form *form, const Step *step, Column column, PyObje
     if (is_stopped)
         outcome = broadcast(walk, column, subtree, step->count);
     else if (Py_TYPE(subtree) != step->type)
-        outcome = read_other_class(walk, form, step, column, subtree);
+        outcome = read_other_class(walk, plan, step, column, subtree);
     else if (step->storage == BY_FUNCTIONS)
-        outcome = split_alike(form->engine, step, column, subtree, &node);
+        outcome = split_alike(plan->engine, step, column, subtree, &node);
     else {
         if (step->storage == IN_FIELDS && step->context != NULL)
             outcome = check_static_fields(subtree, step->context);
         if (outcome == DONE)
-            outcome = read_store(form, step, column, subtree, step->storage);
+            outcome = read_store(plan, step, column, subtree, step->storage);
     }
     if (outcome != DECLINED)
         return outcome;
     if (node == NULL)
         node = is_stopped ? Py_NewRef(Py_None) : split_like(walk, step, subtree);
-    outcome = node ? align(walk, form, step, node, row, index, column) : FAILED;
+    outcome = node ? align(walk, plan, step, node, row, index, column) : FAILED;
     Py_XDECREF(node);
     return outcome;
 }
@@ -130,18 +130,18 @@ static ALWAYS_INLINE int
 require_leaf(Walk *walk, PyObject *const *row, Py_ssize_t index)
 {
     PyTypeObject *type;
-    Rule *rule;
-    if (classify(walk, row[index], &type, &rule) < 0)
+    Kind *kind;
+    if (classify(walk, row[index], &type, &kind) < 0)
         return -1;
-    if (rule == NULL)
+    if (kind == NULL)
         return 0;
-    Py_DECREF(rule);
+    Py_DECREF(kind);
     Py_DECREF(type);
-    Form form = form_of(walk);
+    Plan plan = plan_of(walk);
     PyObject *node = split_like(walk, NULL, row[index]);
     int status = node == Py_None ? 0 : -1;
     if (node != NULL && node != Py_None)
-        align(walk, &form, NULL, node, row, index, (Column){NULL, 0});
+        align(walk, &plan, NULL, node, row, index, (Column){NULL, 0});
     Py_XDECREF(node);
     return status;
 }

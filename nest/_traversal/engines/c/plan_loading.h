@@ -41,7 +41,7 @@ adopt_mapping(Walk *walk, Step *step)
         if (!PyArg_UnpackTuple(step->context, "", 4, 4, &order, &factory, &aliases, &is_own_dict))
             return FAILED;
         if (is_own_dict != Py_False || !PyTuple_CheckExact(aliases) ||
-            (factory != Py_None && step->rule->storage != IN_DEFAULTDICT))
+            (factory != Py_None && step->kind->storage != IN_DEFAULTDICT))
             return DECLINED;
         if ((factory != Py_None || PyTuple_GET_SIZE(aliases) > 0) &&
             (settings = PyTuple_Pack(MAPPING_SETTINGS, factory, aliases)) == NULL)
@@ -68,29 +68,53 @@ has_static_fields(PyObject *context, PyObject *names)
     return has_all;
 }
 
+/* Whether reading a container could have given these settings. Then `step` gets its own copy. */
+static Outcome
+adopt_extras(Step *step)
+{
+    Storage storage = step->kind->storage;
+    if (!PyDict_CheckExact(step->extras) || step->type->tp_dictoffset == 0 ||
+        storage == IN_NAMEDTUPLE || storage == IN_DEQUE || storage == BY_FUNCTIONS)
+        return DECLINED;
+    Py_SETREF(step->extras, PyDict_Copy(step->extras));
+    if (step->extras == NULL)
+        return FAILED;
+    PyObject *name, *aliases = NULL;
+    for (Py_ssize_t cursor = 0; PyDict_Next(step->extras, &cursor, &name, NULL);)
+        if (!PyUnicode_CheckExact(name))
+            return DECLINED;
+    if (IS_MAPPING(storage) && is_tuple_of(step->context, 4) &&
+        PyTuple_CheckExact(PyTuple_GET_ITEM(step->context, 2)))
+        aliases = PyTuple_GET_ITEM(step->context, 2);
+    return check_extras(step->kind, step->extras, aliases);
+}
+
 /* Put a step as Python has it into the form that reading its container would have given. */
 static Outcome
 adopt_step(Walk *walk, Step *step)
 {
-    Rule *rule = step->rule;
-    if (rule->storage == ELSEWHERE || !rule->is_plain || step->extras != NULL)
+    Kind *kind = step->kind;
+    if (kind->storage == ELSEWHERE || !kind->c_can_rebuild)
         return DECLINED;
-    if (IS_MAPPING(rule->storage))
+    Outcome outcome = step->extras ? adopt_extras(step) : DONE;
+    if (outcome != DONE)
+        return outcome;
+    if (IS_MAPPING(kind->storage))
         return adopt_mapping(walk, step);
-    if (rule->storage == IN_NAMEDTUPLE || rule->storage == IN_FIELDS) {
-        if (!are_plainly_equal(step->keys, rule->fields, 0) ||
-            !has_static_fields(step->context, rule->static_fields))
+    if (kind->storage == IN_NAMEDTUPLE || kind->storage == IN_FIELDS) {
+        if (!are_plainly_equal(step->keys, kind->fields, 0) ||
+            !has_static_fields(step->context, kind->static_fields))
             return DECLINED;
-        Py_SETREF(step->keys, Py_NewRef(rule->fields));
-        if (!rule->has_static)
+        Py_SETREF(step->keys, Py_NewRef(kind->fields));
+        if (!kind->has_static)
             Py_CLEAR(step->context);
         return DONE;
     }
     if (PyRange_Check(step->keys))
         Py_CLEAR(step->keys);
-    else if (rule->storage != BY_FUNCTIONS)
+    else if (kind->storage != BY_FUNCTIONS)
         return DECLINED;
-    if (rule->storage == IN_LIST || rule->storage == IN_TUPLE)
+    if (kind->storage == IN_LIST || kind->storage == IN_TUPLE)
         Py_CLEAR(step->context);
     return DONE;
 }
@@ -104,15 +128,15 @@ load_step(Walk *walk, Place place, PyObject *source)
         return -1;
     PyTypeObject *type = (PyTypeObject *)PyTuple_GET_ITEM(source, NODE_TYPE);
     PyObject *extras = PyTuple_GET_ITEM(source, STEP_EXTRAS);
-    Rule *rule = rule_new(engine, PyTuple_GET_ITEM(source, NODE_KIND), type);
-    Step *step = rule ? add_step(walk, place, rule, (PyTypeObject *)Py_NewRef(type)) : NULL;
+    Kind *kind = kind_new(engine, PyTuple_GET_ITEM(source, NODE_KIND), type);
+    Step *step = kind ? add_step(walk, place, kind, (PyTypeObject *)Py_NewRef(type)) : NULL;
     if (step == NULL || take_identity(engine, step, source) < 0)
         return -1;
     step->context = Py_NewRef(PyTuple_GET_ITEM(source, STEP_CONTEXT));
     step->extras = extras == Py_None ? NULL : Py_NewRef(extras);
     Outcome outcome = adopt_step(walk, step);
     if (outcome == DONE)
-        step->storage = step->rule->storage;
+        step->storage = step->kind->storage;
     walk->frames.items[walk->frames.size++] = (Frame){walk->steps.size - 1, 0, NULL};
     return outcome == FAILED ? -1 : 0;
 }

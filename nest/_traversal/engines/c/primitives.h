@@ -38,21 +38,23 @@ list_of_leaves(Walk *walk)
 static inline PyObject *
 rebuild_walk(Walk *walk)
 {
-    Form form = form_of(walk);
-    return rebuild(&form, &walk->leaves, &walk->pending, FILLING_BLANKS);
+    Plan plan = plan_of(walk);
+    return rebuild(&plan, &walk->leaves, &walk->pending, FILLING_BLANKS);
 }
 
 static PyObject *
 walker_is_nested(Walker *walker, PyObject *subtree)
 {
+    if (refresh(walker) < 0)
+        return NULL;
     PyTypeObject *type = (PyTypeObject *)Py_NewRef(Py_TYPE(subtree));
     PyObject *result = NULL;
-    Rule *rule;
-    if (rule_of(walker, type, &rule) == 0)
-        result = rule != NULL && rule->storage == ELSEWHERE
-                     ? PyObject_CallMethod(rule->kind, "opens", "(O)", subtree)
-                     : PyBool_FromLong(rule != NULL);
-    Py_XDECREF(rule);
+    Kind *kind;
+    if (kind_of(walker, type, &kind) == 0)
+        result = kind != NULL && kind->storage == ELSEWHERE
+                     ? PyObject_CallMethod(kind->object, "opens", "(O)", subtree)
+                     : PyBool_FromLong(kind != NULL);
+    Py_XDECREF(kind);
     Py_DECREF(type);
     return result;
 }
@@ -82,10 +84,10 @@ PRIMITIVE(flatten_with_path) /* (structure, is_leaf) */
     if (walk == NULL)
         return NULL;
     int status = walk_structures(walk, args, 1);
-    Form form = form_of(walk);
+    Plan plan = plan_of(walk);
     Cursor cursor = CURSOR_START;
     for (Py_ssize_t i = 0; status == 0 && i < walk->leaf_count; i++) {
-        PyObject *path = path_to(&form, next_leaf_place(&form, &cursor));
+        PyObject *path = path_to(&plan, next_leaf_place(&plan, &cursor));
         PyObject *pair = path ? PyTuple_Pack(2, path, walk->leaves.items[i]) : NULL;
         Py_XDECREF(path);
         Py_SETREF(walk->leaves.items[i], pair);
@@ -119,14 +121,20 @@ PRIMITIVE(match) /* (structures, is_leaf, matching) */
     Walk *walk = walk_new(walker, args[1], args[2], KEYS_CAN_WAIT);
     if (walk == NULL)
         return NULL;
-    return finish(walk, walk_together(walk, args[0]) < 0 ? NULL : Py_NewRef(Py_None));
+    if (walk_together(walk, args[0]) < 0)
+        return finish(walk, NULL);
+    return finish(walk, walker_is_nested(walker, PyTuple_GET_ITEM(args[0], 0)));
 }
 
-PRIMITIVE(plan) /* (structures, is_leaf, matching, keep_extras) */
+PRIMITIVE(plan) /* (structures, is_leaf, matching, keep_extras[, only_containers]) */
 {
-    if (!is_well_called(nargs == 4 && is_row(args[0])))
+    if (!is_well_called((nargs == 4 || nargs == 5) && is_row(args[0])))
         return NULL;
-    int options = KEEP_LEAVES | KEEP_STEPS | KEEP_CONTEXTS | (args[3] == Py_True ? KEEP_EXTRAS : 0);
+    int options = KEEP_LEAVES | KEEP_STEPS | KEEP_CONTEXTS;
+    if (nargs == 5 && args[4] == Py_True)
+        options |= ONLY_CONTAINERS;
+    if (args[3] != Py_False)
+        options |= KEEP_EXTRAS | (args[3] == Py_True ? 0 : ONLY_SETTINGS);
     Walk *walk = walk_new(walker, args[1], args[2], options);
     if (walk == NULL)
         return NULL;
@@ -157,7 +165,7 @@ PRIMITIVE(follow) /* (plan, structure, is_leaf, matching, whole) */
     PyObject *result = NULL, *plan = own_plan(walker->engine, args[0]);
     Walk *walk = plan ? walk_new(walker, args[2], args[3], KEEP_LEAVES) : NULL;
     if (walk != NULL) {
-        int status = follow_form(walk, &((Plan *)plan)->form, args[1], args[4]);
+        int status = follow_plan(walk, &((PlanObject *)plan)->plan, args[1], args[4]);
         result = finish(walk, status < 0 ? NULL : list_of_leaves(walk));
     }
     Py_XDECREF(plan);
@@ -172,8 +180,8 @@ PRIMITIVE(pack) /* (structure, flat_sequence, is_leaf) */
         return NULL;
     if (walk_structures(walk, args, 1) < 0)
         return finish(walk, NULL);
-    Form form = form_of(walk);
-    Outcome outcome = read_leaves(&form, &walk->leaves, args[1]);
+    Plan plan = plan_of(walk);
+    Outcome outcome = read_leaves(&plan, &walk->leaves, args[1]);
     return finish(walk, outcome == FAILED ? NULL : rebuild_walk(walk));
 }
 
@@ -187,13 +195,13 @@ call_on_leaves(Walk *walk, PyObject *func, int with_path)
     vectorcallfunc call =
         PyFunction_Check(func) ? PyVectorcall_Function(func) : PyObject_Vectorcall;
     PyObject **arguments = walk->pending.items; /* scratch: the vector is empty */
-    Form form = form_of(walk);
+    Plan plan = plan_of(walk);
     Cursor cursor = CURSOR_START;
     for (Py_ssize_t i = 0; i < walk->leaf_count; i++) {
         PyObject *result, **row = walk->leaves.items + i * width;
         size_t count = (size_t)(width - skipped);
         if (with_path) {
-            if ((arguments[0] = path_to(&form, next_leaf_place(&form, &cursor))) == NULL)
+            if ((arguments[0] = path_to(&plan, next_leaf_place(&plan, &cursor))) == NULL)
                 return -1;
             memcpy(arguments + 1, row + skipped, count * sizeof(PyObject *));
             result = call(func, arguments, count + 1, NULL);
@@ -202,7 +210,7 @@ call_on_leaves(Walk *walk, PyObject *func, int with_path)
         else
             result = call(func, row + skipped, count, NULL);
         if (result == NULL)
-            return locate_error(&form, place_of_leaf(&form, i));
+            return locate_error(&plan, place_of_leaf(&plan, i));
         for (Py_ssize_t index = 0; index < width; index++)
             Py_CLEAR(row[index]);
         walk->leaves.items[i] = result;
@@ -248,23 +256,23 @@ position_of(PyObject *entry, PyObject *fields)
 
 /* A new reference to a child; NULL, perhaps with an exception, if Python has to look for it. */
 static inline PyObject *
-child_at(const Rule *rule, PyObject *container, PyObject *entry)
+child_at(const Kind *kind, PyObject *container, PyObject *entry)
 {
     Py_ssize_t position;
-    switch (rule->storage) {
+    switch (kind->storage) {
     case IN_LIST:
     case IN_TUPLE: {
-        PyTypeObject *base = rule->storage == IN_LIST ? &PyList_Type : &PyTuple_Type;
+        PyTypeObject *base = kind->storage == IN_LIST ? &PyList_Type : &PyTuple_Type;
         return PyLong_CheckExact(entry) ? base->tp_as_mapping->mp_subscript(container, entry)
                                         : NULL;
     }
     case IN_NAMEDTUPLE:
-        if (Py_SIZE(container) != Py_SIZE(rule->fields))
+        if (Py_SIZE(container) != Py_SIZE(kind->fields))
             return NULL;
-        position = position_of(entry, rule->fields);
+        position = position_of(entry, kind->fields);
         return position < 0 ? NULL : Py_NewRef(PyTuple_GET_ITEM(container, position));
     case IN_FIELDS:
-        return position_of(entry, rule->fields) < 0 ? NULL
+        return position_of(entry, kind->fields) < 0 ? NULL
                                                     : PyObject_GenericGetAttr(container, entry);
     case IN_DICT:
     case IN_ORDERED_DICT:
@@ -277,17 +285,17 @@ child_at(const Rule *rule, PyObject *container, PyObject *entry)
 
 PRIMITIVE(get) /* (structure, path, is_leaf) */
 {
-    if (!is_well_called(nargs == 3))
+    if (!is_well_called(nargs == 3) || refresh(walker) < 0)
         return NULL;
     PyObject *subtree = Py_NewRef(args[0]), *path = args[1];
     Py_ssize_t depth = 0, length = PyTuple_Check(path) ? PyTuple_GET_SIZE(path) : -1;
     for (; depth < Py_MIN(length, MAX_DEPTH) && args[2] == Py_None; depth++) {
         PyTypeObject *type = (PyTypeObject *)Py_NewRef(Py_TYPE(subtree));
-        Rule *rule;
-        int is_container = rule_of(walker, type, &rule) == 0 && rule && Py_TYPE(subtree) == type;
+        Kind *kind;
+        int is_container = kind_of(walker, type, &kind) == 0 && kind && Py_TYPE(subtree) == type;
         PyObject *child =
-            is_container ? child_at(rule, subtree, PyTuple_GET_ITEM(path, depth)) : NULL;
-        Py_XDECREF(rule);
+            is_container ? child_at(kind, subtree, PyTuple_GET_ITEM(path, depth)) : NULL;
+        Py_XDECREF(kind);
         Py_DECREF(type);
         if (child == NULL)
             break;

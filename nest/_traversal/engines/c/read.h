@@ -191,7 +191,7 @@ static ALWAYS_INLINE Outcome
 read_first(Walk *walk, Step *step, Column *column, PyObject *container)
 {
     Outcome outcome;
-    PyObject *items, *fields = step->rule->fields;
+    PyObject *items, *fields = step->kind->fields;
     switch (step->storage) {
     case IN_LIST:
         Py_BEGIN_CRITICAL_SECTION(container);

@@ -3,14 +3,14 @@
 
 /* Set `context` to the (name, value) of each static field of a record. */
 static Outcome
-read_static_fields(const Rule *rule, PyObject *record, PyObject **context)
+read_static_fields(const Kind *kind, PyObject *record, PyObject **context)
 {
-    Py_ssize_t count = PyTuple_GET_SIZE(rule->static_fields);
+    Py_ssize_t count = PyTuple_GET_SIZE(kind->static_fields);
     Objects pairs;
     VECTOR_INIT(pairs);
     Outcome outcome = VECTOR_RESERVE(pairs, count) < 0 ? FAILED : DONE;
     for (Py_ssize_t i = 0; outcome == DONE && i < count; i++) {
-        PyObject *name = PyTuple_GET_ITEM(rule->static_fields, i);
+        PyObject *name = PyTuple_GET_ITEM(kind->static_fields, i);
         PyObject *value = PyObject_GenericGetAttr(record, name);
         if (value == NULL)
             outcome = decline_if_unset();
@@ -77,18 +77,21 @@ holds_only(PyObject *attributes, PyObject *fields)
 
 /* Set step->extras to what a rebuild carries over of `attributes`, an instance's __dict__. */
 static Outcome
-copy_extras(Step *step, PyObject *attributes)
+copy_extras(Step *step, PyObject *container, PyObject *attributes)
 {
     PyObject *name, *value, *copy = PyDict_Copy(attributes);
     Outcome outcome = copy && (step->extras = PyDict_New()) ? DONE : FAILED;
     for (Py_ssize_t cursor = 0; outcome == DONE && PyDict_Next(copy, &cursor, &name, &value);) {
-        if (!PyUnicode_CheckExact(name))
+        if (!PyUnicode_CheckExact(name) || value == container ||
+            (PyMethod_Check(value) && PyMethod_GET_SELF(value) == container))
             outcome = DECLINED;
-        else if (PySet_Contains(step->rule->dropped, name) == 0 &&
+        else if (PySet_Contains(step->kind->dropped, name) == 0 &&
                  PyDict_SetItem(step->extras, name, value) < 0)
             outcome = FAILED;
     }
     Py_XDECREF(copy);
+    if (outcome == DONE && PyDict_GET_SIZE(step->extras) == 0)
+        Py_CLEAR(step->extras);
     return outcome;
 }
 
@@ -105,8 +108,8 @@ read_extras(Step *step, PyObject *container)
         outcome = DECLINED;
     else if (step->storage == IN_NAMEDTUPLE) /* Python finds which attributes are items too */
         outcome = PyDict_GET_SIZE(attributes) > 0 ? DECLINED : DONE;
-    else if (!holds_only(attributes, step->rule->fields))
-        outcome = copy_extras(step, attributes);
+    else if (!holds_only(attributes, step->kind->fields))
+        outcome = copy_extras(step, container, attributes);
     Py_DECREF(attributes);
     return outcome;
 }
@@ -144,23 +147,42 @@ read_mapping_context(Engine *engine, Step *step, PyObject *mapping)
     return outcome;
 }
 
-/* Whether each extra is a scalar or an alias, and so no second store of the children. */
+static inline int
+is_scalar(PyObject *value)
+{
+    return value == Py_None || PyBool_Check(value) || PyLong_CheckExact(value) ||
+           PyFloat_CheckExact(value) || PyUnicode_CheckExact(value);
+}
+
+/* Whether each extra is an alias, or may be carried over as it is. Their names are exact str. */
 static Outcome
-check_extras(const Step *step)
+check_extras(const Kind *kind, PyObject *extras, PyObject *aliases)
 {
     PyObject *name, *value;
-    PyObject *aliases = IS_MAPPING(step->storage) && step->context
-                            ? PyTuple_GET_ITEM(step->context, ALIASES)
-                            : NULL;
     Py_ssize_t next = 0; /* the aliases are in the order of the extras */
-    for (Py_ssize_t cursor = 0; PyDict_Next(step->extras, &cursor, &name, &value);) {
-        if (aliases != NULL && next < Py_SIZE(aliases) && name == PyTuple_GET_ITEM(aliases, next))
+    for (Py_ssize_t cursor = 0; PyDict_Next(extras, &cursor, &name, &value);) {
+        if (aliases != NULL && next < Py_SIZE(aliases) &&
+            are_plainly_equal(name, PyTuple_GET_ITEM(aliases, next), 0))
             next++;
-        else if (value != Py_None && !PyBool_Check(value) && !PyLong_CheckExact(value) &&
-                 !PyFloat_CheckExact(value) && !PyUnicode_CheckExact(value))
+        else if (PySet_Contains(kind->listed, name) != kind->doubts_unlisted ||
+                 (kind->inspects_extras && !is_scalar(value)))
             return DECLINED;
     }
     return DONE;
+}
+
+/* Check a step's extras. For a layout, put None for each alias, which is a leaf or holds some. */
+static Outcome
+settle_extras(Step *step, int is_for_layout)
+{
+    PyObject *aliases = IS_MAPPING(step->storage) && step->context
+                            ? PyTuple_GET_ITEM(step->context, ALIASES)
+                            : NULL;
+    Outcome outcome = check_extras(step->kind, step->extras, aliases);
+    for (Py_ssize_t i = 0; outcome == DONE && is_for_layout && aliases && i < Py_SIZE(aliases); i++)
+        if (PyDict_SetItem(step->extras, PyTuple_GET_ITEM(aliases, i), Py_None) < 0)
+            outcome = FAILED;
+    return outcome;
 }
 
 /* Give the step of a container that has been read as much of the rest as the walk needs. */
@@ -170,8 +192,8 @@ read_settings(Walk *walk, Step *step, PyObject *container, PyObject *store)
     Engine *engine = walk->walker->engine;
     int keeps_contexts = walk->options & KEEP_CONTEXTS;
     Outcome outcome = DONE;
-    if (step->rule->has_static && (keeps_contexts || walk->width > 1))
-        outcome = read_static_fields(step->rule, container, &step->context);
+    if (step->kind->has_static && (keeps_contexts || walk->width > 1))
+        outcome = read_static_fields(step->kind, container, &step->context);
     if (!keeps_contexts || outcome != DONE || step->type == &PyDict_Type)
         return outcome;
     if (step->storage == IN_DEQUE)
@@ -185,7 +207,7 @@ read_settings(Walk *walk, Step *step, PyObject *container, PyObject *store)
         outcome = read_mapping_context(engine, step, store);
     if (!(walk->options & KEEP_EXTRAS))
         Py_CLEAR(step->extras);
-    if (outcome == DONE && step->extras != NULL && step->rule->inspects_extras)
-        outcome = check_extras(step);
+    if (outcome == DONE && step->extras != NULL)
+        outcome = settle_extras(step, walk->options & ONLY_SETTINGS);
     return outcome;
 }

@@ -1,4 +1,4 @@
-/* The form of a nest, as a walk leaves it and a Plan keeps it: one step for each container.
+/* The plan of a nest, as a walk leaves it: one step for each container.
  *
  * Steps lie in the order in which they were opened, parents first. `next_closed` threads them in
  * the order in which they are rebuilt, children first. */
@@ -18,17 +18,17 @@ typedef struct {
 
 /* Owns the objects that are not NULL. */
 typedef struct {
-    Rule *rule;
+    Kind *kind;
     PyTypeObject *type;
-    PyObject *keys;    /* a tuple or a range; NULL for indices, and for keys in Form.keys */
+    PyObject *keys;    /* a tuple or a range; NULL for indices, and for keys in Plan.keys */
     PyObject *context; /* NULL for the usual one; a mapping's lacks the key order */
     PyObject *extras;  /* its other attributes; after a keyless split, the container itself */
     PyObject *blank;   /* a large dict with the keys in their order: copying beats inserting */
-    Storage storage;   /* the rule's, or ELSEWHERE if Python opened this container */
+    Storage storage;   /* the kind's, or ELSEWHERE if Python opened this container */
     int depth;         /* 1 for the root */
     Place place;
     Py_ssize_t count;     /* of children */
-    Py_ssize_t first_key; /* in Form.keys */
+    Py_ssize_t first_key; /* in Plan.keys */
     Py_ssize_t leaf_start, leaf_end;
     Py_ssize_t next_closed; /* -1 for the root */
 } Step;
@@ -37,7 +37,7 @@ typedef struct {
 #define SMALL_DICT 5
 
 #define EACH_STEP_MEMBER(APPLY, step) \
-    APPLY((step)->rule);              \
+    APPLY((step)->kind);              \
     APPLY((step)->type);              \
     APPLY((step)->keys);              \
     APPLY((step)->context);           \
@@ -49,16 +49,16 @@ typedef struct {
     Step *steps;
     Key *keys;
     Py_ssize_t step_count, key_count, leaf_count, first_closed;
-} Form;
+} Plan;
 
 static inline void
-release_form(const Form *form)
+release_plan(const Plan *plan)
 {
-    for (Py_ssize_t i = 0; i < form->step_count; i++) {
-        EACH_STEP_MEMBER(Py_XDECREF, &form->steps[i]);
+    for (Py_ssize_t i = 0; i < plan->step_count; i++) {
+        EACH_STEP_MEMBER(Py_XDECREF, &plan->steps[i]);
     }
-    for (Py_ssize_t i = 0; i < form->key_count; i++)
-        Py_DECREF(form->keys[i].key);
+    for (Py_ssize_t i = 0; i < plan->key_count; i++)
+        Py_DECREF(plan->keys[i].key);
 }
 
 /* Whether a split that gives no keys opened the container. late_keys asks it for them. */
@@ -71,14 +71,14 @@ is_keyless(const Step *step)
 static PyObject *
 late_keys(const Step *step)
 {
-    return PyObject_CallMethod(step->rule->kind, "keys_of", "(O)", step->extras);
+    return PyObject_CallMethod(step->kind->object, "keys_of", "(O)", step->extras);
 }
 
 static inline PyObject *
-entry_at(const Form *form, const Step *step, Py_ssize_t position)
+entry_at(const Plan *plan, const Step *step, Py_ssize_t position)
 {
     if (IS_MAPPING(step->storage))
-        return Py_NewRef(form->keys[step->first_key + position].key);
+        return Py_NewRef(plan->keys[step->first_key + position].key);
     if (step->keys != NULL && PyTuple_CheckExact(step->keys))
         return Py_NewRef(PyTuple_GET_ITEM(step->keys, position));
     if (!is_keyless(step))
@@ -89,16 +89,16 @@ entry_at(const Form *form, const Step *step, Py_ssize_t position)
 }
 
 static PyObject *
-path_to(const Form *form, Place place)
+path_to(const Plan *plan, Place place)
 {
-    PyObject *path = PyTuple_New(place.parent < 0 ? 0 : form->steps[place.parent].depth);
+    PyObject *path = PyTuple_New(place.parent < 0 ? 0 : plan->steps[place.parent].depth);
     if (path == NULL || place.parent < 0)
         return path;
     PyObject_GC_UnTrack(path); /* so that Python code, in entry_at, cannot find it half filled */
     int may_be_in_cycle = 0;
     while (place.parent >= 0) {
-        const Step *step = &form->steps[place.parent];
-        PyObject *entry = entry_at(form, step, place.position);
+        const Step *step = &plan->steps[place.parent];
+        PyObject *entry = entry_at(plan, step, place.position);
         if (entry == NULL) {
             Py_DECREF(path);
             return NULL;
@@ -122,15 +122,15 @@ typedef struct {
 
 /* There must be one more leaf. */
 static inline Place
-next_leaf_place(const Form *form, Cursor *cursor)
+next_leaf_place(const Plan *plan, Cursor *cursor)
 {
     for (Place place = cursor->place;;) {
-        if (place.parent >= 0 && place.position == form->steps[place.parent].count) {
-            place = form->steps[place.parent].place;
+        if (place.parent >= 0 && place.position == plan->steps[place.parent].count) {
+            place = plan->steps[place.parent].place;
             place.position++;
         }
-        else if (cursor->next_step < form->step_count &&
-                 form->steps[cursor->next_step].leaf_start == cursor->next_leaf)
+        else if (cursor->next_step < plan->step_count &&
+                 plan->steps[cursor->next_step].leaf_start == cursor->next_leaf)
             place = (Place){cursor->next_step++, 0};
         else {
             cursor->place = (Place){place.parent, place.position + 1};
@@ -141,26 +141,26 @@ next_leaf_place(const Form *form, Cursor *cursor)
 }
 
 static Place
-place_of_leaf(const Form *form, Py_ssize_t index)
+place_of_leaf(const Plan *plan, Py_ssize_t index)
 {
     Cursor cursor = CURSOR_START;
     while (index-- > 0)
-        next_leaf_place(form, &cursor);
-    return next_leaf_place(form, &cursor);
+        next_leaf_place(plan, &cursor);
+    return next_leaf_place(plan, &cursor);
 }
 
 /* Have Python add `place` to the exception that is being raised. Returns -1. */
 static int
-locate_error(const Form *form, Place place)
+locate_error(const Plan *plan, Place place)
 {
     if (!PyErr_ExceptionMatches(PyExc_Exception))
         return -1;
     PyObject *type, *error, *traceback;
     PyErr_Fetch(&type, &error, &traceback);
     PyErr_NormalizeException(&type, &error, &traceback);
-    PyObject *path = path_to(form, place);
+    PyObject *path = path_to(plan, place);
     PyObject *result =
-        path ? PyObject_CallMethod(form->engine->shared, "locate", "OO", error, path) : NULL;
+        path ? PyObject_CallMethod(plan->engine->shared, "locate", "OO", error, path) : NULL;
     Py_XDECREF(path);
     Py_XDECREF(result);
     if (result != NULL || PyErr_ExceptionMatches(PyExc_Exception)) {
@@ -174,9 +174,9 @@ locate_error(const Form *form, Place place)
 }
 
 static PyObject *
-mapping_keys(const Form *form, const Step *step, int in_own_order)
+mapping_keys(const Plan *plan, const Step *step, int in_own_order)
 {
-    const Key *keys = form->keys + step->first_key;
+    const Key *keys = plan->keys + step->first_key;
     PyObject *tuple = PyTuple_New(step->count);
     for (Py_ssize_t i = 0; tuple != NULL && i < step->count; i++)
         PyTuple_SET_ITEM(tuple, i, Py_NewRef(keys[in_own_order ? keys[i].key_order : i].key));
@@ -185,10 +185,10 @@ mapping_keys(const Form *form, const Step *step, int in_own_order)
 
 /* A step's keys, as its kind's `split` would have given them. */
 static PyObject *
-python_keys(const Form *form, const Step *step)
+python_keys(const Plan *plan, const Step *step)
 {
     if (IS_MAPPING(step->storage))
-        return mapping_keys(form, step, 0);
+        return mapping_keys(plan, step, 0);
     if (step->keys != NULL)
         return Py_NewRef(step->keys);
     if (is_keyless(step))
@@ -201,14 +201,14 @@ enum { FACTORY, ALIASES, MAPPING_SETTINGS };
 
 /* Likewise its context. */
 static PyObject *
-python_context(const Form *form, const Step *step)
+python_context(const Plan *plan, const Step *step)
 {
-    PyObject *context = step->context, *empty = form->engine->no_arguments;
+    PyObject *context = step->context, *empty = plan->engine->no_arguments;
     if (step->storage == IN_NAMEDTUPLE || step->storage == IN_FIELDS)
         return Py_NewRef(context ? context : empty);
     if (!IS_MAPPING(step->storage))
         return Py_NewRef(OR_NONE(context));
-    PyObject *order = mapping_keys(form, step, 1);
+    PyObject *order = mapping_keys(plan, step, 1);
     if (order == NULL || step->type == &PyDict_Type)
         return order;
     return Py_BuildValue("NOOO", order, context ? PyTuple_GET_ITEM(context, FACTORY) : Py_None,

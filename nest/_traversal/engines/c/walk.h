@@ -1,6 +1,6 @@
 /* The walk: a loop over Walk.pending, so that depth costs no C stack. */
 
-/* The numbers of nesting.py, whose check_nesting explains the test for a cycle. */
+/* The numbers of shared.py, whose check_nesting explains the test for a cycle. */
 #define MAX_DEPTH 1000
 #define CYCLE_CHECK_DEPTH 8
 
@@ -36,18 +36,35 @@ ask_is_leaf(Walk *walk, PyObject *subtree)
     return truth < 0 || check_signals_after(walk->is_leaf) < 0 ? -1 : truth;
 }
 
+/* Like ask_is_leaf, but with ONLY_CONTAINERS a leaf gives 0 at once. */
+static ALWAYS_INLINE int
+is_stopped_at(Walk *walk, PyObject *subtree)
+{
+    if (walk->options & ONLY_CONTAINERS) {
+        PyTypeObject *type;
+        Kind *kind;
+        if (classify(walk, subtree, &type, &kind) < 0)
+            return -1;
+        if (kind == NULL)
+            return 0;
+        Py_DECREF(kind);
+        Py_DECREF(type);
+    }
+    return ask_is_leaf(walk, subtree);
+}
+
 /* Let Walk.visit put a leaf in the next subtree's place: 1 if it does, 0 if not, or -1. */
 static int
 ask_visitor(Walk *walk, Place place)
 {
-    Form form = form_of(walk);
-    PyObject *path = path_to(&form, place), **subtree = NEXT_ROW(walk, 1);
+    Plan plan = plan_of(walk);
+    PyObject *path = path_to(&plan, place), **subtree = NEXT_ROW(walk, 1);
     PyObject *result =
         path ? PyObject_CallFunctionObjArgs(walk->visit, path, *subtree, NULL) : NULL;
     Py_XDECREF(path);
     if (result == NULL)
         return -1;
-    if (result == form.engine->enter) {
+    if (result == plan.engine->enter) {
         Py_DECREF(result);
         return 0;
     }
@@ -115,12 +132,12 @@ open_row(Walk *walk, Place place, Py_ssize_t width)
 {
     PyObject *container = *NEXT_ROW(walk, width);
     PyTypeObject *type;
-    Rule *rule;
-    if (classify(walk, container, &type, &rule) < 0)
+    Kind *kind;
+    if (classify(walk, container, &type, &kind) < 0)
         return FAILED;
-    if (rule == NULL)
+    if (kind == NULL)
         return DECLINED;
-    Step *step = add_step(walk, place, rule, type);
+    Step *step = add_step(walk, place, kind, type);
     if (step == NULL)
         return FAILED;
     Column column = {NULL, width};
@@ -133,9 +150,9 @@ open_row(Walk *walk, Place place, Py_ssize_t width)
     PyObject **row = NEXT_ROW(walk, width);
     walk->pending.size += step->count * width;
     for (Py_ssize_t index = 1; index < width; index++) {
-        Form form = form_of(walk);
+        Plan plan = plan_of(walk);
         Column own = {column.top + index, width};
-        if (open_alike(walk, &form, step, own, row, index, walk->stopped.items[index]) == FAILED)
+        if (open_alike(walk, &plan, step, own, row, index, walk->stopped.items[index]) == FAILED)
             return FAILED;
     }
     walk->frames.items[walk->frames.size++] = (Frame){walk->steps.size - 1, 0, container};
@@ -149,7 +166,7 @@ visit_row(Walk *walk, Place place, Py_ssize_t asked, Py_ssize_t width)
     char *stopped = walk->stopped.items;
     for (Py_ssize_t index = 0; (walk->is_leaf || walk->visit) && index < asked; index++) {
         int truth = walk->visit ? ask_visitor(walk, place)
-                                : ask_is_leaf(walk, NEXT_ROW(walk, width)[index]);
+                                : is_stopped_at(walk, NEXT_ROW(walk, width)[index]);
         if (truth < 0)
             return -1;
         stopped[index] = (char)truth;
@@ -177,8 +194,8 @@ walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
     int asks_about_leaves = walk->is_leaf || walk->visit;
     for (Place place = ROOT;;) {
         if (visit_row(walk, place, asked, width) < 0) {
-            Form form = form_of(walk);
-            return locate_error(&form, place);
+            Plan plan = plan_of(walk);
+            return locate_error(&plan, place);
         }
         for (;;) {
             if (walk->frames.size == 0)
@@ -226,7 +243,7 @@ walk_structures(Walk *walk, PyObject *const *structures, Py_ssize_t width)
                                   : walk_rows(walk, structures, width);
 }
 
-/* Raise unless the next subtree, where a form has leaf number Walk.leaf_count, can be that leaf. */
+/* Raise unless the next subtree, where a plan has leaf number Walk.leaf_count, can be that leaf. */
 static inline int
 follow_leaf(Walk *walk, PyObject *whole)
 {
@@ -244,41 +261,41 @@ follow_leaf(Walk *walk, PyObject *whole)
 
 /* Replace the next subtree, which must match `step`, by its children. */
 static inline int
-follow_step(Walk *walk, const Form *form, const Step *step)
+follow_step(Walk *walk, const Plan *plan, const Step *step)
 {
     PyObject *row[] = {Py_Ellipsis, walk->pending.items[--walk->pending.size]};
     int is_stopped = walk->is_leaf ? ask_is_leaf(walk, row[1]) : 0;
     Column column = {NULL, 1};
     int has_failed = is_stopped < 0 || make_room(walk, step->count, &column) == FAILED ||
-                     open_alike(walk, form, step, column, row, 1, is_stopped) == FAILED;
+                     open_alike(walk, plan, step, column, row, 1, is_stopped) == FAILED;
     if (!has_failed)
         walk->pending.size += step->count;
     Py_DECREF(row[1]);
     return has_failed ? -1 : 0;
 }
 
-/* Walk a structure beside a finished form. `whole` numbers leaves that may be containers. */
+/* Walk a structure beside a finished plan. `whole` numbers leaves that may be containers. */
 static int
-follow_form(Walk *walk, const Form *form, PyObject *structure, PyObject *whole)
+follow_plan(Walk *walk, const Plan *plan, PyObject *structure, PyObject *whole)
 {
     if (read_up_to(walk) < 0)
         return -1;
     walk->pending.items[walk->pending.size++] = Py_NewRef(structure);
     for (Py_ssize_t next = 0;; next++) {
-        const Step *step = next < form->step_count ? &form->steps[next] : NULL;
-        for (Py_ssize_t end = step ? step->leaf_start : form->leaf_count; walk->leaf_count < end;) {
+        const Step *step = next < plan->step_count ? &plan->steps[next] : NULL;
+        for (Py_ssize_t end = step ? step->leaf_start : plan->leaf_count; walk->leaf_count < end;) {
             Py_ssize_t run = end - walk->leaf_count;
             if (!(walk->options & UP_TO))
                 run = walk->is_leaf ? 0 : count_like_leaves(walk, run, 1, 1);
             if (run == 0 && follow_leaf(walk, whole) < 0)
-                return locate_error(form, place_of_leaf(form, walk->leaf_count));
+                return locate_error(plan, place_of_leaf(plan, walk->leaf_count));
             if (take_leaves(walk, Py_MAX(run, 1), 1) < 0)
                 return -1;
         }
         if (step == NULL)
             return 0;
-        if (follow_step(walk, form, step) < 0)
-            return locate_error(form, step->place);
+        if (follow_step(walk, plan, step) < 0)
+            return locate_error(plan, step->place);
         if ((next + 1) % CALLS_BETWEEN_PAUSES == 0 && pause_briefly() < 0)
             return -1;
     }

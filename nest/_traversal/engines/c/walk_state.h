@@ -9,6 +9,8 @@ enum {
     COPY_DICTS = 16,   /* the steps serve one rebuild, so a large dict's copy may be its blank */
     UP_TO = 32,        /* the first structure alone says where the leaves are */
     KEYS_CAN_WAIT = 64, /* nobody reads a path unless there is an error */
+    ONLY_SETTINGS = 128, /* the extras are for a layout, and must hold no leaf */
+    ONLY_CONTAINERS = 256, /* is_leaf is not asked about instances of a leaf's class */
 };
 
 #define FOR_REBUILDING (KEEP_STEPS | KEEP_CONTEXTS | KEEP_EXTRAS | COPY_DICTS)
@@ -43,6 +45,8 @@ typedef struct {
 static inline Walk *
 walk_new(Walker *walker, PyObject *is_leaf, PyObject *matching, int options)
 {
+    if (refresh(walker) < 0)
+        return NULL;
     Walk *walk;
     Py_BEGIN_CRITICAL_SECTION(walker);
     walk = walker->spare_walk;
@@ -65,11 +69,11 @@ walk_new(Walker *walker, PyObject *is_leaf, PyObject *matching, int options)
     return walk;
 }
 
-/* The form so far. It goes stale when the walk opens another container. */
-static inline Form
-form_of(Walk *walk)
+/* The plan so far. It goes stale when the walk opens another container. */
+static inline Plan
+plan_of(Walk *walk)
 {
-    return (Form){walk->walker->engine, walk->steps.items, walk->keys.items,  walk->steps.size,
+    return (Plan){walk->walker->engine, walk->steps.items, walk->keys.items,  walk->steps.size,
                   walk->keys.size,      walk->leaf_count,  walk->first_closed};
 }
 
@@ -93,8 +97,8 @@ spare_walk_free(Walk *walk)
 static inline void
 walk_free(Walk *walk)
 {
-    Form form = form_of(walk);
-    release_form(&form);
+    Plan plan = plan_of(walk);
+    release_plan(&plan);
     Py_XDECREF(walk->leaf_type);
     release(walk->pending.items, walk->pending.size, 1);
     release(walk->leaves.items, walk->leaves.size, 1);
@@ -108,36 +112,36 @@ walk_free(Walk *walk)
     spare_walk_free(surplus);
 }
 
-/* Set `type` and `rule` to new references if `subtree` may be a container, else `rule` to NULL. */
+/* Set `type` and `kind` to new references if `subtree` may be a container, else `kind` to NULL. */
 static ALWAYS_INLINE int
-classify(Walk *walk, PyObject *subtree, PyTypeObject **type, Rule **rule)
+classify(Walk *walk, PyObject *subtree, PyTypeObject **type, Kind **kind)
 {
-    *rule = NULL;
+    *kind = NULL;
     if (Py_TYPE(subtree) == walk->leaf_type)
         return 0;
     *type = (PyTypeObject *)Py_NewRef(Py_TYPE(subtree));
-    int status = rule_of(walk->walker, *type, rule);
+    int status = kind_of(walk->walker, *type, kind);
     if (status < 0)
         Py_DECREF(*type);
-    else if (*rule == NULL)
+    else if (*kind == NULL)
         Py_XSETREF(walk->leaf_type, *type);
     return status;
 }
 
-/* Add a last step, at `place`, that takes over `rule` and `type`. */
+/* Add a last step, at `place`, that takes over `kind` and `type`. */
 static ALWAYS_INLINE Step *
-add_step(Walk *walk, Place place, Rule *rule, PyTypeObject *type)
+add_step(Walk *walk, Place place, Kind *kind, PyTypeObject *type)
 {
     if (VECTOR_RESERVE(walk->steps, 1) < 0 || VECTOR_RESERVE(walk->frames, 1) < 0) {
-        Py_DECREF(rule);
+        Py_DECREF(kind);
         Py_DECREF(type);
         return NULL;
     }
     Step *step = &walk->steps.items[walk->steps.size++];
-    step->rule = rule;
+    step->kind = kind;
     step->type = type;
     step->keys = step->context = step->extras = step->blank = NULL;
-    step->storage = rule->storage;
+    step->storage = kind->storage;
     step->depth = (int)walk->frames.size + 1;
     step->place = place;
     step->first_key = walk->keys.size;

@@ -1,0 +1,44 @@
+"""Checking what a caller passed, before any walk."""
+
+from __future__ import annotations
+
+from collections import UserString, abc
+from typing import Any
+
+from nest._base.errors import StructureError
+from nest._base.wording import an_instance, format_value
+
+
+def check_callable(func: object, name: str = "func") -> None:
+    if not callable(func):
+        raise TypeError(f"{name} must be callable, not {format_value(func)}.")
+
+
+def check_ordered(leaves: Any) -> None:
+    text = (str, bytes, bytearray, UserString)
+    is_set = isinstance(leaves, abc.Set) and not isinstance(leaves, abc.MappingView)
+    if isinstance(leaves, text):
+        remedy = "to pack it as one leaf, put it in a list"
+    elif isinstance(leaves, abc.Mapping):
+        remedy = "pass its values in flatten order, or use from_path_dict"
+    elif is_set:
+        remedy = "a set has no order"
+    elif not isinstance(leaves, abc.Iterable) and not hasattr(leaves, "__getitem__"):
+        remedy = "to pack it as one leaf, put it in a list"
+    else:
+        return
+    raise TypeError(
+        f"Expected a flat iterable of leaves, not {an_instance(type(leaves))}; {remedy}."
+    )
+
+
+def as_elements(elements: abc.Iterable[object], name: str) -> tuple[Any, ...]:
+    """Return the nests that one argument holds; there must be some."""
+    if type(elements) is list and elements:
+        return tuple(elements)
+    is_one_nest = isinstance(elements, (str, bytes, abc.Mapping)) or hasattr(elements, "_fields")
+    if is_one_nest or not (isinstance(elements, abc.Iterable) or hasattr(elements, "__getitem__")):
+        raise TypeError(f"{name} must be a list of nests, not {an_instance(type(elements))}.")
+    if not (found := tuple(elements)):
+        raise StructureError(f"{name} is empty: without element 0, the structure is unknown.")
+    return found

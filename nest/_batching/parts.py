@@ -1,0 +1,158 @@
+"""Joining what the nests have at one path, in every case but the shortcuts'."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from itertools import repeat
+from typing import Any
+
+from nest._base.wording import an_instance, clip, format_value
+from nest._batching.batchers import BATCHERS
+from nest._batching.column import Column
+from nest._batching.column_reader import read_column
+from nest._batching.inputs import Inputs
+from nest._batching.objects import is_plain_class, require_items, with_objects_as_rows
+from nest._batching.options import Options
+from nest._batching.unifying import Purpose
+from nest._tensors.adapters import NUMPY, adapter_of, recognise
+from nest._tensors.adapters.adapter import Adapter
+from nest._tensors.describing import describe_value
+from nest._tensors.python_values import LISTS_AND_TUPLES, chained
+from nest._tensors.spec import Variety
+from nest._traversal import INCOMPARABLE, all_are, same_value
+
+NUMBERS = frozenset([int, float, complex])
+
+
+def stack(values: list[Any], options: Options, target: Adapter | None, inputs: Inputs) -> Any:
+    column = read_column(values, inputs, Purpose(target))
+    if column.variety == Variety.NONE:
+        return None
+    return BATCHERS[column.variety].stack(column, column.axis(options.axis, added=1))
+
+
+def pad_and_stack(
+    values: list[Any], options: Options, target: Adapter | None, inputs: Inputs
+) -> Any:
+    purpose = Purpose(target, 0, options.padding_values, True, options.left_axis())
+    column = read_column(values, inputs, purpose)
+    if column.variety == Variety.NONE:
+        return None
+    axis = column.axis(options.axis, added=1)
+    return BATCHERS[column.variety].pad_and_stack(column, axis, options)
+
+
+def concatenate(values: list[Any], options: Options, _: Adapter | None, inputs: Inputs) -> Any:
+    if are_shared(values, options):
+        return the_one(values, inputs)
+    return concatenate_column(batches_column(values, options, inputs), options, inputs)
+
+
+def are_shared(values: Sequence[Any], options: Options) -> bool:
+    """Tell whether batches have plain values here that do not count as rows."""
+    classes = set(map(type, values))
+    return all(map(is_plain_class, classes)) and (options.axis != 0 or classes.isdisjoint(NUMBERS))
+
+
+def batches_column(values: list[Any], options: Options, inputs: Inputs) -> Column:
+    axis, pads = options.axis, "padding_values" in inputs.given
+    if axis == 0:
+        values = list(map(_with_scalar_as_row, values))
+    for index, value in enumerate(values):
+        if is_plain_class(type(value)):
+            found = an_instance(type(value))
+            raise TypeError(f"{inputs.operation.name(index)} has {found}, which has no axis")
+    values = [with_objects_as_rows(value, inputs, index) for index, value in enumerate(values)]
+    # A list may be uneven only if its items are the rows.
+    purpose = Purpose(None, axis, options.padding_values, pads and axis == 0, options.left_axis(0))
+    return read_column(values, inputs, purpose)
+
+
+def concatenate_column(column: Column, options: Options, inputs: Inputs) -> Any:
+    if column.variety == Variety.NONE:
+        return None
+    axis, pads = column.axis(options.axis), "padding_values" in inputs.given
+    return BATCHERS[column.variety].concatenate(column, axis, options, pads)
+
+
+def is_scalar(value: Any) -> bool:
+    """Tell whether `value` is a Python number, or a dense array of rank 0."""
+    if not recognise(type(value)):
+        return type(value) in NUMBERS
+    spec = describe_value(value)
+    return spec.sizes == () and spec.variety == Variety.DENSE
+
+
+def _with_scalar_as_row(value: Any) -> Any:
+    if not is_scalar(value):
+        return value
+    return [value] if type(value) in NUMBERS else adapter_of(value).reshape(value, [1])
+
+
+def whole(values: list[Any], options: Options, inputs: Inputs) -> Any:
+    """Join a part whose axis is `list` or None, with no look inside."""
+    if options.axis is list:
+        return values if inputs.operation.adds_axis else _chain(values, options, inputs)
+    if options.allow_missing:
+        present = [index for index, value in enumerate(values) if value is not None] or [0]
+        return the_one([values[index] for index in present], inputs.among(present))
+    return the_one(values, inputs)
+
+
+def the_one(values: list[Any], inputs: Inputs) -> Any:
+    """Return the first of `values`, which must be equal."""
+    first, name = values[0], inputs.operation.name
+    if all(map(operator.is_, values, repeat(first))):
+        return first
+    if type(first) is str and all_are(values, str) and values.count(first) == len(values):
+        return first
+    for index, value in enumerate(values):
+        try:
+            is_same = same_value(first, value)
+        except INCOMPARABLE as error:
+            fault = f"what {name(0)} and {name(index)} have gives no plain answer to =="
+            raise TypeError(f"{fault} ({clip(str(error), 100)})") from error
+        if not is_same:
+            found = (
+                f"{name(0)} has {format_value(first)}, but {name(index)} has {format_value(value)}"
+            )
+            raise ValueError(f"it belongs to the whole batch, so it must be equal; {found}")
+    return first
+
+
+def _chain(values: list[Any], options: Options, inputs: Inputs) -> Any:
+    if all(value is None for value in values):
+        return None
+    classes = {type(value) for value in values if value is not None}
+    for index, value in enumerate(values):
+        if value is None and options.allow_missing:
+            values[index] = [None] * rows_in(inputs, index)
+        else:
+            require_items(value, inputs.operation.name(index))
+    items = chained([list(value) for value in values])
+    if classes == {tuple}:
+        return tuple(items)
+    return items if classes & LISTS_AND_TUPLES else NUMPY.xp.fromiter(items, object, len(items))
+
+
+def rows_in(inputs: Inputs, index: int) -> int:
+    """Return the number of rows in one of the batches that are concatenated."""
+    sizes: set[Any] = set()
+    has_scalars = False
+    leaves = inputs.leaves[index :: len(inputs.nests)]
+    for leaf, options in zip(leaves, inputs.options, strict=True):
+        axis = options.axis
+        if leaf is None or axis is None:
+            continue
+        if axis is list or (axis == 0 and type(leaf) in LISTS_AND_TUPLES):
+            sizes.add(len(leaf))
+        elif is_scalar(leaf):
+            has_scalars = True
+        elif not is_plain_class(type(leaf)):
+            shape = describe_value(leaf).sizes or ()  # The rank may be unknown too.
+            sizes.add(shape[axis] if -len(shape) <= axis < len(shape) else None)
+    if len(known := sizes - {None}) == 1 or (has_scalars and not sizes):
+        return known.pop() if known else 1
+    found = "its other parts differ in their rows" if known else "no other part knows its rows"
+    raise ValueError(f"batch {index} lacks this part, and {found}")

@@ -1,0 +1,184 @@
+"""The option that would mend a refusal, written so that it can be pasted into the call."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from nest._base.errors import Path, StructureError
+from nest._base.wording import format_path
+from nest._batching.inputs import Inputs, Operation
+from nest._batching.options import Options, is_nest
+from nest._tensors.python_values import LISTS_AND_TUPLES
+from nest._traversal import ANY_TYPES, same_context
+
+
+class Remedy(NamedTuple):
+    advice: str  # what comes before the option, such as "to pad them, pass"
+    option: str
+    value: Any
+    paths: Sequence[Path] = ((),)
+
+
+class Mendable(ValueError):
+    """A refusal with a remedy, whose paths start at the place of the fault."""
+
+    def __init__(self, message: str, remedy: Remedy) -> None:
+        super().__init__(message)
+        self.remedy = remedy
+
+
+def allowing_missing(operation: Operation, keys: Sequence[Any] = ()) -> Remedy:
+    verb = "call pad_and_stack with" if operation.action == "stack" else "pass"
+    paths = [(key,) for key in keys] or [()]
+    return Remedy(f"to pad what is missing, {verb}", "allow_missing", True, paths)
+
+
+def _sharing(*paths: Path) -> Remedy:
+    return Remedy("if it belongs to the whole batch, pass", "axis", None, paths)
+
+
+def as_items(path: Path) -> Remedy:
+    return Remedy("if the items are the rows, pass", "axis", list, [path])
+
+
+def _own_remedies(error: Exception, path: Path) -> list[Remedy]:
+    if not isinstance(error, Mendable):
+        return []
+    return [error.remedy._replace(paths=[(*path, *below) for below in error.remedy.paths])]
+
+
+def for_part(inputs: Inputs, path: Path, error: Exception) -> str:
+    """Return the end of the message for `error`, which is about what the nests have at `path`."""
+    operation, values = inputs.operation, _subtrees(inputs, path)
+    remedies = _own_remedies(error, path)
+    if not remedies and 0 < len(values) < len(inputs.nests) and not _allows_missing(inputs, path):
+        remedies.append(allowing_missing(operation)._replace(paths=[path]))
+    if operation.adds_axis:
+        if place := _outside_row_keepers(inputs, path):
+            remedies.append(Remedy("to keep them in a list, pass", "axis", list, [place]))
+    elif len(values) == len(inputs.nests):
+        remedies += map(as_items, list(_sequences_along(inputs, path))[:1])
+        if not remedies and path and all(same_context(values[0], value) for value in values):
+            remedies.append(_sharing(path))
+    return written(inputs, remedies)
+
+
+def for_rowless(inputs: Inputs, sizes: dict[int, Any], path: Path, error: Exception) -> str:
+    """Likewise for a part that cannot be cut. `sizes` is of the leaves that can, by number."""
+    lists = _lists_of_rows(inputs, sizes, path)
+    remedies = [*map(as_items, lists), *_own_remedies(error, path)]
+    if sizes:
+        remedies.append(_sharing(*lists or [path]))
+    elif type(inputs.nests[0]) in LISTS_AND_TUPLES and inputs.plan.steps():
+        remedies.insert(0, as_items(()))
+    return written(inputs, remedies)
+
+
+def for_sizes(inputs: Inputs, sizes: dict[int, Any], odd: int, witness: int) -> str:
+    """Likewise for two leaves that differ in their rows. Either may be the one at fault."""
+    paths, remedies = inputs.plan.paths(), []
+    odd_ones = [number for number in sizes if sizes[number] != sizes[witness]]
+    usual_ones = [number for number in sizes if sizes[number] == sizes[witness]]
+    is_two_sided = len(set(sizes.values())) == 2
+    for numbers, size in [(odd_ones, sizes[witness]), (usual_ones, sizes[odd])][: 1 + is_two_sided]:
+        shapes = [list(getattr(inputs.leaves[number], "shape", ())) for number in numbers]
+        axes = {shape.index(size) if size in shape else None for shape in shapes}
+        if len(axes) == 1 and None not in axes:
+            advice = f"if {format_path(paths[numbers[0]])} has its rows along another axis, pass"
+            remedies.append(Remedy(advice, "axis", axes.pop(), [paths[n] for n in numbers]))
+    lists = _lists_of_rows(inputs, sizes, paths[odd]) or _lists_of_rows(
+        inputs, sizes, paths[witness]
+    )
+    remedies += [*map(as_items, lists), _sharing(*[paths[number] for number in odd_ones])]
+    if is_two_sided and len(usual_ones) == len(odd_ones):
+        other = _sharing(*[paths[number] for number in usual_ones])
+        remedies.append(other._replace(advice=f"if {format_path(paths[witness])} does, pass"))
+    return written(inputs, remedies)
+
+
+def _lists_of_rows(inputs: Inputs, sizes: dict[int, Any], path: Path) -> list[Path]:
+    """Return the place of the likeliest list around `path` that is as long as the rest, if any."""
+    paths, found = inputs.plan.paths(), []
+    for place, length in _sequences_along(inputs, path).items():
+        inside = {number for number in sizes if paths[number][: len(place)] == place}
+        others = {sizes[number] for number in sizes if number not in inside}
+        if (length in others or not others) and not (inside and place in paths):
+            found.append((bool(inside), place))
+    return [min(found, key=operator.itemgetter(0))[1]] if found else []
+
+
+def _outside_row_keepers(inputs: Inputs, path: Path) -> Path:
+    """Cut `path` at a container that knows its rows, since that takes no list for a tensor."""
+    for depth in range(len(path)):
+        for subtree in _subtrees(inputs, path[:depth])[:1]:
+            if inputs.walker.table.kind_of(type(subtree)).for_batching():
+                return path[:depth]
+    return path
+
+
+def _allows_missing(inputs: Inputs, path: Path) -> bool:
+    option = inputs.given.get("allow_missing")
+    for key in path:
+        option = option.get(key) if isinstance(option, Mapping) else option
+    return option is True
+
+
+def _sequences_along(inputs: Inputs, path: Path) -> dict[Path, int]:
+    """Return the length of each list or tuple that leads to `path`, or is there, but the root."""
+    lengths = {}
+    for depth in range(1, len(path) + 1):
+        found = _subtrees(inputs, path[:depth])
+        if found and all(type(subtree) in LISTS_AND_TUPLES for subtree in found):
+            lengths[path[:depth]] = len(found[0])
+    return lengths
+
+
+def written(inputs: Inputs, remedies: Iterable[Remedy]) -> str:
+    text = ""
+    for advice, option, value, paths in remedies:
+        amended = inputs.given.get(option, getattr(Options, option))
+        for path in paths:
+            amended = _amended(inputs, option, amended, path, value)
+        source = inputs.walker.map(_as_source, (amended,), None, ANY_TYPES, False)
+        text += f"; {advice} {option}={source!r}"
+    return text
+
+
+def _amended(inputs: Inputs, name: str, option: Any, path: Path, value: Any) -> Any:
+    """Return what says the same as `option`, but has `value` at `path`."""
+    split, default, levels = inputs.walker.table.split, getattr(Options, name), []
+    for depth, key in enumerate(path):
+        nodes = filter(None, map(split, _subtrees(inputs, path[:depth])))
+        keys = list(dict.fromkeys(key for node in nodes for key in node.keys))
+        if not is_nest(name, option, inputs.walker) or (node := split(option)) is None:
+            entries = {} if option is default else dict.fromkeys(keys, option)
+        else:
+            is_keyed = node.family == "mapping" or set(node.keys) == set(keys)
+            entries = dict(zip(node.keys if is_keyed else keys, node.children, strict=False))
+        levels.append((entries, key))
+        option = entries.get(key, default)
+    for entries, key in reversed(levels):
+        value = entries | {key: value}
+    return value
+
+
+def _subtrees(inputs: Inputs, path: Path) -> list[Any]:
+    """Return what the nests have at `path`, other than None."""
+    found = []
+    for nest in inputs.nests:
+        try:
+            found.append(inputs.walker.get(nest, path, None))
+        except StructureError:
+            continue
+    return [subtree for subtree in found if subtree is not None]
+
+
+class _List:
+    def __repr__(self) -> str:
+        return "list"
+
+
+def _as_source(value: object) -> object:
+    return _List() if value is list else value

@@ -1,0 +1,185 @@
+"""Finding the rows of a batch: which leaves have them, along which axis, and how many."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from types import NoneType
+from typing import Any, NoReturn
+
+from nest._base.errors import Path
+from nest._base.wording import an_instance, format_path
+from nest._batching import shortcuts
+from nest._batching.batchers import BATCHERS
+from nest._batching.batchers.batcher import Cutter
+from nest._batching.batchers.lists import LISTS
+from nest._batching.column_reader import read_column
+from nest._batching.inputs import Inputs, is_refusal
+from nest._batching.objects import is_object, is_plain_class, require_items, with_objects_as_rows
+from nest._batching.remedies import as_items, for_rowless, for_sizes, written
+from nest._batching.uneven import is_uneven
+from nest._tensors.python_values import LISTS_AND_TUPLES
+from nest._traversal import Step, fold, step_path
+
+
+class Group:
+    """Leaves that are cut in one call."""
+
+    __slots__ = ("axis", "cutter", "numbers", "size", "values")
+
+    def __init__(
+        self, cutter: Cutter, values: list[Any], size: int | None, axis: int, numbers: Sequence[int]
+    ) -> None:
+        self.cutter, self.values, self.size, self.axis = cutter, values, size, axis
+        self.numbers = numbers  # among the batch's leaves
+
+
+def read_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | None]:
+    """Return the leaves that have rows, and their number if any knows it. The rest are shared.
+
+    Without `keeps_lists`, a list that is a tensor gives arrays.
+    """
+    leaves, groups = inputs.leaves, []
+    if inputs.is_plain and leaves:  # They may all be one group.
+        axis = inputs.options[0].axis
+        if found := shortcuts.rows(leaves, axis, keeps_lists):
+            return [Group(*found, axis, range(len(leaves)))], found[2]
+    alike, plain = _sorted_out(inputs)
+    faults: list[tuple[int, Exception]] = []
+    for (_, axis), numbers in alike.items():
+        values = [leaves[number] for number in numbers]
+        if axis is not list and (found := shortcuts.rows(values, axis, keeps_lists)):
+            groups.append(Group(*found, axis, numbers))
+            continue
+        for number, leaf in zip(numbers, values, strict=True):
+            try:
+                groups += _rows_of(leaf, number, axis, inputs, keeps_lists)
+            except Exception as error:
+                faults.append((number, error))
+    if faults:
+        number, fault = min(faults, key=operator.itemgetter(0))
+        _refuse_at(inputs, groups, inputs.plan.paths()[number], fault)
+    if plain and (not groups or inputs.has_inner_container or not inputs.is_plain):
+        _check_plain_values(inputs, groups, plain)
+    if len(groups) == 1:
+        return groups, groups[0].size
+    sizes = {group.size for group in groups} - {None}
+    if len(sizes) > 1:
+        _refuse_sizes(inputs, groups)
+    return groups, sizes.pop() if sizes else None
+
+
+def _sorted_out(inputs: Inputs) -> tuple[dict[tuple[type, Any], list[int]], list[int]]:
+    """Return the numbers of the leaves that may have rows, by class and axis; and of plain ones."""
+    alike: dict[tuple[type, Any], list[int]] = {}
+    plain, options = [], inputs.options
+    for number, leaf in enumerate(inputs.leaves):
+        if leaf is None or (axis := options[number].axis) is None:
+            continue
+        if (key := (type(leaf), axis)) in alike:
+            alike[key].append(number)
+        elif axis is not list and is_plain_class(key[0]):
+            plain.append(number)
+        else:
+            alike[key] = [number]
+    return alike, plain
+
+
+def _rows_of(leaf: Any, number: int, axis: Any, inputs: Inputs, keeps_lists: bool) -> list[Group]:
+    """Return the group of one leaf alone, or none if it stands for None."""
+    is_list = type(leaf) in LISTS_AND_TUPLES
+    if axis is list:
+        require_items(leaf, inputs.operation.name(0))
+        axis, keeps_lists = 0, True
+    if is_list and axis == 0 and keeps_lists:  # Its rows may be uneven.
+        return [Group(LISTS, [leaf], len(leaf), 0, [number])]
+    if found := shortcuts.rows([leaf], axis, keeps_lists):
+        return [Group(*found, axis, [number])]
+    if is_list and axis == 0 and not is_object(leaf, inputs) and is_uneven(leaf):
+        rows = leaf if any(map(is_uneven, leaf)) else read_column(leaf, inputs).values
+        return [Group(LISTS, [rows], len(leaf), 0, [number])]
+    return _described(leaf, number, axis, inputs, is_list and keeps_lists)
+
+
+def _described(leaf: Any, number: int, axis: int, inputs: Inputs, is_kept: bool) -> list[Group]:
+    column = read_column([with_objects_as_rows(leaf, inputs, 0)], inputs)
+    if column.variety not in BATCHERS:
+        return []
+    axis, sizes = column.axis(axis), column.specs[0].sizes
+    cutter, values = (LISTS, [leaf]) if is_kept else (BATCHERS[column.variety], column.values)
+    return [Group(cutter, values, None if sizes is None else sizes[axis], axis, [number])]
+
+
+_PLAIN, _ROWS = 1, 2
+
+
+def _check_plain_values(inputs: Inputs, groups: list[Group], plain: list[int]) -> None:
+    """Refuse plain values that are likely to be rows: those of a sequence that has no others."""
+    flags = [0] * len(inputs.leaves)
+    for number in plain:
+        flags[number] = _PLAIN
+    for group in groups:
+        for number in group.numbers:
+            flags[number] = _ROWS
+    if found := _without_rows(inputs.plan.steps(), flags, lambda step: step.kind.entry == "index"):
+        _refuse_at(inputs, groups, *found)
+    if not groups:
+        axis = inputs.options[plain[0]].axis
+        fault = f"axis {axis} is out of range for shape (), and no other part has rows"
+        inputs.fail(inputs.plan.paths()[min(plain)], ValueError(fault))
+
+
+def check_lists_of_batches(inputs: Inputs) -> None:
+    """Refuse to concatenate such a list item by item, which would make rows of each item."""
+    steps, width, flags = inputs.plan.steps(), len(inputs.nests), []
+    if not any(step.type is list for step in steps):
+        return
+    for number, options in enumerate(inputs.options):
+        classes = set(map(type, inputs.leaves[number * width : (number + 1) * width])) - {NoneType}
+        is_plain = options.axis is not list and all(map(is_plain_class, classes))
+        flags.append(0 if options.axis is None or not classes else _PLAIN if is_plain else _ROWS)
+    if found := _without_rows(steps, flags, lambda step: step.type is list):
+        path, error = found
+        inputs.fail(path, error, written(inputs, [as_items(path)]))
+
+
+def _without_rows(
+    steps: list[Step], flags: list[int], is_sequence: Callable[[Step], bool]
+) -> tuple[Path, Exception] | None:
+    """Return the path of an outermost sequence that has plain values and no rows, and the error."""
+    suspects = []
+
+    def join(step: Step, children: list[int]) -> int:
+        found = functools.reduce(operator.or_, children, 0)
+        if found == _PLAIN and is_sequence(step):
+            suspects.append(step)
+        return found
+
+    fold(steps, flags, join)
+    if not suspects:
+        return None
+    fault = f"{an_instance(suspects[-1].type)} with plain values in it has no rows"
+    return step_path(steps, suspects[-1]), TypeError(fault)
+
+
+def _refuse_at(inputs: Inputs, groups: list[Group], path: Path, error: Exception) -> NoReturn:
+    remedies = for_rowless(inputs, _sizes(groups), path, error) if is_refusal(error) else ""
+    inputs.fail(path, error, remedies)
+
+
+def _refuse_sizes(inputs: Inputs, groups: list[Group]) -> NoReturn:
+    """Blame the first leaf that lacks the commonest size."""
+    sizes = {number: size for number, size in _sizes(groups).items() if size is not None}
+    [(usual, _)] = collections.Counter(sizes.values()).most_common(1)
+    witness = next(number for number in sizes if sizes[number] == usual)
+    odd = next(number for number in sizes if sizes[number] != usual)
+    paths, axis = inputs.plan.paths(), next(g.axis for g in groups if odd in g.numbers)
+    fault = f"axis {axis} has size {sizes[odd]}, but {usual} at {format_path(paths[witness])}"
+    inputs.fail(paths[odd], ValueError(fault), for_sizes(inputs, sizes, odd, witness))
+
+
+def _sizes(groups: list[Group]) -> dict[int, Any]:
+    """Return the number of rows of each leaf that has some, by its own number."""
+    return dict(sorted((number, group.size) for group in groups for number in group.numbers))

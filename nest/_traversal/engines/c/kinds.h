@@ -1,0 +1,285 @@
+/* What a Python Kind says of its containers, remembered for each class without keeping it alive. */
+
+/* The numbers of Storage in kinds/kind.py, which also explains the members of a Kind. */
+typedef enum {
+    IS_LEAF,
+    IN_LIST,
+    IN_TUPLE,
+    IN_NAMEDTUPLE,
+    IN_DEQUE,
+    IN_FIELDS,
+    IN_DICT,
+    IN_ORDERED_DICT,
+    IN_DEFAULTDICT,
+    IN_USER_DICT,
+    BY_FUNCTIONS,
+    ELSEWHERE,
+} Storage;
+
+#define IS_MAPPING(storage) ((storage) >= IN_DICT && (storage) <= IN_USER_DICT)
+
+/* Owns all its members. */
+typedef struct {
+    PyObject_HEAD
+    Storage storage;
+    int c_can_rebuild, inspects_extras, has_static, hashes_context, doubts_unlisted;
+    PyObject *object;                 /* the Python Kind */
+    PyObject *fields, *static_fields; /* tuples */
+    PyObject *dropped, *listed;       /* frozensets */
+    PyObject *split, *build, *keyless_split; /* a registration's functions, or None */
+} Kind;
+
+#define EACH_KIND_MEMBER(APPLY, kind) \
+    APPLY(kind->object);              \
+    APPLY(kind->fields);              \
+    APPLY(kind->static_fields);       \
+    APPLY(kind->dropped);             \
+    APPLY(kind->listed);              \
+    APPLY(kind->split);               \
+    APPLY(kind->build);               \
+    APPLY(kind->keyless_split)
+
+static int
+kind_traverse(Kind *kind, visitproc visit, void *arg)
+{
+    Py_VISIT(Py_TYPE(kind));
+    EACH_KIND_MEMBER(Py_VISIT, kind);
+    return 0;
+}
+
+static void
+kind_dealloc(Kind *kind)
+{
+    PyTypeObject *type = Py_TYPE(kind);
+    PyObject_GC_UnTrack(kind);
+    EACH_KIND_MEMBER(Py_XDECREF, kind);
+    type->tp_free(kind);
+    Py_DECREF(type);
+}
+
+/* Whether instances really have the storage that a kind says. */
+static int
+has_storage(PyTypeObject *type, Storage storage)
+{
+    switch (storage) {
+    case IN_LIST:
+        return PyType_IsSubtype(type, &PyList_Type);
+    case IN_TUPLE:
+    case IN_NAMEDTUPLE:
+        return PyType_IsSubtype(type, &PyTuple_Type);
+    case IN_ORDERED_DICT:
+        return PyType_IsSubtype(type, &PyODict_Type);
+    case IN_DICT:
+    case IN_DEFAULTDICT:
+        return PyType_IsSubtype(type, &PyDict_Type);
+    default:
+        return (unsigned)storage <= ELSEWHERE;
+    }
+}
+
+static Kind *
+kind_new(Engine *engine, PyObject *object, PyTypeObject *type)
+{
+    int storage, c_can_rebuild, inspects_extras, has_static, hashes_context, doubts_unlisted;
+    PyObject *fields, *static_fields, *dropped, *listed, *split, *build, *keyless_split;
+    PyObject *settings = PyObject_CallMethod(object, "engine_settings", NULL);
+    Kind *kind = NULL;
+    if (settings != NULL &&
+        PyArg_ParseTuple(settings, "ippppO!O!O!O!pOOO", &storage, &c_can_rebuild, &inspects_extras,
+                         &has_static, &hashes_context, &PyTuple_Type, &fields, &PyTuple_Type,
+                         &static_fields, &PyFrozenSet_Type, &dropped, &PyFrozenSet_Type, &listed,
+                         &doubts_unlisted, &split, &build, &keyless_split) &&
+        (kind = (Kind *)PyType_GenericAlloc(engine->kind_type, 0)) != NULL) {
+        kind->storage = has_storage(type, (Storage)storage) ? (Storage)storage : ELSEWHERE;
+        kind->c_can_rebuild = c_can_rebuild;
+        kind->inspects_extras = inspects_extras;
+        kind->has_static = has_static;
+        kind->hashes_context = hashes_context;
+        kind->object = Py_NewRef(object);
+        kind->fields = Py_NewRef(fields);
+        kind->static_fields = Py_NewRef(static_fields);
+        kind->dropped = Py_NewRef(dropped);
+        kind->listed = Py_NewRef(listed);
+        kind->doubts_unlisted = doubts_unlisted;
+        kind->split = Py_NewRef(split);
+        kind->build = Py_NewRef(build);
+        kind->keyless_split = Py_NewRef(keyless_split);
+    }
+    Py_XDECREF(settings);
+    return kind;
+}
+
+typedef struct {
+    PyTypeObject *type;  /* only an address, which another class may come to have */
+    PyObject *reference; /* owned: weak, and tells whether that has happened; NULL if it can't */
+    Kind *kind;          /* owned; NULL for a leaf */
+} Slot;
+
+#define FEWEST_SLOT_BITS 7
+#define CLASS_WEIGHT 4096 /* in the size of a LibraryState */
+
+typedef struct {
+    PyObject_HEAD
+    Engine *engine;   /* kept alive by the walker's class */
+    PyObject *table;  /* owned */
+    void *spare_walk; /* owned, or NULL: memory for the next walk */
+    Slot *slots;      /* owned: open addressing, never more than half full */
+    int slot_bits;
+    size_t used;
+    /* The members of the table's latest LibraryState, in kinds/adopted.py. */
+    PyObject *watched; /* owned, or NULL at first */
+    Py_ssize_t watched_size, registered;
+} Walker;
+
+#define SLOT_COUNT(walker) ((size_t)1 << (walker)->slot_bits)
+
+static inline Slot *
+find_slot(Walker *walker, PyTypeObject *type)
+{
+    uint64_t hash = (uint64_t)(uintptr_t)type * 0x9E3779B97F4A7C15u;
+    size_t at = (size_t)(hash >> (64 - walker->slot_bits));
+    while (walker->slots[at].type != type && walker->slots[at].type != NULL)
+        at = (at + 1) & (SLOT_COUNT(walker) - 1);
+    return &walker->slots[at];
+}
+
+static inline int
+is_current(Slot *slot)
+{
+    if (slot->reference == NULL)
+        return slot->type != NULL;
+#if PY_VERSION_HEX >= 0x030D0000
+    PyObject *type;
+    if (PyWeakref_GetRef(slot->reference, &type) != 1)
+        return 0;
+    Py_DECREF(type);
+    return 1;
+#else
+    return PyWeakref_GET_OBJECT(slot->reference) != Py_None;
+#endif
+}
+
+static void
+empty_slot(Slot *slot)
+{
+    Slot old = *slot; /* released last, since that may run Python code */
+    *slot = (Slot){NULL, NULL, NULL};
+    Py_XDECREF(old.reference);
+    Py_XDECREF(old.kind);
+}
+
+static void
+free_slots(Slot *slots, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        empty_slot(&slots[i]);
+    PyMem_Free(slots);
+}
+
+/* Give the walker new slots, with room to spare. They have its living classes, if it `keeps` any. */
+static int
+renew_slots(Walker *walker, int keeps)
+{
+    Slot *old = walker->slots;
+    size_t old_count = old ? SLOT_COUNT(walker) : 0, living = 0;
+    for (size_t i = 0; keeps && i < old_count; i++)
+        living += (size_t)is_current(&old[i]);
+    int bits = FEWEST_SLOT_BITS;
+    while (((size_t)1 << bits) < 4 * living)
+        bits++;
+    Slot *slots = PyMem_Calloc((size_t)1 << bits, sizeof(Slot));
+    if (slots == NULL) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    walker->slots = slots;
+    walker->slot_bits = bits;
+    walker->used = living;
+    for (size_t i = 0; keeps && i < old_count; i++)
+        if (is_current(&old[i])) {
+            *find_slot(walker, old[i].type) = old[i];
+            old[i] = (Slot){NULL, NULL, NULL};
+        }
+    free_slots(old, old_count); /* last, since that may run Python code */
+    return 0;
+}
+
+static int
+ask_about_libraries(Walker *walker)
+{
+    PyObject *watched, *state = PyObject_CallMethod(walker->table, "refresh", NULL);
+    Py_ssize_t size, registered;
+    int status = -1;
+    if (state != NULL &&
+        PyArg_ParseTuple(state, "O!nn", &PyTuple_Type, &watched, &size, &registered)) {
+        Py_BEGIN_CRITICAL_SECTION(walker);
+        status = registered == walker->registered ? 0 : renew_slots(walker, 0);
+        if (status == 0) {
+            walker->watched_size = size;
+            walker->registered = registered;
+            Py_XSETREF(walker->watched, Py_NewRef(watched));
+        }
+        Py_END_CRITICAL_SECTION();
+    }
+    Py_XDECREF(state);
+    return status;
+}
+
+/* Table.refresh, which is called only if one of the dicts that it watches has another size. */
+static inline int
+refresh(Walker *walker)
+{
+    int is_fresh;
+    Py_BEGIN_CRITICAL_SECTION(walker);
+    Py_ssize_t size = 0;
+    for (Py_ssize_t i = 0; walker->watched != NULL && i < PyTuple_GET_SIZE(walker->watched); i++)
+        size += PyDict_GET_SIZE(PyTuple_GET_ITEM(walker->watched, i)) * (i ? CLASS_WEIGHT : 1);
+    is_fresh = size == walker->watched_size;
+    Py_END_CRITICAL_SECTION();
+    return is_fresh ? 0 : ask_about_libraries(walker);
+}
+
+static int
+learn_kind(Walker *walker, PyTypeObject *type, Kind **kind)
+{
+    Slot entry = {type, NULL, NULL};
+    PyObject *object = PyObject_CallMethod(walker->table, "kind_of", "(O)", type);
+    entry.kind = object ? kind_new(walker->engine, object, type) : NULL;
+    Py_XDECREF(object);
+    if (entry.kind == NULL ||
+        (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) &&
+         (entry.reference = PyWeakref_NewRef((PyObject *)type, NULL)) == NULL)) {
+        empty_slot(&entry);
+        return -1;
+    }
+    if (entry.kind->storage == IS_LEAF)
+        Py_CLEAR(entry.kind);
+
+    int status = 0;
+    Py_BEGIN_CRITICAL_SECTION(walker);
+    while (status == 0 && walker->used >= SLOT_COUNT(walker) / 2)
+        status = renew_slots(walker, 1);
+    if (status == 0) {
+        *kind = (Kind *)Py_XNewRef(entry.kind);
+        Slot *slot = find_slot(walker, type), displaced = *slot;
+        walker->used += displaced.type == NULL;
+        *slot = entry;
+        entry = displaced;
+    }
+    Py_END_CRITICAL_SECTION();
+    empty_slot(&entry);
+    return status;
+}
+
+/* Set `kind` to a new reference, or to NULL for a leaf. May run Python code, so hold `type`. */
+static inline int
+kind_of(Walker *walker, PyTypeObject *type, Kind **kind)
+{
+    int is_known;
+    Py_BEGIN_CRITICAL_SECTION(walker);
+    Slot *slot = find_slot(walker, type);
+    is_known = is_current(slot);
+    *kind = is_known ? (Kind *)Py_XNewRef(slot->kind) : NULL;
+    Py_END_CRITICAL_SECTION();
+    return is_known ? 0 : learn_kind(walker, type, kind);
+}

@@ -1,0 +1,1 @@
+"""Other packages' classes, which the general rules would get wrong."""

@@ -1,0 +1,224 @@
+"""The containers of the package tensordict, whose tensors share their leading axes."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from nest._base.classes import class_names
+from nest._base.wording import an_instance
+from nest._traversal.kinds.attributes import class_attribute
+from nest._traversal.kinds.construction import cannot_rebuild, refusing
+from nest._traversal.kinds.foreign.tensor_dict_rows import TensorDictRows, has_one_schema
+from nest._traversal.kinds.kind import Kind, Node, Rows
+from nest._traversal.kinds.mappings import AnyMapping, in_order
+from nest._traversal.kinds.records import Record, is_dataclass_class
+from nest._traversal.rules.key_order import in_visiting_order
+
+_Pairs = tuple[tuple[str, Any], ...]
+_STORES = ("_tensordict", "_non_tensordict", "_is_initialized")
+
+
+def is_tensor_class(cls: type) -> bool:
+    return class_attribute(cls, "_is_tensorclass") is True and is_dataclass_class(cls)
+
+
+class TensorDict(AnyMapping):
+    """The context has the (name, value) of the key order and of each setting."""
+
+    def __init__(self, cls: type) -> None:
+        self._has_parameters = "tensordict.TensorDictParams" in class_names(cls)
+
+    def key_order(self, context: Any) -> tuple[Any, ...]:
+        return dict(context).get("order", ())  # type: ignore[no-any-return]
+
+    def with_keys(self, context: Any, order: tuple[Any, ...]) -> Any:
+        settings, before = dict(context), sorted(self.key_order(context))
+        ranks = dict(zip(before, settings.get("ranks", ()), strict=False))
+        ranks_now = tuple(map(ranks.get, sorted(order)))
+        return tuple((settings | {"order": order, "ranks": ranks_now}).items())
+
+    def split(self, node: Any) -> Node:
+        items = _items(node)
+        keys, children = in_visiting_order(items)
+        context = (("order", tuple(items)), *_settings(node, keys))
+        if self._has_parameters:
+            context += (("no_convert", node.no_convert),)
+        return Node(self, type(node), keys, children, context)
+
+    def for_batching(self) -> Kind:
+        return self
+
+    def rows(self, containers: Sequence[Any], adds_axis: bool) -> Rows:
+        return TensorDictRows(self, containers, adds_axis)
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        names, settings = class_names(cls), dict(context)
+        items = in_order(self.key_order(context), keys, children)
+        if self._has_parameters:
+            with refusing(cls, "making one"):
+                return cls(_new(cls, items, keys, settings), no_convert=settings.get("no_convert"))
+        if "tensordict.TypedTensorDict" in names:
+            return cls.from_tensordict(_new(cls, items, keys, settings), check=False)
+        if not names & {"tensordict.TensorDict", "tensordict.LazyStackedTensorDict"}:
+            raise cannot_rebuild(cls, "it is a view of tensors that are stored elsewhere")
+        return _new(cls, items, keys, settings)
+
+
+class TensorClass(Record):
+    """A dataclass whose fields are in a TensorDict. That one's settings extend the context."""
+
+    is_basic = False
+
+    def split(self, node: Any) -> Node:
+        state = vars(node)
+        stored = _items(state["_tensordict"])
+        children = [stored[key] if key in stored else getattr(node, key) for key in self.fields]
+        opened = super().split(node)
+        context = (*opened.context, *_settings(state["_tensordict"], self.fields))
+        if apart := tuple(state["_non_tensordict"]):
+            context += (("apart", apart),)
+        return opened._replace(children=children, context=context)
+
+    def static(self, context: Any) -> dict[str, Any]:
+        return super().static([(k, value) for k, value in context if k in self.static_fields])
+
+    def for_batching(self) -> Kind:
+        return self
+
+    def rows(self, containers: Sequence[Any], adds_axis: bool) -> Rows:
+        stores = [each if each is None else vars(each)["_tensordict"] for each in containers]
+        return TensorDictRows(self, stores, adds_axis)
+
+    def settings(self, node: Any) -> Any:
+        state = self._attributes.read(node)
+        return {name: state[name] for name in state if name not in _STORES} or None
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        settings = dict(context)
+        fields = dict(zip(keys, children, strict=True))
+        fields |= {name: settings[name] for name in self.static_fields if name in settings}
+        apart = {
+            name: fields[name]
+            for name in settings.get("apart", ())
+            if name in fields and not _has_rows(fields[name])
+        }
+        items = {k: v for k, v in fields.items() if v is not None and k not in apart}
+        # Its own from_tensordict would run __post_init__ on the new children.
+        node = object.__new__(cls)
+        stores = {"_tensordict": _new(cls, items, keys, settings), "_non_tensordict": apart}
+        vars(node).update({"_is_initialized": True, **(extras or {}), **stores})
+        return node
+
+
+def _package() -> Any:
+    return sys.modules["tensordict"]
+
+
+def _is_lazy(cls: type) -> bool:
+    return "tensordict.LazyStackedTensorDict" in class_names(cls)
+
+
+def _has_rows(child: object) -> bool:
+    is_tensor = "torch.Tensor" in class_names(type(child))
+    return is_tensor or bool(_package().is_tensor_collection(child))
+
+
+def _items(batch: Any) -> dict[str, Any]:
+    """Read the entries. Other data than tensors come unwrapped, in a list if they go by row."""
+    items = {key: batch[key] for key in batch.keys()}  # noqa: SIM118 (iterating gives rows)
+    for key, child in items.items():
+        if not _has_rows(child) and _is_lazy(type(batch.get(key))):
+            items[key] = batch.get(key).tolist()
+    return items
+
+
+def _settings(batch: Any, keys: Sequence[str]) -> _Pairs:
+    """Return the settings that are not the default. `ranks` has -1 for a list that goes by row."""
+    ranks = []
+    for key in keys:
+        entry = batch.get(key, None)
+        if not _package().is_non_tensor(entry):
+            ranks.append(None if entry is None else len(entry.shape))
+        else:
+            ranks.append(-1 if _is_lazy(type(entry)) else None)
+    settings = {
+        "batch_size": tuple(batch.batch_size),
+        "ranks": tuple(ranks),
+        "names": any(batch.names) and tuple(batch.names),
+        "device": batch.device and str(batch.device),
+        "lock": batch.is_locked,
+    }
+    if _is_lazy(type(batch)):
+        settings["stack"] = batch.stack_dim, has_one_schema(batch)
+    return tuple((name, value) for name, value in settings.items() if value)
+
+
+def _new(cls: Any, items: dict[str, Any], keys: Sequence[str], settings: dict[str, Any]) -> Any:
+    """Return a TensorDict, or a lazy stack of them, for a container of class `cls`."""
+    package, ranks = _package(), dict(zip(keys, settings.get("ranks", ()), strict=False))
+    old_size = settings.get("batch_size", ())
+    sized = {k: v for k, v in items.items() if _has_rows(v) and not _is_hollow(v)}
+    size, added = _batch_size(old_size, [(v.shape, ranks.get(k)) for k, v in sized.items()])
+    names = settings.get("names")
+    if names:
+        names = ([None] * added + list(names[max(-added, 0) :]))[: len(size)]
+    device = settings.get("device")
+    if device and (devices := {str(v.device) for v in sized.values() if v.device is not None}):
+        device = devices.pop() if len(devices) == 1 else None
+    for key, child in items.items():
+        if ranks.get(key) is not None and not _has_rows(child) and hasattr(child, "__array__"):
+            raise cannot_rebuild(cls, f"it cannot hold {an_instance(type(child))} as a tensor")
+    stack_dim, is_uniform = settings.get("stack", (None, True))
+    if not is_uniform:
+        raise cannot_rebuild(cls, "it stacks members that have different keys")
+
+    is_dense = "tensordict.TensorDict" in class_names(cls)
+    with refusing(cls, "making one"):
+        batch = (cls if is_dense else package.TensorDict)({}, size, device=device, names=names)
+        for key, child in items.items():
+            if key in sized:
+                batch.set(key, child)
+            elif _has_rows(child):
+                batch.set(key, _resized(child, old_size, size))
+            elif ranks.get(key) == -1 and size and isinstance(child, list):
+                batch.set(key, package.NonTensorStack.from_list(child))
+            else:
+                batch.set(key, package.NonTensorData(child, batch_size=size))
+        if stack_dim is not None:
+            stack_dim = min(max(stack_dim + added, 0), len(size) - 1)
+            stack = cls if _is_lazy(cls) else package.LazyStackedTensorDict
+            name = names and names[stack_dim]
+            batch = stack(*batch.unbind(stack_dim), stack_dim=stack_dim, stack_dim_name=name)
+        return batch.lock_() if settings.get("lock") else batch
+
+
+def _is_hollow(child: Any) -> bool:
+    """Tell whether `child` is a container with no tensor in it to say how many rows it has."""
+    return hasattr(child, "batch_size") and not any(child.keys(True, leaves_only=True))
+
+
+def _resized(hollow: Any, old: tuple[int, ...], new: tuple[int, ...]) -> Any:
+    if old == new or hollow.shape[: len(old)] != old:
+        return hollow
+    copy = hollow.copy()
+    copy.batch_size = ()
+    copy.batch_size = (*new, *hollow.shape[len(old) :])
+    return copy
+
+
+def _batch_size(
+    old: tuple[int, ...], shapes: list[tuple[Any, int | None]]
+) -> tuple[tuple[int, ...], int]:
+    """Return the batch size for the (new shape, old rank) of each child, and the axes gained."""
+    if all(shape[: len(old)] == old for shape, _ in shapes):
+        return old, 0
+    changes = {len(shape) - rank for shape, rank in shapes if rank is not None and rank >= 0}
+    added = changes.pop() if len(changes) == 1 else 0
+    size = []
+    for sizes in zip(*(shape[: max(len(old) + added, 0)] for shape, _ in shapes), strict=False):
+        if len(set(sizes)) > 1:
+            break
+        size.append(sizes[0])
+    return tuple(size), added

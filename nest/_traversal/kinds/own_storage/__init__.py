@@ -1,0 +1,1 @@
+"""Containers that only their class's own initialisation can rebuild."""

@@ -1,1 +1,0 @@
-"""Layouts: structures without their leaves."""

@@ -1,0 +1,138 @@
+"""Laying partial nests over a whole one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TypeVar
+
+from nest._base.errors import locate, unplaced_error
+from nest._base.exporting import exported
+from nest._base.wording import an_instance, format_key, format_keys
+from nest._traversal.engines.shared import IsLeaf, check_nesting
+from nest._traversal.kinds.kind import MISSING, Node
+from nest._traversal.rules.key_order import in_visiting_order
+from nest._traversal.rules.registry import Registry, passing_over
+from nest._traversal.rules.table import Table
+
+_T = TypeVar("_T")
+
+
+@exported
+def merge(
+    base: _T,
+    *overrides: object,
+    allow_new: bool = False,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> _T:
+    """Return `base` with each of `overrides` laid over it in turn.
+
+    >>> nest.merge({"adam": {"rate": 0.1, "betas": [0.9, 0.99]}}, {"adam": {"betas": [0.5]}})
+    {'adam': {'rate': 0.1, 'betas': [0.5]}}
+
+    A mapping updates the mapping, record or namedtuple at its place, key by key. Anything else, a
+    list or None too, replaces what is there. A key that `base` lacks is an error, unless
+    `allow_new` adds it to a mapping. Subtrees that no override reaches are shared with `base`.
+    """
+    table = passing_over(registry).table
+    table.refresh()
+    result: Any = base
+    for override in overrides:
+        result = _Merge(table, is_leaf, allow_new).run(result, override)
+    return result  # type: ignore[no-any-return]
+
+
+class _Update(NamedTuple):
+    """A container whose children are being overridden."""
+
+    container: Any
+    node: Node
+    values: dict[Any, Any]  # its children and static fields, by key
+    pending: Iterator[tuple[Any, Any]]  # the override's items
+    added: list[Any]
+
+
+class _Merge:
+    def __init__(self, table: Table, is_leaf: IsLeaf, allow_new: bool) -> None:
+        self._table, self._is_leaf, self._allow_new = table, is_leaf, allow_new
+
+    def run(self, base: Any, override: Any) -> Any:
+        """It keeps its own stack, so its depth owes nothing to the interpreter's limit."""
+        root = {None: base}
+        updates = [_Update(None, None, root, iter([(None, override)]), [])]  # type: ignore[arg-type]
+        keys: list[Any] = []  # The first stands for the root's.
+        overrides: list[Any] = []
+        while True:
+            update = updates[-1]
+            item = next(update.pending, None)
+            if item is None and not keys:
+                return root[None]
+            path = tuple(keys if item is None else [*keys, item[0]])[1:]
+            try:
+                if item is None:
+                    del updates[-1], overrides[-1]
+                    updates[-1].values[keys.pop()] = self._rebuilt(update)
+                    continue
+                key, value = item
+                if key not in update.values:
+                    self._check_new(update.node, key)
+                    update.added.append(key)
+                inner = self._open(update.values.get(key), value)
+                if inner is None:
+                    update.values[key] = value
+                    continue
+                check_nesting(overrides, value)
+            except Exception as error:
+                locate(error, path)
+                raise
+            updates.append(inner)
+            keys.append(key)
+            overrides.append(value)
+
+    def _split(self, value: object) -> Node | None:
+        is_whole = self._is_leaf is not None and self._is_leaf(value)
+        return None if is_whole else self._table.split(value)
+
+    def _open(self, base: Any, override: Any) -> _Update | None:
+        """Return None if `override` replaces `base`."""
+        items = self._split(override)
+        node = self._split(base) if items is not None and items.family == "mapping" else None
+        if items is None or node is None or isinstance(node.keys, range):
+            return None
+        values = dict(zip(node.keys, node.children, strict=True))
+        if len(values) < len(node.keys):
+            raise unplaced_error("Cannot merge", f"{an_instance(node.type)} has a key twice")
+        values |= _static_fields(node)
+        given = dict(zip(items.keys, items.children, strict=True))
+        order = items.kind.key_order(items.context) or given
+        return _Update(base, node, values, iter([(key, given[key]) for key in order]), [])
+
+    def _check_new(self, node: Node, key: Any) -> None:
+        is_mapping = node.family == "mapping"
+        if key in node.kind.unwrapped().fields or (is_mapping and self._allow_new):
+            return  # A record's field may be unset.
+        has = format_keys(node.kind.entry, node.keys) if node.keys else "nothing"
+        detail = f"there is no {format_key(key)} in {an_instance(node.type)} with {has}"
+        raise unplaced_error(
+            "Cannot merge", detail + "; pass allow_new=True to add it" * is_mapping
+        )
+
+    def _rebuilt(self, update: _Update) -> Any:
+        (kind, cls, keys, _, context), values = update.node, update.values
+        if static := _static_fields(update.node):
+            context = tuple([(k, values[k] if k in static else v) for k, v in context])
+        if update.added and update.node.family == "mapping":
+            context = kind.with_keys(context, (*(kind.key_order(context) or ()), *update.added))
+            if context is MISSING:
+                raise unplaced_error("Cannot merge", f"no key can be added to {an_instance(cls)}")
+            keys = in_visiting_order(dict.fromkeys(kind.key_order(context) or ()))[0]
+        elif update.added:
+            keys = (*keys, *update.added)
+        return kind.build(
+            cls, keys, context, kind.extras(update.container), [values[k] for k in keys]
+        )
+
+
+def _static_fields(node: Node) -> dict[str, Any]:
+    names = node.kind.unwrapped().static_fields
+    return {name: value for name, value in node.context if name in names} if names else {}

@@ -1,0 +1,138 @@
+"""Operations that name each leaf by its path."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from nest._base.errors import Path, locate
+from nest._base.exporting import exported
+from nest._traversal.engines.shared import IsLeaf, as_path, kind_on_path, path_ends
+from nest._traversal.engines.tracing import traceable
+from nest._traversal.kinds.kind import Node
+from nest._traversal.operations.core import (
+    ClassInfo,
+    on_instances_with_path,
+    refuse_call,
+    stopping_at,
+)
+from nest._traversal.rules.equality import position_of
+from nest._traversal.rules.matching import ANY_TYPES, SAME_TYPES
+from nest._traversal.rules.registry import DEFAULT, Registry, passing_over, walker_of
+
+_T = TypeVar("_T")
+
+
+@exported
+@traceable
+def flatten_with_path(
+    structure: object, *, is_leaf: IsLeaf = None, registry: Registry | None = None
+) -> list[tuple[Path, Any]]:
+    """Return each leaf with its path: the keys, field names and indices that lead to it.
+
+    >>> nest.flatten_with_path({"a": [1, 2], "b": 3})
+    [(('a', 0), 1), (('a', 1), 2), (('b',), 3)]
+    """
+    walker = DEFAULT.walker if registry is None else walker_of(registry)
+    return walker.flatten_with_path(structure, is_leaf)
+
+
+@exported
+@traceable
+def map_structure_with_path(
+    func: Callable[..., Any],
+    *structures: object,
+    check_types: bool = True,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+    only: ClassInfo = None,
+) -> Any:
+    """Like `map_structure`, but call `func(path, *leaves)`.
+
+    >>> nest.map_structure_with_path(lambda path, x: 0 if "b" in path else x, {"w": 1, "b": 1})
+    {'w': 1, 'b': 0}
+    """
+    if not structures or not callable(func):
+        refuse_call(func)
+    if only is not None:
+        func, is_leaf = on_instances_with_path(only, func), stopping_at(only, is_leaf)
+        walker = passing_over(registry)
+    else:
+        walker = DEFAULT.walker if registry is None else walker_of(registry)
+    return walker.map(func, structures, is_leaf, SAME_TYPES if check_types else ANY_TYPES, True)
+
+
+@exported
+@traceable
+def get_at(
+    structure: object, path: Path, *, is_leaf: IsLeaf = None, registry: Registry | None = None
+) -> Any:
+    """Return the leaf or subtree at `path`.
+
+    >>> nest.get_at({"adam": (0.9, 0.999)}, ("adam", 1))
+    0.999
+
+    A negative index counts from the end.
+    """
+    if registry is None:
+        return DEFAULT.walker.get(structure, path, is_leaf)
+    return walker_of(registry).get(structure, path, is_leaf)
+
+
+@exported
+def replace_at(
+    structure: _T,
+    path: Path,
+    value: object,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> _T:
+    """Return a copy of `structure` with `value` in place of what it has at `path`.
+
+    >>> nest.replace_at({"sizes": [8, 16]}, ("sizes", 0), 4)
+    {'sizes': [4, 16]}
+
+    Containers off the path are shared with `structure`, not copied.
+    """
+    path = as_path(path)
+    trail = _containers_on(path, structure, is_leaf, registry)
+    result: Any = value
+    while trail:
+        container, node, position = trail.pop()
+        children = list(node.children)
+        children[position] = result
+        try:
+            extras = node.kind.extras(container)
+            result = node.kind.build(node.type, node.keys, node.context, extras, children)
+        except Exception as error:
+            locate(error, path[: len(trail)])
+            raise
+    return result  # type: ignore[no-any-return]
+
+
+class _Stop(NamedTuple):
+    container: Any
+    node: Node
+    position: int  # of the child in which the path goes on
+
+
+def _containers_on(
+    path: Path, subtree: Any, is_leaf: IsLeaf, registry: Registry | None
+) -> list[_Stop]:
+    table = walker_of(registry).table
+    table.refresh()
+    trail = []
+    for depth, entry in enumerate(path):
+        kind = kind_on_path(table, subtree, path, depth, is_leaf)
+        try:
+            node = kind.split(subtree)
+            position = None if node is None else position_of(entry, node.keys)
+        except Exception as error:
+            locate(error, path[:depth])
+            raise
+        if node is None or position is None:
+            raise path_ends(path, depth, subtree, node)
+        trail.append(_Stop(subtree, node, position))
+        subtree = node.children[position]
+    return trail

@@ -1,0 +1,168 @@
+"""Operations in which a shallow structure says where to stop in a deeper one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from nest._base.errors import Path, StructureError, error_at
+from nest._base.exporting import exported
+from nest._base.wording import format_path
+from nest._traversal.engines.python_engine import Walker
+from nest._traversal.engines.shared import IsLeaf
+from nest._traversal.engines.tracing import traceable
+from nest._traversal.operations.core import refuse_call
+from nest._traversal.operations.layout import Layout, as_template, stands_for_nest
+from nest._traversal.rules.matching import (
+    ANY_TYPES,
+    SAME_TYPES,
+    UP_TO_ANY_TYPES,
+    UP_TO_SAME_TYPES,
+    Matching,
+)
+from nest._traversal.rules.registry import DEFAULT, Registry, walker_of
+
+_PREFIX_NAMES = ("the structure", "the prefix")
+_BROADCAST_SAME_TYPES = Matching(True, broadcasts=True, name=_PREFIX_NAMES)
+_BROADCAST_ANY_TYPES = Matching(False, broadcasts=True, name=_PREFIX_NAMES)
+
+
+@exported
+@traceable
+def assert_shallow_structure(
+    shallow: object,
+    structure: object,
+    *,
+    check_types: bool = True,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> None:
+    """Raise `StructureError` unless `structure` matches `shallow` down to the latter's leaves.
+
+    >>> nest.assert_shallow_structure({"a": 0}, {"a": [1, 2]})
+    """
+    if type(shallow) is Layout:
+        shallow, is_leaf = as_template(shallow, is_leaf)
+    matching = UP_TO_SAME_TYPES if check_types else UP_TO_ANY_TYPES
+    walker = DEFAULT.walker if registry is None else walker_of(registry)
+    walker.match((shallow, structure), is_leaf, matching)
+
+
+@exported
+@traceable
+def flatten_up_to(
+    shallow: object,
+    structure: object,
+    *,
+    check_types: bool = True,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> list[Any]:
+    """Return the subtrees that `structure` has at the leaves of `shallow`.
+
+    >>> nest.flatten_up_to({"a": 0, "b": 0}, {"a": [1, 2], "b": 3})
+    [[1, 2], 3]
+
+    Extra or missing items are errors. `is_leaf` is asked about `shallow` alone.
+    """
+    if type(shallow) is Layout and stands_for_nest(shallow, is_leaf):
+        return shallow.flatten_up_to(structure, check_types=check_types, registry=registry)
+    walker = DEFAULT.walker if registry is None else walker_of(registry)
+    matching = UP_TO_SAME_TYPES if check_types else UP_TO_ANY_TYPES
+    return walker.flatten_up_to(shallow, structure, is_leaf, matching)
+
+
+@exported
+@traceable
+def map_structure_up_to(
+    shallow: object,
+    func: Callable[..., Any],
+    *structures: object,
+    check_types: bool = True,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any:
+    """Return a copy of `shallow`, with `func` of the structures' subtrees at each leaf.
+
+    >>> nest.map_structure_up_to({"a": 0}, sum, {"a": [1, 2]})
+    {'a': 3}
+    """
+    if not structures or not callable(func):
+        refuse_call(func)
+    if type(shallow) is Layout:
+        shallow, is_leaf = as_template(shallow, is_leaf)
+    matching = UP_TO_SAME_TYPES if check_types else UP_TO_ANY_TYPES
+    walker = DEFAULT.walker if registry is None else walker_of(registry)
+    return walker.map(func, (shallow, *structures), is_leaf, matching, False)
+
+
+@exported
+@traceable
+def broadcast_prefix(
+    prefix: object,
+    structure: object,
+    *,
+    check_types: bool = True,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any:
+    """Return a copy of `structure` in which each leaf of `prefix` fills the subtree below it.
+
+    >>> nest.broadcast_prefix({"body": 0.1, "head": 1.0}, {"body": ["w", "b"], "head": "w"})
+    {'body': [0.1, 0.1], 'head': 1.0}
+    """
+    if type(structure) is Layout:
+        structure, is_leaf = as_template(structure, is_leaf)
+    walker = DEFAULT.walker if registry is None else walker_of(registry)
+    matching = _BROADCAST_SAME_TYPES if check_types else _BROADCAST_ANY_TYPES
+    return walker.map(_second, (structure, prefix), is_leaf, matching, False)
+
+
+def _second(first: object, second: object) -> object:
+    return second
+
+
+@exported
+def transpose_structure(
+    outer: object,
+    structure: object,
+    *,
+    check_types: bool = True,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any:
+    """Turn an `outer` of alike nests into one such nest of `outer`s.
+
+    >>> nest.transpose_structure({"a": 0, "b": 0}, {"a": (1, 2), "b": (3, 4)})
+    ({'a': 1, 'b': 3}, {'a': 2, 'b': 4})
+    """
+    if type(outer) is Layout:
+        outer, is_leaf = as_template(outer, is_leaf)
+    walker = walker_of(registry)
+    matching = UP_TO_SAME_TYPES if check_types else UP_TO_ANY_TYPES
+    rows, outer_plan = walker.plan((outer, structure), is_leaf, matching, True)
+    inner = tuple(rows[1::2])
+    if not inner:
+        raise error_at((), "Cannot transpose", "outer has no leaves, so the inner nest is unknown")
+    try:
+        leaves, plan = walker.plan(inner, is_leaf, SAME_TYPES if check_types else ANY_TYPES, True)
+    except StructureError:
+        _explain_unlike(walker, outer_plan.paths(), inner, is_leaf, check_types)
+        raise
+    starts = range(0, len(leaves), len(inner))
+    return plan.pack([outer_plan.pack(leaves[start : start + len(inner)]) for start in starts])
+
+
+def _explain_unlike(
+    walker: Walker, paths: Sequence[Path], nests: Sequence[Any], is_leaf: IsLeaf, check_types: bool
+) -> None:
+    """Raise for the first of `nests` that differs from the very first, with its whole path."""
+    matching = Matching(check_types, name=(f"the nest at {format_path(paths[0])}", "this one"))
+    for path, subtree in zip(paths[1:], nests[1:], strict=True):
+        try:
+            walker.match((nests[0], subtree), is_leaf, matching)
+        except StructureError as error:
+            if not error.problems:
+                raise
+            detail = error.problems[0].message
+            raise error_at(path + error.path, "Cannot transpose", detail) from None

@@ -1,0 +1,113 @@
+"""The functions that change a registry."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from nest._base.arguments import check_callable
+from nest._base.exporting import exported
+from nest._base.wording import format_key, format_value, type_name
+from nest._traversal.kinds.adopted import LIBRARIES
+from nest._traversal.rules import registrations
+from nest._traversal.rules.registry import Registry, replace
+
+_T = TypeVar("_T")
+_Split: TypeAlias = tuple[Iterable[Any], Any] | tuple[Iterable[Any], Any, Iterable[Any] | None]
+_Predicate: TypeAlias = Callable[[type], object]
+
+
+@exported
+def register_node(
+    cls: type[_T] | _Predicate,
+    split: Callable[[_T], _Split],
+    build: Callable[[Any, Any], _T],
+    *,
+    registry: Registry | None = None,
+) -> None:
+    """Make containers of exactly `cls`, or of every class that a predicate accepts.
+
+    >>> from fractions import Fraction
+    >>> mine = nest.Registry()
+    >>> split, build = lambda f: (f.as_integer_ratio(), None), lambda _, ab: Fraction(*ab)
+    >>> nest.register_node(Fraction, split, build, registry=mine)
+    >>> nest.flatten([Fraction(2, 3)], registry=mine)
+    [2, 3]
+
+    `split(node)` returns `(children, context)` or `(children, context, keys)`, and
+    `build(context, children)` returns a node. Two nodes match only if their contexts are equal.
+    With a predicate, have `split` put the class in the context.
+    """
+    _check_subject(cls, "register_node")
+    check_callable(split, "split")
+    check_callable(build, "build")
+    replace(cls, registrations.of_node(cls, split, build), registry)
+
+
+@exported
+def register_leaf(cls: type | _Predicate, *, registry: Registry | None = None) -> None:
+    """Make leaves of `cls` and its subclasses, or of every class that a predicate accepts.
+
+    >>> import dataclasses
+    >>> mine = nest.Registry()
+    >>> nest.register_leaf(dataclasses.is_dataclass, registry=mine)
+    >>> Config = dataclasses.make_dataclass("Config", ["rate"])
+    >>> nest.flatten([Config(0.1)], registry=mine)
+    [Config(rate=0.1)]
+    """
+    _check_subject(cls, "register_leaf")
+    replace(cls, registrations.of_leaf(cls), registry)
+
+
+@exported
+def register_from(
+    library: Literal["jax", "torch", "optree"],
+    *,
+    namespace: str | None = None,
+    registry: Registry | None = None,
+) -> None:
+    """Open the classes that are registered with `library` as that library does.
+
+    >>> like_jax = nest.Registry()
+    >>> nest.register_from("jax", registry=like_jax)
+    >>> nest.flatten({"b": None, "a": [1]}, registry=like_jax)
+    [1, None]
+
+    By default a library only opens what would be a leaf; this hands it mappings, sequences and
+    records too. None, the standard library's containers, namedtuples, arrays, and the classes that
+    you register directly keep nest's rules. It imports nothing. `namespace` is optree's.
+    """
+    if not isinstance(library, str) or library not in LIBRARIES:
+        found = format_value(library)
+        raise ValueError(f"library must be 'jax', 'torch' or 'optree', not {found}.")
+    if namespace is not None and library != "optree":
+        raise ValueError(f"Only optree has namespaces, so leave namespace out for {library!r}.")
+    if namespace is not None and not isinstance(namespace, str):
+        raise TypeError(f"namespace must be a str or None, not {format_value(namespace)}.")
+    replace(library, registrations.of_library(library, namespace), registry)
+
+
+@exported
+def unregister(cls: type | _Predicate | str, *, registry: Registry | None = None) -> None:
+    """Undo `register_node`, `register_leaf` or `register_from` in this registry.
+
+    >>> nest.register_leaf(tuple)
+    >>> nest.unregister(tuple)
+    >>> nest.flatten((1, 2))
+    [1, 2]
+    """
+    if replace(cls, None, registry):
+        return
+    if isinstance(cls, type):
+        name = type_name(cls)
+    else:
+        name = format_key(cls) if isinstance(cls, str) else "That predicate"
+    raise ValueError(f"{name} is not registered in this registry.")
+
+
+def _check_subject(subject: object, function: str) -> None:
+    if not callable(subject):
+        raise TypeError(f"{function} takes a class or a predicate, not {format_value(subject)}.")
+    # On Python 3.10 `list[int]` passes for a class, but it is not the first of its own bases.
+    if hasattr(subject, "__origin__") and subject is not getattr(subject, "__mro__", [None])[0]:
+        raise TypeError(f"{function} takes a plain class, not the type hint {subject}.")

@@ -1,0 +1,169 @@
+"""Registries: rules that change which classes are nodes."""
+
+from __future__ import annotations
+
+import _thread
+import functools
+import os
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from nest._base.exporting import exported
+from nest._base.wording import format_value
+from nest._traversal.engines import selected
+from nest._traversal.engines.python_engine import Walker
+from nest._traversal.kinds.foreign.composites import composite_kind
+from nest._traversal.kinds.kind import Kind
+from nest._traversal.rules.registrations import Registration, Snapshot, from_state, to_state
+from nest._traversal.rules.table import Rule, Table
+
+Overlay: TypeAlias = Callable[["Registry", type], "Kind | None"]
+
+# Writers take it; walks only read a registry's walker. Re-entrant, because dropping an old
+# rule can run a finalizer.
+_lock = _thread.RLock()
+if hasattr(os, "register_at_fork"):  # Else the child could inherit it from a thread that is gone.
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
+
+class _Default:
+    """The default registry's walker. On a small nest, a call to fetch it would cost a fifth."""
+
+    __slots__ = ("walker",)
+    walker: Walker
+
+
+DEFAULT = _Default()
+
+
+@exported
+class Registry:
+    """A private set of rules, laid over those of `parent`.
+
+    >>> mine = nest.Registry()
+    >>> nest.register_leaf(list, registry=mine)
+    >>> nest.flatten(([1, 2], 3), registry=mine), nest.flatten(([1, 2], 3))
+    ([[1, 2], 3], [1, 2, 3])
+
+    The nearest rule wins. `parent=None` starts from nest's built-in rules alone, without what JAX,
+    PyTorch and optree know.
+    """
+
+    _walker: Walker
+    _is_default = False
+
+    def __init__(self, parent: Registry | None = None) -> None:
+        if parent is not None:
+            _check_registry(parent, "parent")
+        self._parent = parent
+        self._children: list[weakref.ref[Registry]] = []
+        self._registrations: list[Registration] = []  # the oldest first
+        self._subjects: set[int] = set()  # the ids of theirs
+        self._overlays: dict[Overlay, Registry] = {}
+        with _lock:
+            if parent is not None:
+                alive = [child for child in parent._children if child() is not None]
+                parent._children = [*alive, weakref.ref(self)]
+            self._refresh()
+
+    def _refresh(self) -> None:
+        rules: tuple[Rule, ...] = (Snapshot(self._registrations),)
+        adopts = self._is_default
+        if self._parent is not None:
+            above = self._parent._walker.table
+            rules, adopts = rules + above.rules, above.adopts
+        self._walker = selected.Walker(Table(rules, adopts))
+        if self._is_default:
+            DEFAULT.walker = self._walker
+        for reference in self._children:
+            if (child := reference()) is not None:
+                child._refresh()
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        if self._is_default:
+            return "default_registry"
+        return Registry, (self._parent,), to_state(self._registrations)
+
+    def __setstate__(self, state: tuple[list[Any], list[Any]]) -> None:
+        self._set(from_state(state))
+        self._refresh()
+
+    def _set(self, registrations: list[Registration]) -> None:
+        self._registrations = registrations
+        self._subjects = {id(each.subject) for each in registrations}
+
+
+def _check_registry(value: object, argument: str = "registry") -> Registry:
+    if not isinstance(value, Registry):
+        raise TypeError(f"{argument} must be a nest.Registry or None, not {format_value(value)}.")
+    return value
+
+
+default_registry = Registry(None)
+default_registry._is_default = True
+default_registry._refresh()
+# The default of `parent` is an instance of the class itself, so it can only be set now.
+Registry.__init__.__defaults__ = (default_registry,)
+
+
+def _target(registry: Registry | None) -> Registry:
+    return default_registry if registry is None else _check_registry(registry)
+
+
+def walker_of(registry: Registry | None, expand_composites: bool = False) -> Walker:
+    if expand_composites:
+        return walker_with(_composites, registry)
+    return (registry if type(registry) is Registry else _target(registry))._walker
+
+
+def passing_over(registry: Registry | None, expand_composites: bool = False) -> Walker:
+    """Return the walker for an operation that leaves some leaves as they are, without a look."""
+    return walker_with(_both if expand_composites else _rederiving, registry)
+
+
+def _composites(registry: Registry, cls: type) -> Kind | None:
+    return composite_kind(cls)
+
+
+def _rederiving(registry: Registry, cls: type) -> Kind | None:
+    table = registry._walker.table
+    table.refresh()
+    return table.kind_of(cls).passing_over(cls)
+
+
+def _both(registry: Registry, cls: type) -> Kind | None:
+    return composite_kind(cls) or _rederiving(registry, cls)
+
+
+def walker_with(rule: Overlay, registry: Registry | None) -> Walker:
+    """Return the walker of `registry` with one of nest's own rules laid over it."""
+    registry = default_registry if registry is None else _check_registry(registry)
+    if rule not in registry._overlays:
+        overlay = Registry(registry)
+        add_rule(functools.partial(rule, registry), overlay)
+        registry._overlays[rule] = overlay
+    return registry._overlays[rule]._walker
+
+
+def add_rule(rule: Rule, registry: Registry) -> None:
+    """Let `rule` choose the kind of any class, ahead of the registry's earlier broad rules."""
+    replace(rule, Registration(rule, rule, None), registry)
+
+
+def replace(subject: object, registration: Registration | None, registry: Registry | None) -> bool:
+    """Set or remove the entry for a class, a predicate or a library; tell whether there was one."""
+    registry = _target(registry)
+    with _lock:
+        before = registry._registrations
+        # A predicate or a name may equal a subject that is another object.
+        if id(subject) in registry._subjects or not isinstance(subject, type):
+            registry._set([each for each in before if not each.is_about(subject)])
+        was_there = len(registry._registrations) < len(before)
+        if registration is not None:
+            registry._registrations.append(registration)
+            registry._subjects.add(id(subject))
+        registry._refresh()
+    return was_there

@@ -1,0 +1,76 @@
+"""The laws of a right rebuild, on the classes of `real_samples`."""
+
+import keras
+import numpy as np
+import pytest
+import rebuild_laws as laws
+import sqlalchemy.orm
+import torch
+from real_samples import SAMPLES, Reading, Table, array, repo_file, tensor
+
+import nest
+
+REFUSED = [
+    *("SQLAlchemy Row", "pint ParserHelper", "RequestsCookieJar", "ConfigParser"),
+    *("WeakValueDictionary", "jinja2 LRUCache"),
+]
+RIGHT = [name for name in SAMPLES if name not in (*REFUSED, "hub RepoFile")]
+# The first has an id. The second has a static field that it derives from its leaves.
+UNEQUAL_LAYOUTS = ["linen Conv", "jsonschema validator"]
+BATCHED = [
+    *("Keras TrackedList", "Keras TrackedDict", "SciPy OptimizeResult", "SQLAlchemy OrderingList"),
+    *("SQLAlchemy MutableDict", "SQLAlchemy immutabledict", "xarray Frozen", "boltons BarrelList"),
+    *("JAX dataclass", "torch.export dataclass", "JAX Partial", "optree partial"),
+]
+
+
+@pytest.mark.parametrize("name", RIGHT)
+@pytest.mark.parametrize("rebuild", laws.REBUILDS)
+def test_a_rebuild_is_like_what_the_package_makes(name, rebuild):
+    laws.check_right(SAMPLES[name], rebuild)
+
+
+# The leaves of a CodecInfo are functions that their modules keep alive.
+@pytest.mark.parametrize("name", [k for k in RIGHT if k not in (*UNEQUAL_LAYOUTS, "CodecInfo")])
+def test_a_layout_is_the_same_for_any_leaves(name):
+    laws.check_layout(SAMPLES[name])
+
+
+@pytest.mark.parametrize("name", BATCHED)
+def test_a_cut_and_a_stack_are_like_what_the_package_makes(name):
+    sample = SAMPLES[name]
+    laws.check_batched(sample, {array: np.stack, tensor: torch.stack}[sample.leaf])
+
+
+@pytest.mark.parametrize("name", REFUSED)
+@pytest.mark.parametrize("rebuild", laws.REBUILDS)
+def test_what_cannot_be_rebuilt_is_refused(name, rebuild):
+    with pytest.raises(nest.StructureError, match="Cannot rebuild"):
+        rebuild(SAMPLES[name].of(1, 2), SAMPLES[name].of(3, 4))
+
+
+def test_an_attribute_is_unavailable_if_the_constructor_takes_other_names_than_the_fields():
+    moved = nest.replace_at(repo_file(1, 2), ("path",), "moved.bin")
+    with pytest.raises(nest.StructureError, match="rfilename is unavailable"):
+        moved.rfilename.upper()
+
+
+@pytest.mark.parametrize("rebuild", laws.REBUILDS)
+def test_appending_to_a_rebuilt_tracked_list_adds_no_weight_to_the_layer(rebuild):
+    layer = keras.layers.Layer()
+    layer.held = [1.0]
+    rebuild(layer.held, layer.held).append(keras.Variable(1.0))
+    assert layer.weights == []
+
+
+@pytest.mark.parametrize("rebuild", laws.REBUILDS)
+def test_saving_a_rebuilt_row_saves_its_own_values(rebuild):
+    engine = sqlalchemy.create_engine("sqlite://")
+    Table.metadata.create_all(engine)
+    with sqlalchemy.orm.Session(engine) as session:
+        session.add(rebuild(Reading(1.0, 2.0, id=7), Reading(3.0, 4.0, id=8)))
+        session.commit()
+        assert session.execute(sqlalchemy.text("select low, high, id from reading")).all() == [
+            (3, 4, 8)
+        ]
+    engine.dispose()
