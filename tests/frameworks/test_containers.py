@@ -180,14 +180,15 @@ def test_normalising_a_tensor_in_place_never_acts_again():
     assert (part.size, part.x.tolist(), image.x.tolist()) == (1, [1], [1, 1])
 
 
-@pytest.mark.parametrize("draw", [lambda: torch.rand(()), lambda: tf.random.uniform([])])
-def test_an_initialisation_that_draws_from_a_frameworks_generator_is_refused(draw):
+@pytest.mark.parametrize("framework", [torch, tf])
+def test_an_initialisation_that_draws_from_a_frameworks_generator_is_refused(framework):
     @dataclasses.dataclass
     class Noisy:
         x: float
 
         def __post_init__(self):
-            self.jittered = self.x + float(draw())
+            noise = torch.rand(()) if framework is torch else tf.random.uniform([])
+            self.jittered = self.x + float(noise)
 
     tf.random.set_seed(0)
     noisy, before = Noisy(1.0), torch.get_rng_state()
