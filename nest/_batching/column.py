@@ -20,6 +20,7 @@ class Column(NamedTuple):
     values: list[Any]
     specs: list[TensorSpec]  # with the dtypes that the values came in
     name: Callable[[int], str]  # what a message calls the nest of each value
+    target: Adapter | None = None  # the framework that `xp` names
 
     @property
     def variety(self) -> Variety:
@@ -28,6 +29,17 @@ class Column(NamedTuple):
     @property
     def adapter(self) -> Adapter:
         return adapter_of(self.values[0])
+
+    def not_blank(self) -> Sequence[int]:
+        """Number the values other than nest's sparse and ragged ones made from `[]`, or all."""
+        parts = enumerate(zip(self.values, map(dense_part, self.values), strict=True))
+        numbers = [n for n, (value, part) in parts if part is value or tuple(part.shape) != (0,)]
+        return numbers or range(len(self.values))
+
+    @property
+    def model(self) -> Any:
+        """The sparse or ragged value whose class and place the result has."""
+        return self.values[self.not_blank()[0]]
 
     def has(self, index: int) -> str:
         """Return, say, "element 2 has int64 (3,)"."""
@@ -50,7 +62,7 @@ class Column(NamedTuple):
                     else Mendable(fault, remedy)
                 )
 
-    def require_all_text_or_none(self, among: Sequence[int] | None = None) -> None:
+    def require_all_text_or_none(self, among: Sequence[int]) -> None:
         self.require(lambda a, b: holds_no_numbers(a) == holds_no_numbers(b), among=among)
 
     def require_one_place(self, among: Sequence[int]) -> None:

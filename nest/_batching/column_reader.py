@@ -10,11 +10,12 @@ from nest._batching.column import Column, dense_part
 from nest._batching.inputs import KEEP_WHOLE, Inputs
 from nest._batching.objects import holds_no_values, is_foreign_array, is_object, object_vector
 from nest._batching.uneven import evened, is_uneven, with_padding
-from nest._batching.unifying import Purpose, unified
+from nest._batching.unifying import NO_JOIN, Purpose, unified
 from nest._dtypes.dtype import STANDARD
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.describing import describe_value
+from nest._tensors.numpy_dtypes import is_masked_scalar
 from nest._tensors.python_values import (
     LISTS_AND_TUPLES,
     PythonTensor,
@@ -24,16 +25,20 @@ from nest._tensors.python_values import (
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, phrase
 
 _ONE_OBJECT = TensorSpec(Variety.DENSE, STANDARD["variant"], ())
-_NO_JOIN = Purpose()
 
 
-def read_column(values: Sequence[Any], inputs: Inputs, purpose: Purpose = _NO_JOIN) -> Column:
+def read_column(
+    values: Sequence[Any], inputs: Inputs, purpose: Purpose = NO_JOIN, target: Adapter | None = None
+) -> Column:
     """Return values of one variety and place; dense ones are arrays of one dtype."""
     if _is_of_objects(values, inputs):
         vector = object_vector(values)
-        boxes = [vector[index, ...] for index in range(len(values))]
+        boxes = [
+            NUMPY.masked((), object) if is_masked_scalar(value) else vector[index, ...]
+            for index, value in enumerate(values)
+        ]
         return Column(boxes, [_ONE_OBJECT] * len(values), inputs.operation.name)
-    column = Column([], [], inputs.operation.name)
+    column = Column([], [], inputs.operation.name, target)
     holes = {}
     for index, value in enumerate(values):
         if purpose.pads and _is_list(value, inputs) and is_uneven(value):
@@ -46,15 +51,14 @@ def read_column(values: Sequence[Any], inputs: Inputs, purpose: Purpose = _NO_JO
     column.require(lambda a, b: a.variety == b.variety and a.ragged_rank == b.ragged_rank)
     if column.variety == Variety.TENSOR_ARRAY:
         raise TypeError("a tensor array has no batched form")
-    if purpose.target is not None:
-        _require_convertible(column, purpose.target)
+    if target is not None:
+        _require_convertible(column, target)
     if column.variety == Variety.DENSE:
         column = unified(column, purpose)
         for index, mask in holes.items():
             column.values[index] = with_padding(column.values[index], mask, purpose.padding)
         return column
-    column.require_all_text_or_none()
-    column.require_one_place(range(len(values)))
+    column.require_one_place(column.not_blank())
     return column
 
 
@@ -62,11 +66,12 @@ def _is_of_objects(values: Sequence[Any], inputs: Inputs) -> bool:
     witness = next((i for i, value in enumerate(values) if is_object(value, inputs)), None)
     others = [i for i, v in enumerate(values) if v is not None and not isinstance(v, (str, bytes))]
     if witness is None:
-        return not others and len({value is None for value in values}) == 2  # text with some Nones
+        is_text = all(is_masked_scalar(values[index]) for index in others)
+        return is_text and len({value is None for value in values}) == 2  # with some Nones
     for index in others:
         value = values[index]
         is_whole_list = type(value) in LISTS_AND_TUPLES and inputs.keeps_whole(value)
-        if not is_whole_list and not is_object(value, inputs):
+        if not is_whole_list and not is_object(value, inputs) and not is_masked_scalar(value):
             found = {witness: an_instance(type(values[witness]))}
             found[index] = phrase(_read(value, inputs, index)[1])
             raise TypeError(
@@ -110,7 +115,7 @@ def _read_scalars(tensor: PythonTensor, inputs: Inputs, index: int) -> tuple[Any
     # NumPy's scalars, unlike Python's, bring their dtypes.
     readings = [_read(scalar, inputs, index) for scalar in tensor.scalars]
     column = Column([r[0] for r in readings], [r[1] for r in readings], "item {}".format)
-    array = NUMPY.stack(unified(column, _NO_JOIN).values, 0).reshape(tensor.sizes)
+    array = NUMPY.stack(unified(column).values, 0).reshape(tensor.sizes)
     return array, describe_value(array)
 
 

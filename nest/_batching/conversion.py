@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
+from nest._dtypes.fitting import FLOAT, is_numeric, level_of
 from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.describing import describe_value
@@ -13,6 +14,7 @@ from nest._tensors.ragged import RaggedTensor, ragged_parts, unchecked_ragged
 from nest._tensors.sparse import SparseTensor, unchecked_sparse
 
 _STRING = STANDARD["string"]
+_NUMPYS_FLOATS = {f"float{n}" for n in (16, 32, 64, 128)} | {f"complex{n}" for n in (64, 128, 256)}
 
 
 def can_hold(target: Adapter, array: Any) -> bool:
@@ -42,7 +44,8 @@ def converted(batch: Any, target: Adapter) -> Any:
         return unchecked_ragged(_array_in(target, flat_values), partitions)
     if can_hold(target, batch):
         return target.from_numpy(batch, None)
-    return batch.tolist() if describe_value(batch).dtype is _STRING else batch
+    is_text = not NUMPY.has_meaning(batch) and describe_value(batch).dtype is _STRING
+    return batch.tolist() if is_text else batch
 
 
 def _array_in(target: Adapter, array: Any) -> Any:
@@ -58,9 +61,10 @@ def from_python(tensor: PythonTensor, dtype: DType, like: Any, target: Adapter |
     adapter = adapter_of(like)
     if dtype is _STRING and not adapter.has_text:
         adapter = NUMPY
-    if not dtype.is_floating or dtype.name in ("float16", "float32", "float64"):
+    if not is_numeric(dtype) or level_of(dtype) < FLOAT or dtype.name in _NUMPYS_FLOATS:
         array = tensor.to_numpy(dtype)
         return array if adapter is NUMPY else adapter.from_numpy(array, like)
     # NumPy knows the other floats only if ml_dtypes is installed.
     adapter = target if like is None and target else adapter
-    return adapter.cast(adapter.from_numpy(tensor.to_numpy(STANDARD["float32"]), like), dtype)
+    single = STANDARD["float32" if level_of(dtype) == FLOAT else "complex64"]
+    return adapter.cast(adapter.from_numpy(tensor.to_numpy(single), like), dtype)

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from types import NoneType
 from typing import Any, NamedTuple, TypeAlias
 
 from nest._base.wording import format_value
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
+from nest._tensors.constants import is_unknown
+from nest._tensors.dense import as_dense
 from nest._tensors.describing import describe_value
 from nest._tensors.spec import Variety, phrase
+from nest._traversal import all_are
 
 # An int, a slice, a NumPy array of integers or vector of booleans, or an `Unknown`.
 Key: TypeAlias = Any
@@ -19,7 +23,7 @@ _FEW = 40  # Up to here, Python finds the extremes sooner than NumPy starts to.
 
 
 class Unknown(NamedTuple):
-    """Integers that are being traced."""
+    """Integers that are traced or lazy."""
 
     indices: Any
 
@@ -28,14 +32,21 @@ def read_key(indices: Any) -> Key:
     numpy, cls = NUMPY.xp, type(indices)
     if cls is numpy.ndarray:
         array = indices
-    elif cls is int or cls is slice:
+    elif cls is int:
+        return indices
+    elif cls is slice:
+        bounds = indices.start, indices.stop, indices.step
+        if not all_are(bounds, int, NoneType) and any(map(is_unknown, bounds)):
+            raise TypeError("The bounds of a slice must be known; pass an array of indices.")
         return indices
     elif recognise(cls):
         array = _known_value(indices)
         if array is None:
             return Unknown(indices)
-    elif isinstance(indices, (list, tuple, range)):
+    elif cls is range or (isinstance(indices, (list, tuple)) and all_are(indices, int, bool)):
         array = numpy.array(indices, None if indices else "int64")
+    elif isinstance(indices, (list, tuple)):
+        return read_key(as_dense(list(indices), "indices"))
     elif hasattr(cls, "__index__") and cls is not bool:
         return operator.index(indices)
     elif hasattr(cls, "__array__"):
@@ -73,8 +84,8 @@ def within(key: Key, size: int | None, axis: int) -> Key:
     if cls is Unknown:
         return key
     if size is None:
-        if cls is not int and cls is not slice and (key.dtype.kind == "b" or (key < 0).any()):
-            raise IndexError(f"A mask or a negative index needs the size of axis {axis} known.")
+        if cls is not int and cls is not slice and key.dtype.kind == "b":
+            raise IndexError(f"A mask needs the size of axis {axis} known.")
         return key
     if cls is int:
         _check_range(key, key, size, axis)

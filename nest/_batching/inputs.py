@@ -119,4 +119,5 @@ class Inputs:
 
 def is_refusal(error: Exception) -> bool:
     """Tell whether `error` says what is wrong with some values, and lacks only their path."""
-    return isinstance(error, (TypeError, ValueError)) and not isinstance(error, StructureError)
+    classes = TypeError, ValueError, OverflowError, NotImplementedError
+    return isinstance(error, classes) and not isinstance(error, StructureError)

@@ -11,6 +11,7 @@ from nest._base.exporting import exported
 from nest._batching import missing, parts, shortcuts
 from nest._batching.conversion import converted
 from nest._batching.inputs import Inputs, Operation, is_refusal
+from nest._batching.jit_trace import with_fixed_shapes
 from nest._batching.opening import opened
 from nest._batching.options import Options, only_given
 from nest._batching.remedies import for_part
@@ -77,7 +78,7 @@ def pad_and_stack(
     target = None if xp is None else adapter_named(xp)
     given = only_given(axis, padding_values, side, allow_missing, padded_shapes, multiple_of)
     inputs = opened(Inputs(_PAD_AND_STACK, nests, walker_of(registry), is_leaf, given))
-    return _join(inputs, target, shortcuts.pad_and_stack, parts.pad_and_stack)
+    return _join(with_fixed_shapes(inputs), target, shortcuts.pad_and_stack, parts.pad_and_stack)
 
 
 @exported
@@ -105,6 +106,8 @@ def concatenate(
     inputs = opened(Inputs(_CONCATENATE, nests, walker_of(registry), is_leaf, given))
     if inputs.has_inner_container or not inputs.is_plain or type(nests[0]) is list:
         check_lists_of_batches(inputs)
+    if padding_values is not None or allow_missing is not False:
+        with_fixed_shapes(inputs)
     shortcut = shortcuts.concatenate if padding_values is None else shortcuts.pad_and_concatenate
     return _join(inputs, None, shortcut, parts.concatenate)
 

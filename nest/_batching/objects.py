@@ -13,6 +13,7 @@ from nest._base.wording import an_instance
 from nest._batching.inputs import Inputs
 from nest._dtypes.spellings import PYTHON_TYPES
 from nest._tensors.adapters import recognise
+from nest._tensors.constants import is_unknown
 from nest._tensors.describing import describe_tensorflow_spec
 from nest._tensors.python_values import LISTS_AND_TUPLES, innermost_types
 from nest._tensors.spec import CompositeTensor, Placeholder
@@ -58,6 +59,17 @@ def is_foreign_array(value: object) -> bool:
     if hasattr(cls, "__array__") or hasattr(cls, "__dlpack__") or cls in (array.array, memoryview):
         return True
     return hasattr(value, "shape") and hasattr(value, "dtype")
+
+
+def needs_unknown_values(a: Any, b: Any) -> bool:
+    """Tell whether `same_value` would read an array that is traced or lazy."""
+    if a is b:
+        return False
+    if type(a) is type(b) is dict:
+        return any(needs_unknown_values(a[key], b[key]) for key in a.keys() & b.keys())
+    if type(a) in LISTS_AND_TUPLES and type(b) is type(a):
+        return any(map(needs_unknown_values, a, b))
+    return is_unknown(a) or is_unknown(b)
 
 
 def object_vector(objects: Sequence[object]) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from nest._base.wording import format_keys, format_value
 from nest._shapes.shape import Sizes, as_sizes
 from nest._tensors.adapters.adapter import Shape
-from nest._tensors.constants import constant_value_as_shape
+from nest._tensors.constants import constant_value_as_shape, is_unknown
 from nest._traversal import Matching, Step, Walker
 from nest._traversal.kinds import Node
 
@@ -188,6 +188,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 def at_least(least: int, number: Any, name: str) -> int:
     if isinstance(number, bool) or not hasattr(number, "__index__"):
         raise OptionError(f"{name} must be an integer, not {format_value(number)}.")
+    if is_unknown(number):
+        raise OptionError(f"{name} must be known, not a traced or lazy value.")
     if (count := operator.index(number)) < least:
         raise OptionError(f"{name} must be {least} or more, not {count}.")
     return count

@@ -12,7 +12,12 @@ from nest._batching.batchers import BATCHERS
 from nest._batching.column import Column
 from nest._batching.column_reader import read_column
 from nest._batching.inputs import Inputs
-from nest._batching.objects import is_plain_class, require_items, with_objects_as_rows
+from nest._batching.objects import (
+    is_plain_class,
+    needs_unknown_values,
+    require_items,
+    with_objects_as_rows,
+)
 from nest._batching.options import Options
 from nest._batching.unifying import Purpose
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
@@ -26,7 +31,7 @@ NUMBERS = frozenset([int, float, complex])
 
 
 def stack(values: list[Any], options: Options, target: Adapter | None, inputs: Inputs) -> Any:
-    column = read_column(values, inputs, Purpose(target))
+    column = read_column(values, inputs, target=target)
     if column.variety == Variety.NONE:
         return None
     return BATCHERS[column.variety].stack(column, column.axis(options.axis, added=1))
@@ -35,8 +40,8 @@ def stack(values: list[Any], options: Options, target: Adapter | None, inputs: I
 def pad_and_stack(
     values: list[Any], options: Options, target: Adapter | None, inputs: Inputs
 ) -> Any:
-    purpose = Purpose(target, 0, options.padding_values, True, options.left_axis())
-    column = read_column(values, inputs, purpose)
+    purpose = Purpose(0, options.padding_values, True, options.left_axis())
+    column = read_column(values, inputs, purpose, target)
     if column.variety == Variety.NONE:
         return None
     axis = column.axis(options.axis, added=1)
@@ -46,6 +51,8 @@ def pad_and_stack(
 def concatenate(values: list[Any], options: Options, _: Adapter | None, inputs: Inputs) -> Any:
     if are_shared(values, options):
         return the_one(values, inputs)
+    if options.axis == 0 and all(map(is_scalar, values)):
+        return stack(values, options, None, inputs)
     return concatenate_column(batches_column(values, options, inputs), options, inputs)
 
 
@@ -65,7 +72,7 @@ def batches_column(values: list[Any], options: Options, inputs: Inputs) -> Colum
             raise TypeError(f"{inputs.operation.name(index)} has {found}, which has no axis")
     values = [with_objects_as_rows(value, inputs, index) for index, value in enumerate(values)]
     # A list may be uneven only if its items are the rows.
-    purpose = Purpose(None, axis, options.padding_values, pads and axis == 0, options.left_axis(0))
+    purpose = Purpose(axis, options.padding_values, pads and axis == 0, options.left_axis(0))
     return read_column(values, inputs, purpose)
 
 
@@ -108,6 +115,9 @@ def the_one(values: list[Any], inputs: Inputs) -> Any:
     if type(first) is str and all_are(values, str) and values.count(first) == len(values):
         return first
     for index, value in enumerate(values):
+        if needs_unknown_values(first, value):
+            fault = f"what {name(0)} and {name(index)} have is not known yet, so it may differ"
+            raise TypeError(f"{fault}; give them the very same array")
         try:
             is_same = same_value(first, value)
         except INCOMPARABLE as error:

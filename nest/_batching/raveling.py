@@ -16,12 +16,16 @@ from nest._batching import shortcuts
 from nest._batching.column import whereabouts
 from nest._batching.column_reader import read_column
 from nest._batching.inputs import Inputs, Operation
+from nest._batching.jit_trace import is_tracing, with_fixed_shapes
 from nest._batching.objects import is_object
 from nest._dtypes.dtype import DType, as_dtype
+from nest._dtypes.fitting import is_numeric, level_of
 from nest._dtypes.promotion import promote
 from nest._shapes.shape import as_shape
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Shape
+from nest._tensors.casting import narrowed
+from nest._tensors.constants import is_unknown
 from nest._tensors.dense import as_dense
 from nest._tensors.describing import is_one_tensor, may_be_one_tensor
 from nest._tensors.spec import Variety
@@ -32,7 +36,7 @@ from nest._traversal.operations import Layout, layout_of
 _Parts: TypeAlias = "tuple[tuple[DType, Shape] | None, ...]"
 
 _RAVEL = Operation("ravel", "the nest".format)
-_REMEDY = "separate them with nest.partition"
+_REMEDY = "cast them to one dtype, or separate them with nest.partition"
 
 
 @exported
@@ -53,10 +57,10 @@ def ravel(
     inputs = Inputs(_RAVEL, (structure,), walker_of(registry), is_leaf, {})
     # Test only each list's first item here; `packed` checks the rest.
     inputs.walk(may_be_one_tensor, "settings")
-    result = shortcuts.ravel(inputs.leaves)
+    result = None if is_tracing() else shortcuts.ravel(inputs.leaves)
     if result is None:
         inputs.walk(is_one_tensor, "settings")
-        result = _ravel(inputs)
+        result = _ravel(with_fixed_shapes(inputs))
     vector, parts = result
     return vector, Unravel(layout_of(inputs.plan), parts)
 
@@ -80,7 +84,9 @@ def _ravel(inputs: Inputs) -> tuple[Any, _Parts]:
                 _check_joinable(dtype_sources, number, inputs)
         except Exception as error:
             inputs.fail(inputs.plan.paths()[number], error)
-    parts = tuple(None if a is None else (as_dtype(a.dtype), tuple(a.shape)) for a in arrays)
+    parts = tuple(
+        None if a is None else (as_dtype(a.dtype), tuple(map(int, a.shape))) for a in arrays
+    )
     return _vector(dtype_sources, inputs), parts
 
 
@@ -170,16 +176,29 @@ class Unravel:
                 expected = f"expected a vector of shape ({cuts.length},)"
                 raise error_at((), "Cannot unravel", f"{expected}, found {as_shape(vector.shape)}")
         leaves = adapter.unravel(vector, cuts.sizes, cuts.shapes)
-        if (own := as_dtype(vector.dtype)) is not cuts.shared_dtype:
-            for number, dtype in enumerate(cuts.dtypes):
-                if own.is_complex and not dtype.is_complex:
-                    leaves[number] = adapter.real(leaves[number])
-                if dtype is not own:
-                    leaves[number] = adapter.cast(leaves[number], dtype)
         if len(leaves) < len(self.parts):
             arrays = iter(leaves)
             leaves = [part and next(arrays) for part in self.parts]
+        if (own := as_dtype(vector.dtype)) is not cuts.shared_dtype:
+            self._check_kind(vector, own)
+            self._restore_dtypes(leaves, own)
         return self.layout.pack(leaves)
+
+    def _check_kind(self, vector: Any, own: DType) -> None:
+        if not is_numeric(own):
+            raise error_at((), "Cannot unravel", f"expected a vector of numbers, found {own}")
+        highest = max(self._cuts.dtypes, key=level_of, default=own)
+        if level_of(own) > level_of(highest) and is_unknown(vector):
+            fault = f"the {own} vector is not known yet, so it may not fit {highest}; cast it"
+            raise error_at((), "Cannot unravel", fault)
+
+    def _restore_dtypes(self, leaves: list[Any], own: DType) -> None:
+        for number, part in enumerate(self.parts):
+            if part and part[0] is not own:
+                try:
+                    leaves[number] = narrowed(leaves[number], part[0], "the vector")
+                except (TypeError, ValueError) as error:
+                    raise error_at(self.layout.paths[number], "Cannot unravel", error) from error
 
     def __getstate__(self) -> dict[str, Any]:
         return {"layout": self.layout, "parts": self.parts}

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from nest._base.errors import Path, StructureError
 from nest._base.wording import format_path
 from nest._batching.inputs import Inputs, Operation
+from nest._batching.objects import needs_unknown_values
 from nest._batching.options import Options, is_nest
 from nest._tensors.python_values import LISTS_AND_TUPLES
 from nest._traversal import ANY_TYPES, same_context
@@ -60,9 +61,13 @@ def for_part(inputs: Inputs, path: Path, error: Exception) -> str:
             remedies.append(Remedy("to keep them in a list, pass", "axis", list, [place]))
     elif len(values) == len(inputs.nests):
         remedies += map(as_items, list(_sequences_along(inputs, path))[:1])
-        if not remedies and path and all(same_context(values[0], value) for value in values):
+        if not remedies and path and all(_is_known_to_equal(values[0], v) for v in values):
             remedies.append(_sharing(path))
     return written(inputs, remedies)
+
+
+def _is_known_to_equal(a: Any, b: Any) -> bool:
+    return not needs_unknown_values(a, b) and same_context(a, b)
 
 
 def for_rowless(inputs: Inputs, sizes: dict[int, Any], path: Path, error: Exception) -> str:

@@ -15,12 +15,16 @@ from nest._batching import shortcuts
 from nest._batching.batchers import BATCHERS
 from nest._batching.batchers.batcher import Cutter
 from nest._batching.batchers.lists import LISTS
+from nest._batching.column import Column
 from nest._batching.column_reader import read_column
 from nest._batching.inputs import Inputs, is_refusal
+from nest._batching.jit_trace import TRACED, is_tracing
 from nest._batching.objects import is_object, is_plain_class, require_items, with_objects_as_rows
 from nest._batching.remedies import as_items, for_rowless, for_sizes, written
 from nest._batching.uneven import is_uneven
+from nest._tensors.adapters import PYTORCH, recognise
 from nest._tensors.python_values import LISTS_AND_TUPLES
+from nest._tensors.spec import Variety
 from nest._traversal import Step, fold, step_path
 
 
@@ -104,11 +108,16 @@ def _rows_of(leaf: Any, number: int, axis: Any, inputs: Inputs, keeps_lists: boo
 
 
 def _described(leaf: Any, number: int, axis: int, inputs: Inputs, is_kept: bool) -> list[Group]:
-    column = read_column([with_objects_as_rows(leaf, inputs, 0)], inputs)
+    if found := recognise(type(leaf)):  # `read_column` would read all of an array of objects.
+        column = Column([leaf], [found[0].describe(leaf, found[1])], inputs.operation.name)
+    if not found or column.variety not in BATCHERS:
+        column = read_column([with_objects_as_rows(leaf, inputs, 0)], inputs)
     if column.variety not in BATCHERS:
         return []
     axis, sizes = column.axis(axis), column.specs[0].sizes
     cutter, values = (LISTS, [leaf]) if is_kept else (BATCHERS[column.variety], column.values)
+    if is_tracing() and column.adapter is PYTORCH and column.variety == Variety.DENSE:
+        cutter = TRACED
     return [Group(cutter, values, None if sizes is None else sizes[axis], axis, [number])]
 
 

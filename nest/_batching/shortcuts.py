@@ -18,8 +18,7 @@ from nest._batching.conversion import can_hold
 from nest._batching.options import Options
 from nest._batching.padding_values import padding_for
 from nest._dtypes.dtype import as_dtype
-from nest._dtypes.promotion import first_misfit
-from nest._shapes.dimension import is_symbolic
+from nest._dtypes.fitting import LARGE_FLOAT
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter, Filling, Shape, attempt, have_one_dtype
 from nest._tensors.python_values import (
@@ -92,6 +91,8 @@ def pad_and_stack(values: list[Any], options: Options, target: Adapter | None) -
         adapter, values = (
             (found[0], values) if target is None else _towards(target, found[0], values)
         )
+        if adapter is NUMPY and not _keeps_padding(target, first, options.padding_values):
+            return None
         batch = adapter and _pad_arrays(adapter, values, options)
     if not axis or batch is None:
         return batch
@@ -111,6 +112,12 @@ def _towards(
     return NUMPY, values
 
 
+def _keeps_padding(target: Adapter | None, like: Any, padding: Any) -> bool:
+    """Tell whether padding that suits a NumPy array is sure to come through its move."""
+    is_small = padding is None or (type(padding) in (int, float) and abs(padding) <= LARGE_FLOAT)
+    return is_small or target is None or like.dtype == target.stored_dtype(like.dtype)
+
+
 def _python_array(items: list[Any], target: Adapter | None) -> Any:
     """Return `items` as a NumPy array, of the dtype that `target` gives them."""
     if items and type(items[0]) is str:
@@ -121,8 +128,14 @@ def _python_array(items: list[Any], target: Adapter | None) -> Any:
     own = as_dtype(array.dtype)
     if (dtype := target.default_dtype(own)) is own:
         return array
-    is_native = dtype.name in ("int32", "float32")
-    return array.astype(dtype.name) if is_native and first_misfit(array, dtype) is None else None
+    if dtype.name not in ("int32", "float32"):
+        return None
+    if array.min() >= -LARGE_FLOAT and array.max() <= LARGE_FLOAT:
+        return array.astype(dtype.name)
+    with NUMPY.xp.errstate(over="ignore"):
+        narrow = array.astype(dtype.name)
+    is_large = (array < -LARGE_FLOAT) | (array > LARGE_FLOAT)
+    return None if (is_large & (narrow != array)).any() else narrow
 
 
 def _pad_lists(rows: list[Any], options: Options, target: Adapter | None) -> Any:
@@ -190,8 +203,7 @@ def rows(leaves: list[Any], axis: int, keeps_lists: bool) -> tuple[Cutter, list[
     else:
         return None
     size = sizes[0]
-    is_known = type(size) is int or not is_symbolic(size)
-    return (cutter, leaves, size) if is_known and sizes.count(size) == len(sizes) else None
+    return (cutter, leaves, size) if type(size) is int and sizes.count(size) == len(sizes) else None
 
 
 def ravel(leaves: list[Any]) -> tuple[Any, tuple[Any, ...]] | None:
@@ -204,7 +216,7 @@ def ravel(leaves: list[Any]) -> tuple[Any, tuple[Any, ...]] | None:
         if None in (even := list(map(even_items, arrays))):
             return None
         shapes, rows = zip(*even, strict=True)
-        vector = packed(chained(rows), NUMPY.xp)
+        vector = packed(chained(rows), NUMPY.xp, may_mix=False)
     else:
         adapter = adapter_of(arrays[0])
         if not adapter.are_exact_dense(arrays) or not have_one_dtype(arrays):

@@ -2,39 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from nest._base.wording import format_key
 from nest._batching.column import Column, whereabouts
 from nest._batching.conversion import can_hold, from_python
 from nest._batching.padding_values import padding_for
 from nest._dtypes.dtype import DType, as_dtype
-from nest._dtypes.promotion import dtype_of_scalar, first_misfit, includes, promote
+from nest._dtypes.fitting import dtype_of_scalar
+from nest._dtypes.promotion import promote
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
+from nest._tensors.casting import misfit_error, promoted
 from nest._tensors.dense import default_padding
+from nest._tensors.describing import describe_value
+from nest._tensors.numpy_dtypes import is_masked_scalar
 from nest._tensors.python_values import PythonTensor
 
 
 class Purpose(NamedTuple):
     """What is known of how a column will be joined."""
 
-    target: Adapter | None = None  # the framework that `xp` names
     axis: int = 0  # along which a value of shape (0,) is empty, once it has the others' rank
     padding: object = None
     pads: bool = False  # Then a list may be uneven.
     left_axis: int | None = None  # which is padded at its start
 
 
-def unified(column: Column, purpose: Purpose) -> Column:
+NO_JOIN = Purpose()
+
+
+def unified(column: Column, purpose: Purpose = NO_JOIN) -> Column:
     """Turn a column of dense arrays and `PythonTensor`s into arrays that are alike.
 
-    Arrays with elements decide. Python's values follow them, and empty values follow both.
+    Arrays with elements decide. Python's values follow them, and empty values and masked scalars
+    follow both.
     """
     values, everyone = column.values, range(len(column.values))
-    target = purpose.target
-    filled = [index for index in everyone if 0 not in (column.specs[index].sizes or ())]
+    target = column.target
+    filled = [
+        index
+        for index in everyone
+        if 0 not in (column.specs[index].sizes or ()) and not is_masked_scalar(values[index])
+    ]
     arrays = [index for index in everyone if not isinstance(values[index], PythonTensor)]
     dtype_sources = filled or arrays or list(everyone)
     column.require_all_text_or_none(dtype_sources)
@@ -69,23 +79,20 @@ def _gather(column: Column, hosts: list[int], target: Adapter | None) -> Any:
 
 
 def _promote(column: Column, among: list[int]) -> None:
-    if len(among) > 1:
-        arrays = promoted([column.values[i] for i in among], lambda i: column.name(among[i]))
-        for index, array in zip(among, arrays, strict=True):
-            column.values[index] = array
+    arrays, target = [column.values[index] for index in among], column.target
+    if not arrays:
+        return
+    if target and not all(adapter_of(a) is NUMPY and can_hold(target, a) for a in arrays):
+        target = None
+    alike = promoted(arrays, lambda number: column.name(among[number]), target)
+    for index, array in zip(among, alike, strict=True):
+        column.values[index] = array
 
 
-def promoted(arrays: Sequence[Any], name: Callable[[int], str]) -> Sequence[Any]:
-    """Return `arrays` in one dtype by their framework's rule, unless that changes a known value."""
-    adapter = adapter_of(arrays[0])
-    results = adapter.promoted(arrays)
-    dtype = as_dtype(results[0].dtype)
-    for index, array in enumerate(arrays if dtype.size else ()):
-        own = as_dtype(array.dtype)
-        known = adapter.to_numpy(array) if own.size and not includes(dtype, own) else None
-        if known is not None and (misfit := first_misfit(known, dtype)) is not None:
-            raise _misfit_error(name(index), misfit, dtype)
-    return results
+def unified_values(column: Column, arrays: Sequence[Any]) -> list[Any]:
+    """Like `unified`, for the arrays of values in a column of sparse or ragged tensors."""
+    specs = list(map(describe_value, arrays))
+    return unified(column._replace(values=list(arrays), specs=specs)).values
 
 
 def _offered(array: Any, padding: object) -> DType | None:
@@ -115,17 +122,13 @@ def _dtype_for_python(
     dtype = adapter.default_dtype(dtype) if dtype.size else dtype
     for index, tensor in tensors.items():
         if misfits := tensor.misfits(dtype, exactly=True):
-            raise _misfit_error(column.name(index), misfits[0], dtype)
+            raise misfit_error(column.name(index), misfits[0], dtype)
     return dtype
 
 
-def _misfit_error(name: str, value: object, dtype: DType) -> ValueError:
-    return ValueError(f"in {name}, {format_key(value)} does not fit {dtype}")
-
-
 def _refit_empties(column: Column, filled: set[int], model: Any, join_axis: int) -> None:
-    """Give each value without elements the place and dtype of `model`, and `[]` the rank."""
-    values, specs, _ = column
+    """Give each value that is not `filled` the place and dtype of `model`, and `[]` the rank."""
+    values, specs = column.values, column.specs
     shaped = [specs[min(filled)]] if filled else [spec for spec in specs if spec.sizes != (0,)]
     stretched = list(shaped[0].sizes or [0]) if shaped else [0]
     if -len(stretched) <= join_axis < len(stretched):
@@ -139,6 +142,11 @@ def _refit_empties(column: Column, filled: set[int], model: Any, join_axis: int)
             and whereabouts(value) == whereabouts(model)
             and value.dtype == model.dtype
         )
-        if not is_alike or sizes != spec.sizes:
+        if is_alike and sizes == spec.sizes:
+            continue
+        if is_masked_scalar(value):
+            column.require_one_place([min(filled, default=index), index])
+            values[index] = NUMPY.masked(sizes, model.dtype)
+        else:
             values[index] = adapter_of(model).full(sizes, default_padding(model), model)
-            specs[index] = spec._replace(dtype=as_dtype(model.dtype), sizes=sizes)
+        specs[index] = spec._replace(dtype=as_dtype(model.dtype), sizes=sizes)

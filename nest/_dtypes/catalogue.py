@@ -16,7 +16,7 @@ class DTypeInfo(NamedTuple):
 def _integer(bits: int, signed: bool) -> DTypeInfo:
     digits = bits - signed
     return DTypeInfo(
-        "int" if signed else "uint", bits // 8, -signed << digits, 2**digits - 1, digits
+        "int" if signed else "uint", (bits + 7) // 8, -signed << digits, 2**digits - 1, digits
     )
 
 
@@ -51,4 +51,23 @@ CATALOGUE = {
     "complex128": DTypeInfo("complex", 16, digits=53),
     "string": OPAQUE,
     "variant": OPAQUE,
+}
+
+# What is needed to tell which values a numeric dtype holds. It includes some opaque dtypes, and
+# gives a complex one the range of its parts.
+NUMBERS = {
+    **{name: info for name, info in CATALOGUE.items() if info is not OPAQUE},
+    **{f"int{bits}": _integer(bits, True) for bits in (2, 4)},
+    **{f"uint{bits}": _integer(bits, False) for bits in (2, 4)},
+    "bool": DTypeInfo("bool", 1, 0, 1, 1),
+    "float4_e2m1fn": _float(1, 2, 6.0),
+    "float6_e2m3fn": _float(1, 4, 7.5),
+    "float6_e3m2fn": _float(1, 3, 28.0),
+    # NumPy's long doubles. Python's integers reach the complex one by way of complex128.
+    "float128": _float(16, 64, float("inf")),
+    "complex256": DTypeInfo("complex", 32, -float("inf"), float("inf"), 53),
+    **{
+        f"complex{2 * bits}": CATALOGUE[f"float{bits}"]._replace(category="complex", size=bits // 4)
+        for bits in (16, 32, 64)
+    },
 }

@@ -65,8 +65,8 @@ def name_of(spelling: Any) -> str:
         return str(spelling).removeprefix("torch.")
     if "tensorflow.DType" in names:
         return str(spelling.base_dtype.name)
-    if "array_api_strict.DType" in names:
-        return repr(spelling).rpartition(".")[2]
+    if not names.isdisjoint(["array_api_strict.DType", "ndonnx.DType"]):
+        return str(spelling).rpartition(".")[2]
     if "jax.ExtendedDType" in names:
         return str(spelling)
     remedy = "; pass its .dtype" if hasattr(spelling, "dtype") else ""

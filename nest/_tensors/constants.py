@@ -10,7 +10,8 @@ from nest._base.importing import require
 from nest._base.wording import an_instance, clip
 from nest._shapes.dimension import Dimension, as_size, is_symbolic
 from nest._shapes.shape import TensorShape, as_sizes, is_shape
-from nest._tensors.adapters import adapter_of, recognise
+from nest._tensors.adapters import NUMPY, adapter_of, recognise
+from nest._tensors.casting import promoted
 from nest._tensors.describing import describe_value
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.spec import CompositeTensor, Placeholder, Variety
@@ -25,9 +26,11 @@ def constant_value(x: object) -> Any:
     (array([4, 2]), None)
 
     `x` is a scalar, a dense array of any framework, or lists and tuples of them. Not known are a
-    JAX tracer, a meta or fake PyTorch tensor, a TensorFlow graph tensor that is no constant, a
-    spec, a `Structure`, and None.
+    traced, lazy, meta or fake array, a TensorFlow graph tensor that is no constant, a spec, a
+    `Structure`, and None. A NumPy array keeps its mask or unit.
     """
+    if (found := recognise(type(x))) and found[0].are_exact_dense([x]):
+        return found[0].to_numpy(x)
     parts, plan = walker_of(None).plan((x,), _is_part, SAME_TYPES, False)
     steps = plan.steps()
     values = [_part_value(part) for part in parts]
@@ -38,6 +41,14 @@ def constant_value(x: object) -> Any:
     return fold(steps, values, _stack)
 
 
+def is_unknown(value: Any) -> bool:
+    """Tell whether `value` is a dense array whose values may not be read here."""
+    found = recognise(type(value))
+    if found is None or found[0].variety(value, found[1]) != Variety.DENSE:
+        return False
+    return not found[0].is_known(value)
+
+
 def _is_part(subtree: object) -> bool:
     return not isinstance(subtree, (list, tuple)) or is_python_tensor(subtree)
 
@@ -45,7 +56,9 @@ def _is_part(subtree: object) -> bool:
 def _stack(step: Step, rows: list[Any]) -> Any:
     if len({row.shape for row in rows}) > 1:
         raise ValueError("The value has uneven rows, so it is no tensor.")
-    return require("numpy").array(rows)
+    if not rows or not rows[0].size:
+        return require("numpy").array(rows)
+    return NUMPY.stack(promoted(rows, "item {}".format), 0)
 
 
 def _part_value(part: Any) -> Any:

@@ -7,9 +7,16 @@ from typing import Any
 from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, as_dtype
 from nest._shapes.shape import ShapeLike, as_shape
-from nest._tensors.adapters import adapter_of, recognise
+from nest._tensors.adapters import NUMPY, adapter_of, recognise
+from nest._tensors.constants import constant_value
 from nest._tensors.describing import describe_value
-from nest._tensors.python_values import is_python_tensor, read_python_tensor
+from nest._tensors.numpy_dtypes import is_masked, is_numpys
+from nest._tensors.python_values import (
+    LISTS_AND_TUPLES,
+    innermost_types,
+    is_python_tensor,
+    read_python_tensor,
+)
 from nest._tensors.spec import Variety
 
 _BOOL, _STRING = STANDARD["bool"], STANDARD["string"]
@@ -25,18 +32,38 @@ def as_dense(value: Any, name: str) -> Any:
         except TypeError as error:
             raise ValueError(f"{name} is no tensor: {error}.") from None
     if isinstance(value, list):
-        return adapter_of(None).xp.asarray(value)
+        return _from_items(value, name)
     if not recognise(type(value)) or describe_value(value).variety != Variety.DENSE:
         raise TypeError(f"{name} must be a dense array or a list, not {an_instance(type(value))}.")
     return value
 
 
+def _from_items(items: list[Any], name: str) -> Any:
+    """NumPy would read traced arrays, drop masks, and round an integer beside a float."""
+    numpy, types = NUMPY.xp, innermost_types(items, LISTS_AND_TUPLES) or set()
+    are_alike = len(types) == 1 and all(issubclass(cls, numpy.number) for cls in types)
+    if are_alike or not any(map(recognise, types)):
+        return numpy.asarray(items)
+    if (array := constant_value(items)) is None:
+        raise TypeError(f"{name} is a list of values that are not known yet; stack them first.")
+    return array
+
+
 def default_padding(array: Any) -> Any:
     dtype = as_dtype(array.dtype)
-    if dtype is not _STRING:
-        return False if dtype is _BOOL else 0
-    is_object_array = getattr(array.dtype, "kind", None) == "O" and array.size
-    return b"" if is_object_array and isinstance(array.flat[0], bytes) else ""
+    if dtype is _STRING:
+        return b"" if holds_bytes(array) else ""
+    if dtype.size is None and is_numpys(array.dtype):
+        return NUMPY.xp.zeros((), array.dtype)[()]
+    return False if dtype is _BOOL else 0
+
+
+def holds_bytes(text: Any) -> bool:
+    """Tell whether an array of text has bytes. Of objects, the first one tells."""
+    kind = getattr(text.dtype, "kind", None)
+    if kind == "O" and adapter_of(text) is NUMPY and text.size:
+        return isinstance(NUMPY.xp.asarray(text).flat[0], bytes)
+    return kind == "S"
 
 
 def densify(values: Any, sources: Any, padding: Any) -> Any:
@@ -55,6 +82,10 @@ def index_array(value: Any, name: str) -> Any:
         return array.astype("int64")
     if not as_dtype(array.dtype).is_integer:
         raise TypeError(f"{name} must hold integers, not {as_dtype(array.dtype)}.")
+    if is_masked(type(array)):
+        if array.mask.any():
+            raise ValueError(f"{name} must hold integers, but some of these are masked.")
+        return array.data
     return array
 
 

@@ -12,7 +12,17 @@ from typing import Any, NamedTuple
 from nest._base.importing import require
 from nest._base.wording import counted, format_key
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
-from nest._dtypes.promotion import dtype_of_scalar, holds, holds_exactly, holds_range, promote
+from nest._dtypes.fitting import (
+    FLOAT,
+    INTEGER,
+    dtype_of_scalar,
+    holds,
+    holds_exactly,
+    is_numeric,
+    level_of,
+    safe_range,
+)
+from nest._dtypes.promotion import promote
 from nest._dtypes.spellings import PYTHON_TYPES
 from nest._traversal import all_are
 
@@ -20,6 +30,7 @@ from nest._traversal import all_are
 _MAX_RANK = 64
 _SCALARS = frozenset(PYTHON_TYPES)
 _SCALAR_BASES = tuple(PYTHON_TYPES)
+_REALS = frozenset([bool, int, float])
 _LISTS: frozenset[type] = frozenset([list])
 _SCALARS_AND_LISTS = _SCALARS | _LISTS
 LISTS_AND_TUPLES: frozenset[type] = frozenset([list, tuple])
@@ -31,7 +42,7 @@ def is_tensor_list(value: object) -> bool:
         return type(value) is list
     if (cls := type(value[0])) not in _SCALARS_AND_LISTS:
         return False
-    if cls is not list and all_are(value, cls):
+    if cls is not list and all_are(value, cls, int if cls is float else float):
         return True
     types = innermost_types(value, _LISTS)
     return types is not None and types <= _SCALARS
@@ -64,8 +75,11 @@ class PythonTensor(NamedTuple):
     @property
     def dtype(self) -> DType:
         """NumPy's dtype for the scalars, which must hold them; float64 if there are none."""
+        return self._checked_dtype(exactly=False)
+
+    def _checked_dtype(self, exactly: bool) -> DType:
         dtype = self.usual_dtype
-        if dtype is not STANDARD["string"] and (misfits := self.misfits(dtype)):
+        if dtype is not STANDARD["string"] and (misfits := self.misfits(dtype, exactly)):
             raise TypeError(f"{format_key(misfits[0])} does not fit {dtype}")
         return dtype
 
@@ -79,18 +93,23 @@ class PythonTensor(NamedTuple):
         return promote(dtypes) if dtypes else STANDARD["float64"]
 
     def misfits(self, dtype: DType, exactly: bool = False) -> list[Any]:
-        """Return the scalars that `dtype` cannot hold; `exactly` forbids rounding an integer."""
-        scalars = self.scalars
-        types = set(map(type, scalars))
-        if types == {int} and holds_range(dtype, min(scalars), max(scalars)):
-            return []
+        """Return the scalars that `dtype` cannot hold, or with `exactly` would lose digits of."""
+        suspects = self.scalars
+        types = set(map(type, suspects))
         if int not in types and all(PYTHON_TYPES.get(cls) == dtype.name for cls in types):
             return []
+        level = FLOAT if float in types else INTEGER
+        if types <= _REALS and is_numeric(dtype) and level_of(dtype) >= level:
+            least, most = safe_range(dtype)
+            if types == {int} and least <= min(suspects) and max(suspects) <= most:
+                return []
+            suspects = [number for number in suspects if not least <= number <= most]
         fits = holds_exactly if exactly else holds
-        return [scalar for scalar in scalars if not fits(dtype, scalar)]
+        return [scalar for scalar in suspects if not fits(dtype, scalar)]
 
     def to_numpy(self, dtype: DType | None = None) -> Any:
-        dtype = dtype or self.dtype
+        """Return an array of `dtype`, which holds the scalars, or of one that keeps them whole."""
+        dtype = dtype or self._checked_dtype(exactly=True)
         if dtype is STANDARD["string"]:
             return text_vector(self.scalars).reshape(self.sizes)
         return require("numpy").array(self.scalars, dtype=dtype.dtype).reshape(self.sizes)
@@ -152,8 +171,11 @@ def even_items(rows: list[Any]) -> tuple[tuple[int, ...], list[Any]] | None:
 _PACKED_AS = {bool: ("?", "bool"), int: ("q", "int64"), float: ("d", "float64")}
 
 
-def packed(numbers: list[Any], numpy: Any) -> Any:
-    """Return real numbers of one class, or even lists of them, as an array; else None."""
+def packed(numbers: list[Any], numpy: Any, may_mix: bool = True) -> Any:
+    """Return real numbers, or even lists of them, as an array; else None.
+
+    They must be of one class, or with `may_mix` ints and floats.
+    """
     sizes = None
     if not numbers or (cls := type(numbers[0])) is list:
         if (even := even_items(numbers)) is None:
@@ -161,18 +183,24 @@ def packed(numbers: list[Any], numpy: Any) -> Any:
         sizes, numbers = even
         cls = type(numbers[0])
     count = len(numbers)
-    if cls not in _PACKED_AS or not all_are(numbers, cls):
+    if cls not in _PACKED_AS:
         return None
+    if is_mixed := not all_are(numbers, cls):
+        if not may_mix or not all_are(numbers, float, int):
+            return None
+        cls = float
     code, dtype = _PACKED_AS[cls]
     try:
         if count <= 16 and sizes is None:
-            return numpy.array(numbers, dtype)
-        array = numpy.empty(sizes or count, dtype)
-        # Thrice as fast as numpy.array, which looks at each number's class once more.
-        struct.pack_into(f"{count}{code}", array, 0, *numbers)
+            array = numpy.array(numbers, dtype)
+        else:
+            array = numpy.empty(sizes or count, dtype)
+            # Thrice as fast as numpy.array, which looks at each number's class once more.
+            struct.pack_into(f"{count}{code}", array, 0, *numbers)
     except (OverflowError, struct.error):  # An integer is beyond int64.
         return None
-    return array
+    may_have_rounded = is_mixed and numpy.fmax.reduce(abs(array), None) >= 2**53
+    return None if may_have_rounded and array.ravel().tolist() != numbers else array
 
 
 def as_tensor_list(leaf: Any) -> Any:
@@ -189,7 +217,7 @@ def _listed(value: Any) -> Any:
 
 def is_wasteful(count: int, width: int, needed: int) -> bool:
     """Tell whether `count` slots of `width` bytes are far too much for `needed` bytes of text."""
-    return width > 1024 and count * width > max(16 * needed, 1 << 24)
+    return count * width > max(4 * needed, 32 * count, 1 << 24)  # An object takes 8 at least.
 
 
 def plain_scalar(value: Any) -> Any:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from nest._base.importing import require
 from nest._tensors.adapters import adapter_of
 from nest._tensors.python_values import as_tensor_list, is_python_tensor, read_python_tensor
-from nest._tensors.ragged import concrete_partitions, ragged_parts
-from nest._tensors.sparse import as_sparse, concrete_layout
+from nest._tensors.ragged import ragged_parts
+from nest._tensors.sparse import as_sparse
 from nest._tensors.spec import Variety
 from nest._tensors.tensor_array import TensorArray
 
@@ -23,14 +23,14 @@ def parts_of(value: Any, variety: Variety) -> dict[str, Part]:
     numpy = require("numpy")
     if variety == Variety.SPARSE:
         sparse = as_sparse(value)
-        indices = concrete_layout(sparse)[0]
+        indices = in_numpy(sparse.indices).astype("int64")
         order = numpy.lexsort(indices.T[::-1]) if indices.size else numpy.arange(len(indices))
         values = in_numpy(sparse.values)[order]
         return {"indices": Part(indices[order], False), "values": Part(values)}
     if variety == Variety.RAGGED:
-        levels = enumerate(concrete_partitions(value))
-        splits = {f"row splits {level}": Part(splits, False) for level, (splits, _) in levels}
-        return {**splits, "values": Part(ragged_parts(value)[0])}
+        values, levels = ragged_parts(value)
+        splits = {f"row splits {n}": Part(in_numpy(s), False) for n, (s, _) in enumerate(levels)}
+        return {**splits, "values": Part(values)}
     return {f"element {i}": Part(_element(value, i)) for i in range(int(value.size()))}
 
 

@@ -73,7 +73,7 @@ def test_digits_are_guarded_in_lists_dates_and_composites():
             nest.stack(column)
     with pytest.raises(nest.StructureError, match="does not fit float64"):
         nest.ravel([2**53 + 1, 0.5])
-    with pytest.raises(nest.StructureError, match="beyond the range"):
+    with pytest.raises(nest.StructureError, match="3000-01-01 does not fit"):
         nest.stack([np.datetime64("3000-01-01"), np.datetime64(0, "ns")])
 
 

@@ -109,7 +109,8 @@ def test_an_error_has_its_keys_when_a_keyless_split_returns_a_list(engine):
 @each_engine
 def test_all_are_asks_for_exactly_the_class(engine):
     columns = [[], ["a", "b"], ("a",), ["a", Version("b")], (1, "a")]
-    assert [engine.all_are(column, str) for column in columns] == [True] * 3 + [False] * 2
+    assert [engine.all_are(column, str, None) for column in columns] == [True] * 3 + [False] * 2
+    assert engine.all_are([1, 0.5], int, float) and not engine.all_are([1, True], int, float)
 
 
 @each_engine

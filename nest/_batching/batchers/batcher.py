@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from nest._base.importing import require
 from nest._base.wording import clip
 from nest._batching.column import Column
 from nest._batching.indices import Key, known_positions
@@ -67,18 +66,18 @@ class Batcher(Cutter):
 class Gathering(Batcher):
     """A batcher for tensors that have no views, so that all cutting is gathering."""
 
-    def gather(self, value: Any, groups: Sequence[Any], axis: int) -> Sequence[Any]:
-        """Return one tensor for each NumPy vector of positions."""
+    def gather(self, value: Any, keys: Sequence[Key], axis: int) -> Sequence[Any]:
+        """Return one tensor for each slice or NumPy vector of positions."""
         raise NotImplementedError
 
     def take(self, value: Any, key: Key, axis: int) -> Any:
-        [rows] = self.gather(value, [known_positions(key)], axis)
+        [rows] = self.gather(value, [key if isinstance(key, slice) else known_positions(key)], axis)
         return self.unstack(rows, axis)[0] if isinstance(key, int) else rows
 
     def split(self, value: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        numpy = require("numpy")
-        groups = numpy.split(numpy.arange(sum(sizes)), numpy.cumsum(sizes, dtype="int64"))
-        return self.gather(value, groups[:-1], axis) if sizes else []
+        end = 0
+        keys = [slice(end, end := end + size, 1) for size in sizes]
+        return self.gather(value, keys, axis) if sizes else []
 
 
 def padded_shape(column: Column, options: Options) -> Shape:

@@ -9,10 +9,10 @@ from typing import Any
 from nest._base.importing import require
 from nest._batching.batchers.batcher import Gathering
 from nest._batching.column import ALONG_THE_FIRST, Column
-from nest._batching.indices import spans
+from nest._batching.indices import Key, known_positions, spans
 from nest._batching.options import Options
 from nest._batching.remedies import Mendable
-from nest._batching.unifying import promoted
+from nest._batching.unifying import unified_values
 from nest._shapes.shape import sizes_are_compatible
 from nest._tensors.adapters import adapter_of
 from nest._tensors.adapters.adapter import Partitions
@@ -25,7 +25,7 @@ class Ragged(Gathering):
         flat_values, partitions = _join(column, axis)
         counts = [len(value.row_splits) - 1 for value in column.values]
         outer = _splits(counts, partitions[0][0].dtype), _common(counts)
-        return ragged_like(column.values[0], flat_values, [outer, *partitions])
+        return ragged_like(column.model, flat_values, [outer, *partitions])
 
     def pad_and_stack(self, column: Column, axis: int, options: Options) -> Any:
         has_limit = any(size is not None for size in options.limits() or ())
@@ -34,7 +34,7 @@ class Ragged(Gathering):
         return self.stack(column, axis)
 
     def concatenate(self, column: Column, axis: int, options: Options, pads: bool) -> Any:
-        return ragged_like(column.values[0], *_join(column, axis))
+        return ragged_like(column.model, *_join(column, axis))
 
     def blank(self, like: Any, axis: int, rows: int, options: Options) -> Any:
         empty = self.take(like, slice(0, 0, 1), axis)
@@ -57,10 +57,10 @@ class Ragged(Gathering):
         pieces = adapter_of(flat_values).writable_pieces(flat_values, counts)
         return [ragged_like(value, *parts) for parts in zip(pieces, layouts, strict=True)]
 
-    def gather(self, value: Any, groups: Sequence[Any], axis: int) -> Sequence[Any]:
+    def gather(self, value: Any, keys: Sequence[Key], axis: int) -> Sequence[Any]:
         _check_axis(axis)
         levels, layouts, sources = concrete_partitions(value), [], []
-        for rows in groups:
+        for rows in map(known_positions, keys):
             partitions = []
             for splits, length in levels:
                 counts = splits[rows + 1] - splits[rows]
@@ -77,14 +77,14 @@ class Ragged(Gathering):
 
 def _join(column: Column, axis: int) -> tuple[Any, Partitions]:
     _check_axis(axis)
-    column.require(_have_alike_rows)
+    column.require(_have_alike_rows, among=column.not_blank())
     numpy = require("numpy")
     partitions: Partitions = []
     for level in zip(*map(concrete_partitions, column.values), strict=True):
         lengths = numpy.concatenate([numpy.diff(splits) for splits, _ in level])
         dtype = numpy.result_type(*{splits.dtype for splits, _ in level})
         partitions.append((_splits(lengths, dtype), _common([length for _, length in level])))
-    flat_values = promoted([ragged_parts(value)[0] for value in column.values], column.name)
+    flat_values = unified_values(column, [ragged_parts(value)[0] for value in column.values])
     return adapter_of(flat_values[0]).concatenate(flat_values, 0), partitions
 
 

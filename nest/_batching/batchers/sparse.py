@@ -15,11 +15,11 @@ from nest._batching.batchers.batcher import (
 )
 from nest._batching.batchers.dense import are_whole
 from nest._batching.column import Column
-from nest._batching.indices import spans
+from nest._batching.indices import Key, spans
 from nest._batching.options import Options
 from nest._batching.padding_values import as_scalar
 from nest._batching.remedies import Mendable, Remedy
-from nest._batching.unifying import promoted
+from nest._batching.unifying import unified_values
 from nest._tensors.adapters import adapter_of
 from nest._tensors.adapters.adapter import Shape
 from nest._tensors.sparse import as_sparse, concrete_layout, sparse_like
@@ -68,30 +68,31 @@ class Sparse(Gathering):
     def unstack(self, value: Any, axis: int) -> Sequence[Any]:
         numpy, tensor = require("numpy"), as_sparse(value)
         indices, sizes = concrete_layout(tensor)
-        order, bounds = _by_row(indices, sizes, axis)
+        order, rows = _by_row(indices, axis)
+        bounds = rows.searchsorted(numpy.arange(sizes[axis] + 1))
         rests = numpy.split(numpy.delete(indices, axis, axis=1)[order], bounds[1:])[:-1]
         pieces = _pieces(tensor.values, order, numpy.diff(bounds).tolist())
         shape = sizes[:axis] + sizes[axis + 1 :]
         return [sparse_like(value, *parts, shape) for parts in zip(rests, pieces, strict=True)]
 
-    def gather(self, value: Any, groups: Sequence[Any], axis: int) -> Sequence[Any]:
+    def gather(self, value: Any, keys: Sequence[Key], axis: int) -> Sequence[Any]:
+        if (own := adapter_of(value).cut_sparse(value, keys, axis)) is not None:
+            return own
         numpy, tensor = require("numpy"), as_sparse(value)
         indices, sizes = concrete_layout(tensor)
-        order, bounds = _by_row(indices, sizes, axis)
-        layouts, sources = [], []
-        for rows in groups:
-            counts = bounds[rows + 1] - bounds[rows]
-            entries = order[spans(bounds[rows], counts)]
-            layout = indices[entries]
-            layout[:, axis] = numpy.repeat(numpy.arange(len(rows)), counts)
+        order, rows = _by_row(indices, axis)
+        layouts, sources, shapes = [], [], []
+        for key in keys:
+            wanted = range(sizes[axis])[key] if isinstance(key, slice) else key
+            places, new_rows = _entries_in(rows, wanted)
+            layout = indices[order[places]]
+            layout[:, axis] = new_rows
             in_order = _row_major(layout)
             layouts.append(layout[in_order])
-            sources.append(entries[in_order])
+            sources.append(order[places[in_order]])
+            shapes.append((*sizes[:axis], len(wanted), *sizes[axis + 1 :]))
         pieces = _pieces(tensor.values, numpy.concatenate(sources), list(map(len, sources)))
-        return [
-            sparse_like(value, layout, piece, (*sizes[:axis], len(rows), *sizes[axis + 1 :]))
-            for layout, piece, rows in zip(layouts, pieces, groups, strict=True)
-        ]
+        return [sparse_like(value, *parts) for parts in zip(layouts, pieces, shapes, strict=True)]
 
 
 def _require_zero(options: Options) -> None:
@@ -114,11 +115,11 @@ def _stack(column: Column, axis: int, padded: Shape | None, is_left: bool) -> An
 
 
 def _join(column: Column, indices: list[Any], tensors: list[Any], shape: list[int]) -> Any:
-    values = promoted([tensor.values for tensor in tensors], column.name)
+    values = unified_values(column, [tensor.values for tensor in tensors])
     adapter, joined = adapter_of(values[0]), require("numpy").concatenate(indices)
     order = _row_major(joined)
     in_order = adapter.take(adapter.concatenate(values, 0), order, 0)
-    return sparse_like(column.values[0], joined[order], in_order, tuple(shape))
+    return sparse_like(column.model, joined[order], in_order, tuple(shape))
 
 
 def _row_major(indices: Any) -> Any:
@@ -126,11 +127,23 @@ def _row_major(indices: Any) -> Any:
     return require("numpy").lexsort(indices.T[::-1])
 
 
-def _by_row(indices: Any, sizes: Shape, axis: int) -> tuple[Any, Any]:
-    """Return the order of the entries along `axis`, and where in that each row starts and ends."""
+def _by_row(indices: Any, axis: int) -> tuple[Any, Any]:
+    """Return the order of the entries along `axis`, and the row of each in that order."""
+    order = indices[:, axis].argsort(kind="stable")
+    return order, indices[order, axis]
+
+
+def _entries_in(rows: Any, wanted: Any) -> tuple[Any, Any]:
+    """Return the places in the sorted `rows` that a range or a vector picks, and their new rows."""
     numpy = require("numpy")
-    order = numpy.argsort(indices[:, axis], kind="stable")
-    return order, numpy.searchsorted(indices[order, axis], numpy.arange(sizes[axis] + 1))
+    if not isinstance(wanted, range):
+        starts = rows.searchsorted(wanted)
+        counts = rows.searchsorted(wanted, "right") - starts
+        return spans(starts, counts), numpy.arange(len(wanted)).repeat(counts)
+    low, high = sorted((wanted[0], wanted[-1])) if wanted else (0, -1)
+    places = numpy.arange(*rows.searchsorted([low, high + 1]))
+    new_rows, remainders = numpy.divmod(rows[places] - wanted.start, wanted.step)
+    return places[remainders == 0], new_rows[remainders == 0]
 
 
 def _pieces(values: Any, order: Any, sizes: list[int]) -> Sequence[Any]:

@@ -17,8 +17,9 @@ from nest._tensors.adapters.torch import PyTorch
 from nest._tensors.spec import Variety
 
 NUMPY = NumPy()
+PYTORCH = PyTorch()
 TENSORFLOW = TensorFlow()
-_BY_NAME = {adapter.package: adapter for adapter in (NUMPY, PyTorch(), Jax(), TENSORFLOW)}
+_BY_NAME = {adapter.package: adapter for adapter in (NUMPY, PYTORCH, Jax(), TENSORFLOW)}
 _ADAPTERS = (*_BY_NAME.values(), SciPy())
 
 

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 from nest._base.importing import require
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
+from nest._dtypes.promotion import promote
 from nest._shapes.shape import Sizes, as_sizes
 from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal import all_are
@@ -72,8 +73,8 @@ def along(axis: int, key: object) -> tuple[Any, ...]:
 class Adapter:
     """An adapter is only handed values of its framework, which is therefore already imported.
 
-    Methods that join arrays take them in one dtype, as `promoted` returns them. An axis counts
-    from the front.
+    Methods that join arrays take them in one dtype, that of `common_dtype`. An axis counts from
+    the front.
     """
 
     name: str
@@ -92,7 +93,8 @@ class Adapter:
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         """Return the rows at `positions`, whose axes replace `axis`.
 
-        Positions are in a NumPy array, from 0 and in range, or else they are not known yet.
+        Positions are in a NumPy array, from 0 and in range. But if they or the size of the axis
+        are not known yet, they may be the framework's, of any integer dtype, and negative.
         """
         raise NotImplementedError
 
@@ -126,13 +128,24 @@ class Adapter:
     def shapes(self, arrays: Sequence[Any]) -> list[Shape]:
         return [array.shape for array in arrays]
 
+    def is_known(self, array: Any) -> bool:
+        """Tell whether a dense array's values may be read: it is not traced, lazy or the like."""
+        return True
+
     def to_numpy(self, array: Any) -> Any:
         """Return the NumPy value of a dense array, or None if it is not known yet."""
+        return self._read(array) if self.is_known(array) else None
+
+    def _read(self, array: Any) -> Any:
         return require("numpy").asarray(array)
 
     def comparable(self, array: Any) -> Any:
-        """Like `to_numpy`, with stand-ins for the values that NumPy has no dtype for."""
+        """Like `to_numpy`, but compute a lazy array, and replace dtypes that NumPy lacks."""
         return self.to_numpy(array)
+
+    def largest(self, array: Any) -> float:
+        """Return the greatest magnitude among floats that are known."""
+        return float(self.namespace(array).max(abs(array)))
 
     def placement(self, array: Any) -> Placement | None:
         """Return where a dense array's elements lie, if the framework tells."""
@@ -157,6 +170,10 @@ class Adapter:
         """Return the dtype of those Python scalars to which NumPy gives `dtype`."""
         return dtype
 
+    def stored_dtype(self, dtype: Any) -> Any:
+        """Return the dtype that an array gets when `dtype` is asked for."""
+        return dtype
+
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
         return self.xp.zeros(tuple(shape), dtype=self.own_dtype(dtype))
 
@@ -166,13 +183,18 @@ class Adapter:
     def widened(self, indices: Any) -> Any:
         return self.cast(indices, STANDARD["int64"])
 
-    def promoted(self, arrays: Sequence[Any]) -> Sequence[Any]:
-        """Return `arrays` in one dtype, chosen by the framework's rule."""
+    def common_dtype(self, arrays: Sequence[Any]) -> Any:
+        """Return what `cast` takes to make `arrays` alike, or None if they need no cast.
+
+        It follows the framework's rule, or NumPy's where that has none.
+        """
         if have_one_dtype(arrays):
-            return arrays
-        xp = self.namespace(arrays[0])
-        dtype = xp.result_type(*arrays)
-        return [xp.astype(array, dtype, copy=False) for array in arrays]
+            return None
+        own = attempt(self._result_type, arrays)
+        return promote({as_dtype(a.dtype) for a in arrays}) if own is None else as_dtype(own)
+
+    def _result_type(self, arrays: Sequence[Any]) -> Any:
+        return self.namespace(arrays[0]).result_type(*arrays)
 
     def reshape(self, array: Any, shape: Sequence[int]) -> Any:
         return self.namespace(array).reshape(array, tuple(shape))
@@ -297,6 +319,10 @@ class Adapter:
     def make_sparse(self, parts: SparseParts, like: Any) -> Any:
         """Return a sparse value from NumPy indices, this framework's values and a tuple."""
         raise NotImplementedError
+
+    def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
+        """Return the rows at each slice or NumPy vector, if the framework finds them sooner."""
+        return None
 
     def ragged_parts(self, value: Any) -> tuple[Any, Partitions]:
         raise NotImplementedError

@@ -7,10 +7,14 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from nest._base.importing import require
-from nest._dtypes.dtype import DType, as_dtype
+from nest._dtypes.dtype import as_dtype
 from nest._shapes.shape import as_sizes
-from nest._tensors.adapters.adapter import Adapter
+from nest._tensors.adapters.adapter import Adapter, attempt
+from nest._tensors.numpy_dtypes import common_dtype, is_numpys, padded_dtype
 from nest._tensors.spec import TensorSpec, Variety
+
+# The methods that give NumPy's array, where DLPack does not.
+_READERS = {"cupy": "get", "sparse": "todense", "ndonnx": "unwrap_numpy"}
 
 
 class ArrayApi(Adapter):
@@ -40,37 +44,71 @@ class ArrayApi(Adapter):
         device = self.device(value)
         return f"in {self.name}" + (f" on {device}" if device else "")
 
-    def to_numpy(self, array: Any) -> Any:
+    def is_known(self, array: Any) -> bool:
         if self.package == "cupy":
-            return array.get()
-        if hasattr(array, "todense"):
-            return array.todense()
+            return not self.xp.cuda.get_current_stream().is_capturing()
+        if self.package == "ndonnx":  # Only its constants have values.
+            return attempt(self._read, array) is not None
+        return not _is_lazy(array)
+
+    def _read(self, array: Any) -> Any:
+        if self.package in _READERS:
+            return getattr(array, _READERS[self.package])()
         numpy = require("numpy")
-        if self.package == "dask":
-            return numpy.asarray(array)
         return numpy.from_dlpack(array) if hasattr(array, "__dlpack__") else numpy.asarray(array)
+
+    def comparable(self, array: Any) -> Any:
+        if _is_lazy(array):
+            return require("numpy").asanyarray(array.compute())
+        return self.to_numpy(array)
 
     def from_numpy(self, array: Any, like: Any) -> Any:
         return self.namespace(like).asarray(array, device=_device_of(like))
 
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
         xp = self.namespace(like)
-        return xp.full(tuple(shape), value, dtype=like.dtype, device=_device_of(like))
+        dtype = padded_dtype(like.dtype, value) if is_numpys(like.dtype) else like.dtype
+        if self.package == "dask":  # It cannot choose chunks for objects.
+            return xp.full(
+                tuple(shape), value, dtype=dtype, chunks=-1 if dtype.hasobject else "auto"
+            )
+        return xp.full(tuple(shape), value, dtype=dtype, device=_device_of(like))
 
-    def cast(self, array: Any, dtype: DType) -> Any:
+    def cast(self, array: Any, dtype: Any) -> Any:
         xp = self.namespace(array)
-        return xp.astype(array, getattr(xp, dtype.name, None) or dtype.dtype, copy=False)
+        own = require("numpy").dtype(dtype) if is_numpys(array.dtype) else getattr(xp, dtype.name)
+        return xp.astype(array, own, copy=False)
+
+    def common_dtype(self, arrays: Sequence[Any]) -> Any:
+        if is_numpys(arrays[0].dtype):
+            return common_dtype(array.dtype for array in arrays)
+        return super().common_dtype(arrays)
 
     def cumulative_sum(self, vector: Any) -> Any:
         xp = self.namespace(vector)
         return xp.cumsum(vector, 0) if hasattr(xp, "cumsum") else xp.cumulative_sum(vector)
 
     def take(self, array: Any, positions: Any, axis: int) -> Any:
-        xp = self.namespace(array)
-        rows = xp.take(array, self.from_numpy(positions.ravel(), array), axis=axis)
+        xp, is_own = self.namespace(array), not isinstance(positions, require("numpy").ndarray)
+        flat = xp.reshape(positions, (-1,)) if is_own else positions.ravel()
+        if is_own:
+            flat = xp.astype(flat, _index_dtype(xp, array))
+        elif not is_numpys(array.dtype):  # The others take NumPy's, and a sparse one no other.
+            flat = xp.asarray(flat, dtype=_index_dtype(xp, array), device=_device_of(array))
+        rows = xp.take(array, flat, axis=axis)
         if positions.ndim == 1:
             return rows
         return xp.reshape(rows, (*array.shape[:axis], *positions.shape, *array.shape[axis + 1 :]))
+
+
+def _is_lazy(array: Any) -> bool:
+    return hasattr(array, "compute")  # as in Dask and Cubed
+
+
+def _index_dtype(xp: Any, array: Any) -> Any:
+    if is_numpys(array.dtype):
+        return xp.int64
+    return xp.__array_namespace_info__().default_dtypes(device=_device_of(array))["indexing"]
 
 
 def _device_of(array: Any) -> Any:

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import functools
 import itertools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from nest._base.classes import class_names
 from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
-from nest._dtypes.promotion import first_misfit
+from nest._dtypes.fitting import first_misfit
 from nest._tensors.adapters.adapter import Adapter, Filling, Shape, SparseParts, along
 from nest._tensors.adapters.jax_sharding import gathered, home_of, sharded_alike
 from nest._tensors.adapters.numpy import NumPy
@@ -23,6 +24,7 @@ from nest._tensors.spec import Variety
 _GROUP = 64  # arrays that one program joins
 _ROWS = 32  # arrays that one program makes
 _HOST = NumPy()
+_IS_WEAK = operator.attrgetter("aval.weak_type")
 
 
 class _Compiled(NamedTuple):
@@ -55,6 +57,8 @@ def _compile(jax: Any) -> _Compiled:
         return part if shape is None else part.reshape(shape)
 
     def take(axis: int, array: Any, positions: Any) -> Any:
+        # JAX adds the size to a negative index in the index's own dtype.
+        positions = gathered(positions, range(positions.ndim)).astype(int)
         if jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):  # Older take refuses these.
             return array[along(axis, positions)]
         return jnp.take(array, positions, axis)  # A traced index out of range gives NaN.
@@ -105,8 +109,16 @@ class Jax(Adapter):
         names = map(class_names, set(map(type, values)))
         return all("jaxlib.ArrayImpl" in each or "jax.Tracer" in each for each in names)
 
-    def to_numpy(self, array: Any) -> Any:
-        return None if self._is_traced(array) else super().to_numpy(array)
+    def is_known(self, array: Any) -> bool:
+        return not self._is_traced(array)
+
+    def _read(self, array: Any) -> Any:
+        with self._jax.transfer_guard_device_to_host("allow"):
+            return super()._read(array)
+
+    def _sending(self) -> Any:
+        """Return a context in which a transfer guard lets nest's positions and padding through."""
+        return self._jax.transfer_guard_host_to_device("allow")
 
     def comparable(self, array: Any) -> Any:
         jax = self._jax
@@ -118,13 +130,21 @@ class Jax(Adapter):
 
     def from_numpy(self, array: Any, like: Any) -> Any:
         dtype = self.default_dtype(as_dtype(array.dtype))
-        if dtype.size and (misfit := first_misfit(array, dtype)) is not None:
+        if dtype.size and (misfit := first_misfit(array.ravel(), dtype)) is not None:
             raise ValueError(f"{misfit} is beyond {dtype}; JAX holds it with jax_enable_x64 set")
         with self._jax.ensure_compile_time_eval():  # So that indices stay known within jit.
             return self._jax.device_put(array.astype(dtype.dtype), home_of(like))
 
     def default_dtype(self, dtype: DType) -> DType:
         return as_dtype(self._jax.dtypes.canonicalize_dtype(dtype.dtype))
+
+    def stored_dtype(self, dtype: Any) -> Any:
+        return self.default_dtype(as_dtype(dtype))
+
+    def common_dtype(self, arrays: Sequence[Any]) -> Any:
+        if self._jax.config.jax_numpy_dtype_promotion == "strict":
+            self._result_type(arrays)  # The user wants this to raise.
+        return super().common_dtype(arrays)
 
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
         if dtype == "string":
@@ -151,6 +171,8 @@ class Jax(Adapter):
         return self._join(self._compiled.ravel, arrays, 0)
 
     def _join(self, join: Callable[..., Any], arrays: Sequence[Any], axis: int) -> Any:
+        if 0 < sum(map(_IS_WEAK, arrays)) < len(arrays):  # Each pattern would be compiled.
+            arrays = [array.astype(array.dtype) if _IS_WEAK(array) else array for array in arrays]
         if len(arrays) > _GROUP:
             groups = [arrays[start : start + _GROUP] for start in range(0, len(arrays), _GROUP)]
             return self.concatenate([self._join(join, group, axis) for group in groups], axis)
@@ -167,13 +189,24 @@ class Jax(Adapter):
             return array
         array = gathered(array, [axis for axis, pair in enumerate(widths) if any(pair)])
         value = require("numpy").asarray(filling.value, array.dtype)
-        return self._jax.lax.pad(array, value, [(*pair, 0) for pair in widths])
+        with self._sending():
+            return self._jax.lax.pad(array, value, [(*pair, 0) for pair in widths])
 
     def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
-        if not self._share_one_cpu(arrays):
-            return super().pad_and_stack(arrays, shapes, filling)
-        # NumPy reads these in place, and compiles nothing for each new length.
-        batch = _HOST.pad_and_stack(list(map(_HOST.xp.asarray, arrays)), shapes, filling)
+        if self._share_one_cpu(arrays):
+            return self._on_host(_HOST.pad_and_stack, arrays, shapes, filling)
+        return super().pad_and_stack(arrays, shapes, filling)
+
+    def pad_and_concatenate(
+        self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling, axis: int
+    ) -> Any:
+        if self._share_one_cpu(arrays):
+            return self._on_host(_HOST.pad_and_concatenate, arrays, shapes, filling, axis)
+        return super().pad_and_concatenate(arrays, shapes, filling, axis)
+
+    def _on_host(self, join: Callable[..., Any], arrays: Sequence[Any], *arguments: Any) -> Any:
+        """NumPy reads arrays on the CPU in place, and compiles nothing for each new length."""
+        batch = join(list(map(_HOST.xp.asarray, arrays)), *arguments)
         return self.from_numpy(batch, next(filter(home_of, arrays), None))
 
     def _share_one_cpu(self, arrays: Sequence[Any]) -> bool:
@@ -189,14 +222,17 @@ class Jax(Adapter):
         rows: list[Any] = []
         for start in range(0, size, _ROWS):
             start = min(start, size - _ROWS)  # The last group overlaps, so one program serves all.
-            rows[start:] = self._compiled.rows(axis, array, start)
+            with self._sending():
+                rows[start:] = self._compiled.rows(axis, array, start)
         return rows
 
     def select(self, array: Any, key: int | slice, axis: int) -> Any:
-        return super().select(gathered(array, [axis]), key, axis)
+        with self._sending():
+            return super().select(gathered(array, [axis]), key, axis)
 
     def take(self, array: Any, positions: Any, axis: int) -> Any:
-        return self._compiled.take(axis, gathered(array, [axis]), positions)
+        with self._sending():
+            return self._compiled.take(axis, gathered(array, [axis]), positions)
 
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
         return self._cut(array, sizes, [None] * len(sizes), axis)
@@ -214,7 +250,8 @@ class Jax(Adapter):
             return [piece if shape is None else piece.reshape(shape) for piece, shape in pieces]
         piece = self._compiled.piece
         places = zip(starts, sizes, shapes, strict=False)
-        return [piece(axis, size, shape, array, start) for start, size, shape in places]
+        with self._sending():
+            return [piece(axis, size, shape, array, start) for start, size, shape in places]
 
     def sparse_parts(self, value: Any) -> SparseParts:
         with self._jax.ensure_compile_time_eval():

@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
-from nest._base.classes import class_names
 from nest._base.importing import require
 from nest._base.wording import type_name
 from nest._dtypes.dtype import DType
@@ -19,6 +18,7 @@ from nest._tensors.adapters.adapter import (
     attempt,
     have_one_dtype,
 )
+from nest._tensors.numpy_dtypes import common_dtype, is_masked, is_masked_scalar, padded_dtype
 from nest._tensors.python_values import is_wasteful, sliced
 from nest._tensors.spec import Variety
 from nest._traversal import all_are
@@ -55,6 +55,9 @@ class NumPy(Adapter):
         is_ordinary = type(array) in (xp.ndarray, xp.memmap, xp.matrix)
         return not is_ordinary and isinstance(array, xp.ndarray)
 
+    def _read(self, array: Any) -> Any:
+        return array if self.has_meaning(array) else self.xp.asarray(array)
+
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
         if dtype == "string":
             return self.xp.full(shape, "", dtype=object)
@@ -62,39 +65,31 @@ class NumPy(Adapter):
 
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
         xp, dtype = self.xp, like.dtype
-        if dtype.kind in "US":  # A fixed width would cut a longer value.
-            value = xp.asarray(value).astype(dtype.kind)
-            dtype = xp.result_type(dtype, value.dtype)
-        if self.has_meaning(like) and not _is_masked(type(like)):
-            array = xp.zeros_like(like, dtype, shape=shape)
+        if is_masked_scalar(value):
+            return self.masked(shape, dtype)
+        if self.has_meaning(like) and not is_masked(type(like)):
+            array = xp.zeros_like(like, padded_dtype(dtype, value), shape=shape)
             array[...] = value  # The subclass converts it, or refuses.
         else:
-            array = xp.empty(shape, dtype)
+            array = xp.empty(shape, padded_dtype(dtype, value))
             array.fill(value)
         return array
 
-    def promoted(self, arrays: Sequence[Any]) -> Sequence[Any]:
-        xp = self.xp
-        # In a fixed order, on which older NumPy's answer depends.
-        dtypes = sorted({array.dtype for array in arrays}, key=str)
-        mixes_str_and_bytes = {"U", "S"} <= {dtype.kind for dtype in dtypes}  # NumPy would decode.
-        dtype = xp.dtype(object) if mixes_str_and_bytes else xp.result_type(*dtypes)
-        if dtype.kind in "US" and _wastes(arrays, sum(a.size for a in arrays), dtype.itemsize):
-            dtype = xp.dtype(object)
-        if dtype.kind in "mM":
-            for array in arrays:
-                self._check_time_unit(array, dtype)
-        return [a if a.dtype == dtype else xp.asanyarray(a).astype(dtype) for a in arrays]
+    def masked(self, shape: Sequence[int], dtype: Any) -> Any:
+        return self.xp.ma.array(self.xp.zeros(shape, dtype), mask=True)
 
-    def _check_time_unit(self, array: Any, dtype: Any) -> None:
-        if array.dtype != dtype and array.dtype.kind in "mM":
-            try:
-                back = array.astype(dtype).astype(array.dtype)
-                fits = self.xp.array_equal(back.astype("int64"), array.astype("int64"))
-            except OverflowError:  # Older NumPy wraps around instead.
-                fits = False
-            if not fits:
-                raise ValueError(f"a {array.dtype} value lies beyond the range of {dtype}")
+    def cast(self, array: Any, dtype: Any) -> Any:
+        dtype = self.xp.dtype(dtype)
+        if array.dtype == dtype:
+            return array
+        with self.xp.errstate(invalid="ignore", over="ignore"):  # for what a mask hides
+            return self.xp.asanyarray(array).astype(dtype)
+
+    def common_dtype(self, arrays: Sequence[Any]) -> Any:
+        dtype = common_dtype(array.dtype for array in arrays)
+        if dtype.kind in "US" and _wastes(arrays, sum(a.size for a in arrays), dtype.itemsize):
+            return self.xp.dtype(object)
+        return dtype
 
     def reshape(self, array: Any, shape: Sequence[int]) -> Any:
         return self._matrix_as_array(array).reshape(shape)
@@ -153,14 +148,13 @@ class NumPy(Adapter):
 
     def pad_rows(self, items: Any, lengths: list[int], filling: Filling) -> Any:
         """Cut numbers into rows of `lengths`, and stack those, padded along their first axis."""
-        batch = self.xp.empty((len(lengths), *filling.shape), items.dtype)
-        batch.fill(filling.value)
+        batch = self.full((len(lengths), *filling.shape), filling.value, items)
         batch[filling.occupied(lengths, self.xp)] = items
         return batch
 
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
         rows = self._matrix_as_array(array)
-        if rows.dtype.kind == "T":
+        if rows.dtype.kind == "T" or is_masked(type(rows)):
             return super().unstack(rows, axis)
         return list(self.xp.moveaxis(rows, axis, 0) if axis else rows)
 
@@ -172,11 +166,12 @@ class NumPy(Adapter):
     def select(self, array: Any, key: int | slice, axis: int) -> Any:
         if isinstance(key, slice):
             return array[along(axis, key) if axis else key]
-        # Without the ellipsis, a vector gives a scalar; a StringDType's has no dtype.
-        subscript = along(axis, key)
-        return self._matrix_as_array(array)[
-            subscript if array.dtype.kind == "T" else subscript[:-1]
-        ]
+        # With the ellipsis a vector gives an array of rank 0, and without it a scalar. That of a
+        # StringDType has no dtype, and a masked one is always float64.
+        array, subscript = self._matrix_as_array(array), along(axis, key)
+        row = array[subscript[:-1]]
+        is_hidden = type(array) is not self.xp.ndarray and is_masked_scalar(row)
+        return array[subscript] if is_hidden or array.dtype.kind == "T" else row
 
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         return array[along(axis, positions)]
@@ -216,9 +211,9 @@ class NumPy(Adapter):
     def _wide_text_as_objects(self, arrays: Sequence[Any], filling: Filling) -> Sequence[Any]:
         """Return text as objects if, once padded, a fixed width would waste much memory."""
         dtype = arrays[0].dtype
-        if dtype.kind not in "US":
+        if dtype.kind not in "US" or is_masked_scalar(filling.value):
             return arrays
-        width = max(dtype.itemsize, self.xp.asarray(filling.value).itemsize)
+        width = padded_dtype(dtype, filling.value).itemsize
         if _wastes(arrays, len(arrays) * math.prod(filling.shape), width):
             return [array.astype(object) for array in arrays]
         return arrays
@@ -226,17 +221,13 @@ class NumPy(Adapter):
     def _module_for(self, arrays: Sequence[Any]) -> Any:
         """NumPy's own functions would drop a mask, and those of numpy.ma a unit."""
         classes = set(map(type, arrays))
-        if not any(map(_is_masked, classes)):
+        if not any(map(is_masked, classes)):
             return self.xp
         plain = self.xp.ndarray.__array_function__
         for cls in classes:
-            if getattr(cls, "__array_function__", plain) is not plain and not _is_masked(cls):
+            if getattr(cls, "__array_function__", plain) is not plain and not is_masked(cls):
                 raise TypeError(f"NumPy cannot join masked arrays with {type_name(cls)} arrays")
         return require("numpy.ma")
-
-
-def _is_masked(cls: type) -> bool:
-    return "numpy.MaskedArray" in class_names(cls)
 
 
 def _wastes(texts: Sequence[Any], count: int, width: int) -> bool:

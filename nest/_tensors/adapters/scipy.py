@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from nest._base.importing import require
 from nest._tensors.adapters.adapter import Adapter, SparseParts
 from nest._tensors.spec import Variety
+
+# The formats that find a row or a column without a search.
+_AXIS_OF_ROWS = {"csr": 0, "lil": 0, "csc": 1}
 
 
 class SciPy(Adapter):
@@ -21,13 +25,22 @@ class SciPy(Adapter):
     def sparse_parts(self, value: Any) -> SparseParts:
         coo = value.tocoo(copy=True)
         coo.sum_duplicates()
-        coords = coo.coords if hasattr(coo, "coords") else (coo.row, coo.col)  # before SciPy 1.13
-        return require("numpy").stack(coords, axis=1).astype("int64"), coo.data, coo.shape
+        return require("numpy").stack(_coords(coo), axis=1).astype("int64"), coo.data, coo.shape
+
+    def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
+        if value.ndim != 2 or value.format not in _AXIS_OF_ROWS:
+            return None
+        if len(keys) > 1 and axis != _AXIS_OF_ROWS[value.format]:  # Each cut would read it all.
+            return None
+        return [value[:, key] if axis else value[key] for key in keys]
 
     def make_sparse(self, parts: SparseParts, like: Any) -> Any:
         indices, values, shape = parts
         if not shape:
             raise ValueError("SciPy has no sparse scalars; densify the vector first")
+        own = _coords(like)[0] if like.format == "coo" else getattr(like, "indices", None)
+        if (own is None or own.dtype == "int32") and max(*shape, len(values)) < 2**31:
+            indices = indices.astype("int32")  # scikit-learn takes no other.
         try:
             coo = require("scipy.sparse").coo_array((values, tuple(indices.T)), shape=shape)
         except (TypeError, ValueError) as error:
@@ -36,3 +49,7 @@ class SciPy(Adapter):
             raise ValueError(f"a sparse array of rank {len(shape)} needs SciPy 1.15") from error
         # Only the COO array takes any rank.
         return type(like)(coo) if len(shape) == like.ndim else coo
+
+
+def _coords(coo: Any) -> Any:
+    return coo.coords if hasattr(coo, "coords") else (coo.row, coo.col)  # before SciPy 1.13

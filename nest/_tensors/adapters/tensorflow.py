@@ -10,7 +10,6 @@ from nest._base.classes import class_names
 from nest._base.importing import require
 from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
-from nest._dtypes.promotion import promote
 from nest._shapes.shape import Sizes, as_sizes
 from nest._tensors.adapters.adapter import Adapter, Partitions, Shape, SparseParts
 from nest._tensors.spec import TensorSpec, Variety
@@ -91,12 +90,18 @@ class TensorFlow(Adapter):
     def are_exact_dense(self, values: Sequence[Any]) -> bool:
         return all("tensorflow.EagerTensor" in class_names(type(value)) for value in values)
 
-    def to_numpy(self, array: Any) -> Any:
-        tf = self.xp
-        value = tf.get_static_value(tf.convert_to_tensor(array))
-        if value is None:
-            return None
-        return require("numpy").asarray(value, dtype=object if array.dtype == tf.string else None)
+    def is_known(self, array: Any) -> bool:
+        return self.are_exact_dense([array]) or self._static_value(array) is not None
+
+    def _read(self, array: Any) -> Any:
+        dtype = object if array.dtype == self.xp.string else None
+        return require("numpy").asarray(self._static_value(array), dtype)
+
+    def _static_value(self, array: Any) -> Any:
+        return self.xp.get_static_value(self.xp.convert_to_tensor(array))
+
+    def largest(self, array: Any) -> float:
+        return float(self._read(self.xp.reduce_max(abs(array))))
 
     def known_sizes(self, vector: Any) -> Sizes | None:
         # It follows a graph through tf.shape, tf.stack and slices, and has no public name.
@@ -131,11 +136,8 @@ class TensorFlow(Adapter):
     def cast(self, array: Any, dtype: DType) -> Any:
         return self.xp.cast(array, self.own_dtype(dtype))
 
-    def promoted(self, arrays: Sequence[Any]) -> Sequence[Any]:
-        # TensorFlow has no rule of its own, so NumPy's applies.
-        arrays = [self.xp.convert_to_tensor(array) for array in arrays]
-        dtype = promote({as_dtype(array.dtype) for array in arrays})
-        return [array if dtype == array.dtype else self.cast(array, dtype) for array in arrays]
+    def _result_type(self, arrays: Sequence[Any]) -> None:
+        return None
 
     def reshape(self, array: Any, shape: Sequence[int]) -> Any:
         return self.xp.reshape(array, self.xp.constant(shape, self.xp.int64))
@@ -154,7 +156,12 @@ class TensorFlow(Adapter):
         return self.xp.unstack(array, axis=axis)  # type: ignore[no-any-return]
 
     def take(self, array: Any, positions: Any, axis: int) -> Any:
-        return self.xp.gather(array, positions, axis=axis)
+        tf = self.xp
+        if tf.is_tensor(positions) or array.shape[axis] is None:
+            # TensorFlow refuses a negative index, and XLA takes it for 0.
+            positions, size = tf.cast(positions, tf.int64), tf.shape(array, tf.int64)[axis]
+            positions = tf.where(positions < 0, positions + size, positions)
+        return tf.gather(array, positions, axis=axis)
 
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
         return self.xp.split(array, list(sizes), axis) if sizes else []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
@@ -18,7 +19,6 @@ from nest._tensors.adapters.adapter import (
     SparseParts,
     along,
     attempt,
-    have_one_dtype,
 )
 from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal import all_are
@@ -31,6 +31,7 @@ _MOST_SHARED = 32
 _shared: list[Any] = []
 # Up to this size of a padded batch, or of each row, calls cost more than a second copy does.
 _FEW_ELEMENTS, _FEW_IN_A_ROW = 1 << 13, 256
+_WITHOUT_SUBSCRIPTS = ("torch.uint16", "torch.uint32", "torch.uint64", "torch.float8")  # in 2.6
 
 
 class PyTorch(Adapter):
@@ -86,10 +87,23 @@ class PyTorch(Adapter):
                 return False
         return True
 
-    def to_numpy(self, array: Any) -> Any:
-        is_fake = "torch.FakeTensor" in class_names(type(array))
-        if array.is_meta or is_fake or self._is_transforming():
-            return None
+    def is_known(self, array: Any) -> bool:
+        if self._is_recording(array):
+            return False
+        # A mode or a transform wraps what is made of a plain tensor, too.
+        return _has_memory(array.detach())
+
+    def _is_recording(self, array: Any) -> bool:
+        """Tell whether operations go into a graph that will be run on other values."""
+        torch, make_fx = self.xp, sys.modules.get("torch.fx.experimental.proxy_tensor")
+        if torch.jit.is_tracing() or (make_fx and make_fx.get_proxy_mode() is not None):
+            return True
+        return bool(array.is_cuda and torch.cuda.is_current_stream_capturing())
+
+    def largest(self, array: Any) -> float:
+        return float(array.detach().abs().max())
+
+    def _read(self, array: Any) -> Any:
         dtype = as_dtype(array.dtype)
         if _is_ml_dtype(dtype):
             return array.float().numpy(force=True).astype(dtype.dtype)
@@ -140,6 +154,9 @@ class PyTorch(Adapter):
         return dtype if default == "float64" else as_dtype("complex64")
 
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
+        if like.is_quantized:  # It is only padded with zeros, which every scale holds.
+            zeros = self.xp.zeros(shape, dtype=self.xp.float32, device=like.device)
+            return self.xp.quantize_per_tensor(zeros, *_quantization(like), like.dtype)
         return like.new_full(shape, value)
 
     def cast(self, array: Any, dtype: DType) -> Any:
@@ -148,22 +165,32 @@ class PyTorch(Adapter):
     def transposed(self, array: Any, order: Sequence[int]) -> Any:
         return array.permute(order).contiguous()
 
-    def promoted(self, arrays: Sequence[Any]) -> Sequence[Any]:
-        if have_one_dtype(arrays):
-            return arrays
-        try:
-            dtype = functools.reduce(self.xp.promote_types, [array.dtype for array in arrays])
-        except RuntimeError as error:  # PyTorch has no rule for some pairs.
-            raise TypeError(str(error)) from error
-        return [array.to(dtype) for array in arrays]
+    def common_dtype(self, arrays: Sequence[Any]) -> Any:
+        if len({_quantization(array) for array in arrays if array.is_quantized}) > 1:
+            raise ValueError("the tensors differ in scale or zero point; dequantize them first")
+        return super().common_dtype(arrays)
+
+    def _result_type(self, arrays: Sequence[Any]) -> Any:
+        # Floats come first by name, and PyTorch has a rule for those beside any integer.
+        dtypes = sorted({array.dtype for array in arrays}, key=str)
+        return functools.reduce(self.xp.promote_types, dtypes)
+
+    def are_alike(self, values: Sequence[Any]) -> bool:
+        return super().are_alike(values) and not values[0].is_quantized
 
     def stack(self, arrays: Sequence[Any], axis: int) -> Any:
         shape = list(arrays[0].shape)
         shape.insert(axis % (len(shape) + 1), len(arrays))
-        return self.xp.stack(arrays, axis, **self._destination(shape, arrays))
+        return self._join(self.xp.stack, arrays, axis, **self._destination(shape, arrays))
 
     def concatenate(self, arrays: Sequence[Any], axis: int) -> Any:
-        return self.xp.cat(arrays, axis)
+        return self._join(self.xp.cat, arrays, axis)
+
+    def _join(self, join: Callable[..., Any], *arguments: Any, **destination: Any) -> Any:
+        if not self.xp.is_autocast_enabled("cpu"):
+            return join(*arguments, **destination)
+        with self.xp.autocast("cpu", enabled=False):  # It refuses every narrow float but its own.
+            return join(*arguments, **destination)
 
     def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
         if self._worker_info() is not None:
@@ -185,28 +212,23 @@ class PyTorch(Adapter):
         if batch.dtype is not dtype or type(batch) is not self.xp.Tensor:
             return None
         if not dtype.is_floating_point and not dtype.is_complex:
-            return batch
+            return None if first.is_quantized else batch
         for value in values:
             if value.dtype is not dtype:
                 return None
         return batch
 
-    def _is_transforming(self) -> bool:
-        """Tell whether the call comes from within torch.func."""
-        return bool(self.xp._C._are_functorch_transforms_active())
-
     def ravel(self, arrays: Sequence[Any]) -> Any:
-        return self.xp.cat([array.flatten() for array in arrays])
+        return self.concatenate([array.flatten() for array in arrays], 0)
 
     def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
         like, torch = arrays[0], self.xp
         width = filling.shape[0] if len(filling.shape) == 1 else 0
         is_small = 0 < width <= _FEW_IN_A_ROW or 0 < len(arrays) * width <= _FEW_ELEMENTS
         is_usual = type(like) is torch.Tensor and like.is_cpu and like.dtype in self._usual_dtypes
-        if not is_small or not is_usual or self._is_transforming():
+        if not is_small or not is_usual or not _has_memory(items := torch.cat(arrays)):
             return self._interleave(arrays, shapes, filling)
         mask = filling.occupied([shape[0] for shape in shapes], self._numpy)
-        items = torch.cat(arrays)
         batch = items.new_full(mask.shape, filling.value)
         return batch.masked_scatter_(torch.from_numpy(mask), items)
 
@@ -222,7 +244,7 @@ class PyTorch(Adapter):
             ]
         gaps, is_left = [width - shape[0] for shape in shapes], filling.left_axis == 0
         distinct = list(set(gaps) - {0})  # An empty tensor would send cat down its slow path.
-        filler = arrays[0].new_full((sum(distinct), *inner), filling.value)
+        filler = self.full((sum(distinct), *inner), filling.value, arrays[0])
         fillers = dict(zip(distinct, filler.split_with_sizes(distinct), strict=True))
         pieces = []
         for array, gap in zip(arrays, gaps, strict=True):
@@ -231,7 +253,7 @@ class PyTorch(Adapter):
             else:
                 pieces += (fillers[gap], array) if is_left else (array, fillers[gap])
         destination = self._destination((len(arrays) * width, *inner), arrays)
-        return self.xp.cat(pieces, **destination).reshape(len(arrays), *filling.shape)
+        return self._join(self.xp.cat, pieces, **destination).reshape(len(arrays), *filling.shape)
 
     def _destination(self, shape: Sequence[int], arrays: Sequence[Any]) -> dict[str, Any]:
         """In a DataLoader's worker, return an `out` in shared memory, where a batch has to go."""
@@ -261,34 +283,43 @@ class PyTorch(Adapter):
         return [array.unbind(axis) if axis else array.unbind() for array in arrays]
 
     def select(self, array: Any, key: int | slice, axis: int) -> Any:
-        if isinstance(key, slice) and (key.step or 1) < 0:  # PyTorch has no such views.
-            rows = range(array.shape[axis])[key]
-            if not rows:
-                return array.narrow(axis, 0, 0)
-            return self.select(array, slice(rows[-1], rows[0] + 1, -rows.step), axis).flip(axis)
-        return array[along(axis, key) if axis else key]
+        if not isinstance(key, slice) or (key.step or 1) > 0:
+            return array[along(axis, key) if axis else key]
+        size = array.shape[axis]  # PyTorch has no reversed views.
+        if type(size) is int:
+            return self.take(array, self._numpy.arange(*key.indices(size)), axis)
+        start, stop = (None if bound is None else ~bound for bound in (key.start, key.stop))
+        backwards = self.xp.arange(size, device=array.device).flip(0)
+        return self.take(array, backwards[start : stop : -key.step], axis)
 
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         if not isinstance(positions, self.xp.Tensor):
             positions = self.from_numpy(positions, array)
         if not positions.ndim:  # A subscript would ask for its value, which vmap does not have.
-            return array[along(axis, positions.long()[None])].squeeze(axis)
-        return array[along(axis, positions.long())]
+            return self.take(array, positions[None], axis).squeeze(axis)
+        positions = positions.long()
+        if not str(array.dtype).startswith(_WITHOUT_SUBSCRIPTS):
+            return array[along(axis, positions)]
+        positions = positions.where(positions >= 0, positions + array.shape[axis])
+        rows = array.unsqueeze(-1).index_select(axis, positions.flatten())  # It takes no vector.
+        return rows.squeeze(-1).unflatten(axis, positions.shape)
 
     def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
         if positions.ndim != 1:
             return super().take_each(arrays, positions, axis)
         index = self.from_numpy(positions, arrays[0])  # A leaf on another device raises.
-        return [array.index_select(axis, index) for array in arrays]
+        return _rows_of_each(arrays, index, axis)
 
     def take_checked(self, arrays: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
         if type(indices) is not self.xp.Tensor or indices.ndim != 1:
+            return None
+        if axis == 1 and indices.dtype is not self.xp.int64:  # A subscript takes uint8 for a mask.
             return None
         # On a GPU, an index out of range would end the process's use of it.
         if not indices.is_cpu or not all([array.is_cpu for array in arrays]):  # noqa: C419
             return None
         try:
-            return [array.index_select(axis, indices) for array in arrays]
+            return _rows_of_each(arrays, indices, axis) if self.is_known(indices) else None
         except (IndexError, RuntimeError):  # It takes no mask, and no negative index.
             return None
 
@@ -324,6 +355,27 @@ class PyTorch(Adapter):
             indices, values, shape, device=values.device, check_invariants=False
         )
         return coo.coalesce()
+
+
+def _has_memory(tensor: Any) -> bool:
+    """A meta, fake or lazy tensor has none, and nor have those of torch.func's transforms."""
+    if tensor.is_meta or "torch.FakeTensor" in class_names(type(tensor)):  # It would warn.
+        return False
+    address = attempt(tensor.data_ptr)
+    return tensor.is_mkldnn if address is None else bool(address) or not tensor.numel()
+
+
+def _quantization(tensor: Any) -> tuple[float, int]:
+    if "channel" in str(tensor.qscheme()):
+        raise ValueError("the tensor is quantized by channel; dequantize it first")
+    return tensor.q_scale(), tensor.q_zero_point()
+
+
+def _rows_of_each(arrays: Sequence[Any], index: Any, axis: int) -> list[Any]:
+    """index_select is faster than a subscript, but along axis 1 first copies all of a view."""
+    if axis != 1:
+        return [array.index_select(axis, index) for array in arrays]
+    return [a.index_select(1, index) if a.is_contiguous() else a[:, index] for a in arrays]
 
 
 def _is_ml_dtype(dtype: DType) -> bool:

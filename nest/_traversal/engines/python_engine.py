@@ -152,8 +152,10 @@ class Walker:
         return rebuild(steps, leaves)
 
 
-def all_are(values: Sequence[Any], cls: type) -> bool:
-    """Tell whether each of `values` is of exactly the class `cls`."""
+def all_are(values: Sequence[Any], cls: type, other: type | None = None, /) -> bool:
+    """Tell whether each of `values` is of exactly the class `cls`, or `other`."""
+    if other is not None:
+        return all(each is cls or each is other for each in map(type, values))
     return all(map(operator.is_, map(type, values), itertools.repeat(cls)))
 
 

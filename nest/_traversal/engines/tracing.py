@@ -43,9 +43,9 @@ def traced_version_of(function: Callable[..., Any]) -> Callable[..., Any]:
     return traced
 
 
-def all_are(values: Sequence[Any], cls: type) -> bool:
-    """Tell whether each of `values` is of exactly the class `cls`. Dynamo cannot follow into C."""
-    return selected.all_are(values, cls)
+def all_are(values: Sequence[Any], cls: type, other: type | None = None) -> bool:
+    """Tell whether each value is exactly a `cls`, or an `other`. Dynamo cannot follow into C."""
+    return selected.all_are(values, cls, other)
 
 
 set_traced_version(all_are, python_engine.all_are)

@@ -217,14 +217,16 @@ module_free(void *module)
 static PyObject *
 all_are(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs)
 {
-    PyObject *values = is_well_called(nargs == 2) ? PySequence_Fast(args[0], "no sequence") : NULL;
+    PyObject *values = is_well_called(nargs == 3) ? PySequence_Fast(args[0], "no sequence") : NULL;
     if (values == NULL)
         return NULL;
     int answer = 1;
     Py_BEGIN_CRITICAL_SECTION(values);
     PyObject **items = PySequence_Fast_ITEMS(values);
-    for (Py_ssize_t i = 0; answer && i < PySequence_Fast_GET_SIZE(values); i++)
-        answer = (PyObject *)Py_TYPE(items[i]) == args[1];
+    for (Py_ssize_t i = 0; answer && i < PySequence_Fast_GET_SIZE(values); i++) {
+        PyObject *type = (PyObject *)Py_TYPE(items[i]);
+        answer = (type == args[1]) | (type == args[2]);
+    }
     Py_END_CRITICAL_SECTION();
     Py_DECREF(values);
     return PyBool_FromLong(answer);

@@ -1,0 +1,44 @@
+"""Batching under `torch.jit.trace`, whose graph is run on any shapes and checks none."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from nest._batching.batchers.dense import Dense
+from nest._batching.indices import read_key, within
+from nest._batching.inputs import Inputs
+from nest._tensors.adapters import PYTORCH, adapter_of
+from nest._tensors.tensor import Tensor
+
+
+def is_tracing() -> bool:
+    return "torch.jit" in sys.modules and PYTORCH.xp.jit.is_tracing()
+
+
+def with_fixed_shapes(inputs: Inputs) -> Inputs:
+    """Have the graph raise for other shapes, since the call is about to make constants of these."""
+    if is_tracing():
+        inputs.leaves = list(map(_with_fixed_shape, inputs.leaves))
+    return inputs
+
+
+def _with_fixed_shape(leaf: Any) -> Any:
+    if adapter_of(leaf) is PYTORCH and isinstance(leaf, Tensor):
+        for axis, size in enumerate(leaf.shape):  # type: ignore[attr-defined]
+            [leaf] = PYTORCH.split(leaf, [int(size)], axis)
+    return leaf
+
+
+class _Traced(Dense):
+    """Takes rows by the indices as given, so that -1 is the last row of any batch."""
+
+    def take_checked(self, values: Sequence[Any], indices: Any, axis: int) -> list[Any]:
+        key = read_key(indices)
+        checked = within(key, int(values[0].shape[axis]), axis)
+        is_mask = getattr(key, "dtype", None) == "bool"
+        return [self.take(value, checked if is_mask else key, axis) for value in values]
+
+
+TRACED = _Traced()
