@@ -7,6 +7,7 @@ import platform
 import adopted
 import batching
 import chart
+import costs
 import importing
 import real_rows
 import scaling
@@ -27,7 +28,7 @@ RACES = {
     "adopted": adopted.main,
     "structures": structures.main,
 }
-PARTS = RACES | {"scaling": scaling.main, "import": importing.main}
+PARTS = RACES | {"costs": costs.main, "scaling": scaling.main, "import": importing.main}
 TOTALS = {
     "Traversal outside the core cells": ("functions", "containers", "settings", "unusual"),
     "The whole benchmark": tuple(RACES),

@@ -23,7 +23,7 @@ _FEW = 40  # Up to here, Python finds the extremes sooner than NumPy starts to.
 
 
 class Unknown(NamedTuple):
-    """Integers that are traced or lazy."""
+    """Integers that are traced or lazy, or a lazy mask."""
 
     indices: Any
 
@@ -73,7 +73,8 @@ def _known_value(indices: Any) -> Any:
     if adapter is NUMPY and NUMPY.has_meaning(indices) and NUMPY.xp.ma.is_masked(indices):
         raise TypeError(f"{_EXPECTED}, but some of these are masked.")
     array = adapter.to_numpy(indices)
-    if array is None and not spec.dtype.is_integer:
+    is_lazy_mask = adapter.is_lazy(indices) and spec.dtype.is_bool and len(indices.shape) == 1
+    if array is None and not spec.dtype.is_integer and not is_lazy_mask:
         raise TypeError(f"Indices that are not known yet must be integers, not {spec.dtype}.")
     return array
 

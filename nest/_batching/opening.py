@@ -118,8 +118,11 @@ def _container_among(values: Sequence[Any], inputs: Inputs, options: Options, ne
         first = next((value for value in values if value is not None), None)
     if inputs.walker.is_nested(first) and not (is_one_tensor(first) or inputs.keeps_whole(first)):
         return first
-    if nested and first is not None:
-        name, option = next(iter(nested.items()))
+    for name, option in nested.items() if first is not None else ():
+        is_record = name == "padding_values" and isinstance(option, tuple)
+        if is_record and getattr(getattr(first, "dtype", None), "names", None):
+            options.padding_values = option
+            continue
         found = f"{name} has {an_instance(type(option))}"
         raise OptionError(f"{inputs.operation.name(0)} has a leaf, but {found}")
     return None

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from nest._base.wording import format_keys, format_value
+from nest._shapes.dimension import is_symbolic
 from nest._shapes.shape import Sizes, as_sizes
 from nest._tensors.adapters.adapter import Shape
 from nest._tensors.constants import constant_value_as_shape, is_unknown
@@ -173,6 +174,19 @@ def _side(side: object) -> str:
     return side or "right"
 
 
+def _padded_shape(shape: Any) -> Any:
+    """A size that is not known yet must not pass for None, which stands for the longest."""
+    if isinstance(shape, (list, tuple)):
+        is_known = not any(is_unknown(size) or is_symbolic(size) for size in shape)
+    elif is_unknown(shape):  # TensorFlow may know the sizes in it all the same.
+        is_known = constant_value_as_shape(shape).is_fully_defined()
+    else:
+        is_known = not is_symbolic(shape)
+    if not is_known:
+        raise OptionError("padded_shapes must be known, not a traced or lazy value.")
+    return shape
+
+
 def _multiple_of(multiple: Any) -> int | None:
     return None if multiple is None else at_least(1, multiple, "multiple_of")
 
@@ -180,6 +194,7 @@ def _multiple_of(multiple: Any) -> int | None:
 _READERS: dict[str, Callable[[Any], Any]] = {
     "axis": _axis,
     "allow_missing": _allow_missing,
+    "padded_shapes": _padded_shape,
     "side": _side,
     "multiple_of": _multiple_of,
 }

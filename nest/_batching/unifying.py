@@ -9,7 +9,7 @@ from nest._batching.column import Column, whereabouts
 from nest._batching.conversion import can_hold, from_python
 from nest._batching.padding_values import padding_for
 from nest._dtypes.dtype import DType, as_dtype
-from nest._dtypes.fitting import dtype_of_scalar
+from nest._dtypes.fitting import dtype_of_scalar, holds
 from nest._dtypes.promotion import promote
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
@@ -122,7 +122,8 @@ def _dtype_for_python(
     dtype = adapter.default_dtype(dtype) if dtype.size else dtype
     for index, tensor in tensors.items():
         if misfits := tensor.misfits(dtype, exactly=True):
-            raise misfit_error(column.name(index), misfits[0], dtype)
+            remedy = "; put it in an array of the dtype that you want" * holds(dtype, misfits[0])
+            raise ValueError(f"{misfit_error(column.name(index), misfits[0], dtype)}{remedy}")
     return dtype
 
 

@@ -66,7 +66,8 @@ def name_of(spelling: Any) -> str:
     if "tensorflow.DType" in names:
         return str(spelling.base_dtype.name)
     if not names.isdisjoint(["array_api_strict.DType", "ndonnx.DType"]):
-        return str(spelling).rpartition(".")[2]
+        name = str(spelling).rpartition(".")[2]
+        return "string" if name == "utf8" else name
     if "jax.ExtendedDType" in names:
         return str(spelling)
     remedy = "; pass its .dtype" if hasattr(spelling, "dtype") else ""

@@ -8,7 +8,7 @@ from typing import Any
 from nest._base.wording import clip, format_key
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.fitting import COMPLEX, FLOAT, bounds_of, includes, is_numeric, level_of
-from nest._tensors.adapters import adapter_of
+from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.adapters.adapter import Adapter, attempt
 from nest._tensors.numpy_dtypes import first_changed
 
@@ -49,7 +49,7 @@ def _misfit(array: Any, dtype: Any) -> Any:
     is_safe = includes(wanted, own) if is_numeric(own) else own.name == wanted.name
     if is_safe or not adapter.is_known(array):
         return None
-    if is_numeric(own) and level_of(own) == level_of(wanted) == FLOAT:
+    if adapter is not NUMPY and is_numeric(own) and level_of(own) == level_of(wanted) == FLOAT:
         # Only one number has to leave the device, as with parameters of mixed precision.
         (least, most), largest = bounds_of(wanted), attempt(adapter.largest, array)
         if largest is not None and least < 0 and largest <= most:

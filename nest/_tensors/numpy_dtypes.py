@@ -37,6 +37,8 @@ def common_dtype(dtypes: Iterable[Any]) -> Any:
         return numpy.dtype(object)
     if any(dtype.type.__module__ == "ml_dtypes" for dtype in dtypes):  # Its own rules narrow.
         return promote(set(map(as_dtype, dtypes))).dtype
+    if kinds == {"M"} and numpy.dtype("M8[W]") in dtypes:  # A month need not start with a week.
+        dtypes.append(numpy.dtype("M8[D]"))
     return numpy.result_type(*dtypes)
 
 

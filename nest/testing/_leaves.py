@@ -12,7 +12,7 @@ from nest._base.errors import Difference
 from nest._base.importing import require
 from nest._base.wording import format_key, format_value, type_name
 from nest._dtypes.dtype import as_dtype
-from nest._tensors.adapters import recognise
+from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.describing import describe_value
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, phrase
 from nest._traversal import SAME_TYPES, Registry, walker_of
@@ -97,6 +97,7 @@ class Comparison(NamedTuple):
         return self._element_fault(x, y) or self._label_fault(a, b)
 
     def _tensor_fault(self, a: Any, b: Any, needs_dtype: bool) -> str | None:
+        a, b = (in_numpy(each) if adapter_of(each).is_lazy(each) else each for each in (a, b))
         x, y = describe_value(a), describe_value(b)
         if _outline(x) != _outline(y) or (needs_dtype and x.dtype != y.dtype):
             return _contrast(phrase(x), phrase(y))

@@ -158,11 +158,44 @@ def test_padding_that_the_dtype_holds_is_taken(dtype, value, expected):
         ("datetime64[s]", "soon"),
         ("int64", np.datetime64(1, "ns")),
         ("bool", b"x"),
+        ("float16", 2049),
+        ("complex64", 2**24 + 1),
+        ("datetime64[D]", -1),
+        ("datetime64[D]", "12"),
+        ("datetime64[D]", np.timedelta64(1, "D")),
+        ("timedelta64[D]", np.datetime64(1, "D")),
+        ("U1,i1", ("<pad>", 300)),
+        ("U1,i1", np.array(("<pad>", 300), "U5,i2")[()]),
+        ("U1,i1", 7),
+        ("i1,i1", (1, 2, 3)),
+        ("(2,)i1,i1", ([1, 300], 0)),
     ],
 )
 def test_padding_that_the_dtype_would_change_is_refused(dtype, value):
     with pytest.raises(nest.StructureError, match="cannot hold the padding value"):
         nest.pad_and_stack([np.zeros(1, dtype)], value, [2])
+
+
+@pytest.mark.parametrize(
+    ("row", "value", "expected"),
+    [
+        (np.array(["a"]), "\0", "\0"),
+        (np.array(["a"]), "né".encode(), "né"),
+        (np.array([b"a"]), "né", "né".encode()),
+        (np.array([b"a"], object), "<pad>", b"<pad>"),
+        (np.array(["a"], object), b"<pad>", "<pad>"),
+        (np.ones(1, "U3,f2"), None, ("", 0)),
+        (np.ones(1, "U1,i1"), ("<pad>", 3), ("<pad>", 3)),
+        (np.ones(1, "U1,i1"), np.array(("<pad>", 3), "U5,f8"), ("<pad>", 3)),
+        (np.ones(1, "f4,i1"), -1, (-1, -1)),
+        (np.ones(1, "float16"), 2049.0, 2048),
+        (np.ones(1, "int8"), np.ma.masked, None),
+    ],
+)
+def test_padding_comes_through_in_the_form_of_the_rows(row, value, expected):
+    for form in np.asarray, np.ma.array:
+        batch = nest.pad_and_stack([{"k": form(row)}], {"k": value}, [2])["k"]
+        assert batch.tolist() == [[*row.tolist(), expected]]
 
 
 def test_a_vector_of_objects_is_padded_with_any_object():

@@ -1,9 +1,13 @@
 """Joining changes no value, and costs no more than the values do."""
 
 import itertools
+import pathlib
+import tracemalloc
 
+import hypothesis
 import numpy as np
 import pytest
+import value_laws
 from programs import run
 
 import nest
@@ -116,6 +120,131 @@ def test_a_mask_survives_every_function():
     assert nest.split(x, 1)[0].tolist() == [[1, None]] and nest.unstack(x)[0].tolist() == [1, None]
     vector, unravel = nest.ravel((x, np.ones(1, int)))
     assert vector.tolist() == [1, None, 1] and unravel(vector)[0].tolist() == [[1, None]]
+
+
+@pytest.mark.parametrize("form", [value_laws.as_is, value_laws.masked])
+def test_each_call_gives_back_every_value_or_is_refused(form):
+    seeds = range(15 * hypothesis.settings().max_examples)
+    value_laws.check_values_come_through(seeds, [form], value_laws.NUMBERS + value_laws.OTHERS)
+
+
+def record(*values):
+    return np.array(values, [(f"f{n}", np.array(value).dtype) for n, value in enumerate(values)])
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        ([np.timedelta64(1, "D"), np.datetime64("2020-01-01")], "no dtype holds"),
+        ([np.timedelta64(1, "D"), 5], "no dtype holds"),
+        ([record(2**53 + 1), record(0.5)], "9007199254740993 does not fit"),
+        ([record(12), record("a")], "no dtype holds"),
+        ([record(1), record(1, 2)], "no dtype holds"),
+    ],
+)
+def test_values_that_no_dtype_holds_together_are_refused(column, message):
+    for values in column, column[::-1]:
+        with pytest.raises(nest.StructureError, match=message):
+            nest.stack(values)
+
+
+def test_fields_and_dates_meet_in_a_dtype_that_holds_them():
+    assert nest.stack([record(1, "a"), record(0.5, b"bc")]).tolist() == [(1, "a"), (0.5, b"bc")]
+    days = nest.stack([np.datetime64("2020-02"), np.datetime64("2020-02-06", "W")])
+    assert days.astype(str).tolist() == ["2020-02-01", "2020-02-06"]
+
+
+def test_a_large_python_float_keeps_its_digits_beside_a_narrow_array():
+    assert nest.stack([np.float32(1), 1700000000.5]).tolist() == [1, 1700000000.5]
+    for number in 0.1, 1e30, -3.4028235e38, 2.0**40, np.inf:
+        assert nest.stack([np.float32(1), number]).dtype == "float32"
+
+
+@pytest.mark.parametrize("count", [2, 40])
+def test_rows_of_ints_and_floats_are_floats_unless_an_int_would_change(count):
+    row = [0, 0.5, 1e300, 2**60] * count
+    for batch in nest.stack([row, row]), nest.pad_and_stack([row, []]), nest.unstack([row]):
+        assert batch[0].dtype == "float64" and batch[0].tolist() == row
+    with pytest.raises(nest.StructureError, match="does not fit"):
+        nest.stack([[*row, 2**60 + 1]])
+    with pytest.raises(nest.StructureError, match="cast them to one dtype"):
+        nest.ravel({"a": [1], "b": [0.5]})
+
+
+@pytest.mark.parametrize(
+    ("dtype", "vector", "misfit"),
+    [
+        ("int64", [0.5], "0.5"),
+        ("int64", [2.0**63], "9.2"),
+        ("int8", [300], "300"),
+        ("uint8", [np.nan], "nan"),
+        ("bool", [2], "2"),
+        ("float64", [1j], "1j"),
+        ("float16", [1e5], "100000"),
+        ("float16", [2049], "2049"),
+    ],
+)
+def test_unravel_refuses_what_a_leaf_cannot_hold(dtype, vector, misfit):
+    _, unravel = nest.ravel({"k": np.zeros(1, dtype)})
+    with pytest.raises(nest.StructureError, match=rf"\['k'\]: in the vector, {misfit}.* {dtype}"):
+        unravel(vector)
+    assert_equal(unravel([1 + 0j]), {"k": np.ones(1, dtype)})
+    with pytest.raises(nest.StructureError, match="vector of numbers"):
+        unravel(["1"])
+
+
+@pytest.mark.parametrize("mask", [[False, True], [True, True]])
+@pytest.mark.parametrize(
+    "values", [np.int8([1, 2]), ["a", "b"], np.zeros(2, "M8[D]"), [pathlib.Path(), 1]]
+)
+def test_a_masked_vector_comes_back_from_its_rows(values, mask):
+    x = np.ma.array(values, mask=mask)
+    assert_equal(nest.stack(nest.unstack(x)), x)
+    if not all(mask):  # NumPy's own masked rows have no dtype.
+        assert_equal(nest.stack(list(x)), x)
+
+
+def test_composites_and_constants_keep_masks_and_digits():
+    x = np.ma.array([1, 2], mask=[False, True])
+    assert nest.RaggedTensor.from_row_lengths(x, [2]).to_list() == [[1, None]]
+    assert nest.constant_value([x, x]).tolist() == [[1, None]] * 2
+    with pytest.raises(ValueError, match="masked"):
+        nest.RaggedTensor.from_row_lengths([1, 2, 3], x)
+    for values in [2**53 + 1, 0.5], [np.int64(2**53 + 1), 0.5]:
+        with pytest.raises(ValueError, match="does not fit"):
+            nest.RaggedTensor.from_row_lengths(values, [2])
+
+
+@pytest.mark.parametrize("values", [[2**53 + 1], ["a"], np.ones(1, "int8")])
+def test_a_composite_made_from_an_empty_list_has_no_say(values):
+    rows = [nest.RaggedTensor.from_row_lengths(each, [len(each)]) for each in ([], values)]
+    vectors = [nest.SparseTensor([], [], [1]), nest.SparseTensor([[0]], values, [1])]
+    for join in nest.stack, nest.concatenate:
+        assert_equal(join(rows).flat_values, np.array(values))
+        assert_equal(join(vectors).values, np.array(values))
+
+
+def peak_bytes(call):
+    tracemalloc.start()
+    try:
+        return call(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_cut_of_a_sparse_tensor_costs_what_is_stored():
+    rows = 10**12
+    x = nest.SparseTensor([[5], [rows - 1]], [1, 2], [rows])
+    assert nest.take(x, -1).to_dense() == 2
+    assert nest.take(x, [5, 6, 5]).to_dense().tolist() == [1, 0, 1]
+    assert nest.take(x, slice(None, None, -2)).indices.tolist() == [[0], [rows // 2 - 3]]
+    assert [part.values.tolist() for part in nest.split(x, rows // 2)] == [[1], [2]]
+
+
+def test_text_of_uneven_lengths_takes_a_few_times_its_size():
+    texts = ["a"] * 10**5 + ["a" * 256]
+    batch, peak = peak_bytes(lambda: nest.stack(texts))
+    assert batch.tolist() == texts and peak < 100 * len(texts)
 
 
 LONG = "x" * 2**20

@@ -54,3 +54,14 @@ def test_alike_tensors_are_batched_without_waiting_for_the_gpu():
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert result.tolist() == [[-1, -1], [-1, 1], [1, 1]]
+
+
+def test_take_with_indices_on_the_gpu_is_captured_in_a_graph():
+    x, indices = torch.arange(3, device="cuda"), torch.tensor([0, 1], device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    nest.take(x, indices)  # Kernels are loaded before a capture.
+    with torch.cuda.graph(graph):
+        rows = nest.take({"x": x, "task": "qa"}, indices)["x"]
+    indices.copy_(torch.tensor([-1, 0]))
+    graph.replay()
+    assert rows.tolist() == [2, 0]

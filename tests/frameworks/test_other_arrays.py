@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from programs import run
 
 import nest
 from nest.testing import assert_equal
@@ -53,6 +54,33 @@ def test_dask_computes_nothing_and_may_not_know_a_size():
     x = dask_array(DENSE).map_blocks(fail, meta=DENSE[:0])
     assert nest.take(nest.pad_and_stack([x, x[:1]]), [1]).shape == (1, 3, 2)
     assert nest.Structure.from_value(x[x[:, 0] > 0]).shape == (None, 2)
+    assert nest.take(x, x[:, 0] > 0).ndim == 2
+    with pytest.raises((IndexError, ValueError)):
+        nest.take(x, x[0] > 0)
+
+
+def test_dask_is_promoted_and_padded_by_numpys_rules_and_compared_by_its_values():
+    texts = [dask_array(np.array(["a"] * count)) for count in (1, 2)]
+    assert nest.pad_and_stack(texts, "<pad>").compute().tolist() == [["a", "<pad>"], ["a", "a"]]
+    with pytest.raises(nest.StructureError, match="no dtype holds"):
+        nest.stack([dask_array(np.zeros(1, dtype)) for dtype in ("m8[D]", "M8[D]")])
+    lazy = nest.RaggedTensor.from_row_splits(dask_array(DENSE), dask_array(np.array([0, 3])))
+    assert_equal(lazy, nest.RaggedTensor.from_row_splits(DENSE, [0, 3]))
+
+
+def test_take_works_on_a_device_without_int64():
+    strict = pytest.importorskip("array_api_strict")
+    x = strict.asarray([5, 8], device=strict.Device("no_x64"))
+    assert nest.take(x, [-1, 0]).device == x.device and int(nest.take(x, [-1, 0])[0]) == 8
+
+
+def test_take_works_on_pydatas_sparse_arrays():
+    program = """
+        import numpy as np, nest, sparse
+        print(nest.take(sparse.COO.from_numpy(np.eye(2)), [-1, 0]).todense().tolist())
+    """
+    pytest.importorskip("numba")  # Compiling its kernels would take ten seconds.
+    assert run(program, NUMBA_DISABLE_JIT="1") == "[[0.0, 1.0], [1.0, 0.0]]"
 
 
 def test_quantities_keep_their_units_in_every_function():

@@ -3,11 +3,13 @@
 import warnings
 
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 import pytest
 import tensorflow as tf
 import torch
+from programs import run
 from torch.fx.experimental.proxy_tensor import make_fx
 
 import nest
@@ -20,7 +22,7 @@ def raveled(x, i):
 
 
 def ragged(x):
-    return nest.RaggedTensor.from_row_lengths(x, [2, 0, 1])
+    return nest.RaggedTensor.from_row_lengths(nest.take(x, [0, 1, -1]), [2, 0, 1])
 
 
 def sparse(x):
@@ -28,7 +30,7 @@ def sparse(x):
 
 
 # Each takes a float32 matrix of three rows, and a vector of int32 indices.
-CALLS = {
+WITH_ANY_SIZE = {
     "stack": lambda x, i: nest.stack([x, -x], 1),
     "stack, promoted": lambda x, i: nest.stack([x[0, ...], i, [1, 0.5]]),
     "concatenate": lambda x, i: nest.concatenate([x, -x]),
@@ -40,6 +42,8 @@ CALLS = {
     "take, traced": lambda x, i: nest.take({"x": x, "task": "qa"}, i)["x"],
     "take, a traced scalar": lambda x, i: nest.take(x, i[0]),
     "take, a traced matrix": lambda x, i: nest.take(x, i[:, None]),
+}
+CALLS = WITH_ANY_SIZE | {
     "take, a constant mask": lambda x, i: nest.take(x, [True, False, True]),
     "pad_and_stack": lambda x, i: nest.pad_and_stack([x[:, 0], x[:1, 1]], -1, multiple_of=4),
     "pad_and_stack, left": lambda x, i: nest.pad_and_stack([x, x[:1, :1]], side="left", axis=1),
@@ -53,7 +57,6 @@ CALLS = {
     "ragged": lambda x, i: nest.take(nest.concatenate([ragged(x)] * 2), [5, 0]).to_dense(),
     "sparse": lambda x, i: nest.take(nest.stack([sparse(x), sparse(-x)]), [1]).to_dense(),
 }
-WITH_ANY_SIZE = list(CALLS)[:11]
 # These could only be done with the values in hand.
 READING = {
     "a mask": lambda x, i: nest.take(x, x[:, 0] > 1),
@@ -61,6 +64,8 @@ READING = {
     "a slice": lambda x, i: nest.take(x, slice(i[1], None)),
     "indices into a list": lambda x, i: x * nest.take([1, 2, 3], i)[0],
     "a size": lambda x, i: nest.split(x, i[0]),
+    "a padded size": lambda x, i: nest.pad_and_stack([x[:1, 0]], None, [i[0]]),
+    "a padded shape": lambda x, i: nest.pad_and_stack([x[:1, :1]], None, i + 1),
     "a padding value": lambda x, i: nest.pad_and_stack([x, x[:1, ...]], x[0, 0]),
     "row lengths": lambda x, i: nest.unstack(nest.RaggedTensor.from_row_lengths(x[:2, ...], i)),
     "shared parts": lambda x, i: nest.stack([{"k": x + 0}, {"k": x * 1}], None),
@@ -154,48 +159,127 @@ TRACERS = {
 }
 
 
-def outcome(call, tracer, inputs):
-    """Return what the traced call gives for `inputs`, and what the eager one does."""
+def assert_traced_is_eager(calls, tracer, inputs):
+    """Trace all `calls` as one function, which is much quicker, and run that on `inputs`."""
     eager, trace = TRACERS[tracer]
 
-    def leaves(x, i):
-        return tuple(nest.flatten(call(x, i)))
+    def results(x, i):
+        return {name: call(x, i) for name, call in calls.items()}
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", torch.jit.TracerWarning)
-        return tuple(trace(leaves, EXAMPLE)(*inputs)), leaves(*map(eager, inputs))
+        leaves = trace(lambda x, i: tuple(nest.flatten(results(x, i))), EXAMPLE)(*inputs)
+    expected = results(*map(eager, inputs))
+    assert_equal(nest.pack_sequence_as(expected, leaves), expected)
 
 
-@pytest.mark.parametrize("name", CALLS)
 @pytest.mark.parametrize("tracer", TRACERS)
-def test_a_traced_call_gives_the_eager_result_for_other_inputs(tracer, name):
-    if "any size" not in tracer:
-        assert_equal(*outcome(CALLS[name], tracer, OTHER))
-    elif name in WITH_ANY_SIZE:
-        assert_equal(*outcome(CALLS[name], tracer, LONGER))
+def test_a_traced_call_gives_the_eager_result_for_other_inputs(tracer):
+    if "any size" in tracer:
+        assert_traced_is_eager(WITH_ANY_SIZE, tracer, LONGER)
     else:
-        with pytest.raises((nest.StructureError, IndexError, TypeError), match="known"):
-            outcome(CALLS[name], tracer, LONGER)
+        assert_traced_is_eager(CALLS, tracer, OTHER)
 
 
-@pytest.mark.parametrize("name", READING)
-@pytest.mark.parametrize("tracer", TRACERS)
-def test_a_call_that_would_read_traced_values_is_refused(tracer, name):
-    if tracer == "torch.compile":  # The graph breaks, and nest runs eagerly.
-        inputs = OTHER[0], np.array([1, 1], "int32")
-        assert_equal(*outcome(READING[name], tracer, inputs))
-    else:
-        with pytest.raises((TypeError, ValueError), match="known|an integer"):
-            outcome(READING[name], tracer, OTHER)
-
-
-@pytest.mark.parametrize("name", [name for name in CALLS if name not in ("batch_size", "sparse")])
-def test_jit_trace_follows_other_shapes_or_raises(name):
+@pytest.mark.parametrize("name", [name for name in CALLS if name not in WITH_ANY_SIZE])
+@pytest.mark.parametrize("tracer", [name for name in TRACERS if "any size" in name])
+def test_a_call_that_needs_a_size_follows_it_or_is_refused(tracer, name):
     try:
-        found = outcome(CALLS[name], "torch.jit.trace", LONGER)
-    except RuntimeError:
-        assert name not in WITH_ANY_SIZE
-    except (IndexError, ValueError):  # The eager call is refused.
-        assert name in ("take, a constant mask", "ragged")
-    else:
-        assert_equal(*found)
+        assert_traced_is_eager({name: CALLS[name]}, tracer, LONGER)
+    except (nest.StructureError, IndexError) as error:
+        assert "know" in str(error)
+
+
+@pytest.mark.parametrize("tracer", TRACERS)
+def test_a_call_that_would_read_traced_values_is_refused(tracer):
+    if tracer == "torch.compile":  # The graph breaks, and nest runs eagerly.
+        assert_traced_is_eager(READING, tracer, (OTHER[0], np.array([1, 1], "int32")))
+        return
+    for name, call in READING.items():
+        if (tracer, name) == ("Dask", "a mask"):  # Its result may have an unknown size.
+            assert_traced_is_eager({name: call}, tracer, EXAMPLE)
+            continue
+        with pytest.raises((TypeError, ValueError), match=r"known|an integer|padded_shapes"):
+            TRACERS[tracer][1](lambda x, i: (call(x, i), x)[1:], EXAMPLE)(*OTHER)  # noqa: B023
+
+
+def test_jit_trace_follows_other_shapes_or_raises():
+    assert_traced_is_eager(WITH_ANY_SIZE, "torch.jit.trace", LONGER)
+    for name, call in CALLS.items():
+        if name.startswith(("pad", "concatenate, padded", "concatenate, m", "un", "split", "rav")):
+            with pytest.raises(RuntimeError, match="TorchScript interpreter"):
+                assert_traced_is_eager({name: call}, "torch.jit.trace", LONGER)
+
+
+def test_lazy_fake_and_wrapped_arrays_are_not_known():
+    x, seen = torch.arange(3.0), []
+    with torch._subclasses.FakeTensorMode(allow_non_fake_inputs=True):
+        assert nest.constant_value(x) is None
+    torch.func.grad(lambda y: seen.append(nest.constant_value(x)) or y.sum())(x)
+    torch.func.functionalize(lambda y: seen.append(nest.constant_value(y[1:])))(x)
+    assert seen == [None, None]
+    assert nest.constant_value(pytest.importorskip("dask.array").ones(2)) is None
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("tracer", ["make_fx", "jax.jit", "XLA"])
+def test_a_narrow_index_reaches_any_row(tracer, dtype):
+    indices = np.array([-1, 100]).astype(dtype)
+    traced = {
+        "make_fx": lambda x, i: make_fx(lambda x, i: nest.take(x, i))(x, i * 0)(x, i),
+        "jax.jit": jax.jit(nest.take),
+        "XLA": tf.function(nest.take, jit_compile=True),
+    }[tracer]
+    rows = traced(*map(TRACERS[tracer][0], (np.arange(300), indices)))
+    assert nest.constant_value(rows).tolist() == np.arange(300)[indices].tolist()
+
+
+def test_jax_needs_no_implicit_transfer():
+    x, i = map(jnp.asarray, EXAMPLE)
+    short, narrow, many, vector = x[:1], x[:, :1], jnp.arange(100), jnp.ones(8)
+
+    def calls():
+        keys = 1, slice(1, None), slice(None, None, -1), [2, 0], i
+        return [
+            [nest.take(x, key) for key in keys],
+            (nest.split(x, 2), nest.unstack(x), nest.unstack(many), nest.ravel([x, x])[0]),
+            (nest.pad_and_stack([x, short, []], -1), nest.ravel([x, short])[1](vector)),
+            nest.concatenate([x, narrow, [[1]]], padding_values=-1),
+            nest.pad_and_stack([None, x], allow_missing=True),
+        ]
+
+    with jax.transfer_guard("disallow"):
+        found = calls()
+    assert_equal(found, calls())
+
+
+def test_jax_compiles_nothing_for_a_new_pattern_of_lengths_or_weak_types(caplog):
+    rows = {width: jnp.ones((2, width)) for width in range(1, 5)}
+    scalars = jnp.asarray(1.0), jnp.float32(1)
+
+    def join(pattern):
+        nest.stack([scalars[number % 2] for number in pattern])
+        return nest.concatenate([rows[number] for number in pattern], padding_values=0)
+
+    with jax.log_compiles():
+        join([1, 2, 3, 4, 1, 1, 1])
+        assert "Compiling" in caplog.text
+        caplog.clear()
+        assert join([2, 2, 1, 3, 4, 4, 1]).sum(1)[::2].tolist() == [2, 2, 1, 3, 4, 4, 1]
+    assert "stack" not in caplog.text and "concatenate" not in caplog.text
+
+
+@pytest.mark.skipif(not hasattr(jax, "set_mesh"), reason="needs explicit sharding")
+def test_jax_takes_explicitly_sharded_indices():
+    program = """
+        import jax, numpy as np, nest
+        with jax.set_mesh(jax.make_mesh((2,), ("x",))):
+            x, i = jax.device_put((np.arange(4), np.array([-1, 1])), jax.P("x"))
+            print(nest.take(x, i).tolist(), jax.jit(nest.take)(x, i).tolist())
+    """
+    assert run(program, XLA_FLAGS="--xla_force_host_platform_device_count=2") == "[3, 1] [3, 1]"
+
+
+def test_padding_needs_no_private_call_to_tell_a_transform(monkeypatch):
+    monkeypatch.delattr(torch._C, "_are_functorch_transforms_active")
+    assert nest.pad_and_stack([torch.ones(2), torch.ones(1)]).tolist() == [[1, 1], [1, 0]]

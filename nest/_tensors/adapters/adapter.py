@@ -95,6 +95,7 @@ class Adapter:
 
         Positions are in a NumPy array, from 0 and in range. But if they or the size of the axis
         are not known yet, they may be the framework's, of any integer dtype, and negative.
+        A lazy array also takes a lazy mask.
         """
         raise NotImplementedError
 
@@ -131,6 +132,10 @@ class Adapter:
     def is_known(self, array: Any) -> bool:
         """Tell whether a dense array's values may be read: it is not traced, lazy or the like."""
         return True
+
+    def is_lazy(self, array: Any) -> bool:
+        """Tell whether an array that is not known could be computed. Its size may be unknown."""
+        return False
 
     def to_numpy(self, array: Any) -> Any:
         """Return the NumPy value of a dense array, or None if it is not known yet."""

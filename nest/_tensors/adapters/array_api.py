@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from nest._base.importing import require
 from nest._dtypes.dtype import as_dtype
 from nest._shapes.shape import as_sizes
-from nest._tensors.adapters.adapter import Adapter, attempt
+from nest._tensors.adapters.adapter import Adapter, along, attempt
 from nest._tensors.numpy_dtypes import common_dtype, is_numpys, padded_dtype
 from nest._tensors.spec import TensorSpec, Variety
 
@@ -49,7 +49,10 @@ class ArrayApi(Adapter):
             return not self.xp.cuda.get_current_stream().is_capturing()
         if self.package == "ndonnx":  # Only its constants have values.
             return attempt(self._read, array) is not None
-        return not _is_lazy(array)
+        return not self.is_lazy(array)
+
+    def is_lazy(self, array: Any) -> bool:
+        return hasattr(array, "compute")  # as in Dask and Cubed
 
     def _read(self, array: Any) -> Any:
         if self.package in _READERS:
@@ -58,7 +61,7 @@ class ArrayApi(Adapter):
         return numpy.from_dlpack(array) if hasattr(array, "__dlpack__") else numpy.asarray(array)
 
     def comparable(self, array: Any) -> Any:
-        if _is_lazy(array):
+        if self.is_lazy(array):
             return require("numpy").asanyarray(array.compute())
         return self.to_numpy(array)
 
@@ -90,6 +93,8 @@ class ArrayApi(Adapter):
 
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         xp, is_own = self.namespace(array), not isinstance(positions, require("numpy").ndarray)
+        if is_own and as_dtype(positions.dtype).is_bool:
+            return array[along(axis, positions)]
         flat = xp.reshape(positions, (-1,)) if is_own else positions.ravel()
         if is_own:
             flat = xp.astype(flat, _index_dtype(xp, array))
@@ -99,10 +104,6 @@ class ArrayApi(Adapter):
         if positions.ndim == 1:
             return rows
         return xp.reshape(rows, (*array.shape[:axis], *positions.shape, *array.shape[axis + 1 :]))
-
-
-def _is_lazy(array: Any) -> bool:
-    return hasattr(array, "compute")  # as in Dask and Cubed
 
 
 def _index_dtype(xp: Any, array: Any) -> Any:

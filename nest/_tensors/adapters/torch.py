@@ -297,6 +297,8 @@ class PyTorch(Adapter):
             positions = self.from_numpy(positions, array)
         if not positions.ndim:  # A subscript would ask for its value, which vmap does not have.
             return self.take(array, positions[None], axis).squeeze(axis)
+        if array.is_quantized:
+            _quantization(array)  # It refuses what PyTorch would fail on.
         positions = positions.long()
         if not str(array.dtype).startswith(_WITHOUT_SUBSCRIPTS):
             return array[along(axis, positions)]
@@ -361,8 +363,9 @@ def _has_memory(tensor: Any) -> bool:
     """A meta, fake or lazy tensor has none, and nor have those of torch.func's transforms."""
     if tensor.is_meta or "torch.FakeTensor" in class_names(type(tensor)):  # It would warn.
         return False
-    address = attempt(tensor.data_ptr)
-    return tensor.is_mkldnn if address is None else bool(address) or not tensor.numel()
+    if (address := attempt(tensor.data_ptr)) is None:
+        return bool(tensor.is_mkldnn)
+    return address != tensor.storage_offset() * tensor.element_size() or not tensor.numel()
 
 
 def _quantization(tensor: Any) -> tuple[float, int]:
