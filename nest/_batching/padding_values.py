@@ -40,6 +40,8 @@ def padding_for(array: Any, given: Any) -> Any:
     """Return `given` in the form in which the framework of `array` fills arrays like it."""
     dtype = as_dtype(array.dtype)
     if given is None:
+        if dtype.is_integer:  # Token ids are by far the commonest.
+            return 0
         return _as_number(0, dtype) if dtype is _WITHOUT_ZERO else default_padding(array)
     if type(given) is int and dtype.is_integer and holds(dtype, given):
         return given

@@ -52,7 +52,7 @@ def ravel(
     array(10., dtype=float32)
 
     `unravel` restores each leaf's shape and dtype, and None. Integers mixed with floats would not
-    come back whole, so they are refused: `partition` the nest first.
+    come back whole, so they are refused: cast them, or `partition` the nest first.
     """
     inputs = Inputs(_RAVEL, (structure,), walker_of(registry), is_leaf, {})
     # Test only each list's first item here; `packed` checks the rest.

@@ -91,7 +91,11 @@ def pad_and_stack(values: list[Any], options: Options, target: Adapter | None) -
         adapter, values = (
             (found[0], values) if target is None else _towards(target, found[0], values)
         )
-        if adapter is NUMPY and not _keeps_padding(target, first, options.padding_values):
+        if (
+            target
+            and adapter is NUMPY
+            and not _keeps_padding(target, first, options.padding_values)
+        ):
             return None
         batch = adapter and _pad_arrays(adapter, values, options)
     if not axis or batch is None:
@@ -112,10 +116,10 @@ def _towards(
     return NUMPY, values
 
 
-def _keeps_padding(target: Adapter | None, like: Any, padding: Any) -> bool:
+def _keeps_padding(target: Adapter, like: Any, padding: Any) -> bool:
     """Tell whether padding that suits a NumPy array is sure to come through its move."""
     is_small = padding is None or (type(padding) in (int, float) and abs(padding) <= LARGE_FLOAT)
-    return is_small or target is None or like.dtype == target.stored_dtype(like.dtype)
+    return is_small or like.dtype == target.stored_dtype(like.dtype)
 
 
 def _python_array(items: list[Any], target: Adapter | None) -> Any:

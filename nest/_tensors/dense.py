@@ -51,11 +51,11 @@ def _from_items(items: list[Any], name: str) -> Any:
 
 def default_padding(array: Any) -> Any:
     dtype = as_dtype(array.dtype)
+    if dtype.size:
+        return False if dtype is _BOOL else 0
     if dtype is _STRING:
         return b"" if holds_bytes(array) else ""
-    if dtype.size is None and is_numpys(array.dtype):
-        return NUMPY.xp.zeros((), array.dtype)[()]
-    return False if dtype is _BOOL else 0
+    return NUMPY.xp.zeros((), array.dtype)[()] if is_numpys(array.dtype) else 0
 
 
 def holds_bytes(text: Any) -> bool:

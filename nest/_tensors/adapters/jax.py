@@ -20,11 +20,13 @@ from nest._tensors.adapters.adapter import Adapter, Filling, Shape, SparseParts,
 from nest._tensors.adapters.jax_sharding import gathered, home_of, sharded_alike
 from nest._tensors.adapters.numpy import NumPy
 from nest._tensors.spec import Variety
+from nest._traversal import all_are
 
 _GROUP = 64  # arrays that one program joins
 _ROWS = 32  # arrays that one program makes
 _HOST = NumPy()
-_IS_WEAK = operator.attrgetter("aval.weak_type")
+# An array's own properties are written in Python, and take longer.
+_IS_WEAK, _DTYPE = operator.attrgetter("aval.weak_type"), operator.attrgetter("aval.dtype")
 
 
 class _Compiled(NamedTuple):
@@ -109,12 +111,17 @@ class Jax(Adapter):
         names = map(class_names, set(map(type, values)))
         return all("jaxlib.ArrayImpl" in each or "jax.Tracer" in each for each in names)
 
+    def are_alike(self, values: Sequence[Any]) -> bool:
+        is_uniform = all_are(values, type(values[0])) and self.are_exact_dense(values[:1])
+        return is_uniform and operator.countOf(map(_DTYPE, values), values[0].dtype) == len(values)
+
     def is_known(self, array: Any) -> bool:
         return not self._is_traced(array)
 
     def _read(self, array: Any) -> Any:
-        with self._jax.transfer_guard_device_to_host("allow"):
+        if self._jax.config.jax_transfer_guard_device_to_host in (None, "allow"):
             return super()._read(array)
+        return self._jax.device_get(array)  # A guard permits this, which takes longer.
 
     def _sending(self) -> Any:
         """Return a context in which a transfer guard lets nest's positions and padding through."""
@@ -231,14 +238,22 @@ class Jax(Adapter):
             return super().select(gathered(array, [axis]), key, axis)
 
     def take(self, array: Any, positions: Any, axis: int) -> Any:
+        return self.take_each([array], positions, axis)[0]
+
+    def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
         with self._sending():
-            return self._compiled.take(axis, gathered(array, [axis]), positions)
+            return [self._compiled.take(axis, gathered(a, [axis]), positions) for a in arrays]
 
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        return self._cut(array, sizes, [None] * len(sizes), axis)
+        return self.split_each([array], sizes, axis)[0]  # type: ignore[no-any-return]
+
+    def split_each(self, arrays: Sequence[Any], sizes: Sequence[int], axis: int) -> list[Any]:
+        with self._sending():
+            return [self._cut(array, sizes, [None] * len(sizes), axis) for array in arrays]
 
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
-        return self._cut(vector, sizes, shapes, 0)
+        with self._sending():
+            return self._cut(vector, sizes, shapes, 0)
 
     def _cut(
         self, array: Any, sizes: Sequence[int], shapes: Sequence[Shape | None], axis: int
@@ -250,8 +265,7 @@ class Jax(Adapter):
             return [piece if shape is None else piece.reshape(shape) for piece, shape in pieces]
         piece = self._compiled.piece
         places = zip(starts, sizes, shapes, strict=False)
-        with self._sending():
-            return [piece(axis, size, shape, array, start) for start, size, shape in places]
+        return [piece(axis, size, shape, array, start) for start, size, shape in places]
 
     def sparse_parts(self, value: Any) -> SparseParts:
         with self._jax.ensure_compile_time_eval():
@@ -267,9 +281,12 @@ class Jax(Adapter):
         numpy, sizes = _HOST.xp, _HOST.xp.array(value.shape, "int64")
         wrapped = numpy.where(indices < 0, indices + sizes, indices).astype("int64")
         kept = numpy.flatnonzero((wrapped < sizes).all(axis=1))  # Its padding is out of range.
-        distinct, places = numpy.unique(wrapped[kept], axis=0, return_inverse=True)
-        data = self.take(value.data, kept, 0)
-        sums = self.full([len(distinct)], 0, data).at[places.ravel()].add(data)
+        kept = kept[numpy.lexsort(wrapped[kept].T[::-1])] if value.ndim else kept
+        is_first = numpy.ones(len(kept), bool)
+        is_first[1:] = numpy.diff(wrapped[kept], axis=0).any(axis=1)
+        distinct, sums = wrapped[kept[is_first]], self.take(value.data, kept, 0)
+        if not is_first.all():
+            sums = self.full([len(distinct)], 0, sums).at[is_first.cumsum() - 1].add(sums)
         return self._indices(distinct, value.shape, value.indices), sums, value.shape
 
     def make_sparse(self, parts: SparseParts, like: Any) -> Any:

@@ -65,13 +65,15 @@ class NumPy(Adapter):
 
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
         xp, dtype = self.xp, like.dtype
-        if is_masked_scalar(value):
-            return self.masked(shape, dtype)
-        if self.has_meaning(like) and not is_masked(type(like)):
-            array = xp.zeros_like(like, padded_dtype(dtype, value), shape=shape)
+        if type(value) is not int:
+            if is_masked_scalar(value):
+                return self.masked(shape, dtype)
+            dtype = padded_dtype(dtype, value)
+        if type(like) is not xp.ndarray and self.has_meaning(like) and not is_masked(type(like)):
+            array = xp.zeros_like(like, dtype, shape=shape)
             array[...] = value  # The subclass converts it, or refuses.
         else:
-            array = xp.empty(shape, padded_dtype(dtype, value))
+            array = xp.empty(shape, dtype)
             array.fill(value)
         return array
 

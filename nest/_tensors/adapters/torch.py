@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
@@ -20,6 +19,7 @@ from nest._tensors.adapters.adapter import (
     along,
     attempt,
 )
+from nest._tensors.adapters.torch_tracing import has_memory, is_recording, may_be_traced
 from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal import all_are
 
@@ -88,17 +88,8 @@ class PyTorch(Adapter):
         return True
 
     def is_known(self, array: Any) -> bool:
-        if self._is_recording(array):
-            return False
         # A mode or a transform wraps what is made of a plain tensor, too.
-        return _has_memory(array.detach())
-
-    def _is_recording(self, array: Any) -> bool:
-        """Tell whether operations go into a graph that will be run on other values."""
-        torch, make_fx = self.xp, sys.modules.get("torch.fx.experimental.proxy_tensor")
-        if torch.jit.is_tracing() or (make_fx and make_fx.get_proxy_mode() is not None):
-            return True
-        return bool(array.is_cuda and torch.cuda.is_current_stream_capturing())
+        return not is_recording(self.xp, array) and has_memory(array.detach())
 
     def largest(self, array: Any) -> float:
         return float(array.detach().abs().max())
@@ -226,7 +217,7 @@ class PyTorch(Adapter):
         width = filling.shape[0] if len(filling.shape) == 1 else 0
         is_small = 0 < width <= _FEW_IN_A_ROW or 0 < len(arrays) * width <= _FEW_ELEMENTS
         is_usual = type(like) is torch.Tensor and like.is_cpu and like.dtype in self._usual_dtypes
-        if not is_small or not is_usual or not _has_memory(items := torch.cat(arrays)):
+        if not is_small or not is_usual or not has_memory(items := torch.cat(arrays)):
             return self._interleave(arrays, shapes, filling)
         mask = filling.occupied([shape[0] for shape in shapes], self._numpy)
         batch = items.new_full(mask.shape, filling.value)
@@ -320,8 +311,10 @@ class PyTorch(Adapter):
         # On a GPU, an index out of range would end the process's use of it.
         if not indices.is_cpu or not all([array.is_cpu for array in arrays]):  # noqa: C419
             return None
+        if may_be_traced(self.xp, indices):  # Later indices may be negative.
+            return None
         try:
-            return _rows_of_each(arrays, indices, axis) if self.is_known(indices) else None
+            return _rows_of_each(arrays, indices, axis)
         except (IndexError, RuntimeError):  # It takes no mask, and no negative index.
             return None
 
@@ -357,15 +350,6 @@ class PyTorch(Adapter):
             indices, values, shape, device=values.device, check_invariants=False
         )
         return coo.coalesce()
-
-
-def _has_memory(tensor: Any) -> bool:
-    """A meta, fake or lazy tensor has none, and nor have those of torch.func's transforms."""
-    if tensor.is_meta or "torch.FakeTensor" in class_names(type(tensor)):  # It would warn.
-        return False
-    if (address := attempt(tensor.data_ptr)) is None:
-        return bool(tensor.is_mkldnn)
-    return address != tensor.storage_offset() * tensor.element_size() or not tensor.numel()
 
 
 def _quantization(tensor: Any) -> tuple[float, int]:
