@@ -10,6 +10,7 @@ from nest._base.errors import error_at
 from nest._base.exporting import exported
 from nest._batching.indices import read_key, within
 from nest._batching.inputs import Inputs, Operation
+from nest._batching.jit_trace import TRACED
 from nest._batching.opening import opened
 from nest._batching.options import at_least, only_given
 from nest._batching.remedies import for_part
@@ -108,7 +109,9 @@ def batch_size(
     3
     """
     inputs = opened(_inputs(_COUNT, batch, axis, is_leaf, registry))
-    return _counted_rows(inputs, keeps_lists=True)[1]
+    groups, size = _counted_rows(inputs, keeps_lists=True)
+    traced = (group.values[0].shape[group.axis] for group in groups if group.cutter is TRACED)
+    return next(traced, size)
 
 
 def _inputs(

@@ -119,5 +119,5 @@ class Inputs:
 
 def is_refusal(error: Exception) -> bool:
     """Tell whether `error` says what is wrong with some values, and lacks only their path."""
-    classes = TypeError, ValueError, OverflowError, NotImplementedError
+    classes = TypeError, ValueError, ArithmeticError, NotImplementedError
     return isinstance(error, classes) and not isinstance(error, StructureError)

@@ -14,13 +14,15 @@ from nest._tensors.tensor import Tensor
 
 
 def is_tracing() -> bool:
-    return "torch.jit" in sys.modules and PYTORCH.xp.jit.is_tracing()
+    torch: Any = sys.modules.get("torch")
+    return hasattr(torch, "jit") and torch.jit.is_tracing()
 
 
 def with_fixed_shapes(inputs: Inputs) -> Inputs:
     """Have the graph raise for other shapes, since the call is about to make constants of these."""
     if is_tracing():
-        inputs.leaves = list(map(_with_fixed_shape, inputs.leaves))
+        fixed = {id(leaf): _with_fixed_shape(leaf) for leaf in inputs.leaves}  # One stays one.
+        inputs.leaves = [fixed[id(leaf)] for leaf in inputs.leaves]
     return inputs
 
 
@@ -37,8 +39,9 @@ class _Traced(Dense):
     def take_checked(self, values: Sequence[Any], indices: Any, axis: int) -> list[Any]:
         key = read_key(indices)
         checked = within(key, int(values[0].shape[axis]), axis)
-        is_mask = getattr(key, "dtype", None) == "bool"
-        return [self.take(value, checked if is_mask else key, axis) for value in values]
+        if getattr(key, "dtype", None) == "bool":
+            values, key = list(map(_with_fixed_shape, values)), checked
+        return [self.take(value, key, axis) for value in values]
 
 
 TRACED = _Traced()

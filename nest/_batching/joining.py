@@ -18,6 +18,7 @@ from nest._batching.remedies import for_part
 from nest._batching.rows import check_lists_of_batches
 from nest._tensors.adapters import adapter_named
 from nest._tensors.adapters.adapter import Adapter
+from nest._tensors.adapters.torch_tracing import keeps_failures
 from nest._traversal import IsLeaf, Registry, all_are, walker_of
 
 _Shortcut: TypeAlias = Callable[[list[Any], Options, Adapter | None], Any]
@@ -112,8 +113,14 @@ def concatenate(
     return _join(inputs, None, shortcut, parts.concatenate)
 
 
+def _declined(values: list[Any], options: Options, target: Adapter | None) -> None:
+    return None
+
+
 def _join(inputs: Inputs, target: Adapter | None, shortcut: _Shortcut, slow_path: _SlowPath) -> Any:
     """Return the result's containers around each column, joined under its options."""
+    if keeps_failures():
+        shortcut = _declined
     leaves, width, batches, end = inputs.leaves, len(inputs.nests), [], 0
     for options in inputs.options:
         values = leaves[end : (end := end + width)]
@@ -130,6 +137,8 @@ def _join(inputs: Inputs, target: Adapter | None, shortcut: _Shortcut, slow_path
                 batch = slow_path(values, options, target, inputs)
             batches.append(batch if target is None else converted(batch, target))
         except Exception as error:
+            if target and shortcut is not _declined and is_refusal(error):
+                return _join(inputs, target, _declined, slow_path)  # It says which element it is.
             path = inputs.plan.paths()[len(batches)]
             if is_refusal(error) and options.is_added:
                 inputs.fail(

@@ -52,7 +52,7 @@ def padding_for(array: Any, given: Any) -> Any:
         if is_masked_scalar(given) or describe_value(array).dtype is _VARIANT:
             return given
     if dtype is _STRING:
-        return _as_text(given, holds_bytes(array) if is_numpys(array.dtype) else None)
+        return _as_text(given, holds_bytes(array))
     if _is_zero(given) and not is_numeric(dtype):
         return default_padding(array)
     return _as_item(given, array.dtype) if is_numpys(array.dtype) else _as_number(given, dtype)
@@ -161,7 +161,7 @@ def _as_time(given: Any, dtype: Any) -> Any:
         has_unit = numpy.datetime_data(exact.dtype)[0] != "generic"
         fits = numpy.isnat(exact) or (has_unit and value.astype(exact.dtype) == exact)
         if isinstance(given, (str, bytes)):  # NumPy takes "" for NaT, and "12" for a year.
-            fits = fits and str(exact).lower() == _as_text(given, False).lower()
+            fits = fits and str(exact).lower() == _as_text(given, False).lower().replace(" ", "t")
     except (TypeError, ValueError, OverflowError):
         fits = False
     if kind not in ("U", dtype.kind) or not fits or value.ndim:

@@ -78,7 +78,12 @@ def _ravel(inputs: Inputs) -> tuple[Any, _Parts]:
     for number in numbers:
         try:
             if number not in hosts and adapter is not NUMPY and adapter_of(arrays[number]) is NUMPY:
-                arrays[number] = adapter.from_numpy(arrays[number], like)
+                dtype, arrays[number] = (
+                    arrays[number].dtype,
+                    adapter.from_numpy(arrays[number], like),
+                )
+                if number not in own and as_dtype(arrays[number].dtype) != dtype:
+                    read_column([inputs.leaves[number]], inputs, target=adapter)  # It may refuse.
             if number in (filled or own):
                 dtype_sources[number] = arrays[number]
                 _check_joinable(dtype_sources, number, inputs)
@@ -130,7 +135,7 @@ def _vector(arrays: dict[int, Any], inputs: Inputs) -> Any:
     adapter = adapter_of(next(iter(arrays.values())))
     try:
         vector = adapter.ravel([adapter.cast(array, dtype) for array in arrays.values()])
-    except (TypeError, ValueError) as error:  # such as units that differ
+    except (TypeError, ValueError, ArithmeticError) as error:  # such as units that differ
         raise error_at((), _RAVEL.summary, error) from error
     if dtype != vector.dtype:
         raise error_at((), _RAVEL.summary, f"the leaves need {dtype}, which {adapter.name} lacks")

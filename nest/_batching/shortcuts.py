@@ -7,6 +7,7 @@ path, which explains what is wrong.
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable
 from types import NoneType
 from typing import Any
@@ -18,7 +19,7 @@ from nest._batching.conversion import can_hold
 from nest._batching.options import Options
 from nest._batching.padding_values import padding_for
 from nest._dtypes.dtype import as_dtype
-from nest._dtypes.fitting import LARGE_FLOAT
+from nest._dtypes.fitting import LARGE_FLOAT, holds_exactly
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter, Filling, Shape, attempt, have_one_dtype
 from nest._tensors.python_values import (
@@ -119,7 +120,7 @@ def _towards(
 def _keeps_padding(target: Adapter, like: Any, padding: Any) -> bool:
     """Tell whether padding that suits a NumPy array is sure to come through its move."""
     is_small = padding is None or (type(padding) in (int, float) and abs(padding) <= LARGE_FLOAT)
-    return is_small or like.dtype == target.stored_dtype(like.dtype)
+    return is_small or like.dtype.kind not in "fc" or like.dtype == target.stored_dtype(like.dtype)
 
 
 def _python_array(items: list[Any], target: Adapter | None) -> Any:
@@ -136,10 +137,10 @@ def _python_array(items: list[Any], target: Adapter | None) -> Any:
         return None
     if array.min() >= -LARGE_FLOAT and array.max() <= LARGE_FLOAT:
         return array.astype(dtype.name)
-    with NUMPY.xp.errstate(over="ignore"):
-        narrow = array.astype(dtype.name)
-    is_large = (array < -LARGE_FLOAT) | (array > LARGE_FLOAT)
-    return None if (is_large & (narrow != array)).any() else narrow
+    large = NUMPY.xp.unique(array[(array < -LARGE_FLOAT) | (array > LARGE_FLOAT)]).tolist()
+    if packed(items, NUMPY.xp, may_mix=False) is None:  # Any of them may have been an int.
+        large = [int(number) if math.isfinite(number) else number for number in large]
+    return array.astype(dtype.name) if all(holds_exactly(dtype, n) for n in large) else None
 
 
 def _pad_lists(rows: list[Any], options: Options, target: Adapter | None) -> Any:

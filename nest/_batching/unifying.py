@@ -9,7 +9,7 @@ from nest._batching.column import Column, whereabouts
 from nest._batching.conversion import can_hold, from_python
 from nest._batching.padding_values import padding_for
 from nest._dtypes.dtype import DType, as_dtype
-from nest._dtypes.fitting import dtype_of_scalar, holds
+from nest._dtypes.fitting import dtype_of_scalar, holds, is_numeric
 from nest._dtypes.promotion import promote
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
@@ -60,6 +60,8 @@ def unified(column: Column, purpose: Purpose = NO_JOIN) -> Column:
         dtype = _dtype_for_python(column, python, offered, target or adapter_of(like))
         for index in python:
             values[index] = from_python(values[index], dtype, like, target)
+            if not filled and isinstance(purpose.padding, bytes) and like is None:
+                values[index] = values[index].astype("S")
         _promote(column, dtype_sources)
     if len(filled) < len(values):
         _refit_empties(column, set(filled), values[dtype_sources[0]], purpose.axis)
@@ -123,7 +125,7 @@ def _dtype_for_python(
     for index, tensor in tensors.items():
         if misfits := tensor.misfits(dtype, exactly=True):
             remedy = "; put it in an array of the dtype that you want" * holds(dtype, misfits[0])
-            raise ValueError(f"{misfit_error(column.name(index), misfits[0], dtype)}{remedy}")
+            raise misfit_error(column.name(index), misfits[0], dtype, remedy)
     return dtype
 
 
@@ -134,20 +136,29 @@ def _refit_empties(column: Column, filled: set[int], model: Any, join_axis: int)
     stretched = list(shaped[0].sizes or [0]) if shaped else [0]
     if -len(stretched) <= join_axis < len(stretched):
         stretched[join_axis] = 0
-    for index, (value, spec) in enumerate(zip(values, specs, strict=True)):
+    for index, spec in enumerate(specs):
         if index in filled:
             continue
         sizes: Any = tuple(stretched) if spec.sizes == (0,) else spec.sizes
-        is_alike = (
-            not isinstance(value, PythonTensor)
-            and whereabouts(value) == whereabouts(model)
-            and value.dtype == model.dtype
-        )
-        if is_alike and sizes == spec.sizes:
-            continue
-        if is_masked_scalar(value):
-            column.require_one_place([min(filled, default=index), index])
-            values[index] = NUMPY.masked(sizes, model.dtype)
-        else:
-            values[index] = adapter_of(model).full(sizes, default_padding(model), model)
+        values[index] = _refitted(column, index, sizes, model, min(filled, default=index))
         specs[index] = spec._replace(dtype=as_dtype(model.dtype), sizes=sizes)
+
+
+def _refitted(column: Column, index: int, sizes: Any, model: Any, witness: int) -> Any:
+    value, adapter = column.values[index], adapter_of(model)
+    is_beside = not isinstance(value, PythonTensor) and whereabouts(value) == whereabouts(model)
+    has_dtype = is_beside and value.dtype == model.dtype and not getattr(model, "is_quantized", 0)
+    if has_dtype and sizes == column.specs[index].sizes:
+        return value
+    if is_masked_scalar(value):
+        column.require_one_place([witness, index])
+        return NUMPY.masked(sizes, model.dtype)
+    if None in sizes:
+        raise ValueError(
+            f"{column.name(index)} is empty, and the shape to give it is not known yet"
+        )
+    dtypes = as_dtype(model.dtype), column.specs[index].dtype
+    if is_beside and all(map(is_numeric, dtypes)) and not adapter.is_known(value):
+        # The graph then raises if it is given elements here, and does not drop them.
+        return adapter.reshape(adapter.cast(value, dtypes[0]), sizes)
+    return adapter.full(sizes, default_padding(model), model)

@@ -21,11 +21,12 @@ def promoted(
     dtype = adapter.common_dtype(arrays)
     if dtype is None:
         return arrays
-    dtype = (target or adapter).stored_dtype(dtype)
+    stored = (target or adapter).stored_dtype(dtype)
     for index, array in enumerate(arrays):
-        if (misfit := _misfit(array, dtype)) is not None:
-            raise misfit_error(name(index), misfit, dtype)
-    return [adapter.cast(array, dtype) for array in arrays]
+        if (misfit := _misfit(array, stored)) is not None:
+            remedy = "" if stored == dtype else f"; with jax_enable_x64 set, it would be {dtype}"
+            raise misfit_error(name(index), misfit, stored, remedy)
+    return [adapter.cast(array, stored) for array in arrays]
 
 
 def narrowed(array: Any, dtype: DType, name: str) -> Any:
@@ -39,13 +40,15 @@ def narrowed(array: Any, dtype: DType, name: str) -> Any:
     return adapter.cast(array, dtype)
 
 
-def misfit_error(name: str, value: object, dtype: object) -> ValueError:
+def misfit_error(name: str, value: object, dtype: object, remedy: str = "") -> ValueError:
     text = clip(str(value), 60) if hasattr(value, "dtype") else format_key(value)
-    return ValueError(f"in {name}, {text} does not fit {clip(str(dtype), 100)}")
+    return ValueError(f"in {name}, {text} does not fit {clip(str(dtype), 100)}{remedy}")
 
 
 def _misfit(array: Any, dtype: Any) -> Any:
     adapter, own, wanted = adapter_of(array), as_dtype(array.dtype), as_dtype(dtype)
+    if is_numeric(own) and not is_numeric(wanted):
+        raise TypeError(f"it is not known whether {wanted} holds {own}; cast one of them")
     is_safe = includes(wanted, own) if is_numeric(own) else own.name == wanted.name
     if is_safe or not adapter.is_known(array):
         return None
@@ -57,4 +60,4 @@ def _misfit(array: Any, dtype: Any) -> Any:
     if is_numeric(own) and level_of(own) >= FLOAT:  # NumPy alone lacks the narrow ones.
         single = STANDARD["complex64" if level_of(own) == COMPLEX else "float32"]
         array = adapter.cast(array, single) if includes(single, own) else array
-    return first_changed(adapter.to_numpy(array), dtype)
+    return first_changed(adapter.occurring(array), dtype)

@@ -8,6 +8,7 @@ from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, as_dtype
 from nest._shapes.shape import ShapeLike, as_shape
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
+from nest._tensors.adapters.adapter import Filling
 from nest._tensors.constants import constant_value
 from nest._tensors.describing import describe_value
 from nest._tensors.numpy_dtypes import is_masked, is_numpys
@@ -58,12 +59,12 @@ def default_padding(array: Any) -> Any:
     return NUMPY.xp.zeros((), array.dtype)[()] if is_numpys(array.dtype) else 0
 
 
-def holds_bytes(text: Any) -> bool:
-    """Tell whether an array of text has bytes. Of objects, the first one tells."""
-    kind = getattr(text.dtype, "kind", None)
+def holds_bytes(text: Any) -> bool | None:
+    """Tell whether an array of text has bytes or str, if that is known. Its first object tells."""
+    kind = text.dtype.kind if is_numpys(text.dtype) else None
     if kind == "O" and adapter_of(text) is NUMPY and text.size:
         return isinstance(NUMPY.xp.asarray(text).flat[0], bytes)
-    return kind == "S"
+    return None if kind in (None, "O") else kind == "S"
 
 
 def densify(values: Any, sources: Any, padding: Any) -> Any:
@@ -72,6 +73,9 @@ def densify(values: Any, sources: Any, padding: Any) -> Any:
     Gathering, unlike scattering, is the same in every framework and keeps gradients.
     """
     adapter = adapter_of(values)
+    [values] = adapter.before_padding(
+        [values], Filling((*sources.shape, *values.shape[1:]), padding)
+    )
     blank = adapter.full([1, *values.shape[1:]], padding, values)
     return adapter.take(adapter.concatenate([blank, values], 0), sources + 1, 0)
 

@@ -174,7 +174,7 @@ _PACKED_AS = {bool: ("?", "bool"), int: ("q", "int64"), float: ("d", "float64")}
 def packed(numbers: list[Any], numpy: Any, may_mix: bool = True) -> Any:
     """Return real numbers, or even lists of them, as an array; else None.
 
-    They must be of one class, or with `may_mix` ints and floats.
+    Without `may_mix` they must be of one class.
     """
     sizes = None
     if not numbers or (cls := type(numbers[0])) is list:
@@ -186,9 +186,10 @@ def packed(numbers: list[Any], numpy: Any, may_mix: bool = True) -> Any:
     if cls not in _PACKED_AS:
         return None
     if is_mixed := not all_are(numbers, cls):
-        if not may_mix or not all_are(numbers, float, int):
+        types = {float} if all_are(numbers, float, int) else set(map(type, numbers))
+        if not may_mix or not types <= _REALS:
             return None
-        cls = float
+        cls = float if float in types else int
     code, dtype = _PACKED_AS[cls]
     try:
         if count <= 16 and sizes is None:
@@ -199,7 +200,7 @@ def packed(numbers: list[Any], numpy: Any, may_mix: bool = True) -> Any:
             struct.pack_into(f"{count}{code}", array, 0, *numbers)
     except (OverflowError, struct.error):  # An integer is beyond int64.
         return None
-    may_have_rounded = is_mixed and numpy.fmax.reduce(abs(array), None) >= 2**53
+    may_have_rounded = is_mixed and cls is float and numpy.fmax.reduce(abs(array), None) >= 2**53
     return None if may_have_rounded and array.ravel().tolist() != numbers else array
 
 

@@ -230,7 +230,14 @@ def test_a_padding_value_has_to_fit_only_the_leaves_that_are_padded(form):
 
 @pytest.mark.parametrize(
     ("value", "dtype"),
-    [(-100, "int64"), (0.5, "float64"), (False, "bool"), (np.int8(1), "int8"), ("<pad>", "<U5")],
+    [
+        (-100, "int64"),
+        (0.5, "float64"),
+        (False, "bool"),
+        (np.int8(1), "int8"),
+        ("<pad>", "<U5"),
+        (b"\xff", "S1"),
+    ],
 )
 def test_if_every_row_is_empty_the_padding_value_gives_the_dtype(value, dtype):
     batch = nest.pad_and_stack([[], []], value, [2])

@@ -162,7 +162,7 @@ def test_a_large_python_float_keeps_its_digits_beside_a_narrow_array():
 
 @pytest.mark.parametrize("count", [2, 40])
 def test_rows_of_ints_and_floats_are_floats_unless_an_int_would_change(count):
-    row = [0, 0.5, 1e300, 2**60] * count
+    row = [0, 0.5, 1e300, 2**60, count > 2 or 1] * count
     for batch in nest.stack([row, row]), nest.pad_and_stack([row, []]), nest.unstack([row]):
         assert batch[0].dtype == "float64" and batch[0].tolist() == row
     with pytest.raises(nest.StructureError, match="does not fit"):
@@ -259,6 +259,8 @@ TEXTS = [LONG] + ["a"] * 2000
         lambda: nest.stack([TEXTS])[0],
         lambda: nest.concatenate([np.array(TEXTS[:1]), np.array(TEXTS[1:])]),
         lambda: nest.pad_and_stack([TEXTS[:1]], "a", [len(TEXTS)])[0],
+        lambda: nest.pad_and_stack([None, *TEXTS[1:]], LONG, allow_missing=True),
+        lambda: nest.pad_and_stack([[TEXTS[1:] + ["a"], TEXTS[1:]]], LONG)[0, 1, ::-1],
         lambda: nest.concatenate([[TEXTS[:1]], [TEXTS[1:] + ["a"]]], padding_values="a")[0],
     ],
 )

@@ -62,6 +62,8 @@ def test_dask_computes_nothing_and_may_not_know_a_size():
 def test_dask_is_promoted_and_padded_by_numpys_rules_and_compared_by_its_values():
     texts = [dask_array(np.array(["a"] * count)) for count in (1, 2)]
     assert nest.pad_and_stack(texts, "<pad>").compute().tolist() == [["a", "<pad>"], ["a", "a"]]
+    assert nest.pad_and_stack(texts, "\0").compute()[0, 1] == "\0"
+    assert nest.pad_and_stack([text.astype(object) for text in texts], b"-").compute()[0, 1] == b"-"
     with pytest.raises(nest.StructureError, match="no dtype holds"):
         nest.stack([dask_array(np.zeros(1, dtype)) for dtype in ("m8[D]", "M8[D]")])
     lazy = nest.RaggedTensor.from_row_splits(dask_array(DENSE), dask_array(np.array([0, 3])))
@@ -74,13 +76,14 @@ def test_take_works_on_a_device_without_int64():
     assert nest.take(x, [-1, 0]).device == x.device and int(nest.take(x, [-1, 0])[0]) == 8
 
 
-def test_take_works_on_pydatas_sparse_arrays():
+def test_pydatas_sparse_arrays_are_taken_from_and_never_densified():
     program = """
         import numpy as np, nest, sparse
         print(nest.take(sparse.COO.from_numpy(np.eye(2)), [-1, 0]).todense().tolist())
+        print(nest.stack([sparse.COO([[1]], [x], shape=10**14) for x in (1, 0.5)]).data.tolist())
     """
     pytest.importorskip("numba")  # Compiling its kernels would take ten seconds.
-    assert run(program, NUMBA_DISABLE_JIT="1") == "[[0.0, 1.0], [1.0, 0.0]]"
+    assert run(program, NUMBA_DISABLE_JIT="1") == "[[0.0, 1.0], [1.0, 0.0]]\n[1.0, 0.5]"
 
 
 def test_quantities_keep_their_units_in_every_function():
@@ -105,6 +108,8 @@ def test_quantities_keep_their_units_in_every_function():
         lambda: nest.pad_and_stack([metres, [1] * u.s]),
         lambda: nest.pad_and_stack([np.ones(2), np.ones(1)], 5 * u.m),
         lambda: nest.stack([metres, [1.0, 2.0]]),
+        lambda: nest.pad_and_stack([np.ones(1, "f4") * u.m], 1e38 * u.km, [2]),
+        lambda: nest.stack([np.float32(1) * u.nm, np.float32(3e30) * u.km]),
         lambda: nest.stack([np.ma.ones(2), metres]),
         lambda: nest.ravel((metres, [1] * u.s)),
     ):

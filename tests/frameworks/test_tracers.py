@@ -35,6 +35,7 @@ WITH_ANY_SIZE = {
     "stack, promoted": lambda x, i: nest.stack([x[0, ...], i, [1, 0.5]]),
     "concatenate": lambda x, i: nest.concatenate([x, -x]),
     "concatenate, scalars": lambda x, i: nest.concatenate([x[0, 0], 1, x[1, ...]]),
+    "concatenate, rank 0": lambda x, i: nest.concatenate([x[0, 0], x[1, ...]]),
     "take, one row": lambda x, i: nest.take(x, -1),
     "take, a slice": lambda x, i: nest.take(x, slice(1, None)),
     "take, backwards": lambda x, i: nest.take(x, slice(None, None, -2)),
@@ -204,11 +205,43 @@ def test_a_call_that_would_read_traced_values_is_refused(tracer):
 
 
 def test_jit_trace_follows_other_shapes_or_raises():
-    assert_traced_is_eager(WITH_ANY_SIZE, "torch.jit.trace", LONGER)
+    sized = WITH_ANY_SIZE | {"batch_size": CALLS["batch_size"]}
+    assert_traced_is_eager(sized, "torch.jit.trace", LONGER)
     for name, call in CALLS.items():
-        if name.startswith(("pad", "concatenate, padded", "concatenate, m", "un", "split", "rav")):
+        if name not in sized and name not in ("ragged", "sparse"):
             with pytest.raises(RuntimeError, match="TorchScript interpreter"):
                 assert_traced_is_eager({name: call}, "torch.jit.trace", LONGER)
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+def test_an_input_that_was_empty_in_the_example_is_not_dropped():
+    traced = torch.jit.trace(lambda *xs: nest.concatenate(xs), (torch.ones(0), torch.ones(1, 2)))
+    assert traced(torch.ones(0), torch.zeros(2, 2)).shape == (2, 2)
+    with pytest.raises(RuntimeError):
+        traced(torch.ones(1, 2), torch.ones(1, 2))
+
+
+@pytest.mark.skipif(torch.__version__ < "2.12", reason="nest breaks the graph there")
+def test_concatenate_and_take_compile_to_one_graph():
+    def rows(x, i):
+        return nest.take(nest.concatenate([x, -x]), i)
+
+    inputs = torch.arange(3), torch.tensor([-1, 1])
+    expected = rows(*inputs)
+    assert_equal(torch.compile(rows, fullgraph=True, backend="eager")(*inputs), expected)
+
+
+def test_no_operation_that_failed_stays_in_a_graph():
+    x = torch.tensor([1, 2], dtype=torch.uint16)
+    assert make_fx(lambda x: nest.take(x, [-1]))(x)(x).tolist() == [2]
+
+
+def test_a_negative_axis_counts_from_the_end_at_an_unknown_rank():
+    def cuts(x):
+        return [nest.take(x, key, axis) for key in (0, slice(1), [-1]) for axis in (-1, -2)]
+
+    x = tf.reshape(tf.range(12), [2, 2, 3])
+    assert_equal(tf.function(cuts, [tf.TensorSpec(None, tf.int32)], autograph=False)(x), cuts(x))
 
 
 def test_lazy_fake_and_wrapped_arrays_are_not_known():

@@ -51,7 +51,7 @@ def test_each_call_gives_back_every_value_or_is_refused(name):
 @pytest.mark.parametrize("xp", ["torch", "jax", "tensorflow"])
 @pytest.mark.parametrize("join", [nest.stack, nest.pad_and_stack])
 def test_a_large_python_float_is_refused_unless_it_keeps_its_digits(join, xp):
-    for column in [1700000000.5, 1700000001.5], [[0, 2.0**24 + 1]]:
+    for column in [1700000000.5, 1700000001.5], [[0, 2.0**24 + 1]], [10**15, 0.5]:
         with pytest.raises(nest.StructureError, match=r"does not fit .*; put it in an array"):
             join(column, xp=xp)
     kept = [0.1, 1e30, -1e9, -3.4028235e38, 2.0**40, -np.inf, 0]
@@ -72,9 +72,15 @@ def test_an_integer_is_not_rounded_on_its_way_to_jax():
         lambda: nest.stack([big, np.float64(1)], xp="jax"),
         lambda: nest.pad_and_stack([np.ones(1), np.ones(2)], big, xp="jax"),
         lambda: nest.stack(rows, xp="jax"),
+        lambda: nest.ravel([jnp.ones(1), float(big)]),
     ):
         with pytest.raises(nest.StructureError, match=str(big)):
             call()
+
+
+def test_records_with_any_padding_stay_numpys():
+    rows = [np.zeros(count, "U1,i1") for count in (1, 2)]
+    assert nest.pad_and_stack(rows, ("a", 1), xp="jax")[0].tolist() == [("", 0), ("a", 1)]
 
 
 def test_dtypes_for_which_a_framework_has_no_rule_meet_in_any_order():
@@ -106,6 +112,7 @@ def test_quantized_tensors_are_joined_only_on_one_scale():
             join([quantized([1.0], 0.1), quantized([100.0], 1)])
     batch = nest.pad_and_stack([quantized([1.0], 0.5), quantized([2.0, 3.0], 0.5)])
     assert nest.take(batch, [1, 0]).dequantize().tolist() == [[2, 3], [1, 0]]
+    assert nest.concatenate([quantized([], 0.01), quantized([10.0], 1)]).dequantize() == 10
     scales = torch.tensor([0.1, 1]), torch.tensor([0, 0])
     by_channel = torch.quantize_per_channel(torch.eye(2), *scales, 0, torch.qint8)
     for call in lambda: nest.take(by_channel, [1]), lambda: nest.stack([by_channel]):

@@ -66,7 +66,9 @@ def have_one_dtype(arrays: Sequence[Any]) -> bool:
 
 
 def along(axis: int, key: object) -> tuple[Any, ...]:
-    """Return the subscript that applies `key` to one axis."""
+    """Return the subscript that applies `key` to one axis, which is negative at an unknown rank."""
+    if axis < 0:
+        return (..., key, *[slice(None)] * ~axis)
     return (*[slice(None)] * axis, key, ...)
 
 
@@ -147,6 +149,10 @@ class Adapter:
     def comparable(self, array: Any) -> Any:
         """Like `to_numpy`, but compute a lazy array, and replace dtypes that NumPy lacks."""
         return self.to_numpy(array)
+
+    def occurring(self, array: Any) -> Any:
+        """Return a NumPy array in which each value of a known array occurs."""
+        return self._read(array)
 
     def largest(self, array: Any) -> float:
         """Return the greatest magnitude among floats that are known."""
@@ -231,6 +237,10 @@ class Adapter:
     def ravel(self, arrays: Sequence[Any]) -> Any:
         """Return the elements of all `arrays` as one new vector."""
         return self.concatenate([self.reshape(array, [-1]) for array in arrays], 0)
+
+    def before_padding(self, arrays: Sequence[Any], filling: Filling) -> Sequence[Any]:
+        """Return `arrays` in a dtype in which padding each of them wastes little memory."""
+        return arrays
 
     def pad(self, array: Any, filling: Filling) -> Any:
         [shape] = self.shapes([array])

@@ -60,6 +60,11 @@ class ArrayApi(Adapter):
         numpy = require("numpy")
         return numpy.from_dlpack(array) if hasattr(array, "__dlpack__") else numpy.asarray(array)
 
+    def occurring(self, array: Any) -> Any:
+        if self.package == "sparse":
+            return require("numpy").append(array.asformat("coo").data, array.fill_value)
+        return super().occurring(array)
+
     def comparable(self, array: Any) -> Any:
         if self.is_lazy(array):
             return require("numpy").asanyarray(array.compute())
@@ -71,9 +76,9 @@ class ArrayApi(Adapter):
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
         xp = self.namespace(like)
         dtype = padded_dtype(like.dtype, value) if is_numpys(like.dtype) else like.dtype
-        if self.package == "dask":  # It cannot choose chunks for objects.
+        if self.package == "dask" and dtype.hasobject:  # It cannot choose chunks for these.
             return xp.full(
-                tuple(shape), value, dtype=dtype, chunks=-1 if dtype.hasobject else "auto"
+                tuple(shape), require("numpy").array(value, dtype), dtype=dtype, chunks=-1
             )
         return xp.full(tuple(shape), value, dtype=dtype, device=_device_of(like))
 

@@ -71,7 +71,8 @@ class NumPy(Adapter):
             dtype = padded_dtype(dtype, value)
         if type(like) is not xp.ndarray and self.has_meaning(like) and not is_masked(type(like)):
             array = xp.zeros_like(like, dtype, shape=shape)
-            array[...] = value  # The subclass converts it, or refuses.
+            with xp.errstate(over="raise"):
+                array[...] = value  # The subclass converts it, or refuses.
         else:
             array = xp.empty(shape, dtype)
             array.fill(value)
@@ -100,10 +101,10 @@ class NumPy(Adapter):
         return array.transpose(order).copy()
 
     def stack(self, arrays: Sequence[Any], axis: int) -> Any:
-        return self._module_for(arrays).stack(list(map(self._matrix_as_array, arrays)), axis=axis)
+        return self._join("stack", list(map(self._matrix_as_array, arrays)), axis)
 
     def concatenate(self, arrays: Sequence[Any], axis: int) -> Any:
-        return self._module_for(arrays).concatenate(arrays, axis=axis)
+        return self._join("concatenate", arrays, axis)
 
     def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
         if not self.are_alike(values):
@@ -130,12 +131,22 @@ class NumPy(Adapter):
             return self.xp.concatenate(arrays, axis=None)
         return super().ravel(arrays)
 
+    def before_padding(self, arrays: Sequence[Any], filling: Filling) -> Sequence[Any]:
+        """Return text as objects if, once padded, a fixed width would waste much memory."""
+        dtype = arrays[0].dtype
+        if dtype.kind not in "US" or is_masked_scalar(filling.value):
+            return arrays
+        width = padded_dtype(dtype, filling.value).itemsize
+        if _wastes(arrays, len(arrays) * math.prod(filling.shape), width):
+            return [array.astype(object) for array in arrays]
+        return arrays
+
     def pad(self, array: Any, filling: Filling) -> Any:
-        [array] = self._wide_text_as_objects([self._matrix_as_array(array)], filling)
+        [array] = self.before_padding([self._matrix_as_array(array)], filling)
         return super().pad(array, filling)
 
     def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
-        arrays = self._wide_text_as_objects(arrays, filling)
+        arrays = self.before_padding(arrays, filling)
         if not self.are_exact_dense(arrays):
             return super().pad_and_stack(arrays, shapes, filling)
         batch = self.full((len(arrays), *filling.shape), filling.value, arrays[0])
@@ -210,26 +221,17 @@ class NumPy(Adapter):
         """A matrix cannot change its rank."""
         return self.xp.asarray(array) if isinstance(array, self.xp.matrix) else array
 
-    def _wide_text_as_objects(self, arrays: Sequence[Any], filling: Filling) -> Sequence[Any]:
-        """Return text as objects if, once padded, a fixed width would waste much memory."""
-        dtype = arrays[0].dtype
-        if dtype.kind not in "US" or is_masked_scalar(filling.value):
-            return arrays
-        width = padded_dtype(dtype, filling.value).itemsize
-        if _wastes(arrays, len(arrays) * math.prod(filling.shape), width):
-            return [array.astype(object) for array in arrays]
-        return arrays
-
-    def _module_for(self, arrays: Sequence[Any]) -> Any:
+    def _join(self, name: str, arrays: Sequence[Any], axis: int) -> Any:
         """NumPy's own functions would drop a mask, and those of numpy.ma a unit."""
         classes = set(map(type, arrays))
         if not any(map(is_masked, classes)):
-            return self.xp
+            with self.xp.errstate(over="raise"):  # Converting a unit may overflow.
+                return getattr(self.xp, name)(arrays, axis=axis)
         plain = self.xp.ndarray.__array_function__
         for cls in classes:
             if getattr(cls, "__array_function__", plain) is not plain and not is_masked(cls):
                 raise TypeError(f"NumPy cannot join masked arrays with {type_name(cls)} arrays")
-        return require("numpy.ma")
+        return getattr(require("numpy.ma"), name)(arrays, axis=axis)
 
 
 def _wastes(texts: Sequence[Any], count: int, width: int) -> bool:

@@ -30,7 +30,8 @@ class SciPy(Adapter):
     def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
         if value.ndim != 2 or value.format not in _AXIS_OF_ROWS:
             return None
-        if len(keys) > 1 and axis != _AXIS_OF_ROWS[value.format]:  # Each cut would read it all.
+        # Across the compressed axis, each cut costs the stored values and the size of its axis.
+        if axis != _AXIS_OF_ROWS[value.format] and (len(keys) > 1 or value.shape[axis] > value.nnz):
             return None
         return [value[:, key] if axis else value[key] for key in keys]
 

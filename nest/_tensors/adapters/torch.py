@@ -196,6 +196,8 @@ class PyTorch(Adapter):
         first = values[0]
         if first.layout is not self._strided or first.is_nested:
             return None
+        if self.xp.compiler.is_compiling() and not self._are_sure_to_join(values):
+            return None
         try:  # PyTorch parses fewer arguments sooner.
             batch, dtype = join(values, axis) if axis else join(values), first.dtype
         except Exception:
@@ -208,6 +210,13 @@ class PyTorch(Adapter):
             if value.dtype is not dtype:
                 return None
         return batch
+
+    def _are_sure_to_join(self, values: Sequence[Any]) -> bool:
+        """Dynamo lets no error of an operation be caught."""
+        first = values[0]
+        if not first.ndim or not self.are_exact_dense(values) or self.xp.is_autocast_enabled("cpu"):
+            return False
+        return all(value.ndim == first.ndim and value.dtype is first.dtype for value in values)
 
     def ravel(self, arrays: Sequence[Any]) -> Any:
         return self.concatenate([array.flatten() for array in arrays], 0)
@@ -298,7 +307,7 @@ class PyTorch(Adapter):
         return rows.squeeze(-1).unflatten(axis, positions.shape)
 
     def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
-        if positions.ndim != 1:
+        if positions.ndim != 1 or may_be_traced(self.xp):
             return super().take_each(arrays, positions, axis)
         index = self.from_numpy(positions, arrays[0])  # A leaf on another device raises.
         return _rows_of_each(arrays, index, axis)
@@ -311,8 +320,9 @@ class PyTorch(Adapter):
         # On a GPU, an index out of range would end the process's use of it.
         if not indices.is_cpu or not all([array.is_cpu for array in arrays]):  # noqa: C419
             return None
-        if may_be_traced(self.xp, indices):  # Later indices may be negative.
-            return None
+        if may_be_traced(self.xp):  # Later indices may be negative, as a subscript allows.
+            is_usual = self.xp.compiler.is_compiling() and indices.dtype is self.xp.int64
+            return [self.take(array, indices, axis) for array in arrays] if is_usual else None
         try:
             return _rows_of_each(arrays, indices, axis)
         except (IndexError, RuntimeError):  # It takes no mask, and no negative index.

@@ -22,12 +22,25 @@ def is_recording(torch: Any, tensor: Any) -> bool:
     """Tell whether operations go into a graph that will be run on other values."""
     if torch.jit.is_tracing() or (tensor.is_cuda and torch.cuda.is_current_stream_capturing()):
         return True
-    make_fx = sys.modules.get("torch.fx.experimental.proxy_tensor")
-    if hasattr(make_fx, "get_proxy_mode"):
-        return make_fx.get_proxy_mode() is not None  # type: ignore[union-attr]
-    return make_fx is not None and may_be_traced(torch, tensor)
+    return _is_in_make_fx(torch)
 
 
-def may_be_traced(torch: Any, tensor: Any) -> bool:
+def keeps_failures() -> bool:
+    """Tell whether an operation that raises would stay in a graph, and break it."""
+    torch: Any = sys.modules.get("torch")
+    if not hasattr(torch, "jit"):  # Another thread may be importing it.
+        return False
+    has_mode = torch.overrides.has_torch_function_unary(None)
+    return bool(torch.jit.is_tracing() or (has_mode and _is_in_make_fx(torch)))
+
+
+def _is_in_make_fx(torch: Any) -> bool:
+    module = sys.modules.get("torch.fx.experimental.proxy_tensor")
+    if hasattr(module, "get_proxy_mode"):
+        return module.get_proxy_mode() is not None  # type: ignore[union-attr]
+    return module is not None and may_be_traced(torch)
+
+
+def may_be_traced(torch: Any) -> bool:
     """Tell cheaply whether Dynamo or any mode is at work, as one is in make_fx."""
-    return bool(torch.overrides.has_torch_function_unary(tensor) or torch.compiler.is_compiling())
+    return bool(torch.overrides.has_torch_function_unary(None) or torch.compiler.is_compiling())
