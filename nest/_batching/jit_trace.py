@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,17 +12,10 @@ from nest._tensors.adapters import PYTORCH, adapter_of
 from nest._tensors.tensor import Tensor
 
 
-def is_tracing() -> bool:
-    torch: Any = sys.modules.get("torch")
-    return hasattr(torch, "jit") and torch.jit.is_tracing()
-
-
-def with_fixed_shapes(inputs: Inputs) -> Inputs:
+def fix_shapes(inputs: Inputs) -> None:
     """Have the graph raise for other shapes, since the call is about to make constants of these."""
-    if is_tracing():
-        fixed = {id(leaf): _with_fixed_shape(leaf) for leaf in inputs.leaves}  # One stays one.
-        inputs.leaves = [fixed[id(leaf)] for leaf in inputs.leaves]
-    return inputs
+    fixed = {id(leaf): _with_fixed_shape(leaf) for leaf in inputs.leaves}  # One stays one.
+    inputs.leaves = [fixed[id(leaf)] for leaf in inputs.leaves]
 
 
 def _with_fixed_shape(leaf: Any) -> Any:

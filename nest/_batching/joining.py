@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable
 from types import ModuleType, NoneType
 from typing import Any, TypeAlias
@@ -11,14 +12,14 @@ from nest._base.exporting import exported
 from nest._batching import missing, parts, shortcuts
 from nest._batching.conversion import converted
 from nest._batching.inputs import Inputs, Operation, is_refusal
-from nest._batching.jit_trace import with_fixed_shapes
+from nest._batching.jit_trace import fix_shapes
 from nest._batching.opening import opened
 from nest._batching.options import Options, only_given
 from nest._batching.remedies import for_part
 from nest._batching.rows import check_lists_of_batches
-from nest._tensors.adapters import adapter_named
+from nest._tensors.adapters import PYTORCH, adapter_named
 from nest._tensors.adapters.adapter import Adapter
-from nest._tensors.adapters.torch_tracing import keeps_failures
+from nest._tensors.adapters.torch_tracing import tracer
 from nest._traversal import IsLeaf, Registry, all_are, walker_of
 
 _Shortcut: TypeAlias = Callable[[list[Any], Options, Adapter | None], Any]
@@ -79,7 +80,7 @@ def pad_and_stack(
     target = None if xp is None else adapter_named(xp)
     given = only_given(axis, padding_values, side, allow_missing, padded_shapes, multiple_of)
     inputs = opened(Inputs(_PAD_AND_STACK, nests, walker_of(registry), is_leaf, given))
-    return _join(with_fixed_shapes(inputs), target, shortcuts.pad_and_stack, parts.pad_and_stack)
+    return _join(inputs, target, shortcuts.pad_and_stack, parts.pad_and_stack)
 
 
 @exported
@@ -107,10 +108,17 @@ def concatenate(
     inputs = opened(Inputs(_CONCATENATE, nests, walker_of(registry), is_leaf, given))
     if inputs.has_inner_container or not inputs.is_plain or type(nests[0]) is list:
         check_lists_of_batches(inputs)
-    if padding_values is not None or allow_missing is not False:
-        with_fixed_shapes(inputs)
     shortcut = shortcuts.concatenate if padding_values is None else shortcuts.pad_and_concatenate
     return _join(inputs, None, shortcut, parts.concatenate)
+
+
+def _may_pad(inputs: Inputs) -> bool:
+    is_asked = "padding_values" in inputs.given or "allow_missing" in inputs.given
+    return is_asked or inputs.operation is _PAD_AND_STACK
+
+
+def _if_sure(shortcut: _Shortcut, values: list[Any], *arguments: Any) -> Any:
+    return shortcut(values, *arguments) if PYTORCH.are_sure_to_join(values) else None
 
 
 def _declined(values: list[Any], options: Options, target: Adapter | None) -> None:
@@ -119,8 +127,11 @@ def _declined(values: list[Any], options: Options, target: Adapter | None) -> No
 
 def _join(inputs: Inputs, target: Adapter | None, shortcut: _Shortcut, slow_path: _SlowPath) -> Any:
     """Return the result's containers around each column, joined under its options."""
-    if keeps_failures():
-        shortcut = _declined
+    if traced_by := tracer():
+        # An operation that fails stays in the graph, and Dynamo lets no one catch its error.
+        shortcut = functools.partial(_if_sure, shortcut) if traced_by == "dynamo" else _declined
+        if traced_by == "jit" and _may_pad(inputs):
+            fix_shapes(inputs)
     leaves, width, batches, end = inputs.leaves, len(inputs.nests), [], 0
     for options in inputs.options:
         values = leaves[end : (end := end + width)]
@@ -137,7 +148,7 @@ def _join(inputs: Inputs, target: Adapter | None, shortcut: _Shortcut, slow_path
                 batch = slow_path(values, options, target, inputs)
             batches.append(batch if target is None else converted(batch, target))
         except Exception as error:
-            if target and shortcut is not _declined and is_refusal(error):
+            if target and shortcut is not _declined and not traced_by and is_refusal(error):
                 return _join(inputs, target, _declined, slow_path)  # It says which element it is.
             path = inputs.plan.paths()[len(batches)]
             if is_refusal(error) and options.is_added:

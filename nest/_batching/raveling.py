@@ -16,7 +16,7 @@ from nest._batching import shortcuts
 from nest._batching.column import whereabouts
 from nest._batching.column_reader import read_column
 from nest._batching.inputs import Inputs, Operation
-from nest._batching.jit_trace import is_tracing, with_fixed_shapes
+from nest._batching.jit_trace import fix_shapes
 from nest._batching.objects import is_object
 from nest._dtypes.dtype import DType, as_dtype
 from nest._dtypes.fitting import is_numeric, level_of
@@ -24,6 +24,7 @@ from nest._dtypes.promotion import promote
 from nest._shapes.shape import as_shape
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Shape
+from nest._tensors.adapters.torch_tracing import tracer
 from nest._tensors.casting import narrowed
 from nest._tensors.constants import is_unknown
 from nest._tensors.dense import as_dense
@@ -57,10 +58,13 @@ def ravel(
     inputs = Inputs(_RAVEL, (structure,), walker_of(registry), is_leaf, {})
     # Test only each list's first item here; `packed` checks the rest.
     inputs.walk(may_be_one_tensor, "settings")
-    result = None if is_tracing() else shortcuts.ravel(inputs.leaves)
+    is_jit = tracer() == "jit"
+    result = None if is_jit else shortcuts.ravel(inputs.leaves)
     if result is None:
         inputs.walk(is_one_tensor, "settings")
-        result = _ravel(with_fixed_shapes(inputs))
+        if is_jit:
+            fix_shapes(inputs)
+        result = _ravel(inputs)
     vector, parts = result
     return vector, Unravel(layout_of(inputs.plan), parts)
 

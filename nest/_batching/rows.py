@@ -18,11 +18,12 @@ from nest._batching.batchers.lists import LISTS
 from nest._batching.column import Column
 from nest._batching.column_reader import read_column
 from nest._batching.inputs import Inputs, is_refusal
-from nest._batching.jit_trace import TRACED, is_tracing
+from nest._batching.jit_trace import TRACED
 from nest._batching.objects import is_object, is_plain_class, require_items, with_objects_as_rows
 from nest._batching.remedies import as_items, for_rowless, for_sizes, written
 from nest._batching.uneven import is_uneven
 from nest._tensors.adapters import PYTORCH, recognise
+from nest._tensors.adapters.torch_tracing import tracer
 from nest._tensors.python_values import LISTS_AND_TUPLES
 from nest._tensors.spec import Variety
 from nest._traversal import Step, fold, step_path
@@ -116,7 +117,7 @@ def _described(leaf: Any, number: int, axis: int, inputs: Inputs, is_kept: bool)
         return []
     axis, sizes = column.axis(axis), column.specs[0].sizes
     cutter, values = (LISTS, [leaf]) if is_kept else (BATCHERS[column.variety], column.values)
-    if is_tracing() and column.adapter is PYTORCH and column.variety == Variety.DENSE:
+    if column.adapter is PYTORCH and column.variety == Variety.DENSE and tracer() == "jit":
         cutter = TRACED
     return [Group(cutter, values, None if sizes is None else sizes[axis], axis, [number])]
 

@@ -6,6 +6,7 @@ Compiling slows down steeply with their number, so it is done for a group of the
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import operator
@@ -125,6 +126,8 @@ class Jax(Adapter):
 
     def _sending(self) -> Any:
         """Return a context in which a transfer guard lets nest's positions and padding through."""
+        if self._jax.config.jax_transfer_guard_host_to_device is None:
+            return contextlib.nullcontext()
         return self._jax.transfer_guard_host_to_device("allow")
 
     def comparable(self, array: Any) -> Any:

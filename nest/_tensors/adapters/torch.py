@@ -196,8 +196,6 @@ class PyTorch(Adapter):
         first = values[0]
         if first.layout is not self._strided or first.is_nested:
             return None
-        if self.xp.compiler.is_compiling() and not self._are_sure_to_join(values):
-            return None
         try:  # PyTorch parses fewer arguments sooner.
             batch, dtype = join(values, axis) if axis else join(values), first.dtype
         except Exception:
@@ -211,10 +209,10 @@ class PyTorch(Adapter):
                 return None
         return batch
 
-    def _are_sure_to_join(self, values: Sequence[Any]) -> bool:
-        """Dynamo lets no error of an operation be caught."""
+    def are_sure_to_join(self, values: Sequence[Any]) -> bool:
+        """Tell whether `values` are tensors that only their sizes could keep from joining."""
         first = values[0]
-        if not first.ndim or not self.are_exact_dense(values) or self.xp.is_autocast_enabled("cpu"):
+        if not self.are_exact_dense(values) or not first.ndim or self.xp.is_autocast_enabled("cpu"):
             return False
         return all(value.ndim == first.ndim and value.dtype is first.dtype for value in values)
 
@@ -226,7 +224,8 @@ class PyTorch(Adapter):
         width = filling.shape[0] if len(filling.shape) == 1 else 0
         is_small = 0 < width <= _FEW_IN_A_ROW or 0 < len(arrays) * width <= _FEW_ELEMENTS
         is_usual = type(like) is torch.Tensor and like.is_cpu and like.dtype in self._usual_dtypes
-        if not is_small or not is_usual or not has_memory(items := torch.cat(arrays)):
+        # The tensors of a transform have no address.
+        if not is_small or not is_usual or not attempt((items := torch.cat(arrays)).data_ptr):
             return self._interleave(arrays, shapes, filling)
         mask = filling.occupied([shape[0] for shape in shapes], self._numpy)
         batch = items.new_full(mask.shape, filling.value)

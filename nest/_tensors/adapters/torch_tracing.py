@@ -25,13 +25,20 @@ def is_recording(torch: Any, tensor: Any) -> bool:
     return _is_in_make_fx(torch)
 
 
-def keeps_failures() -> bool:
-    """Tell whether an operation that raises would stay in a graph, and break it."""
+def tracer() -> str | None:
+    """Name what is tracing PyTorch's operations, of "jit", "dynamo" and "make_fx"."""
     torch: Any = sys.modules.get("torch")
-    if not hasattr(torch, "jit"):  # Another thread may be importing it.
-        return False
-    has_mode = torch.overrides.has_torch_function_unary(None)
-    return bool(torch.jit.is_tracing() or (has_mode and _is_in_make_fx(torch)))
+    if torch is None:
+        return None
+    try:
+        if torch.jit.is_tracing():
+            return "jit"
+        if torch.compiler.is_dynamo_compiling():
+            return "dynamo"
+        has_mode = torch.overrides.has_torch_function_unary(None)
+    except AttributeError:  # Another thread is importing it.
+        return None
+    return "make_fx" if has_mode and _is_in_make_fx(torch) else None
 
 
 def _is_in_make_fx(torch: Any) -> bool:
