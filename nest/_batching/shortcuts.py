@@ -21,7 +21,7 @@ from nest._batching.padding_values import padding_for
 from nest._dtypes.dtype import as_dtype
 from nest._dtypes.fitting import LARGE_FLOAT, holds_exactly
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
-from nest._tensors.adapters.adapter import Adapter, Filling, Shape, attempt, have_one_dtype
+from nest._tensors.adapters.adapter import Adapter, Filling, Shape, attempt
 from nest._tensors.python_values import (
     chained,
     even_items,
@@ -224,7 +224,7 @@ def ravel(leaves: list[Any]) -> tuple[Any, tuple[Any, ...]] | None:
         vector = packed(chained(rows), NUMPY.xp, may_mix=False)
     else:
         adapter = adapter_of(arrays[0])
-        if not adapter.are_exact_dense(arrays) or not have_one_dtype(arrays):
+        if not adapter.are_exact_dense(arrays) or not adapter.have_one_dtype(arrays):
             return None
         if as_dtype(arrays[0].dtype).size is None:
             return None

@@ -121,10 +121,11 @@ def safe_range(dtype: DType) -> tuple[Any, Any]:
 
 
 def first_misfit(values: Any, dtype: DType) -> Any:
-    """Return a number in a NumPy vector that a cast to `dtype` would change; else None."""
+    """Return a number in a NumPy array that a cast to `dtype` would change; else None."""
     numpy, own = require("numpy"), as_dtype(values.dtype)
     if not values.size or includes(dtype, own):
         return None
+    values = values.ravel()
     if level_of(own) == COMPLEX:
         if level_of(dtype) < COMPLEX and values.imag.any():
             return values[values.imag != 0][0].item()

@@ -22,7 +22,6 @@ Partitions: TypeAlias = list[tuple[Any, "int | None"]]
 Shape: TypeAlias = tuple[int, ...]
 
 _T = TypeVar("_T")
-_DTYPE = operator.attrgetter("dtype")
 
 
 class Placement(NamedTuple):
@@ -61,10 +60,6 @@ def attempt(call: Callable[..., _T], *arguments: Any) -> _T | None:
         return None
 
 
-def have_one_dtype(arrays: Sequence[Any]) -> bool:
-    return operator.countOf(map(_DTYPE, arrays), arrays[0].dtype) == len(arrays)
-
-
 def along(axis: int, key: object) -> tuple[Any, ...]:
     """Return the subscript that applies `key` to one axis, which is negative at an unknown rank."""
     if axis < 0:
@@ -85,6 +80,7 @@ class Adapter:
     classes: ClassVar[dict[str, Variety]] = {}
     has_text: ClassVar[bool] = False
     wraps_numpy: ClassVar[bool] = False  # `from_numpy` copies nothing.
+    _dtype_of: ClassVar[operator.attrgetter[Any]] = operator.attrgetter("dtype")
 
     # Required of a framework that has dense arrays
 
@@ -130,6 +126,9 @@ class Adapter:
 
     def shapes(self, arrays: Sequence[Any]) -> list[Shape]:
         return [array.shape for array in arrays]
+
+    def have_one_dtype(self, arrays: Sequence[Any]) -> bool:
+        return operator.countOf(map(self._dtype_of, arrays), arrays[0].dtype) == len(arrays)
 
     def is_known(self, array: Any) -> bool:
         """Tell whether a dense array's values may be read: it is not traced, lazy or the like."""
@@ -199,7 +198,7 @@ class Adapter:
 
         It follows the framework's rule, or NumPy's where that has none.
         """
-        if have_one_dtype(arrays):
+        if self.have_one_dtype(arrays):
             return None
         own = attempt(self._result_type, arrays)
         return promote({as_dtype(a.dtype) for a in arrays}) if own is None else as_dtype(own)
@@ -297,7 +296,7 @@ class Adapter:
     def are_alike(self, values: Sequence[Any]) -> bool:
         """Tell cheaply whether `values` can be joined as they are, or else joining will raise."""
         is_uniform = all_are(values, type(values[0])) and self.are_exact_dense(values[:1])
-        return is_uniform and have_one_dtype(values)
+        return is_uniform and self.have_one_dtype(values)
 
     def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
         """Stack `values` if `are_alike` and the framework agrees; else return None.

@@ -21,13 +21,12 @@ from nest._tensors.adapters.adapter import Adapter, Filling, Shape, SparseParts,
 from nest._tensors.adapters.jax_sharding import gathered, home_of, sharded_alike
 from nest._tensors.adapters.numpy import NumPy
 from nest._tensors.spec import Variety
-from nest._traversal import all_are
 
 _GROUP = 64  # arrays that one program joins
 _ROWS = 32  # arrays that one program makes
 _HOST = NumPy()
 # An array's own properties are written in Python, and take longer.
-_IS_WEAK, _DTYPE = operator.attrgetter("aval.weak_type"), operator.attrgetter("aval.dtype")
+_IS_WEAK = operator.attrgetter("aval.weak_type")
 
 
 class _Compiled(NamedTuple):
@@ -83,6 +82,7 @@ class Jax(Adapter):
         "jax.Tracer": Variety.DENSE,
         "jax.JAXSparse": Variety.SPARSE,
     }
+    _dtype_of = operator.attrgetter("aval.dtype")
 
     @functools.cached_property
     def xp(self) -> Any:
@@ -112,10 +112,6 @@ class Jax(Adapter):
         names = map(class_names, set(map(type, values)))
         return all("jaxlib.ArrayImpl" in each or "jax.Tracer" in each for each in names)
 
-    def are_alike(self, values: Sequence[Any]) -> bool:
-        is_uniform = all_are(values, type(values[0])) and self.are_exact_dense(values[:1])
-        return is_uniform and operator.countOf(map(_DTYPE, values), values[0].dtype) == len(values)
-
     def is_known(self, array: Any) -> bool:
         return not self._is_traced(array)
 
@@ -140,7 +136,7 @@ class Jax(Adapter):
 
     def from_numpy(self, array: Any, like: Any) -> Any:
         dtype = self.default_dtype(as_dtype(array.dtype))
-        if dtype.size and (misfit := first_misfit(array.ravel(), dtype)) is not None:
+        if dtype.size and (misfit := first_misfit(array, dtype)) is not None:
             raise ValueError(f"{misfit} is beyond {dtype}; JAX holds it with jax_enable_x64 set")
         with self._jax.ensure_compile_time_eval():  # So that indices stay known within jit.
             return self._jax.device_put(array.astype(dtype.dtype), home_of(like))

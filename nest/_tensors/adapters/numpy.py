@@ -16,7 +16,6 @@ from nest._tensors.adapters.adapter import (
     Shape,
     along,
     attempt,
-    have_one_dtype,
 )
 from nest._tensors.numpy_dtypes import common_dtype, is_masked, is_masked_scalar, padded_dtype
 from nest._tensors.python_values import is_wasteful, sliced
@@ -47,7 +46,7 @@ class NumPy(Adapter):
         cls, dtype = type(values[0]), values[0].dtype
         if dtype.kind not in "biufc" or not dtype.isnative or not all_are(values, cls):
             return False
-        return cls is dtype.type or (cls is self.xp.ndarray and have_one_dtype(values))
+        return cls is dtype.type or (cls is self.xp.ndarray and self.have_one_dtype(values))
 
     def has_meaning(self, array: Any) -> bool:
         """Tell whether `array` is of a subclass that adds something, such as a mask or a unit."""

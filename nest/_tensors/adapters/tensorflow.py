@@ -91,7 +91,8 @@ class TensorFlow(Adapter):
         return all("tensorflow.EagerTensor" in class_names(type(value)) for value in values)
 
     def is_known(self, array: Any) -> bool:
-        return self.are_exact_dense([array]) or self._static_value(array) is not None
+        tensor = self.xp.convert_to_tensor(array)  # An eager variable's values are not copied.
+        return self.are_exact_dense([tensor]) or self._static_value(tensor) is not None
 
     def _read(self, array: Any) -> Any:
         dtype = object if array.dtype == self.xp.string else None

@@ -109,10 +109,10 @@ class DerivingRecord(Deriving, Record):
     def _around(self, model: Node, arguments: dict[str, Any], failed: Run) -> Run:
         fields = self._fields(model)
         # Equinox's modules can be written to only while their metaclass says so.
-        twin = _with_fixed_fields(model.type, fields, ["__setattr__"] * failed.is_frozen)
+        stand_in = _with_fixed_fields(model.type, fields, ["__setattr__"] * failed.is_frozen)
         copy = Copies(are_writable=True).of
         given = copy(fields) if self._takes else fields
-        return attempted(twin, lambda: self._call(twin, model.type, given, copy(arguments)))
+        return attempted(stand_in, lambda: self._call(stand_in, model.type, given, copy(arguments)))
 
     def has_children(self, node: Any, model: Node, same: Callable[[Any, Any], bool]) -> bool:
         for name, value in self._fields(model).items():
@@ -170,16 +170,16 @@ def _with_fixed_fields(cls: type, fields: dict[str, Any], without: list[str]) ->
 
     A subclass would do, but making one runs the code of the class and of its metaclass.
     """
-    twin = type(cls.__name__, (), {"__class__": property(lambda _: cls)})
+    stand_in = type(cls.__name__, (), {"__class__": property(lambda _: cls)})
     without = [*without, "__class__", "__del__", "__getattribute__"]
     for base in cls.__mro__[-2::-1]:
         for name, member in vars(base).items():
             if not isinstance(member, _NATIVE) and name not in without:
-                setattr(twin, name, member)
+                setattr(stand_in, name, member)
     for name, value in fields.items():
         read = functools.partial(lambda value, _: Copies(are_writable=True).of(value), value)
-        setattr(twin, name, property(read, lambda *_: None))
-    return object.__new__(twin)
+        setattr(stand_in, name, property(read, lambda *_: None))
+    return object.__new__(stand_in)
 
 
 class HookedRecord(DerivingRecord):
