@@ -72,7 +72,9 @@ def batches_column(values: list[Any], options: Options, inputs: Inputs) -> Colum
             raise TypeError(f"{inputs.operation.name(index)} has {found}, which has no axis")
     values = [with_objects_as_rows(value, inputs, index) for index, value in enumerate(values)]
     # A list may be uneven only if its items are the rows.
-    purpose = Purpose(axis, options.padding_values, pads and axis == 0, options.left_axis(0))
+    purpose = Purpose(
+        axis, options.padding_values, pads and axis == 0, options.left_axis(0), concatenates=True
+    )
     return read_column(values, inputs, purpose)
 
 

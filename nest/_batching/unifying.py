@@ -9,8 +9,9 @@ from nest._batching.column import Column, whereabouts
 from nest._batching.conversion import can_hold, from_python
 from nest._batching.padding_values import padding_for
 from nest._dtypes.dtype import DType, as_dtype
-from nest._dtypes.fitting import dtype_of_scalar, holds, is_numeric
+from nest._dtypes.fitting import dtype_of_scalar, holds, includes, is_numeric
 from nest._dtypes.promotion import promote
+from nest._shapes.shape import as_shape
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.casting import misfit_error, promoted
@@ -27,6 +28,7 @@ class Purpose(NamedTuple):
     padding: object = None
     pads: bool = False  # Then a list may be uneven.
     left_axis: int | None = None  # which is padded at its start
+    concatenates: bool = False  # Then some values may be empty while others are not.
 
 
 NO_JOIN = Purpose()
@@ -53,6 +55,8 @@ def unified(column: Column, purpose: Purpose = NO_JOIN) -> Column:
     ]
     like = _gather(column, source_arrays or arrays, target)
     _promote(column, source_arrays)
+    if purpose.concatenates:
+        _require_sure_promotion(column, source_arrays)
     if python := [index for index in dtype_sources if isinstance(values[index], PythonTensor)]:
         offered = _offered(values[source_arrays[0]], purpose.padding) if source_arrays else None
         if not filled and not arrays:
@@ -89,6 +93,17 @@ def _promote(column: Column, among: list[int]) -> None:
     alike = promoted(arrays, lambda number: column.name(among[number]), target)
     for index, array in zip(among, alike, strict=True):
         column.values[index] = array
+
+
+def _require_sure_promotion(column: Column, among: list[int]) -> None:
+    """An array that turns out empty has no say, so it must not cost another array its digits."""
+    specs = column.specs
+    for unsure in (i for i in among if not as_shape(specs[i].sizes).is_fully_defined()):
+        dtype = as_dtype(column.values[unsure].dtype)
+        for own in {specs[index].dtype for index in among} - {specs[unsure].dtype}:
+            if is_numeric(own) and not includes(dtype, own):
+                fault = f"{column.name(unsure)} may be empty, and {dtype} may not hold the {own}"
+                raise TypeError(f"{fault} beside it; cast them to one dtype")
 
 
 def unified_values(column: Column, arrays: Sequence[Any]) -> list[Any]:

@@ -231,6 +231,19 @@ def test_concatenate_and_take_compile_to_one_graph():
     assert_equal(torch.compile(rows, fullgraph=True, backend="eager")(*inputs), expected)
 
 
+def test_an_array_that_may_be_empty_does_not_get_another_rounded():
+    def traced(join, *dtypes):
+        signature = [tf.TensorSpec([None], dtype) for dtype in dtypes]
+        return tf.function(lambda *xs: join(xs), signature, autograph=False)
+
+    empty, big = tf.zeros(0, tf.float64), tf.constant([2**53 + 1], tf.int64)
+    assert_equal(nest.concatenate([empty, big]), big)
+    with pytest.raises(nest.StructureError, match="batch 0 may be empty"):
+        traced(nest.concatenate, tf.float64, tf.int64)(empty, big)
+    assert traced(nest.concatenate, tf.int32, tf.int64)([1], big)[1] == big[0]
+    assert traced(nest.stack, tf.float64, tf.int64)([0.5], [1]).numpy().tolist() == [[0.5], [1]]
+
+
 def test_no_operation_that_failed_stays_in_a_graph():
     x = torch.tensor([1, 2], dtype=torch.uint16)
     assert make_fx(lambda x: nest.take(x, [-1]))(x)(x).tolist() == [2]
