@@ -1,5 +1,7 @@
 """Arrays from beyond the four frameworks: the array API's, subclasses of NumPy's, and pandas'."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from programs import run
@@ -57,6 +59,19 @@ def test_dask_computes_nothing_and_may_not_know_a_size():
     assert nest.take(x, x[:, 0] > 0).ndim == 2
     with pytest.raises((IndexError, ValueError)):
         nest.take(x, x[0] > 0)
+
+
+def test_an_attribute_is_derived_from_dasks_arrays_without_computing_them():
+    @dataclasses.dataclass
+    class Summed:
+        x: object
+
+        def __post_init__(self):
+            self.total = self.x.sum()
+
+    with pytest.importorskip("dask.callbacks").Callback(start=lambda _: pytest.fail("computed")):
+        taken = nest.take(Summed(dask_array(DENSE)), [2])
+    assert taken.total.compute() == DENSE[2].sum()
 
 
 def test_dask_is_promoted_and_padded_by_numpys_rules_and_compared_by_its_values():

@@ -197,6 +197,8 @@ def _equal_arrays(a: Any, b: Any, is_lenient: bool) -> bool:
         return bool(a.equals(b))
     if any(str(getattr(a, name, "")) != str(getattr(b, name, "")) for name in ("shape", "dtype")):
         return False
+    if hasattr(a, "compute") and getattr(a, "name", 1) == getattr(b, "name", 0):
+        return True  # A lazy array is named after its computation.
     try:
         same = (a == b) | ((a != a) & (b != b))
         if is_lenient and not _all(same) and "float" in str(a.dtype):
