@@ -1,13 +1,14 @@
-"""Batching whose cost must follow what it touches, at a usual size and at ten times that."""
+"""Calls whose cost must follow what it touches, at a usual size and at ten times that."""
 
 import tracemalloc
 
 import numpy as np
 import scipy.sparse
+import tensorflow as tf
 import torch
 from timing import factor, micro, print_table, race
 
-import nest  # noqa: F401 (the statements use it)
+import nest
 
 
 def one_value(rows):
@@ -27,6 +28,32 @@ def texts(count):
     return {"texts": ["a"] * count + ["a" * 256]}
 
 
+def floats(count):
+    single, double = (nest.TensorStructure(dtype, [None]) for dtype in ("float32", "float64"))
+    return {"floats": np.linspace(0, 1, count).tolist(), "float32": single, "float64": double}
+
+
+def names(count):
+    """Each name of the one is tied to the next by the other."""
+    a, b = (
+        nest.NestedStructure(
+            [nest.TensorStructure("int8", [f"n{i}", f"n{i + step}"]) for i in range(count)]
+        )
+        for step in (1, 0)
+    )
+    return {"a": a, "b": b, "sizes": {f"n{i}": 1 for i in range(count)}}
+
+
+def filled(array, rows):
+    for index, row in enumerate(rows):
+        array = array.write(index, row)
+    return array
+
+
+def steps(count):
+    return {"rows": list(tf.zeros([count, 2]))}
+
+
 # For each: its inputs, its usual size, nest's statement, and what that is held against.
 CELLS = {
     "`take` a row of a sparse tensor with one value": (
@@ -42,6 +69,20 @@ CELLS = {
         10**6,
         "nest.stack(texts)",
         "np.array(texts, object)",
+    ),
+    "`validate` Python's floats as float32": (
+        floats,
+        10**4,
+        "float32.validate(floats)",
+        "float64.validate(floats)",
+    ),
+    "`with_sizes` of all names": (names, 1500, "a.with_sizes(**sizes)", "a.batch(1)"),
+    "`is_compatible_with`, tying all names": (names, 1500, "a.is_compatible_with(b)", "a.batch(1)"),
+    "fill a `TensorArray`": (
+        steps,
+        2000,
+        "filled(nest.TensorArray('float32', 0, True), rows)",
+        "filled(tf.TensorArray('float32', 0, True), rows)",
     ),
 }
 
@@ -63,4 +104,4 @@ def main():
             speed = f"{factor(times[theirs] / times[ours], 2)} `{theirs}`"
             memory = f"{peak_bytes(ours, variables) / 1e3:,.0f} kB"
             rows.append([name, f"{size:,}", f"{micro(times[ours])} µs", speed, memory])
-    print_table("What a call costs", ["", "rows", "time", "speed", "peak memory"], rows)
+    print_table("What a call costs", ["", "size", "time", "speed", "peak memory"], rows)

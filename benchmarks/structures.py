@@ -1,6 +1,7 @@
 """Structures beside what people use today."""
 
 import jax.numpy as jnp
+import jsonschema
 import numpy as np
 import tensorflow as tf
 import torch
@@ -51,6 +52,40 @@ def named_sizes(convert):
     return variables, "structure.validate(batch)", "check()"
 
 
+def chat_row(number):
+    """jsonschema's validator is made once, and asks the same of each key."""
+    turns = [
+        {"role": "user", "content": "hi"},
+        {"role": "assistant", "content": "yes", "weight": 1},
+    ]
+    rows = [
+        {"id": 1, "score": None, "messages": turns},
+        {"id": 2, "score": 0.5, "messages": [], "tools": [{"name": "f", "args": [[1, 2], [3]]}]},
+    ]
+
+    def record(required, **optional):
+        closed = {"type": "object", "additionalProperties": False}
+        return closed | {"required": list(required), "properties": required | optional}
+
+    def array(items, **more):
+        return {"type": "array", "items": items} | more
+
+    text, integer = {"type": "string"}, {"type": "integer"}
+    message = record({"role": text, "content": text}, weight={"type": ["integer", "null"]})
+    tool = record({"name": text, "args": array(array(integer), minItems=2, maxItems=2)})
+    schema = record(
+        {"id": integer, "messages": array(message)},
+        score={"type": ["number", "null"]},
+        tools=array(tool, type=["array", "null"]),
+    )
+    variables = {
+        "row": rows[number],
+        "structure": nest.Structure.from_values(rows, irregular=True),
+        "validator": jsonschema.Draft202012Validator(schema),
+    }
+    return variables, "structure.validate(row)", "validator.validate(row)"
+
+
 def legacy_triple():
     makers = (lambda x: tf.float32, lambda x: tf.TensorShape(x.shape), lambda x: tf.Tensor)
     variables = {
@@ -67,6 +102,8 @@ CASES = {
     ("validate named sizes, NumPy", "jaxtyping"): lambda: named_sizes(np.asarray),
     ("validate named sizes, PyTorch", "jaxtyping"): lambda: named_sizes(torch.from_numpy),
     ("validate named sizes, JAX", "jaxtyping"): lambda: named_sizes(jnp.asarray),
+    ("validate a chat row", "jsonschema"): lambda: chat_row(0),
+    ("validate a chat row with ragged lists", "jsonschema"): lambda: chat_row(1),
     ("convert a legacy triple", "TensorFlow"): legacy_triple,
 }
 

@@ -109,6 +109,10 @@ def test_named_sizes_load():
     assert load_pickle("named_sizes") == stored.contract()
 
 
+def test_optionals_and_sequences_load():
+    assert repr(load_pickle("records")) == repr(stored.records())
+
+
 def test_a_layout_of_format_2_loads_with_its_settings():
     layout = load_pickle("layout_format_2")
     leaves, fresh = nest.flatten_with_layout(stored.with_settings(3))

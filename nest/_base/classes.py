@@ -42,9 +42,25 @@ def class_names(cls: type) -> frozenset[str]:
 
 
 class Opaque:
-    """A base for classes that are leaves although they are built with attrs."""
+    """A base for classes that are leaves, whatever else they derive from or are registered as."""
 
     __slots__ = ()
+
+
+class Immutable(Opaque):
+    """A base for values that never change. As attrs classes, other libraries would open them."""
+
+    __slots__ = ("__weakref__",)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"Cannot set {name!r}: a {type(self).__name__} is immutable.")
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"Cannot delete {name!r}: a {type(self).__name__} is immutable.")
+
+    def _set(self, **attributes: object) -> None:
+        for name, value in attributes.items():
+            object.__setattr__(self, name, value)
 
 
 def derives(cls: type, *bases: type) -> bool:

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from nest._base.wording import clip, format_key, type_name
 from nest._display.leaves import LeafSummary, summarize
 from nest._display.sharing import own_sizes
-from nest._structures.structure import NestedStructure
+from nest._structures.schema import HasSchema, Place, schema_of
 from nest._tensors.describing import is_one_tensor
-from nest._traversal import SAME_TYPES, Registry, Step, fold, walker_of
+from nest._tensors.spec import TensorSpec, Variety, shape_text
+from nest._traversal import SAME_TYPES, Plan, Registry, Step, fold, walker_of
 
 _NUMBER = re.compile(r"(\d{1,18})", re.ASCII)
 _MAX_DOTS = 16
@@ -59,12 +60,25 @@ class Outliner:
         extents = {index: extent for index in shown if (extent := summary[index].extent)}
         sizes = dict(zip(extents, own_sizes(list(extents.values())), strict=True))
         entries = [
-            self.outline(leaf.nested_structure)
-            if issubclass(type(leaf), NestedStructure)
+            schema_of(leaf).fold("Cannot describe", self._spec, self._nest)
+            if issubclass(type(leaf), HasSchema)
             else self._leaf(summary[index], sizes.get(index))
             for index, leaf in enumerate(leaves)
         ]
-        return fold(steps, entries, self._container)
+        return self._nest(plan, entries)
+
+    def _nest(self, plan: Plan, entries: list[Entry]) -> Entry:
+        return fold(plan.steps(), entries, self._container)
+
+    def _spec(self, spec: TensorSpec, inside: Entry | None = None) -> Entry:
+        """An optional or a sequence is shown as its inside, of which there may be any number."""
+        if inside is None:
+            return self._leaf(summarize(Place(spec)), None)
+        word = "optional" if spec.variety is Variety.OPTIONAL else f"sequence {shape_text(spec)} of"
+        title, totals = clip(f"{word} {inside.title}", 80), Totals(1, 0, 0, 0, False)
+        return inside._replace(
+            title=title, totals=totals, likeness=self._likeness(word, inside.likeness)
+        )
 
     def _likeness(self, *traits: Any) -> int:
         return self._likenesses.setdefault(traits, len(self._likenesses))

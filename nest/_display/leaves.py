@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 from nest._base.wording import clip, format_value, type_name
 from nest._display.sharing import Extent, extent_of
-from nest._structures.schema import HasSchema, schema_of
+from nest._structures.stand_ins import describe_leaf
 from nest._tensors.adapters import adapter_of, recognise
-from nest._tensors.describing import describe_value
 from nest._tensors.python_values import as_tensor_list, is_tensor_list
 from nest._tensors.spec import TensorSpec, Variety, shape_text
 
@@ -36,7 +35,7 @@ def summarize(leaf: Any) -> LeafSummary:
         return LeafSummary(type_name(cls), clip(format_value(leaf), 40))
     with contextlib.suppress(Exception):
         leaf = as_tensor_list(leaf)
-        spec = schema_of(leaf).specs[0] if issubclass(cls, HasSchema) else describe_value(leaf)
+        spec = describe_leaf(leaf)
         return LeafSummary("None") if spec.variety == Variety.NONE else _tensor_summary(leaf, spec)
     return LeafSummary(type_name(cls))
 

@@ -58,8 +58,3 @@ def with_sizes(spec: TensorSpec, sizes: Mapping[Any, int | None]) -> TensorSpec:
     if spec.names is None:
         return spec
     return with_axes(spec, [sizes.get(axis, axis) for axis in axes_of(spec) or ()])
-
-
-def names_in(specs: Iterable[TensorSpec]) -> list[str]:
-    """Return each name once, in the order met."""
-    return list(dict.fromkeys(name for spec in specs for name in spec.names or () if name))

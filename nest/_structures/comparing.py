@@ -1,4 +1,4 @@
-"""Comparing two structures: whether one value could fit both, and a hash that suits `==`."""
+"""Comparing two structures: whether one value could fit both, `==`, and a hash that suits it."""
 
 from __future__ import annotations
 
@@ -7,54 +7,113 @@ import numbers
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
+from nest._base.errors import Path, StructureError
 from nest._structures.axes import axes_of
-from nest._structures.fitting import OBJECT_DTYPES
-from nest._structures.schema import Schema
+from nest._structures.pairing import SpareKeys, expand, variety_at
+from nest._structures.schema import Place, Schema
 from nest._tensors.spec import TensorSpec, Variety
-from nest._traversal import Step, fold
+from nest._traversal import SAME_TYPES, Plan, Step, fold, walker_of
+from nest._traversal.operations import Pair, find_differences
 
 # A size, or a name with the number of the structure that has it: each has its own names.
 _Term: TypeAlias = int | tuple[int, str]
+_MATCHING = SpareKeys(is_mutual=True)
 
 
-def are_compatible(pairs: Iterable[tuple[TensorSpec, TensorSpec]]) -> bool:
-    """Tell whether one value could fit both specs of every pair, with one size for each name."""
-    equals: dict[_Term, _Term] = {}
+def are_compatible(a: Schema, b: Schema) -> bool:
+    """Tell whether one value could fit both, with one size for each name."""
+    table, fault = walker_of(None).table, _Unifier().fault
+    return not find_differences(table, a.places, b.places, None, _MATCHING, fault, _expand_either)
 
-    def resolved(side: int, axis: int | str) -> _Term:
-        term: _Term = (side, axis) if isinstance(axis, str) else axis
-        while term in equals:
-            term = equals[term]
-        return term
 
-    for a, b in pairs:
+def _expand_either(path: Path, x: Any, y: Any) -> Iterable[Pair] | None:
+    if variety_at(x) is Variety.OPTIONAL and variety_at(x.spec.inside.places) is Variety.NONE:
+        return (
+            []
+            if variety_at(y) in (Variety.OPTIONAL, Variety.NONE)
+            else [(path, x.spec.inside.places, y)]
+        )
+    if (pairs := expand(path, x, y)) is not None or (pairs := expand(path, y, x)) is None:
+        return pairs
+    return ((place, first, second) for place, second, first in pairs)
+
+
+class _Unifier:
+    """Remembers which names and sizes the pairs so far have made equal."""
+
+    def __init__(self) -> None:
+        self._equals: dict[_Term, _Term] = {}
+
+    def fault(self, path: Path, x: object, y: object) -> str | None:
+        agree = isinstance(x, Place) and isinstance(y, Place) and self._agree(x.spec, y.spec)
+        return None if agree else "they differ"
+
+    def _agree(self, a: TensorSpec, b: TensorSpec) -> bool:
         if _without_axes(a) != _without_axes(b):
             return False
         own, other = axes_of(a), axes_of(b)
         if own is None or other is None:
-            continue
-        if len(own) != len(other):
-            return False
-        for one, two in zip(own, other, strict=True):
-            if one is None or two is None or (x := resolved(0, one)) == (y := resolved(1, two)):
-                continue
-            if isinstance(x, int) and isinstance(y, int):
-                return False
-            name, meaning = (y, x) if isinstance(x, int) else (x, y)
-            equals[name] = meaning
-    return True
+            return True
+        return len(own) == len(other) and all(map(self._unify, own, other))
+
+    def _unify(self, one: int | str | None, two: int | str | None) -> bool:
+        if one is None or two is None or (x := self._root(0, one)) == (y := self._root(1, two)):
+            return True
+        name, meaning = (y, x) if isinstance(x, int) else (x, y)
+        if not isinstance(name, int):
+            self._equals[name] = meaning
+        return not isinstance(name, int)
+
+    def _root(self, side: int, axis: int | str) -> _Term:
+        term: _Term = (side, axis) if isinstance(axis, str) else axis
+        chain = []
+        while term in self._equals:
+            chain.append(term)
+            term = self._equals[term]
+        self._equals.update(dict.fromkeys(chain, term))  # So that no chain is followed twice.
+        return term
 
 
 def _without_axes(spec: TensorSpec) -> tuple[Any, ...]:
-    takes_objects = spec.variety == Variety.DENSE and spec.dtype in OBJECT_DTYPES
+    # An array of objects that are all text fits both of these.
+    takes_objects = spec.variety == Variety.DENSE and spec.dtype.name in ("string", "variant")
     dtype = None if takes_objects else spec.dtype
     # As in TensorFlow, infer_shape says how a tensor array is written, not what it holds.
     return spec.variety, dtype, spec.ragged_rank, spec.row_splits_dtype, spec.dynamic_size
 
 
+def are_equal(a: Schema, b: Schema) -> bool:
+    """Unlike plans' equality, this ignores the order of keys."""
+    follow, pending = walker_of(None).follow, [(a, b)]
+    while pending:
+        a, b = pending.pop()
+        try:
+            places = follow(a.plan, b.places, None, SAME_TYPES, frozenset())
+        except StructureError:
+            return False
+        for own, place in zip(a.specs, places, strict=True):
+            if own != place.spec:
+                if _without_inside(own) != _without_inside(place.spec):
+                    return False
+                pending.append((own.inside, place.spec.inside))
+    return True
+
+
+def _without_inside(spec: TensorSpec) -> tuple[Any, ...]:
+    return spec[:-1]
+
+
 def hash_schema(schema: Schema) -> int:
     """Unlike a plan's hash, this ignores the order of keys, and which class has a family's name."""
-    return fold(schema.plan.steps(), list(map(hash, schema.specs)), _hash_container)
+    return schema.fold("Cannot hash", _hash_leaf, _hash_nest)
+
+
+def _hash_leaf(spec: TensorSpec, *inside: int) -> int:
+    return hash((_without_inside(spec), inside))
+
+
+def _hash_nest(plan: Plan, leaves: list[int]) -> int:
+    return fold(plan.steps(), leaves, _hash_container)
 
 
 def _hash_container(step: Step, children: list[int]) -> int:

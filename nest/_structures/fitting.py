@@ -1,18 +1,36 @@
-"""Whether one value fits one leaf's spec, and the words for why it does not."""
+"""Whether one value fits one tensor's spec, and the words for why it does not."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
-from nest._base.wording import format_key
-from nest._dtypes.dtype import STANDARD, DType
+from nest._base.classes import class_names
+from nest._base.wording import counted, format_key
+from nest._dtypes.dtype import STANDARD, DType, as_dtype
+from nest._dtypes.spellings import PYTHON_TYPES
 from nest._shapes.shape import sizes_are_compatible
-from nest._structures.schema import describe_leaf
-from nest._tensors.python_values import is_python_tensor, read_python_tensor
+from nest._structures.stand_ins import describe_leaf
+from nest._tensors.constants import constant_value
+from nest._tensors.python_values import (
+    LISTS_AND_TUPLES,
+    Levels,
+    PythonTensor,
+    innermost_types,
+    is_python_tensor,
+    is_tensor_list,
+    read_levels,
+)
+from nest._tensors.ragged import ragged_parts
 from nest._tensors.spec import TensorSpec, Variety, phrase
 
-# The dtypes that an array of objects fits, whatever it holds.
-OBJECT_DTYPES = frozenset({STANDARD["string"], STANDARD["variant"]})
+_VARIANT = STANDARD["variant"]
+_SCALARS = tuple(PYTHON_TYPES)
+
+
+def fits_anything(spec: TensorSpec) -> bool:
+    """Tell whether `spec` may be a scalar of dtype variant."""
+    return spec.dtype is _VARIANT and spec.variety is Variety.DENSE and not spec.sizes
 
 
 def leaf_fault(expected: TensorSpec, value: object, same_kind: bool = False) -> str | None:
@@ -28,20 +46,80 @@ def leaf_fault(expected: TensorSpec, value: object, same_kind: bool = False) -> 
 
 
 def describe_as(expected: TensorSpec, value: Any, same_kind: bool = False) -> TensorSpec:
-    """Describe `value`. Python scalars and objects get the expected dtype, if it can hold them."""
-    if expected.variety is Variety.NONE:
-        return describe_leaf(value)
-    if hasattr(value, "dtype"):
-        found = describe_leaf(value)
-        is_adaptable = holds_objects(value) and expected.dtype in OBJECT_DTYPES
-        return found._replace(dtype=expected.dtype) if is_adaptable else found
-    if not is_python_tensor(value):
-        return describe_leaf(value)
-    tensor = read_python_tensor(value)
-    misfits = tensor.misfits(expected.dtype)
-    if misfits and not (same_kind and _have_one_kind(expected.dtype, tensor.dtype)):
-        raise TypeError(f"found {format_key(misfits[0])}, which does not fit")
-    return TensorSpec(Variety.DENSE, expected.dtype, tensor.sizes)
+    """Describe `value`. Python's values and objects get the expected dtype, if it can hold them."""
+    if fits_anything(expected):
+        return expected
+    if (levels := read_as(expected, value)) is not None:
+        _check_scalars(expected.dtype, levels.items, same_kind)
+        return _describe_levels(expected, levels)
+    found = describe_leaf(value)
+    if expected.dtype is _VARIANT and holds_objects(value):
+        return found._replace(dtype=_VARIANT)
+    if found.ragged_rank == expected.ragged_rank > 0 and hasattr(value, "flat_values"):
+        _check_ragged_rows(expected, value)
+    return found
+
+
+def read_as(expected: TensorSpec, value: Any) -> Levels | None:
+    """Take `value` apart, if it is a tensor made of Python's scalars, lists and tuples."""
+    if expected.variety is not Variety.DENSE and expected.variety is not Variety.RAGGED:
+        return None
+    if type(value) not in LISTS_AND_TUPLES:
+        return Levels([], [value]) if is_python_tensor(value) else None
+    if expected.dtype is _VARIANT and expected.sizes:
+        return read_levels(value, LISTS_AND_TUPLES, len(expected.sizes))
+    if not is_tensor_list(value):
+        types = innermost_types(value, LISTS_AND_TUPLES)
+        if types is None or not all(issubclass(cls, _SCALARS) or _is_numpys(cls) for cls in types):
+            return None
+    return read_levels(value, LISTS_AND_TUPLES)
+
+
+def _is_numpys(cls: type) -> bool:
+    return "numpy.generic" in class_names(cls)
+
+
+def _check_scalars(dtype: DType, scalars: list[Any], same_kind: bool) -> None:
+    misfits = [] if dtype is _VARIANT else PythonTensor((), scalars).misfits(dtype)
+    for misfit in misfits:
+        own = as_dtype(misfit.dtype if _is_numpys(type(misfit)) else _python_class(misfit))
+        is_exact = _is_numpys(type(misfit)) and own == dtype
+        if not is_exact and not (same_kind and _have_one_kind(dtype, own)):
+            raise TypeError(f"found {format_key(misfit)}, which does not fit")
+
+
+def _python_class(scalar: object) -> type:
+    return next(cls for cls in _SCALARS if isinstance(scalar, cls))
+
+
+def _describe_levels(expected: TensorSpec, levels: Levels) -> TensorSpec:
+    rank = expected.ragged_rank
+    levels.even_from(rank + 1)
+    sizes = levels.sizes
+    if not levels.items:  # Below an empty list there may be any axes.
+        sizes += (None,) * (max(len(expected.sizes or ()), rank + 1) - len(sizes))
+    if not 0 < rank < len(sizes):
+        return TensorSpec(Variety.DENSE, expected.dtype, sizes)
+    for axis, size in enumerate((expected.sizes or ())[1 : min(rank + 1, len(levels.lengths))], 1):
+        if size is not None:
+            _check_rows(axis, size, levels.lengths[axis])
+    return expected._replace(sizes=sizes, names=None)
+
+
+def _check_ragged_rows(expected: TensorSpec, value: Any) -> None:
+    declared = (expected.sizes or ())[1:]
+    for axis, (size, (splits, length)) in enumerate(
+        zip(declared, ragged_parts(value)[1], strict=False), 1
+    ):
+        if size is not None and length is None and (known := constant_value(splits)) is not None:
+            lengths = known[1:] - known[:-1]
+            _check_rows(axis, size, lengths[lengths != size][:1].tolist())
+
+
+def _check_rows(axis: int, size: int, lengths: Iterable[int]) -> None:
+    for length in lengths:
+        if length != size:
+            raise TypeError(f"a row on axis {axis} has {counted(length, 'item')}")
 
 
 def holds_objects(value: object) -> bool:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-from nest._base.classes import cached_by_class
+from nest._base.classes import cached_by_class, class_names
 from nest._base.errors import error_at
 from nest._base.exporting import exported
-from nest._base.wording import clip, format_value
+from nest._base.wording import an_instance, clip, format_value
 from nest._dtypes.dtype import as_dtype
 from nest._shapes.shape import TensorShape, as_sizes
+from nest._structures.inference import schema_for
+from nest._structures.schema import Schema
 from nest._structures.specs import tensor_array_spec
+from nest._structures.stand_ins import stands_in
 from nest._structures.structure import Structure, assemble
 from nest._tensors.adapters import recognise
-from nest._tensors.describing import describe_tensorflow_spec
 from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor import Tensor
@@ -29,16 +31,19 @@ class _SameKeys(Matching):
         return not (isinstance(first.keys, range) and isinstance(other.keys, range))
 
 
-_TYPES, _SHAPES = (
-    _SameKeys(False, up_to=True, name=("output_classes", name), summary="Arguments differ")
-    for name in ("output_types", "output_shapes")
-)
+def _matching(*arguments: str) -> Matching:
+    return _SameKeys(False, up_to=True, name=arguments, summary="Arguments differ")
+
+
+_TYPES = _matching("output_classes", "output_types")
+_GUIDED_BY_CLASSES = _matching("output_classes", "output_shapes")
+_GUIDED_BY_TYPES = _matching("output_types", "output_shapes")
 _TENSOR_ARRAY = Variety.TENSOR_ARRAY
 
 
 @exported
 def convert_legacy_structure(
-    output_types: object, output_shapes: object, output_classes: object
+    output_types: object, output_shapes: object = None, output_classes: object = None
 ) -> Structure:
     """Return the structure that three parallel nests of dtypes, shapes and classes describe.
 
@@ -48,13 +53,22 @@ def convert_legacy_structure(
 
     A class is a dense, sparse or tensor-array class of nest or a framework; or a `Structure` or
     TensorFlow spec, which stands for itself. A tensor array's shape starts with its
-    `dynamic_size` and `infer_shape`.
+    `dynamic_size` and `infer_shape`. Without shapes all are unknown, and without classes all
+    are dense.
     """
     walker = walker_of(None)
-    classes, plan = walker.plan((output_classes,), None, SAME_TYPES, False)
-    types = walker.flatten_up_to(output_classes, output_types, None, _TYPES)
-    shapes = walker.flatten_up_to(output_classes, output_shapes, None, _SHAPES)
-    leaves: list[TensorSpec | Structure] = []
+    if output_classes is None:
+        guide, named = output_types, _GUIDED_BY_TYPES
+        types, plan = walker.plan((guide,), None, SAME_TYPES, False)
+        classes = [each if stands_in(each) else Tensor for each in types]
+    else:
+        guide, named = output_classes, _GUIDED_BY_CLASSES
+        classes, plan = walker.plan((guide,), None, SAME_TYPES, False)
+        types = walker.flatten_up_to(guide, output_types, None, _TYPES)
+    shapes = [None] * len(types)
+    if output_shapes is not None:
+        shapes = walker.flatten_up_to(guide, output_shapes, None, named)
+    leaves: list[Any] = []
     latest_class, variety = None, None
     for cls, dtype, shape in zip(classes, types, shapes, strict=True):
         argument = "output_classes"
@@ -71,6 +85,12 @@ def convert_legacy_structure(
             leaves.append(_tensor_array(spec) if variety is _TENSOR_ARRAY else spec)
         except (TypeError, ValueError) as error:
             path = leaf_path(plan.steps(), len(leaves))
+            if argument == "output_types" and walker.is_nested(dtype):
+                found = f"output_types has {an_instance(type(dtype))}; give a class for each dtype"
+                summary = "Cannot match output_classes to output_types"
+                raise error_at(
+                    path, summary, f"output_classes has one class, but {found}"
+                ) from None
             raise error_at(path, f"Cannot read {argument}", error) from None
     return assemble(plan, leaves)
 
@@ -85,11 +105,11 @@ def _variety_of(cls: type) -> Variety | None:
     return found[1] if found and found[1] != Variety.RAGGED else None
 
 
-def _given_structure(given: Any) -> TensorSpec | Structure:
+def _given_structure(given: Any) -> Schema | Structure:
     if isinstance(given, Structure):
         return given
-    if spec := describe_tensorflow_spec(given):
-        return spec
+    if "tensorflow.TypeSpec" in class_names(type(given)) and (schema := schema_for(given)):
+        return schema
     found = (
         f"the class {clip(given.__name__, 60)}" if isinstance(given, type) else format_value(given)
     )

@@ -1,16 +1,18 @@
-"""Between a leaf's spec and the arguments of its class, and changing its batch axis."""
+"""Between a leaf's spec and the arguments of its class, and changing its axes."""
 
 from __future__ import annotations
 
+import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, SupportsIndex
 
 from nest._base.errors import StructureError
 from nest._base.wording import format_key
-from nest._dtypes.dtype import DTypeLike, as_dtype
+from nest._dtypes.dtype import STANDARD, DTypeLike, as_dtype
 from nest._shapes.shape import ShapeLike, as_sizes
-from nest._structures.axes import AxesLike, Axis, as_axes, axes_of, with_axes
+from nest._structures.axes import AxesLike, Axis, as_axes, as_axis, axes_of, with_axes, with_sizes
+from nest._structures.schema import Part, Schema, joined, lone
 from nest._tensors.describing import NONE
 from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
@@ -18,6 +20,7 @@ from nest._tensors.tensor import Tensor
 from nest._tensors.tensor_array import TensorArray, as_flag
 
 _MAX_RAGGED_RANK = 1000
+_CANNOT_BATCH = "Cannot change the batch axis"
 
 
 def dense_spec(dtype: DTypeLike, shape: AxesLike) -> TensorSpec:
@@ -64,11 +67,24 @@ def tensor_array_spec(
     )
 
 
+def optional_spec(inside: Schema) -> TensorSpec:
+    if (spec := inside.lone_spec) is not None and spec.variety is Variety.OPTIONAL:
+        return spec
+    inside.check_room()
+    return TensorSpec(Variety.OPTIONAL, STANDARD["variant"], None, inside=inside)
+
+
+def sequence_spec(inside: Schema, length: Any = None) -> TensorSpec:
+    inside.check_room()
+    spec = TensorSpec(Variety.SEQUENCE, STANDARD["variant"], None, inside=inside)
+    return with_axes(spec, [as_axis(length, "the length")])
+
+
 class LeafType(NamedTuple):
     """What the `repr`, the pickle, the JSON and the legacy triple of a leaf structure come from."""
 
     json_kind: str
-    parameters: tuple[str, ...]  # the dtype, the shape, and then fields of the spec
+    parameters: tuple[str, ...]  # in the constructor's order, without any inside
     make_spec: Callable[..., TensorSpec]
     legacy_class: type | None  # None if the structure stands for itself
 
@@ -86,19 +102,33 @@ LEAF_TYPES = {
         TensorArray,
     ),
     Variety.NONE: LeafType("none", (), lambda: NONE, None),
+    Variety.OPTIONAL: LeafType("optional", (), optional_spec, None),
+    Variety.SEQUENCE: LeafType("sequence", ("length",), sequence_spec, None),
 }
 
 
 def arguments_of(spec: TensorSpec) -> dict[str, Any]:
-    """Return, by name, what `make_spec` takes to give `spec`."""
+    """Return, by name, what `make_spec` takes after any inside to give `spec`."""
+    axes, names = axes_of(spec), LEAF_TYPES[spec.variety].parameters
+    if spec.variety is Variety.SEQUENCE:
+        return dict(zip(names, axes or (), strict=True))
     return {
-        name: axes_of(spec) if position == 1 else getattr(spec, name)
-        for position, name in enumerate(LEAF_TYPES[spec.variety].parameters)
+        name: axes if position == 1 else getattr(spec, name) for position, name in enumerate(names)
     }
 
 
-def batched(spec: TensorSpec, axis: Axis) -> TensorSpec:
+def is_batched_inside(spec: TensorSpec) -> bool:
+    """Tell whether a batch of this optional or sequence is padded, and so no list."""
+    return spec.variety is Variety.OPTIONAL and not spec.inside.has_sequence
+
+
+def batched(axis: Axis, spec: TensorSpec, batched_inside: Schema | None = None) -> TensorSpec:
     """Put `axis` in front, or raise an error whose text can follow a path."""
+    if batched_inside is not None:
+        return optional_spec(batched_inside)
+    if spec.inside is not None:
+        rows = sequence_spec(lone(spec), axis)
+        return optional_spec(lone(rows)) if spec.variety is Variety.OPTIONAL else rows
     _check_batchable(spec)
     axes = axes_of(spec)
     shape = None if axes is None else [axis, *axes]
@@ -110,8 +140,12 @@ def batched(spec: TensorSpec, axis: Axis) -> TensorSpec:
     return ragged_spec(spec.dtype, shape, spec.ragged_rank + 1, spec.row_splits_dtype)
 
 
-def unbatched(spec: TensorSpec) -> TensorSpec:
+def unbatched(spec: TensorSpec, unbatched_inside: Schema | None = None) -> Part:
     """Take the first axis away, or raise an error whose text can follow a path."""
+    if unbatched_inside is not None:
+        return optional_spec(unbatched_inside)
+    if isinstance(spec.inside, Schema):
+        return spec.inside
     _check_batchable(spec)
     if spec.variety == Variety.RAGGED:
         if spec.ragged_rank == 0:
@@ -121,6 +155,22 @@ def unbatched(spec: TensorSpec) -> TensorSpec:
         raise TypeError("a scalar has no batch axis")
     axes = axes_of(spec)
     return with_axes(spec, axes and axes[1:])
+
+
+def batch_parts(schema: Schema, axis: Axis) -> list[Part]:
+    change = functools.partial(batched, axis)
+    return schema.each(_CANNOT_BATCH, change, joined, is_batched_inside)
+
+
+def unbatch_parts(schema: Schema) -> list[Part]:
+    return schema.each(_CANNOT_BATCH, unbatched, joined, lambda s: s.variety is Variety.OPTIONAL)
+
+
+def sized_parts(schema: Schema, sizes: Mapping[str, int | None]) -> list[Part]:
+    def sized(spec: TensorSpec, inside: Schema | None = None) -> Part:
+        return with_sizes(spec._replace(inside=inside), sizes)
+
+    return schema.each("Cannot set the sizes", sized, joined)
 
 
 def _check_batchable(spec: TensorSpec) -> None:

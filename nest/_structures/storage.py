@@ -4,13 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from nest._structures.schema import LONE_LEAF
 from nest._traversal import Matching, Plan, Step
-from nest._traversal.kinds import (
-    Kind,
-    Node,
-    default_kind,
-)
+from nest._traversal.kinds import Kind, Node, default_kind
+
+LONE_LEAF = Plan(())
 
 
 def stored_plan(plan: Plan) -> Plan:
@@ -49,18 +46,5 @@ class AsStored(Matching):
         return is_stored_alike or super().types_match(first, other)
 
 
-class WithExtraKeys(AsStored):
-    """Lets the second of two mappings have more keys, and passes over those."""
-
-    def faults(self, first: Node, other: Node, index: int, of_keys: bool = True) -> list[str]:
-        if of_keys and _are_mappings(first, other):
-            of_keys = any(self.unshared_keys(first, other))
-        return super().faults(first, other, index, of_keys)
-
-    def unshared_keys(self, first: Node, other: Node) -> tuple[list[Any], list[Any]]:
-        missing, extra = super().unshared_keys(first, other)
-        return missing, [] if _are_mappings(first, other) else extra
-
-
-def _are_mappings(first: Node, other: Node) -> bool:
+def are_mappings(first: Node, other: Node) -> bool:
     return first.family == other.family == "mapping"

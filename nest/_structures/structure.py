@@ -6,11 +6,10 @@ They share a file because the base class makes the others, in `from_value` and `
 from __future__ import annotations
 
 import abc
+import copyreg
 from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
-from typing import Any, SupportsIndex
-
-import attrs
+from typing import Any, SupportsIndex, overload
 
 from nest._base.arguments import as_elements
 from nest._base.errors import StructureError, error_at
@@ -21,19 +20,22 @@ from nest._shapes.dimension import DimensionLike, as_size
 from nest._shapes.shape import ShapeLike, TensorShape
 from nest._structures import axes, specs, tensor_lists
 from nest._structures.axes import AxesLike
-from nest._structures.checking import batch_shape, check
-from nest._structures.comparing import are_compatible, hash_schema
-from nest._structures.inference import infer
+from nest._structures.batch_shapes import batch_shape
+from nest._structures.checking import check
+from nest._structures.comparing import are_compatible, are_equal, hash_schema
+from nest._structures.irregular import infer_any
 from nest._structures.json_format.reading import read_schema
 from nest._structures.json_format.writing import write_schema
-from nest._structures.schema import LONE_LEAF, HasSchema, Schema
-from nest._structures.storage import stored_plan
+from nest._structures.schema import HasSchema, Part, Schema, lone, packed
+from nest._structures.storage import LONE_LEAF, stored_plan
 from nest._structures.zeros import zeros_of
 from nest._tensors.adapters import TENSORFLOW, adapter_named
 from nest._tensors.describing import NONE
 from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal import SAME_TYPES, Plan, leaf_path, source_text, untraced, walker_of
 from nest._traversal.operations import Description, Layout, layout_of, plan_of
+
+_NO_SPEC = "Cannot make a spec"
 
 
 @exported
@@ -57,24 +59,28 @@ class Structure(HasSchema, abc.ABC):
     def _leaves(self) -> tuple[LeafStructure, ...]:
         """The structure of each leaf, in flatten order."""
 
-    @abc.abstractmethod
-    def _pair_with(self, other: object) -> list[TensorSpec] | None:
-        """Return the specs of `other` in the order of ours; None if the containers differ."""
-
     @staticmethod
     def from_value(value: object) -> Structure:
         """Return the structure of `value`, from each tensor's shape and dtype."""
-        return assemble(*infer((value,)))
+        return assemble(*infer_any((value,), False))
 
     @staticmethod
-    def from_values(examples: Iterable[object]) -> Structure:
-        """Return the narrowest structure that all of `examples` fit."""
-        return assemble(*infer(as_elements(examples, "examples")))
+    def from_values(examples: Iterable[object], *, irregular: bool = False) -> Structure:
+        """Return the narrowest structure that all of `examples` fit.
+
+        >>> rows = [{"id": 1, "score": 0.5}, {"id": 2}]
+        >>> nest.Structure.from_values(rows, irregular=True).nested_structure["score"]
+        OptionalStructure(TensorStructure('float64', []))
+
+        With `irregular`, what some examples lack or have as None is optional, uneven lists of
+        scalars are ragged, and a list of anything else is a sequence.
+        """
+        return assemble(*infer_any(as_elements(examples, "examples"), irregular))
 
     @staticmethod
     def from_json(text: str | bytes, types: Iterable[type] = ()) -> Structure:
         """Load what `to_json` wrote. Namedtuples, records and enums are looked up in `types`."""
-        return assemble(*read_schema(text, types))
+        return _as_structure(read_schema(text, types))
 
     def to_json(self) -> str:
         """Return JSON text from which `from_json` makes an equal structure."""
@@ -88,7 +94,7 @@ class Structure(HasSchema, abc.ABC):
         `same_kind` accepts any dtype of the expected kind, such as float16 for float32.
         `allow_extra` ignores the keys that only the value's mappings have.
         """
-        check(self._schema, value, {}, same_kind, allow_extra)
+        check(self._schema, value, same_kind, allow_extra)
 
     def sizes_of(
         self, value: object, *, same_kind: bool = False, allow_extra: bool = False
@@ -98,9 +104,8 @@ class Structure(HasSchema, abc.ABC):
         >>> nest.TensorStructure("int64", ["batch", "time"]).sizes_of([[4, 7, 1]])
         {'batch': 1, 'time': 3}
         """
-        sizes: dict[str, int] = {}
-        check(self._schema, value, sizes, same_kind, allow_extra)
-        return {name: sizes.get(name) for name in axes.names_in(self._schema.specs)}
+        sizes = check(self._schema, value, same_kind, allow_extra)
+        return {name: sizes.get(name) for name in self._schema.names()}
 
     def with_sizes(self, /, **sizes: DimensionLike) -> Structure:
         """Return this structure with sizes in place of some names; None is any size.
@@ -109,27 +114,30 @@ class Structure(HasSchema, abc.ABC):
         TensorStructure('int64', [8, 'time'])
         """
         given = {axes.as_name(name): as_size(size) for name, size in sizes.items()}
-        known = axes.names_in(self._schema.specs)
+        known = self._schema.names()
         if unknown := [name for name in given if name not in known]:
-            own = f"the {format_keys('name', known)}" if known else "no names"
+            own = f"the {format_keys('name', list(known))}" if known else "no names"
             raise error_at(
                 (), f"Unknown {format_keys('name', unknown)}", f"the structure has {own}"
             )
-        return self._changed(lambda spec: axes.with_sizes(spec, given))
+        return self._changed(specs.sized_parts(self._schema, given))
 
     def batch(self, batch_size: DimensionLike | str) -> Structure:
         """Return the structure of `batch_size` elements stacked: a size, a name, or None."""
         axis = axes.as_axis(batch_size, "the batch axis")
-        return self._changed(lambda spec: specs.batched(spec, axis))
+        return self._changed(specs.batch_parts(self._schema, axis))
 
     def unbatch(self) -> Structure:
         """Return the structure of one element of this batch."""
-        return self._changed(specs.unbatched)
+        return self._changed(specs.unbatch_parts(self._schema))
 
-    def _changed(self, change: Callable[[TensorSpec], TensorSpec]) -> Structure:
-        plan, changed = self._schema.plan, self._schema.each("Cannot change the batch axis", change)
-        leaves = tuple(map(_leaf, map(type, self._leaves), changed))
-        return leaves[0] if plan is LONE_LEAF else _nested(Schema(plan, tuple(changed)), leaves)
+    def _changed(self, parts: list[Part]) -> Structure:
+        """Return this structure with other leaves, each of which keeps its class if it can."""
+        leaves = [
+            _leaf(type(old), new) if isinstance(new, TensorSpec) else new
+            for old, new in zip(self._leaves, parts, strict=True)
+        ]
+        return assemble(self._schema.plan, leaves)
 
     def batch_shape(self, value: object) -> TensorShape:
         """Return the leading shape by which `value` is a batch of this structure's elements."""
@@ -139,10 +147,9 @@ class Structure(HasSchema, abc.ABC):
         """Tell whether one value could fit both structures.
 
         As in TensorFlow 1.14, tensor arrays need the same `dynamic_size`, even if one is None,
-        and a ragged structure of `ragged_rank` 0 is not compatible with a dense one.
+        and a ragged structure or a sequence is never compatible with a dense one.
         """
-        paired = self._pair_with(other)
-        return paired is not None and are_compatible(zip(self._schema.specs, paired, strict=True))
+        return isinstance(other, Structure) and are_compatible(self._schema, other._schema)
 
     @property
     def flat_types(self) -> list[DType]:
@@ -167,41 +174,48 @@ class Structure(HasSchema, abc.ABC):
 
         Unknown and named sizes are 0.
         """
-        adapter, schema = adapter_named(xp), self._schema
-        return schema.plan.pack(schema.each("Cannot make zeros", lambda s: zeros_of(s, adapter)))
+        return zeros_of(self._schema, adapter_named(xp))
 
-    def to_legacy(self) -> tuple[Any, Any, Any]:
-        """Return the `(types, shapes, classes)` that `convert_legacy_structure` takes."""
-        triples = [leaf._legacy() for leaf in self._leaves]
+    def to_legacy(self, *, xp: ModuleType | str | None = None) -> tuple[Any, Any, Any]:
+        """Return the `(types, shapes, classes)` that `convert_legacy_structure` takes.
+
+        With `xp="tensorflow"` they are TensorFlow's own, as its functions take them.
+        """
+        if xp is None:
+            triples = [leaf._legacy() for leaf in self._leaves]
+        elif adapter_named(xp) is TENSORFLOW:
+            made = self._schema.each(_NO_SPEC, TENSORFLOW.make_spec, packed)
+            triples = list(map(TENSORFLOW.legacy_triple, self._schema.specs, made))
+        else:
+            raise ValueError('Only TensorFlow has legacy triples: xp must be "tensorflow" or None.')
         types, shapes, classes = (self._schema.plan.pack([t[i] for t in triples]) for i in range(3))
         return types, shapes, classes
 
     def to_tensorflow(self) -> Any:
         """Return the nest of TensorFlow's specs. This imports TensorFlow."""
-        schema = self._schema
-        return schema.plan.pack(schema.each("Cannot make a spec", TENSORFLOW.make_spec))
+        return self._schema.fold(_NO_SPEC, TENSORFLOW.make_spec, packed)
 
 
-@attrs.frozen(init=False, repr=False, eq=False, getstate_setstate=False)
 class LeafStructure(Structure):
     """The structure of one leaf."""
 
+    __slots__ = ("_known_schema", "_spec")
     _spec: TensorSpec
+    _known_schema: Schema  # It is unset until it is first needed.
 
     @property
     def _schema(self) -> Schema:
-        return Schema(LONE_LEAF, (self._spec,))
+        if (known := getattr(self, "_known_schema", None)) is None:
+            self._set(_known_schema=(known := lone(self._spec)))
+        return known
 
     @property
     def _leaves(self) -> tuple[LeafStructure, ...]:
         return (self,)
 
-    def _pair_with(self, other: object) -> list[TensorSpec] | None:
-        return [other._spec] if isinstance(other, LeafStructure) else None
-
     def _legacy(self) -> tuple[Any, Any, Any]:
         spec = self._spec
-        if spec.variety is Variety.NONE:
+        if spec.variety is Variety.NONE or spec.inside:
             return self, self, self
         shape, cls = TensorShape(spec.sizes), specs.LEAF_TYPES[spec.variety].legacy_class
         if spec.variety is Variety.TENSOR_ARRAY:
@@ -214,7 +228,7 @@ class LeafStructure(Structure):
     def __hash__(self) -> int:
         return hash(self._spec)
 
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(specs.arguments_of(self._spec).values())
 
     def __repr__(self) -> str:
@@ -381,8 +395,136 @@ class NoneStructure(LeafStructure):
         _set_spec(self, NONE)
 
 
+class _WithInside(LeafStructure):
+    """A leaf that holds another structure. Nothing here recurses, since they may nest deep."""
+
+    __slots__ = ("_known_inside",)
+    _known_inside: Structure  # It is unset until it is first needed.
+
+    def _hold(self, inside: object, variety: Variety, *arguments: Any) -> None:
+        given = inside if isinstance(inside, Structure) else NestedStructure(inside)
+        _set_spec(self, specs.LEAF_TYPES[variety].make_spec(given._schema, *arguments))
+        if self._spec.inside is given._schema:  # An optional of an optional is one.
+            self._set(_known_inside=given)
+
+    @property
+    def _inside(self) -> Structure:
+        if not hasattr(self, "_known_inside"):
+            self._set(_known_inside=_as_structure(self._spec.inside))
+        return self._known_inside
+
+    def _parts(self) -> list[Any]:
+        """Return what it is made of, children first: leaves, layouts, and (class, *arguments)."""
+        parts: list[Any] = []
+        pending: list[Structure] = [self]
+        while pending:
+            if isinstance(each := pending.pop(), NestedStructure):
+                parts.append(layout_of(each._schema.plan))
+                pending += each._leaves
+            elif isinstance(each, _WithInside):
+                parts.append((type(each), *specs.arguments_of(each._spec).values()))
+                pending.append(each._inside)
+            else:
+                parts.append(each)
+        return parts[::-1]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _WithInside) and are_equal(self._schema, other._schema)
+
+    def __hash__(self) -> int:
+        return hash_schema(self._schema)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), self._parts()  # type: ignore[attr-defined]
+
+    def __setstate__(self, parts: list[Any]) -> None:
+        def holding(cls: Any, inside: Structure, *arguments: Any) -> _WithInside:
+            made: _WithInside = object.__new__(cls)
+            variety = Variety.OPTIONAL if issubclass(cls, OptionalStructure) else Variety.SEQUENCE
+            made._hold(inside, variety, *arguments)
+            return made
+
+        loaded = _fold_parts(parts, lambda leaf: leaf, assemble, holding)
+        self._set(_spec=loaded._spec, _known_inside=loaded._inside)
+
+    def __repr__(self) -> str:
+        def holding(cls: type, inside: str, length: object = None) -> str:
+            return f"{cls.__name__}({inside}{'' if length is None else f', {length!r}'})"
+
+        return str(
+            _fold_parts(self._parts(), repr, lambda p, t: source_text(p.steps(), t), holding)
+        )
+
+
+def _fold_parts(
+    parts: list[Any],
+    leaf: Callable[[Any], Any],
+    nested: Callable[[Plan, list[Any]], Any],
+    holding: Callable[..., Any],
+) -> Any:
+    results: list[Any] = []
+    for part in parts:
+        if isinstance(part, Layout):
+            start = len(results) - plan_of(part).num_leaves
+            results[start:] = [nested(plan_of(part), results[start:])]
+        elif isinstance(part, tuple):
+            results.append(holding(part[0], results.pop(), *part[1:]))
+        else:
+            results.append(leaf(part))
+    return results[0]
+
+
 @exported
-@attrs.frozen(init=False, repr=False, eq=False, getstate_setstate=False)
+class OptionalStructure(_WithInside):
+    """Describes what fits `structure`, or None. As a mapping's value, the key may be absent.
+
+    >>> score = nest.OptionalStructure(nest.TensorStructure("float32", []))
+    >>> for row in {"score": 0.5}, {"score": None}, {}:
+    ...     nest.NestedStructure({"score": score}).validate(row)
+
+    `structure` may be a nest of structures. This is TensorFlow's `OptionalSpec`.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, structure: object) -> None:
+        self._hold(structure, Variety.OPTIONAL)
+
+    @property
+    def structure(self) -> Structure:
+        """What a value other than None fits."""
+        return self._inside
+
+
+@exported
+class SequenceStructure(_WithInside):
+    """Describes a list, a tuple or a `tf.data.Dataset` whose items all fit `element`.
+
+    >>> messages = nest.SequenceStructure({"role": nest.TensorStructure("string", [])})
+    >>> messages.validate([{"role": "user"}, {"role": 1}])
+    Traceback (most recent call last):
+    nest.StructureError: The value does not fit at [1]['role']: expected string (), but found 1, ...
+
+    `element` may be a nest of structures. This is TensorFlow's `DatasetSpec`.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, element: object, length: DimensionLike | str = None) -> None:
+        self._hold(element, Variety.SEQUENCE, length)
+
+    @property
+    def element(self) -> Structure:
+        """What each item fits."""
+        return self._inside
+
+    @property
+    def length(self) -> int | str | None:
+        """The number of items: a size, a name, or None for any."""
+        return (axes.axes_of(self._spec) or [None])[0]
+
+
+@exported
 class NestedStructure(Structure, Description):
     """Describes a nest, given the same nest with a structure at each leaf.
 
@@ -394,6 +536,7 @@ class NestedStructure(Structure, Description):
     stored as a dict, a subclass of list as a list, and any other sequence as a tuple.
     """
 
+    __slots__ = ("_hash", "_known_leaves", "_schema")
     _schema: Schema
     # These two are None until they are first needed.
     _known_leaves: tuple[LeafStructure, ...] | None
@@ -411,7 +554,7 @@ class NestedStructure(Structure, Description):
                 "NestedStructure takes a nest of structures; use a lone one as it is."
             )
         assembled = assemble(plan, leaves)
-        self.__attrs_init__(assembled._schema, assembled._leaves, None)
+        self._set(_schema=assembled._schema, _known_leaves=assembled._leaves, _hash=None)
 
     @property
     def nested_structure(self) -> Any:
@@ -422,28 +565,18 @@ class NestedStructure(Structure, Description):
     def _leaves(self) -> tuple[LeafStructure, ...]:
         if (known := self._known_leaves) is None:
             known = tuple(map(_as_structure, self._schema.specs))
-            object.__setattr__(self, "_known_leaves", known)
+            self._set(_known_leaves=known)
         return known
 
     def _described(self) -> Plan:
         return self._schema.plan
 
-    def _pair_with(self, other: object) -> list[TensorSpec] | None:
-        if not isinstance(other, NestedStructure):
-            return None
-        try:
-            follow, others = walker_of(None).follow, other.nested_structure
-            leaves = follow(self._schema.plan, others, None, SAME_TYPES, frozenset())
-        except StructureError:
-            return None
-        return [leaf._spec for leaf in leaves]
-
     def __eq__(self, other: object) -> bool:
-        return self._pair_with(other) == list(self._schema.specs)
+        return isinstance(other, NestedStructure) and are_equal(self._schema, other._schema)
 
     def __hash__(self) -> int:
         if (known := self._hash) is None:
-            object.__setattr__(self, "_hash", known := hash_schema(self._schema))
+            self._set(_hash=(known := hash_schema(self._schema)))
         return known
 
     def __repr__(self) -> str:
@@ -456,7 +589,7 @@ class NestedStructure(Structure, Description):
     def __setstate__(self, state: tuple[Layout, tuple[LeafStructure, ...]]) -> None:
         layout, leaves = state
         schema = Schema(plan_of(layout), tuple(leaf._spec for leaf in leaves))
-        self.__attrs_init__(schema, leaves, None)
+        self._set(_schema=schema, _known_leaves=leaves, _hash=None)
 
 
 _CLASSES: dict[Variety, type[LeafStructure]] = {
@@ -465,6 +598,8 @@ _CLASSES: dict[Variety, type[LeafStructure]] = {
     Variety.RAGGED: RaggedTensorStructure,
     Variety.TENSOR_ARRAY: TensorArrayStructure,
     Variety.NONE: NoneStructure,
+    Variety.OPTIONAL: OptionalStructure,
+    Variety.SEQUENCE: SequenceStructure,
 }
 _set_spec = vars(LeafStructure)["_spec"].__set__
 
@@ -475,26 +610,33 @@ def _leaf(cls: type[LeafStructure], spec: TensorSpec) -> LeafStructure:
     return leaf
 
 
+@overload
+def _as_structure(part: TensorSpec) -> LeafStructure: ...
+@overload
+def _as_structure(part: Schema | Structure) -> Structure: ...
 def _as_structure(part: Any) -> Any:
+    """Return the structure of a spec or a schema, and a structure as it is."""
+    if type(part) is Schema:
+        return _nested(part, None) if part.lone_spec is None else _as_structure(part.lone_spec)
     return _leaf(_CLASSES[part.variety], part) if type(part) is TensorSpec else part
 
 
-@untraced  # PyTorch 2.14's compiler crashes on a frozen attrs class's constructor.
+@untraced
 def _nested(schema: Schema, leaves: tuple[LeafStructure, ...] | None) -> NestedStructure:
     structure = object.__new__(NestedStructure)
-    structure.__attrs_init__(schema, leaves, None)
+    structure._set(_schema=schema, _known_leaves=leaves, _hash=None)
     return structure
 
 
 def assemble(plan: Plan, parts: Sequence[Any]) -> Structure:
-    """Return the structure that has these containers, and at each leaf a spec or a structure."""
+    """Return the structure that has these containers, and at each leaf a part or a structure."""
     plan, classes = stored_plan(plan), set(map(type, parts))
     if plan is LONE_LEAF:
         return _as_structure(parts[0])  # type: ignore[no-any-return]
     if classes == {TensorSpec}:
         return _nested(Schema(plan, tuple(parts)), None)
     leaves = list(map(_as_structure, parts))
-    if any(issubclass(cls, NestedStructure) for cls in classes):
+    if any(issubclass(cls, NestedStructure) for cls in set(map(type, leaves))):
         inlined = plan.pack([getattr(leaf, "nested_structure", leaf) for leaf in leaves])
         leaves, plan = walker_of(None).plan((inlined,), None, SAME_TYPES, False)
     return _nested(Schema(plan, tuple(leaf._spec for leaf in leaves)), tuple(leaves))

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 
 from nest._base.arguments import check_ordered
 from nest._base.errors import error_at
+from nest._base.importing import require
 from nest._base.wording import counted
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._shapes.shape import TensorShape
-from nest._structures.axes import names_in
-from nest._structures.checking import check
-from nest._structures.fitting import leaf_fault
+from nest._structures.axes import with_sizes
+from nest._structures.checking import check, leaves_of
+from nest._structures.fitting import fits_anything, leaf_fault, read_as
 from nest._structures.schema import Schema
 from nest._tensors.dense import widened
-from nest._tensors.python_values import is_python_tensor, read_python_tensor
-from nest._tensors.ragged import RaggedTensor, ragged_parts, with_row_length
+from nest._tensors.python_values import Levels, PythonTensor
+from nest._tensors.ragged import RaggedTensor, ragged_parts, row_splits_of, with_row_length
 from nest._tensors.sparse import SparseTensor, as_sparse
 from nest._tensors.spec import TensorSpec, Variety
 
@@ -37,7 +38,7 @@ def _items(spec: TensorSpec) -> list[Item]:
     shape = TensorShape(spec.sizes)
     if spec.variety == Variety.NONE:
         return []
-    if spec.variety == Variety.TENSOR_ARRAY:
+    if spec.variety == Variety.TENSOR_ARRAY or spec.inside is not None:
         return [Item(STANDARD["variant"], TensorShape(()))]
     if spec.variety == Variety.SPARSE:
         return [
@@ -53,20 +54,41 @@ def _items(spec: TensorSpec) -> list[Item]:
 
 
 def to_tensor_list(schema: Schema, value: object) -> list[Any]:
-    opened = schema.each("Cannot open the value", _open, check(schema, value, {}))
+    sizes, leaves = check(schema, value), iter(leaves_of(schema, value))
+    opened = schema.each(
+        "Cannot open the value", lambda s: _open(with_sizes(s, sizes), next(leaves))
+    )
     return [item for items in opened for item in items]
 
 
 def _open(spec: TensorSpec, leaf: Any) -> Sequence[Any]:
     if spec.variety == Variety.NONE:
         return []
+    if spec.inside is not None or fits_anything(spec):
+        return [leaf]
+    if (levels := read_as(spec, leaf)) is not None:
+        return _arrays(spec, levels)
     if spec.variety == Variety.SPARSE:
         sparse = as_sparse(leaf)
         return widened(sparse.indices), sparse.values, widened(sparse.dense_shape)
     if spec.ragged_rank:
         flat_values, partitions = ragged_parts(leaf)
         return [flat_values, *(splits for splits, _ in partitions)]
-    return [read_python_tensor(leaf).to_numpy(spec.dtype) if is_python_tensor(leaf) else leaf]
+    return [leaf]
+
+
+def _arrays(spec: TensorSpec, levels: Levels) -> list[Any]:
+    """Return the flat form of Python's values. Below an empty list, `spec` gives the sizes."""
+    rank = spec.ragged_rank
+    declared = spec.sizes or (None,) * (rank + 1 if spec.variety == Variety.RAGGED else 0)
+    lengths = [*levels.lengths, *[[]] * (len(declared) - len(levels.lengths))]
+    sizes = [*levels.sizes, *(size or 0 for size in declared[len(levels.lengths) :])]
+    shape: Any = (sum(lengths[rank]), *sizes[rank + 1 :]) if lengths else ()
+    if spec.dtype == "variant":
+        values = require("numpy").fromiter(levels.items, object, len(levels.items)).reshape(shape)
+    else:
+        values = PythonTensor(shape, levels.items).to_numpy(spec.dtype)
+    return [values, *(row_splits_of(each, spec.row_splits_dtype) for each in lengths[1 : rank + 1])]
 
 
 def from_tensor_list(schema: Schema, flat: Iterable[object]) -> Any:
@@ -79,10 +101,10 @@ def from_tensor_list(schema: Schema, flat: Iterable[object]) -> Any:
         detail = f"the structure has {counted(total, 'tensor')}, but the list has {found}"
         raise error_at((), _MISFIT, detail)
     remaining = iter(items)
-    groups = [list(itertools.islice(remaining, count)) for count in counts]
-    value = schema.plan.pack(schema.each(_MISFIT, _close, groups))
-    if names_in(schema.specs):
-        check(schema, value, {})
+    groups = (list(itertools.islice(remaining, count)) for count in counts)
+    value = schema.plan.pack(schema.each(_MISFIT, lambda spec: _close(spec, next(groups))))
+    if schema.has_insides or schema.names():
+        check(schema, value)
     return value
 
 
@@ -93,6 +115,6 @@ def _close(spec: TensorSpec, items: Sequence[Any]) -> Any:
     for axis in range(spec.ragged_rank, 0, -1):
         ragged = RaggedTensor.from_row_splits(leaf, items[axis])
         leaf = with_row_length(ragged, TensorShape(spec.sizes)[axis].value)
-    if fault := leaf_fault(spec, leaf):
+    if spec.inside is None and (fault := leaf_fault(spec, leaf)):
         raise TypeError(fault)
     return leaf

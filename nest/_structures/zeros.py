@@ -1,21 +1,35 @@
-"""The value of zeros that fits a leaf's spec."""
+"""The value of zeros that fits a structure."""
 
 from __future__ import annotations
 
+import functools
+import itertools
+import operator
 from typing import Any
 
 from nest._dtypes.dtype import is_opaque
+from nest._structures.schema import Schema, packed
 from nest._tensors.adapters import NUMPY
 from nest._tensors.adapters.adapter import Adapter
-from nest._tensors.ragged import unchecked_ragged
+from nest._tensors.ragged import check_item_count, unchecked_ragged
 from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor_array import TensorArray
 
 
-def zeros_of(spec: TensorSpec, adapter: Adapter) -> Any:
-    """Return zeros, or raise an error whose text can follow a path. Unknown sizes are 0."""
-    if spec.variety == Variety.NONE:
+def zeros_of(schema: Schema, adapter: Adapter) -> Any:
+    """Unknown sizes are 0."""
+    return schema.fold("Cannot make zeros", functools.partial(_zeros, adapter), packed, _length)
+
+
+def _length(spec: TensorSpec) -> int:
+    return (spec.sizes and spec.sizes[0]) or 0
+
+
+def _zeros(adapter: Adapter, spec: TensorSpec, *items: Any) -> Any:
+    if spec.variety == Variety.SEQUENCE:
+        return list(items)
+    if spec.variety in (Variety.NONE, Variety.OPTIONAL):
         return None
     if spec.sizes is None:
         raise TypeError("the rank is unknown")
@@ -24,16 +38,22 @@ def zeros_of(spec: TensorSpec, adapter: Adapter) -> Any:
         return NUMPY.xp.full(shape, None)
     if is_opaque(spec.dtype) or spec.dtype == "variant":
         raise TypeError(f"nest does not know the zero of {spec.dtype}")
+    is_own = spec.variety in adapter.composites
     if spec.variety == Variety.TENSOR_ARRAY:
+        if is_own:
+            return adapter.make_tensor_array(spec)
         return TensorArray(spec.dtype, 0, spec.dynamic_size, spec.sizes, spec.infer_shape)
     if spec.variety == Variety.SPARSE:
-        return SparseTensor([], adapter.zeros([0], spec.dtype), shape)
-    if spec.ragged_rank == 0:
+        sparse = SparseTensor([], adapter.zeros([0], spec.dtype), shape)
+        parts = sparse.indices, sparse.values, tuple(shape)
+        return adapter.make_sparse(parts, None) if is_own else sparse
+    if (rank := spec.ragged_rank) == 0:
         return adapter.zeros(shape, spec.dtype)
-    rows, partitions = shape[0], []
-    for length in spec.sizes[1 : spec.ragged_rank + 1]:
-        splits = NUMPY.xp.arange(rows + 1, dtype=str(spec.row_splits_dtype)) * (length or 0)
-        partitions.append((splits, length))
-        rows *= length or 0
-    flat_values = adapter.zeros([rows, *shape[spec.ragged_rank + 1 :]], spec.dtype)
-    return unchecked_ragged(flat_values, partitions)
+    counts = list(itertools.accumulate(shape[: rank + 1], operator.mul))
+    check_item_count(max(counts[1:]), spec.row_splits_dtype)
+    partitions = []
+    for rows, length in zip(counts, spec.sizes[1 : rank + 1], strict=False):
+        splits = NUMPY.xp.arange(rows + 1) * (length or 0)
+        partitions.append((splits.astype(spec.row_splits_dtype), length))
+    flat_values = adapter.zeros([counts[-1], *shape[rank + 1 :]], spec.dtype)
+    return (adapter.make_ragged if is_own else unchecked_ragged)(flat_values, partitions)

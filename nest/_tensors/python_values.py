@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import struct
 from collections.abc import Sequence
 from operator import iadd, itemgetter
@@ -15,6 +16,7 @@ from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.fitting import (
     FLOAT,
     INTEGER,
+    bounds_of,
     dtype_of_scalar,
     holds,
     holds_exactly,
@@ -24,10 +26,10 @@ from nest._dtypes.fitting import (
 )
 from nest._dtypes.promotion import promote
 from nest._dtypes.spellings import PYTHON_TYPES
-from nest._traversal import all_are
+from nest._traversal import all_are, are_within
 
 # NumPy's limit. It also ends the look into a list that holds itself.
-_MAX_RANK = 64
+MAX_RANK = 64
 _SCALARS = frozenset(PYTHON_TYPES)
 _SCALAR_BASES = tuple(PYTHON_TYPES)
 _REALS = frozenset([bool, int, float])
@@ -52,7 +54,7 @@ def innermost_types(value: Any, containers: frozenset[type]) -> set[type] | None
     """Return the classes of what nested `containers` hold; None if they go too deep."""
     found: set[type] = set()
     level = [value]
-    for _ in range(_MAX_RANK):
+    for _ in range(MAX_RANK):
         types = set(map(type, itertools.chain.from_iterable(level)))
         found |= types - containers
         if types.isdisjoint(containers):
@@ -95,15 +97,17 @@ class PythonTensor(NamedTuple):
     def misfits(self, dtype: DType, exactly: bool = False) -> list[Any]:
         """Return the scalars that `dtype` cannot hold, or with `exactly` would lose digits of."""
         suspects = self.scalars
-        types = set(map(type, suspects))
+        types = _types_of(suspects)
         if int not in types and all(PYTHON_TYPES.get(cls) == dtype.name for cls in types):
             return []
         level = FLOAT if float in types else INTEGER
         if types <= _REALS and is_numeric(dtype) and level_of(dtype) >= level:
-            least, most = safe_range(dtype)
-            if types == {int} and least <= min(suspects) and max(suspects) <= most:
+            least, most = safe_range(dtype) if exactly else bounds_of(dtype)
+            if are_within(suspects, *float_bounds(least, most)):
                 return []
-            suspects = [number for number in suspects if not least <= number <= most]
+            outside = [number for number in suspects if not least <= number <= most]
+            # Data may repeat an infinity or a NaN many times.
+            suspects = list(dict.fromkeys(outside)) if types == {float} else outside
         fits = holds_exactly if exactly else holds
         return [scalar for scalar in suspects if not fits(dtype, scalar)]
 
@@ -115,20 +119,66 @@ class PythonTensor(NamedTuple):
         return require("numpy").array(self.scalars, dtype=dtype.dtype).reshape(self.sizes)
 
 
-def read_python_tensor(value: Any, containers: frozenset[type] = _LISTS) -> PythonTensor:
-    """Take apart a scalar, or nested `containers` of scalars."""
-    sizes: list[int] = []
+def _types_of(values: Sequence[Any]) -> set[type]:
+    is_uniform = values and all_are(values, type(values[0]))
+    return {type(values[0])} if is_uniform else set(map(type, values))
+
+
+def float_bounds(least: Any, most: Any) -> tuple[float, float]:
+    """Return the nearest floats that lie within two bounds."""
+    low, high = float(least), float(most)
+    return (
+        low if low >= least else math.nextafter(low, 0),
+        high if high <= most else math.nextafter(high, 0),
+    )
+
+
+class Levels(NamedTuple):
+    """Nested lists, taken apart."""
+
+    lengths: list[list[int]]  # for each axis, those of all rows
+    items: list[Any]
+
+    @property
+    def sizes(self) -> tuple[int | None, ...]:
+        """The size of each axis; None where the rows are uneven."""
+        return tuple(
+            [each[0] if each.count(each[0]) == len(each) else None for each in self.lengths]
+        )
+
+    @property
+    def ragged_rank(self) -> int:
+        """The last axis whose rows are uneven, or 0."""
+        return max((axis for axis, size in enumerate(self.sizes) if size is None), default=0)
+
+    def even_from(self, first_axis: int) -> tuple[int, ...]:
+        """Return the sizes from `first_axis` on, where the rows must be even."""
+        sizes: Any = self.sizes[first_axis:]
+        if None in sizes:
+            lengths = self.lengths[first_axis + sizes.index(None)]
+            found = f"{min(lengths)} and {counted(max(lengths), 'item')}"
+            raise TypeError(f"the list has uneven rows, of {found}; pad them or use a RaggedTensor")
+        return tuple(sizes)
+
+
+def read_levels(value: Any, containers: frozenset[type], rank: int = MAX_RANK) -> Levels:
+    """Take apart nested `containers`, down to the first level without one, or to `rank` levels."""
+    lengths: list[list[int]] = []
     level = [value]
-    while not containers.isdisjoint(types := set(map(type, level))):
+    while len(lengths) < rank and not containers.isdisjoint(types := _types_of(level)):
         if not types <= containers:
             raise TypeError("the list has uneven rows: it holds both lists and scalars")
-        lengths = sorted(set(map(len, level)))
-        if len(lengths) > 1:
-            found = f"{lengths[0]} and {counted(lengths[-1], 'item')}"
-            raise TypeError(f"the list has uneven rows, of {found}; pad them or use a RaggedTensor")
-        sizes.append(lengths[0])
+        lengths.append(list(map(len, level)))
         level = level[0] if len(level) == 1 else chained(level)
-    return PythonTensor(tuple(sizes), level)
+    return Levels(lengths, level)
+
+
+def read_python_tensor(value: Any, containers: frozenset[type] = _LISTS) -> PythonTensor:
+    """Take apart a scalar, or nested `containers` of scalars."""
+    if type(value) not in containers:
+        return PythonTensor((), [value])
+    levels = read_levels(value, containers)
+    return PythonTensor(levels.even_from(0), levels.items)
 
 
 def chained(rows: Sequence[Any]) -> list[Any]:
@@ -148,7 +198,7 @@ def sliced(sequences: Sequence[Any], sizes: Sequence[int]) -> list[Any]:
 def starts_as_tensor_list(first: Any) -> bool:
     """Tell from its first item alone whether `is_tensor_list` may be true of a list."""
     depth = 0
-    while type(first) is list and first and depth < _MAX_RANK:
+    while type(first) is list and first and depth < MAX_RANK:
         first, depth = first[0], depth + 1
     return type(first) in _SCALARS or (type(first) is list and not first)
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
-import attrs
-
 from nest._base.exporting import exported
 from nest._base.importing import require
 from nest._base.wording import counted
@@ -21,7 +19,6 @@ from nest._tensors.tensor import Tensor
 
 
 @exported
-@attrs.frozen(init=False, eq=False, repr=False, getstate_setstate=False)
 class RaggedTensor(CompositeTensor):
     """A tensor whose rows differ in length: row `i` is `values[row_splits[i]:row_splits[i + 1]]`.
 
@@ -32,6 +29,7 @@ class RaggedTensor(CompositeTensor):
     `values` may be ragged too. Arrays stay in their framework, and lists become NumPy's.
     """
 
+    __slots__ = ("_flat_values", "_partitions")
     _flat_values: Any
     _partitions: tuple[tuple[Any, int | None], ...]
 
@@ -167,7 +165,7 @@ class RaggedTensor(CompositeTensor):
         return self._flat_values, self._partitions
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.__attrs_init__(*state)
+        self._set(_flat_values=state[0], _partitions=state[1])
 
 
 def _inner_parts(values: Any) -> tuple[Any, Partitions]:
@@ -189,6 +187,19 @@ def _check_splits(splits: Any, count: int | None) -> None:
         raise ValueError(f"row_splits must not decrease, but {found}. {remedy}")
     if count is not None and splits[-1] != count:
         raise ValueError(f"row_splits end at {splits[-1]}, but values has {counted(count, 'row')}.")
+
+
+def row_splits_of(lengths: Any, dtype: Any) -> Any:
+    """Return NumPy's row splits for rows of `lengths`."""
+    numpy = require("numpy")
+    splits = numpy.concatenate([[0], numpy.cumsum(lengths, dtype="int64")])
+    check_item_count(splits[-1], dtype)
+    return splits.astype(dtype)
+
+
+def check_item_count(count: int, splits_dtype: Any) -> None:
+    if count > as_dtype(splits_dtype).max:
+        raise ValueError(f"{count:,} items are too many for {splits_dtype} row splits")
 
 
 def unchecked_ragged(flat_values: Any, partitions: Partitions) -> RaggedTensor:

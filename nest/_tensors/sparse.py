@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import attrs
-
 from nest._base.exporting import exported
 from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
@@ -18,7 +16,6 @@ from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
 
 @exported
-@attrs.frozen(init=False, eq=False, getstate_setstate=False)
 class SparseTensor(CompositeTensor):
     """A tensor that is zero but for `values[i]` at each `indices[i]`.
 
@@ -29,6 +26,7 @@ class SparseTensor(CompositeTensor):
     Arrays stay in their framework, and lists become NumPy's.
     """
 
+    __slots__ = ("dense_shape", "indices", "values")
     indices: Any
     values: Any
     dense_shape: Any
@@ -47,7 +45,7 @@ class SparseTensor(CompositeTensor):
         expected = [as_shape(values.shape)[0], rank]
         check_shape(indices, expected, "indices", "a row for each value, a column for each axis")
         _check_range(constant_value(indices), constant_value(dense_shape))
-        self.__attrs_init__(indices, values, dense_shape)
+        self.__setstate__((indices, values, dense_shape))
 
     @property
     def dtype(self) -> DType:
@@ -74,6 +72,10 @@ class SparseTensor(CompositeTensor):
     def _describe(self) -> TensorSpec:
         return TensorSpec(Variety.SPARSE, self.dtype, self.shape._sizes)
 
+    def __repr__(self) -> str:
+        parts = f"indices={self.indices!r}, values={self.values!r}"
+        return f"{type(self).__name__}({parts}, dense_shape={self.dense_shape!r})"
+
     @staticmethod
     def __nest_build__(children: list[Any], context: None) -> SparseTensor:
         return unchecked_sparse(*children)
@@ -82,7 +84,7 @@ class SparseTensor(CompositeTensor):
         return self.indices, self.values, self.dense_shape
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.__attrs_init__(*state)
+        self._set(indices=state[0], values=state[1], dense_shape=state[2])
 
 
 def _check_range(indices: Any, sizes: Any) -> None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from nest._base.classes import Opaque
+from nest._base.classes import Immutable, Opaque
 from nest._base.wording import clip
 from nest._dtypes.dtype import DType
 from nest._shapes.dimension import Dimension
@@ -20,20 +20,23 @@ class Variety(enum.Enum):
     RAGGED = "ragged tensor"
     TENSOR_ARRAY = "tensor array"
     NONE = "None"
+    OPTIONAL = "optional"
+    SEQUENCE = "sequence"
 
 
 class TensorSpec(NamedTuple):
     variety: Variety
     dtype: DType
-    sizes: Sizes | None  # of an element, for a tensor array
+    sizes: Sizes | None  # of an element, for a tensor array; a sequence has its length here
     ragged_rank: int = 0
     row_splits_dtype: DType | None = None
     dynamic_size: bool | None = None
     infer_shape: bool | None = None
     names: tuple[str | None, ...] | None = None  # of the axes, in a structure that names any
+    inside: Any = None  # the schema of what an optional or a sequence holds
 
 
-class CompositeTensor(Opaque):
+class CompositeTensor(Immutable):
     """A base for nest's own values that are made of several arrays."""
 
     __slots__ = ()
@@ -59,6 +62,11 @@ def shape_text(spec: TensorSpec) -> str:
 def phrase(spec: TensorSpec) -> str:
     """Return, say, "sparse float32 (?, 3)"."""
     variety = spec.variety
+    if variety == Variety.OPTIONAL:
+        return "an optional"
+    if variety == Variety.SEQUENCE:
+        [length] = spec.names or spec.sizes or [None]
+        return "a sequence" + ("" if length is None else f" of length {clip(str(length), 100)}")
     text = f"{clip(str(spec.dtype), 40)} {clip(shape_text(spec), 100)}"
     if variety == Variety.RAGGED:
         splits = "" if spec.row_splits_dtype == "int64" else ", int32 splits"

@@ -3,18 +3,36 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, SupportsIndex
-
-import attrs
+from collections.abc import Sequence
+from typing import Any, SupportsIndex, TypeAlias
 
 from nest._base.exporting import exported
 from nest._base.wording import format_key
 from nest._dtypes.dtype import DType, DTypeLike, as_dtype
 from nest._shapes.shape import ShapeLike, TensorShape, as_shape
 from nest._tensors.adapters import NUMPY, adapter_of
+from nest._tensors.casting import promoted
 from nest._tensors.dense import as_dense
 from nest._tensors.python_values import is_python_tensor, read_python_tensor
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
+
+# Dicts within dicts, by ever more bits of an index. A write copies one small dict of each level.
+_Trie: TypeAlias = dict[int, Any]
+_SHIFTS = (12, 6, 0)
+
+
+def _looked_up(trie: Any, index: int) -> Any:
+    for shift in _SHIFTS:
+        if (trie := trie.get(index >> shift)) is None:
+            break
+    return trie
+
+
+def _written(trie: _Trie, index: int, element: Any, level: int = 0) -> _Trie:
+    key = index >> _SHIFTS[level]
+    if level + 1 < len(_SHIFTS):
+        element = _written(trie.get(key, {}), index, element, level + 1)
+    return {**trie, key: element}
 
 
 def as_flag(value: Any, name: str) -> bool | None:
@@ -24,7 +42,6 @@ def as_flag(value: Any, name: str) -> bool | None:
 
 
 @exported
-@attrs.frozen(init=False, eq=False, repr=False, getstate_setstate=False)
 class TensorArray(CompositeTensor):
     """A list of tensors of one dtype. `write` and `unstack` return a new one.
 
@@ -37,11 +54,13 @@ class TensorArray(CompositeTensor):
     `element_shape`, so all must agree.
     """
 
+    __slots__ = ("_elements", "_size", "dtype", "dynamic_size", "element_shape", "infer_shape")
     dtype: DType
     dynamic_size: bool | None
     element_shape: TensorShape
     infer_shape: bool | None
-    _elements: tuple[Any, ...]
+    _size: int
+    _elements: _Trie
 
     def __init__(
         self,
@@ -53,12 +72,18 @@ class TensorArray(CompositeTensor):
     ) -> None:
         if operator.index(size) < 0:
             raise ValueError(f"size cannot be {size}; for one that grows, pass dynamic_size=True.")
-        dynamic, infer = as_flag(dynamic_size, "dynamic_size"), as_flag(infer_shape, "infer_shape")
-        self.__setstate__((dtype, dynamic, element_shape, infer, (None,) * operator.index(size)))
+        self._set(
+            dtype=as_dtype(dtype),
+            dynamic_size=as_flag(dynamic_size, "dynamic_size"),
+            element_shape=as_shape(element_shape),
+            infer_shape=as_flag(infer_shape, "infer_shape"),
+            _size=operator.index(size),
+            _elements={},
+        )
 
     def size(self) -> int:
         """Return the number of places, written or not."""
-        return len(self._elements)
+        return self._size
 
     def read(self, index: SupportsIndex) -> Any:
         """Return the element at `index`, which must have been written."""
@@ -67,9 +92,9 @@ class TensorArray(CompositeTensor):
             raise IndexError(
                 f"Cannot read index {position} of a tensor array of size {self.size()}."
             )
-        if self._elements[position] is None:
+        if (element := _looked_up(self._elements, position)) is None:
             raise ValueError(f"Index {position} of the tensor array has not been written.")
-        return self._elements[position]
+        return element
 
     def write(self, index: SupportsIndex, value: Any) -> TensorArray:
         """Return a tensor array that has `value` at `index`."""
@@ -86,17 +111,38 @@ class TensorArray(CompositeTensor):
 
     def stack(self) -> Any:
         """Return the elements as one array, along a new first axis."""
-        elements = [self.read(index) for index in range(self.size())]
-        if not elements:
-            sizes = [size or 0 for size in self.element_shape._sizes or ()]
-            return NUMPY.zeros([0, *sizes], self.dtype)
-        found = [f"a {adapter_of(e).name} tensor of shape {as_shape(e.shape)}" for e in elements]
-        for index, text in enumerate(found):
-            if text != found[0]:
-                raise ValueError(
-                    f"Cannot stack: index 0 has {found[0]}, but index {index} has {text}."
-                )
+        if not self._size:
+            return self._empty(0)
+        elements = self._alike_elements("stack", 0)
         return adapter_of(elements[0]).stack(elements, 0)
+
+    def concat(self) -> Any:
+        """Return the elements as one array, joined along their first axis.
+
+        >>> nest.TensorArray("int8", 2, infer_shape=False).write(0, [1, 2]).write(1, [3]).concat()
+        array([1, 2, 3], dtype=int8)
+        """
+        shapes = [self.element_shape, *(self.read(index).shape for index in range(self._size))]
+        if any(as_shape(shape).rank == 0 for shape in shapes):
+            raise ValueError("Cannot concat scalars; use stack.")
+        if not self._size:
+            return self._empty(1)
+        elements = self._alike_elements("concat", 1)
+        return adapter_of(elements[0]).concatenate(elements, 0)
+
+    def _empty(self, first_axis: int) -> Any:
+        sizes = [size or 0 for size in self.element_shape._sizes or ()]
+        return NUMPY.zeros([0, *sizes[first_axis:]], self.dtype)
+
+    def _alike_elements(self, verb: str, first_axis: int) -> Sequence[Any]:
+        """Return the elements, which must have one framework, and one shape from `first_axis`."""
+        elements = [self.read(index) for index in range(self._size)]
+        found = [(adapter_of(element), as_shape(element.shape)) for element in elements]
+        for index, (adapter, shape) in enumerate(found):
+            if adapter is not found[0][0] or shape[first_axis:] != found[0][1][first_axis:]:
+                a, b = (f"a {found[i][0].name} tensor of shape {found[i][1]}" for i in (0, index))
+                raise ValueError(f"Cannot {verb}: index 0 has {a}, but index {index} has {b}.")
+        return promoted(elements, "index {}".format)  # Text has several dtypes in NumPy.
 
     def _convert(self, value: Any) -> Any:
         value = list(value) if type(value) is tuple else value
@@ -127,11 +173,15 @@ class TensorArray(CompositeTensor):
                 found = as_shape(array.shape)
                 raise ValueError(f"The elements have shape {shape}, but this one has {found}.")
             shape = shape.merge_with(array.shape) if self.infer_shape else shape
-        before = self._elements[:start] + (None,) * (start - self.size())
-        elements = (*before, *arrays, *self._elements[end:])
-        result = object.__new__(TensorArray)
-        result.__setstate__((self.dtype, self.dynamic_size, shape, self.infer_shape, elements))
+        size = max(self._size, end)
+        result = TensorArray(self.dtype, size, self.dynamic_size, shape, self.infer_shape)
+        result._fill(self._elements, start, arrays)
         return result
+
+    def _fill(self, trie: _Trie, start: int, elements: Sequence[Any]) -> None:
+        for index, element in enumerate(elements, start):
+            trie = _written(trie, index, element)
+        self._set(_elements=trie)
 
     def _describe(self) -> TensorSpec:
         sizes, flags = self.element_shape._sizes, (self.dynamic_size, self.infer_shape)
@@ -141,8 +191,10 @@ class TensorArray(CompositeTensor):
         return f"<TensorArray of {self.size()} {self.dtype} elements of shape {self.element_shape}>"
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self.dtype, self.dynamic_size, self.element_shape, self.infer_shape, self._elements
+        elements = tuple(_looked_up(self._elements, index) for index in range(self._size))
+        return self.dtype, self.dynamic_size, self.element_shape, self.infer_shape, elements
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         dtype, dynamic_size, shape, infer_shape, elements = state
-        self.__attrs_init__(as_dtype(dtype), dynamic_size, as_shape(shape), infer_shape, elements)
+        TensorArray.__init__(self, dtype, len(elements), dynamic_size, shape, infer_shape)
+        self._fill({}, 0, elements)

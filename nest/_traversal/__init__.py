@@ -17,7 +17,7 @@ from nest._traversal.engines.plan import (
 from nest._traversal.engines.python_engine import Keep
 from nest._traversal.engines.selected import Plan, Walker
 from nest._traversal.engines.shared import ENTER, MAX_DEPTH, IsLeaf, check_nesting, too_deep
-from nest._traversal.engines.tracing import all_are
+from nest._traversal.engines.tracing import all_are, are_within
 from nest._traversal.rules.equality import INCOMPARABLE, same_context, same_value
 from nest._traversal.rules.key_order import in_visiting_order
 from nest._traversal.rules.matching import ANY_TYPES, SAME_TYPES, Matching, shallow_first

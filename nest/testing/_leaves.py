@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from nest._base.classes import class_names
-from nest._base.errors import Difference
+from nest._base.errors import Difference, Path
 from nest._base.importing import require
 from nest._base.wording import format_key, format_value, type_name
 from nest._dtypes.dtype import as_dtype
@@ -41,7 +41,7 @@ class Comparison(NamedTuple):
             return a == b
         return not self.differences(a, b)
 
-    def _fault(self, a: Any, b: Any) -> str | None:
+    def _fault(self, path: Path, a: Any, b: Any) -> str | None:
         if not _is_tensor(a) and not _is_tensor(b):
             return self._object_fault(a, b)
         x, y = (leaf if _is_tensor(leaf) else python_in_numpy(leaf) for leaf in (a, b))

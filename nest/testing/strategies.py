@@ -12,7 +12,7 @@ import attrs
 from nest._base.importing import require
 from nest._dtypes.dtype import STANDARD, DType, is_opaque
 from nest._shapes.shape import TensorShape
-from nest._structures.axes import names_in, with_sizes
+from nest._structures.axes import with_sizes
 from nest._structures.schema import schema_of
 from nest._structures.structure import (
     NestedStructure,
@@ -148,7 +148,8 @@ def values(structure: Structure) -> st.SearchStrategy[Any]:
     """
     if not isinstance(structure, Structure):
         raise TypeError("values takes a Structure; wrap a nest of them in NestedStructure.")
-    plan, specs = schema_of(structure)
+    schema = schema_of(structure)
+    plan, specs = schema.plan, schema.specs
     for spec in specs:
         if spec.variety != Variety.NONE and (is_opaque(spec.dtype) or spec.dtype == "variant"):
             raise TypeError(f"Cannot make values of dtype {spec.dtype}.")
@@ -156,7 +157,7 @@ def values(structure: Structure) -> st.SearchStrategy[Any]:
     def leaves(sizes: dict[str, int]) -> st.SearchStrategy[Any]:
         return st.tuples(*(_leaf(with_sizes(spec, sizes)) for spec in specs))
 
-    names = names_in(specs)
+    names = schema.names()
     named_sizes = st.fixed_dictionaries(dict.fromkeys(names, _SIZES))
     return (named_sizes.flatmap(leaves) if names else leaves({})).map(plan.pack)
 

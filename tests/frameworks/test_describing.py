@@ -9,15 +9,19 @@ import jax.export
 import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
+import optree
 import pytest
 import scipy.sparse
+import stored
 import tensorflow as tf
 import torch
+import tree
 from dm_env import specs
 from hypothesis import given
 from jax.experimental import sparse as jax_sparse
 from programs import ROOT, run, run_example
 from torch._subclasses import FakeTensorMode
+from torch.utils import _pytree
 
 import nest
 from nest import Structure, TensorStructure, dtypes
@@ -114,10 +118,45 @@ def test_a_dense_structure_refuses_pytorchs_other_layouts():
             TensorStructure("float32", [2, 3]).validate(value)
 
 
-def test_a_pandas_column_of_vectors_is_variant_and_fits_a_stored_string():
-    column = pytest.importorskip("pandas").Series([np.ones(3), np.ones(3)])
-    assert Structure.from_value(column) == TensorStructure("variant", [2])
-    TensorStructure("string", [2]).validate(column)
+def test_a_pandas_column_has_the_dtype_of_the_values_that_are_not_missing():
+    pandas, arrow = pytest.importorskip("pandas"), pytest.importorskip("pyarrow")
+    for values, own, dtype in (
+        (["a", None], "str", "string"),
+        (["a", None], "string[python]", "string"),
+        (["a", None], pandas.ArrowDtype(arrow.large_string()), "string"),
+        (["a", "b"], object, "string"),
+        (["a", None], "category", "string"),
+        ([1, 2], "category", "int64"),
+        ([(), (1,)], "category", "variant"),
+        ([1, None], "Int32", "int32"),
+        ([1, None], "uint8[pyarrow]", "uint8"),
+        ([True, None], "boolean", "bool"),
+        ([0.5, None], "Float32", "float32"),
+        ([0.5, None], "Sparse[float32]", "float32"),
+        (["2020", None], "datetime64[s, UTC]", np.dtype("M8[s]")),
+        (["2020", None], "period[D]", "variant"),
+        ([[1], []], pandas.ArrowDtype(arrow.list_(arrow.int8())), "variant"),
+        ([np.ones(3), np.ones(3)], object, "variant"),
+    ):
+        column = pandas.Series(values, dtype=own)
+        for value in column, column.array:
+            assert Structure.from_value(value) == TensorStructure(dtype, [2]), own
+            TensorStructure(dtype, ["rows"]).validate(value)
+            with pytest.raises(nest.StructureError, match="expected"):
+                TensorStructure("int16" if dtype == "string" else "string", [2]).validate(value)
+
+
+def test_descriptions_and_tensors_are_leaves_to_other_libraries():
+    leaves = [*stored.tensors(), stored.STRUCTURE, nest.TensorShape([1, 2]), nest.dtypes.int8]
+    leaves += nest.flatten([stored.STRUCTURE.nested_structure, stored.records().nested_structure])
+    for flatten in (
+        tf.nest.flatten,
+        tree.flatten,
+        jax.tree.leaves,
+        optree.tree_leaves,
+        _pytree.tree_leaves,
+    ):
+        assert list(map(id, flatten({"a": leaves}))) == list(map(id, leaves))
 
 
 def test_a_tensorclasss_structure_does_not_depend_on_its_batch_size():
@@ -154,6 +193,23 @@ def test_a_gymnasium_spaces_structure_accepts_its_samples():
     assert structure.nested_structure["pixels"] == TensorStructure("uint8", [4, 4])
 
 
+@pytest.mark.parametrize("stack", [False, True])
+def test_gymnasiums_text_and_sequences_are_described(stack):
+    spaces = gymnasium.spaces
+    text, box = spaces.Text(4), spaces.Box(0, 1, (2,))
+    inner = spaces.Sequence(spaces.Discrete(3))
+    assert Structure.from_value(text) == TensorStructure("string", [])
+    assert Structure.from_value(inner) == nest.SequenceStructure(TensorStructure("int64", []))
+    for feature in text, box, inner, spaces.Dict(a=spaces.Tuple([box, text]), b=inner):
+        space = spaces.Dict({"x": spaces.Sequence(feature, stack=stack)}, seed=0)
+        structure = Structure.from_value(space)
+        structure.validate(space)
+        for _ in range(5):
+            structure.validate(space.sample())
+        with pytest.raises(nest.StructureError):
+            structure.validate({"x": feature.sample()})
+
+
 def test_to_tensorflow_serves_as_an_output_signature():
     element = {
         "ids": np.arange(2),
@@ -180,7 +236,10 @@ def test_zeros_are_made_in_the_framework(name, xp):
     )
     zeros = structure.zeros(xp)
     structure.validate(zeros)
-    assert type(zeros[0]) is type(zeros[2].to_dense()) is type(xp.zeros(1))
+    assert type(zeros[0]) is type(zeros[2].flat_values) is type(xp.zeros(1))
+    densify = {"torch": torch.Tensor.to_dense, "jax": jax_sparse.BCOO.todense}
+    assert_equal(densify.get(name, tf.sparse.to_dense)(zeros[1]), np.zeros(2, bool))
+    assert type(zeros[2]) is (tf if xp is tf else nest).RaggedTensor
     assert type(structure.zeros(name)[0]) is type(zeros[0])
 
 

@@ -1,5 +1,6 @@
 import collections
 import dataclasses
+import enum
 import json
 
 import pytest
@@ -12,11 +13,12 @@ from nest import NestedStructure, Structure
 
 FORMAT_1 = (ROOT / "tests/data/structure_format_1.json").read_text()
 FORMAT_2 = (ROOT / "tests/data/structure_format_2.json").read_text()
+FORMAT_3 = (ROOT / "tests/data/structure_format_3.json").read_text()
 NONE = nest.NoneStructure()
 
 
 def document(*nodes):
-    return json.dumps({"format": "nest.structure", "version": 1, "nodes": nodes})
+    return json.dumps({"format": "nest.structure", "version": 3, "nodes": nodes})
 
 
 def test_format_1_loads_with_its_key_types_and_order():
@@ -28,8 +30,18 @@ def test_format_2_loads_with_its_names():
 
 
 def test_every_structure_is_written_in_the_current_format():
-    assert stored.contract().to_json() == FORMAT_2
-    assert stored.STRUCTURE.to_json() == FORMAT_1.replace('"version": 1', '"version": 2')
+    assert stored.records().to_json() == FORMAT_3
+    assert stored.contract().to_json() == FORMAT_2.replace('"version": 2', '"version": 3')
+    assert stored.STRUCTURE.to_json() == FORMAT_1.replace('"version": 1', '"version": 3')
+
+
+@pytest.mark.parametrize("text", ["\ud83d\ude00", "\ud800", "a\udfff", "😀"], ids=ascii)
+def test_text_with_surrogates_comes_back_wherever_it_stands(text):
+    member = enum.Enum("Mood", [text])[text]
+    opaque = nest.TensorStructure(nest.DType(text, opaque=True), [])
+    structure = NestedStructure({text: opaque, (text,): WithStatic(NONE, NONE, text), member: NONE})
+    loaded = Structure.from_json(structure.to_json(), [WithStatic, type(member)])
+    assert loaded == structure
 
 
 SAVINGS = {
@@ -47,7 +59,8 @@ SAVINGS = {
 
 @pytest.mark.parametrize("how", SAVINGS)
 def test_text_loads_however_it_was_saved(how):
-    for text, structure in ((FORMAT_1, stored.STRUCTURE), (FORMAT_2, stored.contract())):
+    structures = stored.STRUCTURE, stored.contract(), stored.records()
+    for text, structure in zip((FORMAT_1, FORMAT_2, FORMAT_3), structures, strict=True):
         assert repr(Structure.from_json(SAVINGS[how](text), stored.TYPES)) == repr(structure)
 
 
@@ -94,7 +107,15 @@ POINT = {"kind": "namedtuple", "type": "Point", "fields": ["x", "y"]}
         ('{"a": 1, "a": 2}', "member 'a' twice"),
         (" " * (16 * 2**20 + 1), "limit of 16 MiB"),
         ("é" * (8 * 2**20 + 1), "limit of 16 MiB"),
-        (FORMAT_1.replace('"version": 1', '"version": 3'), "version 3, which is newer.*Upgrade"),
+        (FORMAT_1.replace('"version": 1', '"version": 4'), "version 4, which is newer.*Upgrade"),
+        (FORMAT_3.replace('"version": 3', '"version": 2'), 'needs "version": 3'),
+        (FORMAT_3.replace('"turns"', "-1"), r"at \['messages'\]: .*cannot be -1"),
+        (FORMAT_3.replace('"turns"', '"2"'), "write a size without quotes"),
+        (FORMAT_3.replace('"turns"', "true"), '"length" must be of type int'),
+        (FORMAT_3.replace("float32", "float"), r"at \['messages'\]\[0\]\['weight'\]: The width"),
+        (document({"kind": "optional"}), "nodes end"),
+        (document({"kind": "sequence"}, TENSOR), "lacks member 'length'"),
+        (document({"kind": "dict", "keys": [{"str": "ff"}]}, TENSOR), "can't decode"),
         (FORMAT_2.replace('"version": 2', '"version": 1'), 'a name, which needs "version": 2'),
         (FORMAT_2.replace('"ragged_rank": 1', '"ragged_rank": 2'), "Axis 2 is ragged"),
         (FORMAT_2.replace('["batch", 10]', '"batch"'), '"shape" cannot be'),
@@ -148,8 +169,13 @@ def test_wrong_arguments_are_refused():
         Structure.from_json(FORMAT_1, [Point, collections.namedtuple("Point", "x y")])
 
 
+LIST, OPTIONAL = {"kind": "list", "length": 1}, {"kind": "optional"}
+SEQUENCE = {"kind": "sequence", "length": None}
+TOO_DEEP = [[LIST] * 1001, [SEQUENCE] * 1001, [OPTIONAL] * 10**5, [OPTIONAL, LIST] * 500 + [LIST]]
+
+
 @pytest.mark.parametrize(
-    "text", ["[" * 10**6, document(*[{"kind": "list", "length": 1}] * 1001, TENSOR)], ids=range(2)
+    "text", ["[" * 10**6, *(document(*nodes, TENSOR) for nodes in TOO_DEEP)], ids=range(5)
 )
 def test_text_past_the_depth_limit_is_refused(text):
     with pytest.raises(nest.NestingError):
@@ -169,11 +195,13 @@ def test_text_past_the_depth_limit_is_refused(text):
     ],
 )
 def test_what_would_not_come_back_is_refused_when_writing(inner, message):
-    with pytest.raises(nest.StructureError, match=message) as caught:
-        NestedStructure({Colour.RED: inner}).to_json()
-    assert caught.value.path[0] is Colour.RED
+    for wrap in (lambda x: x), nest.OptionalStructure, nest.SequenceStructure:
+        with pytest.raises(nest.StructureError, match=message) as caught:
+            NestedStructure({Colour.RED: wrap(inner)}).to_json()
+        assert caught.value.path[0] is Colour.RED
 
 
-def test_text_too_long_to_load_is_not_written():
+@pytest.mark.parametrize("wrap", [NestedStructure, nest.SequenceStructure])
+def test_text_too_long_to_load_is_not_written(wrap):
     with pytest.raises(nest.StructureError, match="limit of 16 MiB"):
-        NestedStructure({"k" * 2**24: NONE}).to_json()
+        wrap({"k" * 2**24: NONE}).to_json()

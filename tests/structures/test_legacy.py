@@ -27,6 +27,25 @@ def test_each_class_gives_its_structure(cls, shape, expected):
     assert nested == nest.NestedStructure(Attrs({"k": expected}, [expected]))
 
 
+def test_shapes_and_classes_may_be_left_out():
+    def structure(shape, cls=nest.TensorStructure):
+        return nest.NestedStructure({"x": cls("int8", shape)})
+
+    assert convert({"x": "int8"}, {"x": [None]}) == structure([None])
+    assert convert({"x": "int8"}) == structure(None)
+    sparse = convert({"x": "int8"}, output_classes={"x": nest.SparseTensor})
+    assert sparse == structure(None, nest.SparseTensorStructure)
+    windows = nest.SequenceStructure(GIVEN)
+    assert convert((windows,)) == nest.NestedStructure((windows,))
+    with pytest.raises(nest.StructureError, match="output_shapes lacks key 'x'"):
+        convert({"x": "int8"}, {})
+
+
+def test_one_class_for_many_dtypes_is_blamed_on_the_classes():
+    with pytest.raises(nest.StructureError, match=r"output_classes has one class, but .* a dict"):
+        convert({"x": "int8"}, {"x": [None]}, nest.Tensor)
+
+
 def test_flags_are_stored_as_bools():
     structure = convert("int8", [1, 0], nest.TensorArray)
     assert structure.dynamic_size is True and structure.infer_shape is False

@@ -9,6 +9,7 @@ from corpus import Custom, Data, Frozen, Point, Stack, WithStatic
 import nest
 from nest import NestedStructure, Structure
 from nest import TensorStructure as Dense
+from nest.testing import assert_equal
 
 SCALAR = Dense("float32", [])
 STEP = NestedStructure({"image": Dense("uint8", [None, 3]), "state": Point(SCALAR, SCALAR)})
@@ -112,10 +113,15 @@ def test_from_value(value, expected):
         ([0, np.float32(1)], SCALAR),
         ([[], ["a"]], Dense("string", [None])),
         ([[], [1]], Dense("int64", [None])),
+        ([[[1.0, 2, 3, 4]], []], Dense("float64", [None, 4])),
+        ([[], np.ones((1, 4), "int8")], Dense("int8", [None, 4])),
+        ([[], [[]], [[[1]]]], Dense("int64", [None, None, 1])),
+        ([[], 1], Dense("int64", None)),
     ],
 )
 def test_from_values_gives_the_narrowest_that_fits_all(examples, expected):
     structure = Structure.from_values({"k": example} for example in examples)
+    assert structure == Structure.from_values({"k": example} for example in examples[::-1])
     assert structure == NestedStructure({"k": expected})
     for example in examples:
         structure.validate({"k": example})
@@ -178,20 +184,86 @@ def test_allow_extra_ignores_the_extra_keys_of_mappings_and_nothing_else():
         NestedStructure(Point(SCALAR, SCALAR)).validate(wider, allow_extra=True)
 
 
-def test_an_array_of_objects_is_variant_and_fits_string_too():
+def test_an_array_of_objects_is_variant_and_fits_string_only_if_it_is_text():
     paths, text = np.array([pathlib.Path("a"), None]), np.array(["a", "b"], object)
     variant, string = Dense("variant", [2]), Dense("string", [2])
     assert [Structure.from_value(x) for x in (paths, text)] == [variant, string]
-    assert Structure.from_values([text, paths]) == variant
-    assert Structure.from_values([paths, ["a", "b"]]) == string
-    assert Structure.from_values([paths, text.astype(str)]) == string
-    for structure in (variant, string):
-        for value in (paths, text, structure.zeros()):
-            structure.validate(value)
+    assert Structure.from_values([text, paths]) == Structure.from_values([paths, text]) == variant
+    assert Structure.from_values([["a", "b"], paths]) == variant
+    assert Structure.from_values([text, text.astype(str)]) == string
+    for value in (paths, text, variant.zeros(), [{"a": 1}, [2]]):
+        variant.validate(value)
+    for value in (text, string.zeros()):
+        string.validate(value)
     assert variant.is_compatible_with(string)
-    for structure, value in ((variant, text.astype(str)), (Dense("float64", [2]), paths)):
+    refused = [(string, paths), (string, np.array([{}, {}])), (string, np.array(["a", None]))]
+    refused += [(variant, text.astype(str)), (variant, [1]), (Dense("float64", [2]), paths)]
+    for structure, value in refused:
         with pytest.raises(nest.StructureError):
             structure.validate(value)
+
+
+@pytest.mark.parametrize("row", [pathlib.Path("a"), None, {"a": [1]}, "text", np.ones(2)])
+def test_a_variant_scalar_fits_any_row_of_a_batch_of_objects(row):
+    batch = {"x": np.fromiter([row, object()], object)}
+    structure = Structure.from_value(batch).unbatch()
+    structure.validate(first := nest.take(batch, 0))
+    assert structure.to_tensor_list(first)[0] is row
+    assert structure.from_tensor_list([row])["x"] is row
+    assert structure.batch_shape(batch) == (2,)
+    assert structure.is_compatible_with(NestedStructure({"x": [SCALAR]}))
+    with pytest.raises(nest.StructureError, match="lacks key 'x'"):
+        structure.validate({})
+
+
+def test_a_tuple_of_scalars_is_a_tensor_where_the_structure_says_so():
+    for value in (7, 8), (np.int64(7), 8), ():
+        Dense("int64", [None]).validate(value)
+    assert_equal(Dense("int8", [2, 1]).to_tensor_list([(7,), [8]]), [np.array([[7], [8]], "int8")])
+    for value in (7, "8"), (7, 0.5), (np.int8(7),), ((7,),), (7, None), Point(7, 8):
+        with pytest.raises(nest.StructureError):
+            Dense("int64", [None]).validate(value)
+
+
+def test_a_list_that_holds_itself_is_refused():
+    loop = []
+    loop += [loop, loop]
+    for structure in Dense("int8", None), ROWS:
+        with pytest.raises(nest.StructureError, match="container"):
+            structure.validate(loop)
+
+
+def test_an_empty_list_has_any_axes_below_it():
+    structure = NestedStructure([Dense("int8", [None, "n", 4]), Dense("int8", ["n"])])
+    flat = structure.to_tensor_list([[], [1, 2]])
+    assert [(array.shape, array.dtype) for array in flat] == [((0, 2, 4), "int8"), ((2,), "int8")]
+    assert structure.sizes_of([[[], []], []]) == {"n": 0}
+    for shape in [], [1, 4]:
+        with pytest.raises(nest.StructureError):
+            Dense("int8", shape).validate([])
+
+
+@pytest.mark.parametrize("convert", [list, tuple, lambda rows: ragged(rows)])
+def test_a_known_size_of_a_ragged_axis_is_checked_against_the_rows(convert):
+    structure = nest.RaggedTensorStructure("int64", [2, 3], 1)
+    structure.validate(convert([[1, 2, 3], [4, 5, 6]]))
+    for rows in [[1, 2], [3]], [[1, 2, 3], [4]], [[1, 2], [3, 4]]:
+        with pytest.raises(nest.StructureError, match="a row on axis 1 has"):
+            structure.validate(convert(rows))
+        assert ROWS.from_tensor_list(ROWS.to_tensor_list(convert(rows))).to_list() == rows
+
+
+def ragged(rows):
+    return nest.RaggedTensor.from_row_lengths(nest.flatten(rows), list(map(len, rows)))
+
+
+def test_lists_fit_a_ragged_structure_only_with_its_axes():
+    structure = nest.RaggedTensorStructure("int8", [None, None, 2], 1, "int32")
+    for rows in [], [[]], [[], [[1, 2], [3, 4]]]:
+        assert structure.from_tensor_list(structure.to_tensor_list(rows)).to_list() == rows
+    for rows in [1], [[1]], [[[1]]], [[[1, 2], [3]]], [[[1, 200]]], [[[1, 2]], 3]:
+        with pytest.raises(nest.StructureError):
+            structure.validate(rows)
 
 
 @pytest.mark.parametrize(
@@ -270,6 +342,11 @@ def test_zeros():
         (lambda: nest.RaggedTensorStructure("int8", None, -1), "from 0"),
         (lambda: nest.RaggedTensorStructure("int8", None, 1, "int8"), "int32 or int64"),
         (lambda: Dense(np.dtype("M8[s]"), []).zeros(), "the zero of datetime64"),
+        (
+            lambda: nest.RaggedTensorStructure("bool", [3, 2**30, 0], 1, "int32").zeros(),
+            "too many for int32 row splits",
+        ),
+        (lambda: SCALAR.to_legacy(xp="numpy"), "Only TensorFlow"),
         (lambda: SCALAR.zeros(types), "xp must be"),
         (lambda: SCALAR.batch_shape("text"), "does not fit"),
         (lambda: STEP.from_tensor_list([1, 2]), "has 3 tensors, but the list has 2"),

@@ -81,6 +81,7 @@ def traversal(data):
 
 
 CLASSES = [nest.Tensor, np.ndarray, nest.SparseTensor, nest.TensorArray, stored.STRUCTURE]
+CLASSES += nest.flatten(stored.records().nested_structure)
 TYPES = ["float32", "INT8", np.uint8, np.dtype("U2"), np.dtype("M8"), bool, nest.dtypes.variant]
 SHAPES = [None, [], (1, 0), [None, 1, 3], nest.TensorShape([1, None]), 4, np.array([0, 1])]
 JUNK = [
@@ -106,6 +107,7 @@ def converter(data):
     triple.append(classes)
     spoilt = choices.below(3)
     triple[spoilt] = choices.variant(triple[spoilt], JUNK)
+    triple[1:] = [part if choices.below(6) else None for part in triple[1:]]
     try:
         structure = nest.convert_legacy_structure(*triple)
     except nest.StructureError as error:
@@ -113,9 +115,10 @@ def converter(data):
     else:
         assert nest.convert_legacy_structure(*structure.to_legacy()) == structure
         assert pickle.loads(pickle.dumps(structure)) == structure
+        assert structure.is_compatible_with(structure)
 
 
-DOCUMENT = json.loads(stored.STRUCTURE.to_json())
+DOCUMENT = json.loads(nest.NestedStructure([stored.STRUCTURE, stored.records()]).to_json())
 PARTS = [*nest.flatten(DOCUMENT), *DOCUMENT["nodes"], -1, 10**400, 1e999, "nan", "\ud800", [], {}]
 PARTS += [
     {tag: part} for tag in ("tuple", "list", "frozenset", "enum") for part in ([[]], ["Point", "x"])
@@ -141,7 +144,8 @@ def from_json(data):
         except (nest.StructureError, nest.NestingError) as error:
             assert len(str(error)) < 600
         else:
-            assert nest.Structure.from_json(structure.to_json(), stored.TYPES) == structure
+            again = nest.Structure.from_json(structure.to_json(), stored.TYPES)
+            assert (again, hash(again)) == (structure, hash(structure))
 
 
 TARGETS = {"traversal": traversal, "converter": converter, "from_json": from_json}

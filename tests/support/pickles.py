@@ -124,6 +124,8 @@ VALUES = {
 }
 if nest.__version__ != "0.1.0":
     VALUES["named sizes"] = stored.contract, itself
+if hasattr(nest, "SequenceStructure"):
+    VALUES["records"] = stored.records, repr
 
 
 def everything():

@@ -122,3 +122,17 @@ def with_settings(n):
     scores = Scores([n, n + 1])
     scores.views = 7
     return [scores, Sized({"a": n}), Lengths({"a": n}, "km"), collections.ChainMap({1: n}, {1: 5})]
+
+
+def records():
+    """What tests/data/structure_format_3.json and records.pickle hold."""
+    text, ids = nest.TensorStructure("string", []), nest.TensorStructure("int64", ["größe"])
+    message = {"role": text, "weight": nest.OptionalStructure(nest.TensorStructure("float32", []))}
+    return nest.NestedStructure(
+        {
+            "messages": nest.SequenceStructure(message, "turns"),
+            "tools": nest.OptionalStructure(nest.SequenceStructure(Point(text, ids))),
+            "pair": nest.SequenceStructure(nest.SequenceStructure(()), 2),
+            "\ud83d\ude00": nest.OptionalStructure(nest.NoneStructure()),
+        }
+    )

@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -109,3 +110,35 @@ def test_a_slip_is_explained(slip, message):
 def test_a_tensor_array_unstacks_an_object_vector_into_arrays():
     texts = nest.TensorArray("string", 2).unstack(np.array(["a", "b"], object))
     assert texts.read(1).shape == () and texts.stack().tolist() == ["a", "b"]
+
+
+def test_concat_joins_along_the_first_axis():
+    array = nest.TensorArray("int8", 2, element_shape=[None, 1], infer_shape=False)
+    joined = array.write(1, [[3]]).write(0, [[1], [2]]).concat()
+    assert (joined.tolist(), joined.dtype) == ([[1], [2], [3]], "int8")
+    assert nest.TensorArray("int8", element_shape=[5, 2]).concat().shape == (0, 2)
+    free = nest.TensorArray("string", 2, infer_shape=False)
+    assert free.write(0, ["a"]).write(1, [b"\xff"]).concat().tolist() == ["a", b"\xff"]
+    for faulty, message in (
+        (array.write(0, [[1]]), "not been written"),
+        (free.write(0, "a").write(1, "b"), "scalars; use stack"),
+        (free.write(0, [["a"]]).write(1, ["b"]), r"index 1 has a NumPy tensor of shape \(1,\)"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            faulty.concat()
+
+
+def test_a_write_copies_little_and_leaves_every_earlier_array_as_it_was():
+    full = nest.TensorArray("int32", 20_000).unstack(np.arange(20_000, dtype="int32"))
+    tracemalloc.start()
+    versions = [full.write(index, -1) for index in (0, 4095, 4096, 19_999)]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20_000 * 8  # One copy of the references would take that.
+    assert [np.flatnonzero(each.stack() < 0).tolist() for each in (full, *versions)] == [
+        [],
+        [0],
+        [4095],
+        [4096],
+        [19_999],
+    ]

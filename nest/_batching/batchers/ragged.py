@@ -16,7 +16,7 @@ from nest._batching.unifying import unified_values
 from nest._shapes.shape import sizes_are_compatible
 from nest._tensors.adapters import adapter_of
 from nest._tensors.adapters.adapter import Partitions
-from nest._tensors.ragged import concrete_partitions, ragged_like, ragged_parts
+from nest._tensors.ragged import concrete_partitions, ragged_like, ragged_parts, row_splits_of
 from nest._tensors.spec import TensorSpec
 
 
@@ -24,7 +24,7 @@ class Ragged(Gathering):
     def stack(self, column: Column, axis: int) -> Any:
         flat_values, partitions = _join(column, axis)
         counts = [len(value.row_splits) - 1 for value in column.values]
-        outer = _splits(counts, partitions[0][0].dtype), _common(counts)
+        outer = row_splits_of(counts, partitions[0][0].dtype), _common(counts)
         return ragged_like(column.model, flat_values, [outer, *partitions])
 
     def pad_and_stack(self, column: Column, axis: int, options: Options) -> Any:
@@ -64,7 +64,7 @@ class Ragged(Gathering):
             partitions = []
             for splits, length in levels:
                 counts = splits[rows + 1] - splits[rows]
-                partitions.append((_splits(counts, splits.dtype), length))
+                partitions.append((row_splits_of(counts, splits.dtype), length))
                 rows = spans(splits[rows], counts)
             layouts.append(partitions)
             sources.append(rows)
@@ -83,17 +83,9 @@ def _join(column: Column, axis: int) -> tuple[Any, Partitions]:
     for level in zip(*map(concrete_partitions, column.values), strict=True):
         lengths = numpy.concatenate([numpy.diff(splits) for splits, _ in level])
         dtype = numpy.result_type(*{splits.dtype for splits, _ in level})
-        partitions.append((_splits(lengths, dtype), _common([length for _, length in level])))
+        partitions.append((row_splits_of(lengths, dtype), _common([length for _, length in level])))
     flat_values = unified_values(column, [ragged_parts(value)[0] for value in column.values])
     return adapter_of(flat_values[0]).concatenate(flat_values, 0), partitions
-
-
-def _splits(lengths: Any, dtype: Any) -> Any:
-    numpy = require("numpy")
-    splits = numpy.concatenate([[0], numpy.cumsum(lengths, dtype="int64")])
-    if splits[-1] > numpy.iinfo(dtype).max:
-        raise ValueError(f"{splits[-1]:,} items are too many for {dtype} row splits")
-    return splits.astype(dtype)
 
 
 def _have_alike_rows(a: TensorSpec, b: TensorSpec) -> bool:

@@ -10,7 +10,7 @@ from nest._base.wording import clip, format_key, format_value
 from nest._structures.json_format.literals import LARGEST_PLAIN_INT
 
 FORMAT = "nest.structure"
-VERSION = 2
+VERSION = 3
 MAX_BYTES = 16 * 2**20
 
 

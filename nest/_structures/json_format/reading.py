@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from nest._base.classes import Opaque
 from nest._base.errors import StructureError, error_at
 from nest._base.wording import counted, format_key, format_keys, format_value, type_name
 from nest._dtypes.dtype import DType, as_dtype
+from nest._structures.axes import as_axis
 from nest._structures.json_format.document import Document, read_document
 from nest._structures.json_format.literals import read_literal
-from nest._structures.schema import Schema
-from nest._structures.specs import (
-    LEAF_TYPES,
-)
-from nest._tensors.spec import TensorSpec
+from nest._structures.schema import Place, Schema
+from nest._structures.specs import LEAF_TYPES
+from nest._structures.storage import stored_plan
 from nest._traversal import (
     MAX_DEPTH,
     SAME_TYPES,
@@ -39,28 +37,25 @@ _MEMBERS = {
 }
 
 
-class _Leaf(Opaque):
-    """A spec is a tuple, which a walk would open."""
-
-    def __init__(self, spec: TensorSpec) -> None:
-        self.spec = spec
-
-
 class _Container(NamedTuple):
     keys: Sequence[Any]
     build: Callable[[list[Any]], Any]
     children: list[Any]
+    has_path: bool = True  # An optional adds nothing to a path.
 
 
 def read_schema(text: str | bytes, types: Iterable[type]) -> Schema:
     classes = _Classes(types)
-    root = _read_nest(read_document(text), classes)
+    return _schema_of(_read_nest(read_document(text), classes), classes)
+
+
+def _schema_of(root: Any, classes: _Classes) -> Schema:
     leaves, plan = classes.walker().plan((root,), None, SAME_TYPES, False)
     for index, leaf in enumerate(leaves):
-        if not isinstance(leaf, _Leaf):
+        if not isinstance(leaf, Place):
             detail = f"the registry makes {format_value(leaf)} a leaf"
             raise error_at(leaf_path(plan.steps(), index), "Cannot read the JSON", detail)
-    return Schema(plan, tuple(leaf.spec for leaf in leaves))
+    return Schema(stored_plan(plan), tuple(leaf.spec for leaf in leaves))
 
 
 def _read_nest(document: Document, classes: _Classes) -> Any:
@@ -80,7 +75,7 @@ def _read_nest(document: Document, classes: _Classes) -> Any:
             unfinished.append(value)
             finished = []
         while unfinished:
-            keys, build, children = unfinished[-1]
+            keys, build, children, _ = unfinished[-1]
             children += finished
             if len(children) < len(keys):
                 break
@@ -96,7 +91,7 @@ def _read_nest(document: Document, classes: _Classes) -> Any:
 
 
 def _path(unfinished: list[_Container]) -> tuple[Any, ...]:
-    return tuple(container.keys[len(container.children)] for container in unfinished)
+    return tuple(each.keys[len(each.children)] for each in unfinished if each.has_path)
 
 
 class _Classes:
@@ -146,10 +141,22 @@ def _read_node(node: Any, document: Document, classes: _Classes) -> Any:
     members = {name: value for name, value in node.items() if name != "kind"}
     _check_names(members, _MEMBERS[kind], f"the {kind} node", "member")
     if kind in _LEAVES:
-        spec = _LEAVES[kind].make_spec(*[_argument(members, name) for name in _MEMBERS[kind]])
+        make, arguments = (
+            _LEAVES[kind].make_spec,
+            [_argument(members, name, classes) for name in _MEMBERS[kind]],
+        )
+        if kind in ("optional", "sequence"):
+            if document.version < 3:
+                raise ValueError(f'the kind {kind!r} needs "version": 3')
+
+            def wrap(children: list[Any]) -> Place:
+                return Place(make(_schema_of(children[0], classes), *arguments))
+
+            return _Container(range(1), wrap, [], kind == "sequence")
+        spec = make(*arguments)
         if spec.names and document.version < 2:
             raise ValueError('an axis has a name, which needs "version": 2')
-        return _Leaf(spec)
+        return Place(spec)
     if kind in ("list", "tuple"):
         length, most = _typed(members, "length", int), len(document.nodes)
         if not 0 <= length < most:
@@ -203,18 +210,24 @@ def _typed(members: dict[str, Any], name: str, cls: type) -> Any:
     return members[name]
 
 
-def _argument(members: dict[str, Any], name: str) -> Any:
+def _argument(members: dict[str, Any], name: str, classes: _Classes) -> Any:
     """Read a member of a leaf, which is stricter than the constructor's argument."""
     value = members[name]
     if name.endswith("dtype"):
-        is_opaque = type(value) is dict and list(value) == ["opaque"]
-        return DType(_typed(value, "opaque", str), opaque=True) if is_opaque else as_dtype(value)
+        if type(value) is not dict or list(value) != ["opaque"]:
+            return as_dtype(value)
+        return DType(
+            _typed({"opaque": read_literal(value["opaque"], classes.find)}, "opaque", str),
+            opaque=True,
+        )
     if name == "ragged_rank":
         return _typed(members, name, int)
     if value is None:
         return None
     if name in ("dynamic_size", "infer_shape"):
         return _typed(members, name, bool)
+    if name == "length":
+        return as_axis(value if type(value) is str else _typed(members, name, int), "the length")
     if type(value) is not list or not set(map(type, value)) <= {int, str, type(None)}:
         raise ValueError(f'"{name}" cannot be {format_key(value)}')
     return value

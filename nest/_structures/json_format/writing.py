@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import Any, TypeAlias
 
 from nest._base.errors import StructureError, error_at
 from nest._base.wording import type_name
@@ -13,11 +13,14 @@ from nest._structures.json_format.literals import write_literal
 from nest._structures.schema import Schema
 from nest._structures.specs import LEAF_TYPES, arguments_of
 from nest._tensors.spec import TensorSpec
-from nest._traversal import Step, fold, step_path
+from nest._traversal import Plan, Step, fold, step_path
+
+# A node's text, and its children.
+_Tree: TypeAlias = tuple[str, list[Any]]
+_CANNOT_WRITE = "Cannot write JSON"
 
 
 def write_schema(schema: Schema) -> str:
-    steps = schema.plan.steps()
     classes: dict[str, type] = {}
 
     def name_class(cls: type) -> str:
@@ -25,18 +28,24 @@ def write_schema(schema: Schema) -> str:
             raise TypeError(f"two classes are named {type_name(cls)}, and JSON holds only the name")
         return cls.__name__
 
-    def join(step: Step, children: list[Any]) -> tuple[Any, list[Any]]:
-        try:
-            return _container(step, children, name_class)
-        except (TypeError, ValueError) as error:
-            raise error_at(step_path(steps, step), "Cannot write JSON", str(error)) from None
+    def leaf(spec: TensorSpec, *inside: _Tree) -> _Tree:
+        return json.dumps(_leaf(spec, name_class)), list(inside)
 
-    leaves: list[Any] = [(_leaf(spec), []) for spec in schema.specs]
-    pending = [fold(steps, leaves, join)]
+    def nest(plan: Plan, leaves: list[_Tree]) -> _Tree:
+        def join(step: Step, children: list[_Tree]) -> _Tree:
+            try:
+                node, in_order = _container(step, children, name_class)
+                return json.dumps(node), in_order
+            except (TypeError, ValueError) as error:
+                raise error_at(step_path(steps, step), _CANNOT_WRITE, error) from None
+
+        return fold(steps := plan.steps(), leaves, join)
+
+    pending = [schema.fold(_CANNOT_WRITE, leaf, nest)]
     lines = []
     while pending:
         node, children = pending.pop()
-        lines.append(json.dumps(node))
+        lines.append(node)
         pending += reversed(children)
     nodes = ",\n  ".join(lines)
     text = f'{{"format": "{FORMAT}", "version": {VERSION}, "nodes": [\n  {nodes}\n]}}\n'
@@ -45,13 +54,13 @@ def write_schema(schema: Schema) -> str:
     return text
 
 
-def _leaf(spec: TensorSpec) -> dict[str, Any]:
+def _leaf(spec: TensorSpec, name_class: Any) -> dict[str, Any]:
     node = {"kind": LEAF_TYPES[spec.variety].json_kind, **arguments_of(spec)}
-    return {name: _dtype(each) if isinstance(each, DType) else each for name, each in node.items()}
-
-
-def _dtype(dtype: DType) -> Any:
-    return {"opaque": dtype.name} if is_opaque(dtype) else dtype.name
+    for name, each in node.items():
+        if isinstance(each, DType):
+            text = write_literal(each.name, name_class)
+            node[name] = {"opaque": text} if is_opaque(each) else text
+    return node
 
 
 def _container(step: Step, children: list[Any], name_class: Any) -> tuple[Any, list[Any]]:

@@ -79,6 +79,8 @@ class Adapter:
     # By "package.Name", as `class_names` gives it.
     classes: ClassVar[dict[str, Variety]] = {}
     has_text: ClassVar[bool] = False
+    # Those of which it has classes of its own, and a `make_` method for each.
+    composites: ClassVar[tuple[Variety, ...]] = ()
     wraps_numpy: ClassVar[bool] = False  # `from_numpy` copies nothing.
     _dtype_of: ClassVar[operator.attrgetter[Any]] = operator.attrgetter("dtype")
 
@@ -331,7 +333,10 @@ class Adapter:
         raise NotImplementedError
 
     def make_sparse(self, parts: SparseParts, like: Any) -> Any:
-        """Return a sparse value from NumPy indices, this framework's values and a tuple."""
+        """Return a sparse value from NumPy indices, this framework's values and a tuple.
+
+        `like` is a sparse value whose format it should have, or None.
+        """
         raise NotImplementedError
 
     def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
@@ -342,4 +347,8 @@ class Adapter:
         raise NotImplementedError
 
     def make_ragged(self, flat_values: Any, partitions: Partitions) -> Any:
+        raise NotImplementedError
+
+    def make_tensor_array(self, spec: TensorSpec) -> Any:
+        """Return an empty one."""
         raise NotImplementedError

@@ -74,6 +74,7 @@ def _compile(jax: Any) -> _Compiled:
 class Jax(Adapter):
     name = "JAX"
     package = "jax"
+    composites = (Variety.SPARSE,)
     classes: ClassVar[dict[str, Variety]] = {
         "jax.Array": Variety.DENSE,
         # Before JAX 0.6, that is only a virtual base of these three.
@@ -290,7 +291,9 @@ class Jax(Adapter):
 
     def make_sparse(self, parts: SparseParts, like: Any) -> Any:
         indices, values, shape = parts
-        indices = self._indices(indices, shape, like.indices)
+        indices = self._indices(
+            indices, shape, self.xp.zeros(0, "int32") if like is None else like.indices
+        )
         return require("jax.experimental.sparse").BCOO((values, indices), shape=shape)
 
     def _indices(self, indices: Any, shape: Shape, like: Any) -> Any:

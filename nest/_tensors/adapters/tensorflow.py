@@ -36,6 +36,7 @@ class TensorFlow(Adapter):
         "tensorflow.NoneTensorSpec": Variety.NONE,
     }
     has_text = True
+    composites = (Variety.SPARSE, Variety.RAGGED, Variety.TENSOR_ARRAY)
 
     def describe(self, value: Any, variety: Variety) -> TensorSpec:
         """Describe a value or a spec."""
@@ -65,9 +66,25 @@ class TensorFlow(Adapter):
             raise TypeError(f"{an_instance(value.__class__)} is no tensor, number, string or None")
         return tf.TensorArraySpec.from_value(value)
 
-    def make_spec(self, description: TensorSpec) -> Any:
+    def element_spec(self, value: Any) -> tuple[Variety, Any] | None:
+        """Return the variety of a dataset, an optional or the spec of one, and what it holds."""
+        names = class_names(type(value))
+        if "tensorflow.DatasetSpec" in names:
+            if value != self.xp.data.DatasetSpec(value.element_spec):
+                raise TypeError("the DatasetSpec is batched, which no structure describes")
+            return Variety.SEQUENCE, value.element_spec
+        if "tensorflow.DatasetV2" in names:
+            return Variety.SEQUENCE, value.element_spec
+        if "tensorflow.OptionalSpec" in names:
+            return Variety.OPTIONAL, value._serialize()[0]  # It has no public attributes.
+        return (Variety.OPTIONAL, value.element_spec) if "tensorflow.Optional" in names else None
+
+    def make_spec(self, description: TensorSpec, inside: Any = None) -> Any:
+        """`inside` is the nest of specs that an optional or a sequence holds."""
         tf = self.xp
         variety, sizes = description.variety, description.sizes
+        if description.inside is not None:
+            return (tf.OptionalSpec if variety == Variety.OPTIONAL else tf.data.DatasetSpec)(inside)
         dtype = self.own_dtype(description.dtype)
         if variety == Variety.NONE:
             return tf.type_spec_from_value(None)  # Its class is not public in older versions.
@@ -79,6 +96,19 @@ class TensorFlow(Adapter):
             splits_dtype = self.own_dtype(description.row_splits_dtype)
             return tf.RaggedTensorSpec(sizes, dtype, description.ragged_rank, splits_dtype)
         return (tf.TensorSpec if variety == Variety.DENSE else tf.SparseTensorSpec)(sizes, dtype)
+
+    def legacy_triple(self, description: TensorSpec, spec: Any) -> tuple[Any, Any, Any]:
+        """Return the dtype, shape and class from which TensorFlow's converter makes `spec`."""
+        tf, variety = self.xp, description.variety
+        if variety == Variety.NONE or description.inside is not None:
+            return spec, spec, spec
+        dtype, shape = self.own_dtype(description.dtype), tf.TensorShape(description.sizes)
+        classes = {Variety.DENSE: tf.Tensor, Variety.SPARSE: tf.SparseTensor}
+        # A shape of unknown rank has no room for the flags.
+        if variety == Variety.TENSOR_ARRAY and shape.rank is not None:
+            flags = tf.TensorShape([description.dynamic_size, description.infer_shape])
+            return dtype, flags.concatenate(shape), tf.TensorArray
+        return dtype, shape, classes.get(variety, spec)
 
     def device(self, value: Any) -> str | None:
         placed = getattr(value, "device", "").rpartition("device:")[2]
@@ -186,3 +216,12 @@ class TensorFlow(Adapter):
                 uniform = self.xp.constant(length, splits.dtype)
                 value = ragged.from_uniform_row_length(value, uniform, splits.shape[0] - 1, False)
         return value
+
+    def make_tensor_array(self, spec: TensorSpec) -> Any:
+        return self.xp.TensorArray(
+            self.own_dtype(spec.dtype),
+            size=0,
+            dynamic_size=bool(spec.dynamic_size),
+            infer_shape=spec.infer_shape is not False,
+            element_shape=spec.sizes,
+        )

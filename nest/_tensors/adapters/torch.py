@@ -37,6 +37,7 @@ _WITHOUT_SUBSCRIPTS = ("torch.uint16", "torch.uint32", "torch.uint64", "torch.fl
 class PyTorch(Adapter):
     name = "PyTorch"
     package = "torch"
+    composites = (Variety.SPARSE,)
     classes: ClassVar[dict[str, Variety]] = {"torch.Tensor": Variety.DENSE}
     wraps_numpy = True
 

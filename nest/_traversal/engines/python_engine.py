@@ -159,6 +159,13 @@ def all_are(values: Sequence[Any], cls: type, other: type | None = None, /) -> b
     return all(map(operator.is_, map(type, values), itertools.repeat(cls)))
 
 
+def are_within(values: Sequence[Any], low: float, high: float, /) -> bool:
+    """Tell whether each value is exactly an int or a float, from the float `low` to `high`."""
+    if not set(map(type, values)) <= {int, float} or any(map(operator.ne, values, values)):
+        return False
+    return not values or bool(low <= min(values) and max(values) <= high)
+
+
 def walk(
     table: Table,
     structures: Row,

@@ -48,7 +48,13 @@ def all_are(values: Sequence[Any], cls: type, other: type | None = None) -> bool
     return selected.all_are(values, cls, other)
 
 
+def are_within(values: Sequence[Any], low: float, high: float) -> bool:
+    """Tell whether each value is exactly an int or a float, from `low` to `high`."""
+    return selected.are_within(values, low, high)
+
+
 set_traced_version(all_are, python_engine.all_are)
+set_traced_version(are_within, python_engine.are_within)
 
 
 def traced_plan(plan: Plan) -> Plan:

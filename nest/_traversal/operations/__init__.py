@@ -1,7 +1,7 @@
 """The public functions, and `Layout`. Other layers take them from here."""
 
 from nest._traversal.operations.core import is_nested, refuse_call
-from nest._traversal.operations.differences import find_differences
+from nest._traversal.operations.differences import Pair, find_differences
 from nest._traversal.operations.layout import Description, Layout, layout_of, plan_of
 from nest._traversal.operations.registering import register_leaf
 from nest._traversal.operations.rewriting import (

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
 
 from nest._base.errors import Difference, Path, StructureError, locate
 from nest._base.exporting import exported
@@ -16,6 +16,9 @@ from nest._traversal.rules.equality import same_keys
 from nest._traversal.rules.matching import ANY_TYPES, SAME_TYPES, Matching
 from nest._traversal.rules.registry import Registry, walker_of
 from nest._traversal.rules.table import Table
+
+# What two nests have at one path.
+Pair: TypeAlias = tuple[Path, Any, Any]
 
 
 @exported
@@ -45,7 +48,7 @@ def diff(
         with contextlib.suppress(StructureError):
             walker.match((a, b), None, matching)
             return []
-    return find_differences(walker.table, a, b, is_leaf, matching, lambda x, y: None)
+    return find_differences(walker.table, a, b, is_leaf, matching, lambda *pair: None)
 
 
 def find_differences(
@@ -54,9 +57,13 @@ def find_differences(
     b: object,
     is_leaf: IsLeaf,
     matching: Matching,
-    leaf_fault: Callable[[Any, Any], str | None],
+    leaf_fault: Callable[[Path, Any, Any], str | None],
+    expand: Callable[[Path, Any, Any], Iterable[Pair] | None] | None = None,
 ) -> list[Difference]:
-    """Return the structural differences, and what `leaf_fault` has against each pair of leaves."""
+    """Return the structural differences, and what `leaf_fault` has against each pair of leaves.
+
+    `expand` is asked first about each pair, and may give others to compare in its place.
+    """
 
     def split(subtree: object) -> Node | None:
         return None if is_leaf is not None and is_leaf(subtree) else table.split(subtree)
@@ -64,22 +71,28 @@ def find_differences(
     table.refresh()
     differences: list[Difference] = []
     ancestors: list[Any] = []
-    pending: list[Iterator[tuple[Path, Any, Any]]] = [iter([((), a, b)])]
+    # The pairs that are left at each level, and the number of containers around them.
+    pending: list[tuple[Iterator[Pair], int]] = [(iter([((), a, b)]), 0)]
     while pending:
-        for path, x, y in pending[-1]:
+        pairs, depth = pending[-1]
+        del ancestors[depth:]
+        for path, x, y in pairs:
             try:
+                if expand is not None and (others := expand(path, x, y)) is not None:
+                    pending.append((iter(others), depth))
+                    break
                 first = split(x)
                 other = None if first is None and matching.up_to else split(y)
                 if first is not None and other is not None:
                     check_nesting(ancestors, x)
                     differences += _container_differences(path, first, other, matching)
                     ancestors.append(x)
-                    pending.append(_shared_children(path, first, other, matching))
+                    pending.append((_shared_children(path, first, other, matching), depth + 1))
                     break
-                are_leaves = first is None and other is None
-                fault = (
-                    leaf_fault(x, y) if are_leaves else matching.leaf_fault(first, other, x, y, 1)
-                )
+                if first is None and other is None:
+                    fault = leaf_fault(path, x, y)
+                else:
+                    fault = matching.leaf_fault(first, other, x, y, 1)
             except Exception as error:
                 locate(error, path)
                 raise
@@ -87,7 +100,6 @@ def find_differences(
                 differences.append(Difference(path, fault))
         else:
             pending.pop()
-            del ancestors[-1:]
     return differences
 
 
@@ -109,9 +121,7 @@ def _entry(node: Node, key: object) -> str:
     return f"{node.kind.entry} {format_key(key)}"
 
 
-def _shared_children(
-    path: Path, first: Node, other: Node, matching: Matching
-) -> Iterator[tuple[Path, Any, Any]]:
+def _shared_children(path: Path, first: Node, other: Node, matching: Matching) -> Iterator[Pair]:
     positions = matching.positions(first, other)
     if positions is None:
         positions = range(len(other.children))

@@ -232,7 +232,47 @@ all_are(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs)
     return PyBool_FromLong(answer);
 }
 
+/* Compares exactly, as Python does, and runs no Python code. */
+static int
+is_within(PyObject *value, PyObject *low, PyObject *high)
+{
+    double number;
+    if (PyFloat_CheckExact(value))
+        number = PyFloat_AS_DOUBLE(value);
+    else if (!PyLong_CheckExact(value))
+        return 0;
+    else {
+        int overflow;
+        long long integer = PyLong_AsLongLongAndOverflow(value, &overflow);
+        if (overflow || integer > 1LL << 53 || integer < -(1LL << 53)) {
+            int is_above = PyObject_RichCompareBool(low, value, Py_LE);
+            return is_above == 1 ? PyObject_RichCompareBool(value, high, Py_LE) : is_above;
+        }
+        number = (double)integer;
+    }
+    return PyFloat_AS_DOUBLE(low) <= number && number <= PyFloat_AS_DOUBLE(high);
+}
+
+/* python_engine.py has the reference. */
+static PyObject *
+are_within(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs)
+{
+    if (!is_well_called(nargs == 3 && PyFloat_CheckExact(args[1]) && PyFloat_CheckExact(args[2])))
+        return NULL;
+    PyObject *values = PySequence_Fast(args[0], "no sequence");
+    if (values == NULL)
+        return NULL;
+    int answer = 1;
+    Py_BEGIN_CRITICAL_SECTION(values);
+    for (Py_ssize_t i = 0; answer == 1 && i < PySequence_Fast_GET_SIZE(values); i++)
+        answer = is_within(PySequence_Fast_GET_ITEM(values, i), args[1], args[2]);
+    Py_END_CRITICAL_SECTION();
+    Py_DECREF(values);
+    return answer < 0 ? NULL : PyBool_FromLong(answer);
+}
+
 static PyMethodDef module_methods[] = {
+    {"are_within", (PyCFunction)(void (*)(void))are_within, METH_FASTCALL, NULL},
     {"all_are", (PyCFunction)(void (*)(void))all_are, METH_FASTCALL, NULL},
     {NULL, NULL, 0, NULL},
 };

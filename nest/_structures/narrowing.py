@@ -1,0 +1,111 @@
+"""Finding the narrowest spec of one tensor that several values fit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from nest._dtypes.dtype import STANDARD
+from nest._dtypes.promotion import promote
+from nest._structures.axes import axes_of, with_axes
+from nest._structures.fitting import holds_objects
+from nest._structures.stand_ins import describe_leaf
+from nest._tensors.python_values import (
+    LISTS_AND_TUPLES,
+    Levels,
+    PythonTensor,
+    is_python_tensor,
+    read_levels,
+)
+from nest._tensors.spec import TensorSpec, Variety, phrase
+
+_INT64, _STRING, _VARIANT = STANDARD["int64"], STANDARD["string"], STANDARD["variant"]
+
+
+def narrowest(
+    values: Sequence[Any],
+    name: Callable[[int], str] = "example {}".format,
+    may_be_ragged: bool = False,
+) -> TensorSpec:
+    """Raise an error whose text can follow a path, if there is none."""
+    found: list[TensorSpec] = []
+    python: dict[int, Levels] = {}
+    for index, value in enumerate(values):
+        try:
+            if is_python_tensor(value):
+                python[index] = read_levels(value, LISTS_AND_TUPLES)
+                found.append(_describe(python[index], may_be_ragged))
+            else:
+                found.append(describe_leaf(value))
+        except TypeError as error:
+            raise TypeError(f"in {name(index)}, {error}" if len(values) > 1 else error) from None
+    if len(found) == 1:
+        return found[0]
+    order = sorted(range(len(values)), key=lambda i: _precedence(found[i], python.get(i)))
+    result = found[leader := order[0]]
+    if leader in python:
+        dtypes = {found[index].dtype for index in order if python[index].items}
+        if dtypes and _STRING not in dtypes:
+            result = result._replace(dtype=promote(dtypes))
+        rank = max(spec.ragged_rank for spec in found)
+        if rank and len(python[leader].lengths) > rank:
+            result = result._replace(
+                variety=Variety.RAGGED, ragged_rank=rank, row_splits_dtype=_INT64
+            )
+    for index in order[1:]:
+        spec = found[index]
+        if index in python:
+            spec = _adapted(spec, python[index], result)
+        elif result.dtype is _VARIANT and holds_objects(values[index]):
+            spec = spec._replace(dtype=_VARIANT)
+        if spec == result:
+            continue
+        result, other_way = _widened(result, spec), _widened(spec, result)
+        if result != other_way:
+            other = f"{name(index)} has {phrase(found[index])}"
+            raise TypeError(f"{name(leader)} has {phrase(found[leader])}, but {other}")
+    return result
+
+
+def _describe(levels: Levels, may_be_ragged: bool) -> TensorSpec:
+    dtype = PythonTensor((), levels.items).dtype
+    if may_be_ragged and (rank := levels.ragged_rank):
+        return TensorSpec(Variety.RAGGED, dtype, levels.sizes, rank, _INT64)
+    return TensorSpec(Variety.DENSE, dtype, levels.even_from(0))
+
+
+def _precedence(spec: TensorSpec, levels: Levels | None) -> tuple[Any, ...]:
+    """Arrays fix the dtype. Python's scalars only need to fit it, and an empty list fits any."""
+    if levels is None:
+        return 0, spec.dtype is not _VARIANT or spec.variety is not Variety.DENSE
+    return (1, 0) if levels.items else (2, -len(levels.lengths))
+
+
+def _adapted(spec: TensorSpec, levels: Levels, like: TensorSpec) -> TensorSpec:
+    """Return the spec of Python's values, as near to `like` as they allow."""
+    if like.variety not in (Variety.DENSE, Variety.RAGGED):
+        return spec
+    if like.dtype is _VARIANT or not PythonTensor((), levels.items).misfits(like.dtype):
+        spec = spec._replace(dtype=like.dtype)
+    sizes = levels.sizes
+    if not levels.items:
+        sizes += (like.sizes or ())[len(sizes) :]
+    if like.variety is Variety.RAGGED and spec.ragged_rank <= like.ragged_rank < len(sizes):
+        return like._replace(dtype=spec.dtype, sizes=sizes, names=None)
+    return spec._replace(sizes=sizes)
+
+
+def _widened(spec: TensorSpec, other: TensorSpec) -> TensorSpec:
+    """Return `spec` without the sizes, names and flags in which `other` differs."""
+    own, others = axes_of(spec), axes_of(other)
+    has_rank = own is not None and others is not None and len(own) == len(others)
+    axes = list(map(shared, zip(own or (), others or (), strict=True))) if has_rank else None
+    return with_axes(spec, axes)._replace(
+        dynamic_size=shared([spec.dynamic_size, other.dynamic_size]),
+        infer_shape=shared([spec.infer_shape, other.infer_shape]),
+    )
+
+
+def shared(values: Sequence[Any]) -> Any:
+    """Return the one value that all are, or None."""
+    return values[0] if values.count(values[0]) == len(values) else None

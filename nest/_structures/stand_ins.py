@@ -1,0 +1,77 @@
+"""Reading other libraries' descriptions: TensorFlow's specs, Gymnasium's spaces, pandas' dtypes."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from nest._base.classes import cached_by_class, class_names
+from nest._dtypes.dtype import STANDARD, DType, as_dtype
+from nest._structures.schema import HasSchema, Place
+from nest._tensors.adapters import TENSORFLOW
+from nest._tensors.describing import describe_value
+from nest._tensors.spec import TensorSpec, Variety
+
+_CLASSES = frozenset(
+    ["tensorflow.TypeSpec", "tensorflow.DatasetV2", "tensorflow.Optional", "gymnasium.Sequence"]
+)
+
+
+class Holder(NamedTuple):
+    """What a dataset, an optional, their specs or a space of sequences say that they hold."""
+
+    variety: Variety
+    inside: Any  # a nest of specs or spaces
+    is_stacked: bool = False  # Then a value is one batch of the inside.
+
+
+@cached_by_class
+def _is_stand_in_class(cls: type) -> bool:
+    return issubclass(cls, HasSchema) or not _CLASSES.isdisjoint(class_names(cls))
+
+
+def stands_in(value: object) -> bool:
+    """Tell whether `value` may describe more than one tensor: a nest, an optional or a sequence."""
+    return _is_stand_in_class(type(value))
+
+
+def holder_of(value: Any) -> Holder | None:
+    if "gymnasium.Sequence" in class_names(type(value)):
+        return Holder(Variety.SEQUENCE, value.feature_space, value.stack)
+    found = TENSORFLOW.element_spec(value)
+    return found and Holder(*found)
+
+
+def describe_leaf(value: Any) -> TensorSpec:
+    """Like `describe_value`, but it also takes what only stands for one tensor."""
+    cls = type(value)
+    if cls is Place:
+        return value.spec  # type: ignore[no-any-return]
+    if issubclass(cls, HasSchema) and (spec := value._schema.lone_spec) is not None:
+        return spec  # type: ignore[no-any-return]
+    if "gymnasium.Text" in (names := class_names(cls)):  # Its shape is None.
+        return TensorSpec(Variety.DENSE, STANDARD["string"], ())
+    if "pandas.NumpyExtensionArray" in names:
+        return describe_value(value.to_numpy())
+    if not names.isdisjoint(_COLUMNS) and _is_pandas_own(value.dtype):
+        return TensorSpec(Variety.DENSE, _column_dtype(value.dtype), value.shape)
+    return describe_value(value)
+
+
+_COLUMNS = frozenset(["pandas.Series", "pandas.Index", "pandas.ExtensionArray"])
+
+
+def _is_pandas_own(dtype: object) -> bool:
+    return "pandas.ExtensionDtype" in class_names(type(dtype))
+
+
+def _column_dtype(dtype: Any) -> DType:
+    """Return the dtype of the values that are not missing."""
+    if getattr(dtype, "categories", None) is not None:
+        return describe_leaf(dtype.categories).dtype
+    if dtype.type in (str, bytes):
+        return STANDARD["string"]
+    if dtype.kind not in "biufcmM":
+        return STANDARD["variant"]
+    # These are the NumPy dtypes of a nullable, a sparse and a zoned column.
+    found = (getattr(dtype, name, None) for name in ("numpy_dtype", "subtype", "base"))
+    return as_dtype(next((each for each in found if each is not None), dtype.type))
