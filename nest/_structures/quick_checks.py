@@ -13,7 +13,7 @@ from nest._structures.fitting import describe_as, fits_anything, fits_but_for_si
 from nest._structures.pairing import SpareKeys, items_of
 from nest._structures.schema import Schema
 from nest._tensors.adapters import recognise
-from nest._tensors.python_values import float_bounds
+from nest._tensors.python_values import chained, float_bounds
 from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal import DEFAULT, Plan, Step, all_are, are_within, fold
 from nest._traversal.kinds import Node
@@ -22,7 +22,7 @@ MATCHINGS = {False: SpareKeys(), True: SpareKeys(allow_extra=True)}  # by `allow
 # It is given a value and the size of each name so far, to which it adds.
 _Test: TypeAlias = Callable[[Any, dict[str, int]], bool]
 _NO_LEAVES: frozenset[int] = frozenset()
-_DENSE, _STRING = Variety.DENSE, STANDARD["string"]
+_DENSE, _RAGGED, _STRING = Variety.DENSE, Variety.RAGGED, STANDARD["string"]
 _MAX_DEPTH = 32  # Tests call the tests of their children.
 
 
@@ -84,12 +84,29 @@ def _scalars_of(dtype: DType) -> dict[type, tuple[float, float] | None]:
 
 
 def _has_fitting_scalars(spec: TensorSpec, leaf: Any, sizes: dict[str, int]) -> bool:
-    """Decide for a Python scalar, or a list of them."""
-    items, shape = (leaf, (len(leaf),)) if type(leaf) is list else ((leaf,), ())
-    scalars = _scalars_of(spec.dtype)
-    if spec.variety is not _DENSE or not items or (cls := type(items[0])) not in scalars:
+    """Decide for a Python scalar, or nested lists of them, all of one class."""
+    if spec.variety is not _DENSE and spec.variety is not _RAGGED:
         return False
-    if not all_are(items, cls) or not _bind(spec, shape, sizes):
+    items: list[Any] = [leaf]
+    shape: list[int | None] = []
+    for axis, declared in enumerate(spec.sizes or ()):
+        if not all_are(items, list):
+            return False
+        if len(items) == 1:
+            items = items[0]
+            shape.append(len(items))
+            continue
+        lengths = set(map(len, items))
+        if len(lengths) > 1 and (declared is not None or axis > spec.ragged_rank):
+            return False
+        shape.append(lengths.pop() if len(lengths) == 1 else None)
+        items = chained(items)
+    if len(shape) < spec.ragged_rank or not _bind(spec, shape, sizes):
+        return False
+    if not items:
+        return True
+    scalars = _scalars_of(spec.dtype)
+    if (cls := type(items[0])) not in scalars or not all_are(items, cls):
         return False
     return (bounds := scalars[cls]) is None or are_within(items, *bounds)
 
