@@ -1,4 +1,6 @@
+import contextlib
 import html.parser
+import io
 import weakref
 
 import numpy as np
@@ -150,3 +152,17 @@ def test_users_text_stays_text_in_html():
     assert {tag.lstrip("/") for tag in tags} == {"style", "div", "details", "summary", "span", "i"}
     assert tags.count("details") == tags.count("/details") == 2
     assert "".join(texts).count(hostile) == 2
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp437", "ascii", "utf-8"])
+def test_it_prints_whatever_the_output_can_encode(encoding):
+    outline = nest.describe(
+        {"a": [np.ones(1) for _ in range(3)], "画": nest.TensorStructure("int8", [None])}
+    )
+    with contextlib.redirect_stdout(output := io.TextIOWrapper(io.BytesIO(), encoding)):
+        print(outline, flush=True)
+    text = output.buffer.getvalue().decode(encoding)
+    parts = ["|  `- 0...2 (x3)", r"`- \u753b", ">=24 B"]
+    assert all(
+        part in text for part in (["│  └─ 0 … 2 (×3)", "└─ 画"] if encoding == "utf-8" else parts)
+    )

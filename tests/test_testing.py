@@ -1,13 +1,16 @@
 import contextlib
+import copy
 import dataclasses
 import decimal
 import functools
+import tracemalloc
 import types
+from collections import OrderedDict, defaultdict, deque
 from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import Phase, find, given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from verdicts import passes
@@ -141,7 +144,6 @@ def test_closeness_minds_units_and_reaches_into_fields_and_objects():
         (record(1.000001, 1), record(1, 1)),
         (objects([1.000001]), objects([1.0])),
         (np.longdouble(1.000001), 1),
-        (10**400 + 1, 10**400),
     ):
         assert_close(a, b)
         with pytest.raises(AssertionError):
@@ -157,6 +159,108 @@ def test_closeness_minds_units_and_reaches_into_fields_and_objects():
 def test_large_integers_are_not_rounded(a, b):
     with pytest.raises(AssertionError, match="the values differ"):
         assert_close(a, b, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        int,
+        np.int32,
+        np.uint64,
+        objects,
+        lambda n: record(0.5, n),
+        lambda n: sparse([[0]], [n]),
+        lambda n: n * 10**400,
+    ],
+)
+def test_integers_have_only_the_tolerance_that_is_given(make):
+    a, b = make(128_001), make(128_000)
+    assert not passes(assert_close, a, b) and not passes(assert_close, a, b, None, 0.5)
+    assert_close(a, b, rtol=1e-5)
+
+
+def test_an_integer_beside_a_float_has_the_tolerance_of_floats():
+    for convert in (lambda x: x), np.array:
+        assert_close(convert(128_001), convert(128_000.0))
+        assert not passes(assert_close, convert(128_001), convert(128_000.0), 0)
+        assert_close(convert(True), convert(False), atol=1)
+
+
+LARGE = st.sampled_from([0, 2**53, 2**62, 2**63, 2**64, -(2**63)]).flatmap(
+    lambda start: st.integers(start - 3000, start + 3000)
+)
+
+
+@given(LARGE.filter(lambda n: -(2**63) <= n < 2**64), st.integers(-5, 5), st.integers(0, 5))
+def test_large_integers_are_compared_exactly(n, step, atol):
+    other = min(max(n + step, -(2**63)), 2**64 - 1)
+    assert passes(assert_close, np.array(n), np.array(other), None, atol) == (
+        abs(n - other) <= atol
+    )
+    assert passes(assert_close, np.array(n), np.array(float(other)), 0, 0) == (n == float(other))
+
+
+@pytest.mark.parametrize("check", [assert_equal, assert_close])
+def test_a_failure_shows_the_first_difference_and_the_worst(check):
+    with pytest.raises(
+        AssertionError, match=r"first at \(0,\): 1.0 and 1.001; most at \(2,\): 3.0 and 300"
+    ):
+        check(np.array([1.0, 2, 3]), np.array([1.001, 2, 300]))
+    a, b = np.zeros((2, 3, 50_000))
+    b[0, 1], b[1, 40_000], b[2, 7] = 1, NAN, 9
+    with pytest.raises(AssertionError, match=r"3 of 150,000 .* most at \(1, 40000\): 0.0 and nan"):
+        check(a, b)
+
+
+@pytest.mark.parametrize("check", [assert_equal, assert_close])
+def test_a_failure_takes_little_more_memory_than_the_array(check):
+    a, b = np.zeros(10**7, "uint8"), np.ones(10**7, "uint8")
+    tracemalloc.start()
+    assert not passes(check, a, b)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * a.nbytes
+
+
+class Tally(dict):
+    pass
+
+
+def tally(**settings):
+    vars(made := Tally(a=1)).update(settings)
+    return made
+
+
+@pytest.mark.parametrize("check", [assert_equal, assert_close])
+@pytest.mark.parametrize(
+    ("a", "b", "message"),
+    [
+        (OrderedDict(a=1), {"a": 1}, "an OrderedDict, but the second has a dict"),
+        ({"a": 1, "b": 2}, {"b": 2, "a": 1}, "the key 'a' where the second has 'b'"),
+        ({1: 0}, {True: 0}, "the key 1 where the second has True"),
+        ({(1,): 0}, {(1.0,): 0}, "the types of their keys"),
+        (
+            defaultdict(list),
+            defaultdict(),
+            "'default_factory' is <class 'list'> in the first, but None",
+        ),
+        (deque([1], 3), deque([1]), "'maxlen' is 3 in the first, but None"),
+        (tally(unit="m"), tally(), "'unit' is 'm' in the first, but not set"),
+        (objects(deque(maxlen=1)), objects(deque()), "1 of 1"),
+    ],
+)
+def test_strict_also_compares_what_a_layout_does(check, a, b, message):
+    check([a], [b])
+    check([a], [copy.deepcopy(a)], strict=True)
+    with pytest.raises(AssertionError, match=rf"at \[0\]: .*{message}"):
+        check([a], [b], strict=True)
+
+
+@given(strategies.nests(st.just(0)), strategies.nests(st.just(0)))
+def test_strict_passes_exactly_where_the_layouts_are_equal(a, b):
+    is_same = nest.flatten_with_layout(a)[1] == nest.flatten_with_layout(b)[1]
+    assert passes(functools.partial(assert_equal, strict=True), a, b) == is_same
+    assert_equal(a, copy.deepcopy(a), strict=True)
 
 
 @dataclasses.dataclass
@@ -250,14 +354,3 @@ def test_nothing_passes_that_numpy_fails_and_a_copy_always_passes(check, pair):
     a, b = pair
     check(a, a.copy())
     assert not (passes(check, a, b) and numpy_fails(check, a, b))
-
-
-@pytest.mark.parametrize("name", [name for name in nest.__all__ if name.endswith("Structure")])
-def test_the_strategy_reaches_every_class_of_structure(name):
-    assert name in repr(find(strategies.structures(), lambda s: name in repr(s), settings=QUICK))
-
-
-def test_values_needs_a_structure_of_known_dtypes():
-    for bad in ({"a": nest.NoneStructure()}, nest.TensorStructure("variant", [])):
-        with pytest.raises(TypeError):
-            strategies.values(bad)

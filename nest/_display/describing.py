@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import html
 import re
+import sys
 import unicodedata
 from collections.abc import Callable
 from typing import Any
@@ -27,6 +28,8 @@ _STYLE = """<style>
 .nest-outline span{opacity:.75}
 </style>"""
 _OPEN_LEVELS = 3
+# Each is as wide as what it replaces.
+_IN_ASCII = {"├─": "|-", "└─": "`-", "│": "|", " … ": "...", "×": "x", "≥ ": ">="}
 _LINE_BREAK = re.compile(r"\s*\n\s*")
 
 
@@ -68,6 +71,13 @@ class Outline:
         vars(self).update({"_root": _stored_entry(*state["_root"])} if "_root" in state else state)
 
     def __repr__(self) -> str:
+        """Return the text, in what the output can encode: a pipe on Windows has no tree lines."""
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        try:
+            self._text.encode(encoding)
+        except UnicodeEncodeError:
+            plain = re.sub("|".join(_IN_ASCII), lambda found: _IN_ASCII[found[0]], self._text)
+            return plain.encode(encoding, "backslashreplace").decode(encoding)
         return self._text
 
     def _repr_html_(self) -> str:

@@ -17,6 +17,7 @@ def assert_equal(
     a: object,
     b: object,
     *,
+    strict: bool = False,
     is_leaf: Callable[[Any], object] | None = None,
     registry: Registry | None = None,
 ) -> None:
@@ -27,30 +28,35 @@ def assert_equal(
     AssertionError: The nests differ at ['x']: 1 of 2 values differ, first at (1,): 2 and 5.
 
     Arrays may be of different frameworks, but need one dtype and shape; a Python number needs
-    only the value. NaN equals NaN.
+    only the value. NaN equals NaN. With `strict`, containers need the same exact types, key order
+    and settings.
     """
     __tracebackhide__ = True
-    _report(Comparison(None).differences(a, b, is_leaf, registry))
+    _report(Comparison(None, strict).differences(a, b, is_leaf, registry))
 
 
 @exported_by("nest.testing")
 def assert_close(
     a: object,
     b: object,
-    rtol: float = 1e-5,
-    atol: float = 1e-8,
+    rtol: float | None = None,
+    atol: float | None = None,
     *,
+    strict: bool = False,
     is_leaf: Callable[[Any], object] | None = None,
     registry: Registry | None = None,
 ) -> None:
     """Like `assert_equal`, but numbers of any dtype pass if `abs(a - b) <= atol + rtol * abs(b)`.
 
     >>> nest.testing.assert_close([0.1 + 0.2], [np.float32(0.3)])
+
+    A tolerance that is not given is 0 for two integers or bools. Otherwise `rtol` is 1e-5, and
+    `atol` 1e-8.
     """
     __tracebackhide__ = True
-    if not (rtol >= 0 and atol >= 0):
+    if not all(each is None or each >= 0 for each in (rtol, atol)):
         raise ValueError(f"rtol and atol must be 0 or more, not {rtol} and {atol}.")
-    _report(Comparison(Tolerance(float(rtol), float(atol))).differences(a, b, is_leaf, registry))
+    _report(Comparison(Tolerance(rtol, atol), strict).differences(a, b, is_leaf, registry))
 
 
 def _report(problems: list[Difference]) -> None:

@@ -4,18 +4,27 @@ from __future__ import annotations
 
 import cmath
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from nest._base.importing import require
 
 _EXACT_IN_FLOATS = 2**53
+_BLOCK = 2**16  # Numbers are compared so many at a time, since that takes several wide copies.
 
 
 class Tolerance(NamedTuple):
-    rtol: float
-    atol: float
+    """What the user gave."""
+
+    rtol: float | None
+    atol: float | None
+
+    def of(self, are_integers: bool) -> tuple[float, float]:
+        rtol, atol = (0, 0) if are_integers else (1e-5, 1e-8)
+        return float(rtol if self.rtol is None else self.rtol), float(
+            atol if self.atol is None else self.atol
+        )
 
 
 def numbers_agree(a: Any, b: Any, tolerance: Tolerance | None) -> bool:
@@ -29,13 +38,14 @@ def numbers_agree(a: Any, b: Any, tolerance: Tolerance | None) -> bool:
         return bool(a != a and b != b)
     if tolerance is None or not (_is_finite(a) and _is_finite(b)):
         return False
+    rtol, atol = tolerance.of(isinstance(a, int) and isinstance(b, int))
     if not any(isinstance(each, int) and abs(each) > _EXACT_IN_FLOATS for each in (a, b)):
         with contextlib.suppress(OverflowError):
-            return bool(abs(a - b) <= tolerance.atol + tolerance.rtol * abs(b))
-    if cmath.inf in tolerance:
+            return bool(abs(a - b) <= atol + rtol * abs(b))
+    if cmath.inf in (rtol, atol):
         return True
     (x, i), (y, j) = ((_fraction(each.real), _fraction(each.imag)) for each in (a, b))
-    allowed = Fraction(tolerance.atol) + Fraction(tolerance.rtol) * max(abs(y), abs(j))
+    allowed = Fraction(atol) + Fraction(rtol) * max(abs(y), abs(j))
     return (x - y) ** 2 + (i - j) ** 2 <= allowed**2
 
 
@@ -54,8 +64,11 @@ def agreement(
     numpy = require("numpy")
     sorts = {_sort_of(a.dtype), _sort_of(b.dtype)}
     if sorts == {"number"}:
+        agree = numpy.empty(a.size, bool)
         with numpy.errstate(all="ignore"):
-            return _number_agreement(a.ravel(), b.ravel(), tolerance).reshape(a.shape)
+            for block, x, y in _blocks(a, b):
+                agree[block] = _number_agreement(x, y, tolerance)
+        return agree.reshape(a.shape)
     if sorts == {"record"} and _fields(a.dtype) == _fields(b.dtype):
         agree = numpy.ones(a.shape, bool)
         for name in a.dtype.names:
@@ -91,26 +104,66 @@ def _have_common_unit(a: Any, b: Any) -> bool:
     return bool(can_cast(a, b, "same_kind") or can_cast(b, a, "same_kind"))
 
 
+def _blocks(a: Any, b: Any) -> Iterator[tuple[slice, Any, Any]]:
+    x, y = a.ravel(), b.ravel()
+    for start in range(0, x.size, _BLOCK):
+        block = slice(start, start + _BLOCK)
+        yield block, x[block], y[block]
+
+
 def _number_agreement(a: Any, b: Any, tolerance: Tolerance | None) -> Any:
     numpy = require("numpy")
     if a.dtype == b.dtype and (agree := a == b).all():
         return agree
-    x, y = _widened(a), _widened(b)
-    agree = x == y
+    x, y, gaps = _widened(a), _widened(b), _gaps(a, b)
+    agree = (gaps == 0) | ((x == y) & numpy.isinf(x))
     if tolerance is not None:
-        # NumPy works in the arrays' own precision, which at the margin may be stricter.
-        native = (each if each.dtype.isbuiltin == 1 else _widened(each) for each in (a, b))
-        agree |= numpy.isclose(x, y, *tolerance) & numpy.isclose(*native, *tolerance)
+        rtol, atol = tolerance.of(are_integers := _is_integer(a.dtype) and _is_integer(b.dtype))
+        is_close = (gaps <= atol) | (gaps <= atol + rtol * abs(y))  # inf * 0 is NaN.
+        if not are_integers:
+            # NumPy works in the arrays' own precision, which at the margin may be stricter.
+            native = (each if each.dtype.isbuiltin == 1 else _widened(each) for each in (a, b))
+            is_close &= numpy.isclose(*native, rtol, atol)
+        agree |= is_close
     if (has_nan := numpy.isnan(x) & numpy.isnan(y)).any():
         if "c" in (x.dtype.kind, y.dtype.kind):
             has_nan &= _number_agreement(x.real, y.real, tolerance)
             has_nan &= _number_agreement(x.imag, y.imag, tolerance)
         agree |= has_nan
-    if {a.dtype.kind, b.dtype.kind} & set("iu"):
-        rounded = numpy.maximum(abs(x), abs(y)) >= _EXACT_IN_FLOATS
-        pairs = zip(a[rounded].tolist(), b[rounded].tolist(), strict=True)
-        agree[rounded] &= numpy.array([numbers_agree(*pair, tolerance) for pair in pairs], bool)
     return agree
+
+
+def _is_integer(dtype: Any) -> bool:
+    return dtype.kind == "u" or bool(require("numpy").can_cast(dtype, "int64"))
+
+
+def _gaps(a: Any, b: Any) -> Any:
+    """Return `abs(a - b)` in floats, without first rounding integers of more than 53 bits."""
+    (a_high, a_low), (b_high, b_low) = _in_two_floats(a), _in_two_floats(b)
+    return abs((a_high - b_high) + (a_low - b_low))
+
+
+def _in_two_floats(array: Any) -> tuple[Any, Any]:
+    if array.dtype.kind not in "iu" or array.itemsize < 8:
+        return _widened(array), 0
+    low = require("numpy").fmod(array, array.dtype.type(2048))
+    return _widened(array - low), _widened(low)
+
+
+def worst_position(a: Any, b: Any, agree: Any) -> int | None:
+    """Return the flat index at which numbers that don't `agree` are furthest apart; NaN is far."""
+    numpy = require("numpy")
+    if {_sort_of(a.dtype), _sort_of(b.dtype)} != {"number"}:
+        return None
+    agree, worst, position = agree.ravel(), -1, None
+    with numpy.errstate(all="ignore"):
+        for block, x, y in _blocks(a, b):
+            if (differing := numpy.flatnonzero(~agree[block])).size:
+                gaps = _gaps(x[differing], y[differing])
+                gaps[numpy.isnan(gaps)] = numpy.inf
+                if gaps.max() > worst:
+                    worst, position = gaps.max(), block.start + int(differing[gaps.argmax()])
+    return position
 
 
 def _widened(array: Any) -> Any:

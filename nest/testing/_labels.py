@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from nest._base.classes import class_names
 from nest._base.importing import require
 
 
@@ -23,6 +24,15 @@ def bare(array: object) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pint warns that the unit is lost.
         return require("numpy").asarray(array)
+
+
+def unrounded(array: Any, values: Any) -> Any:
+    """Return the bare `values`, as objects if pandas made floats of integers to get them."""
+    names = class_names(type(array))
+    if values.dtype.kind not in "fc" or not any(name.startswith("pandas.") for name in names):
+        return values
+    dtypes = array.dtypes if "pandas.DataFrame" in names else [array.dtype]
+    return values if all(dtype.kind in "fc" for dtype in dtypes) else bare(array.astype(object))
 
 
 def has_own_operators(array: object) -> bool:

@@ -17,8 +17,15 @@ from nest._tensors.describing import describe_value
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, phrase
 from nest._traversal import SAME_TYPES, Registry, walker_of
 from nest._traversal.operations import find_differences, is_nested
-from nest.testing._elements import Tolerance, agreement, numbers_agree
-from nest.testing._labels import bare, has_own_operators, is_array_like, labels_agree, result_of
+from nest.testing._elements import Tolerance, agreement, numbers_agree, worst_position
+from nest.testing._labels import (
+    bare,
+    has_own_operators,
+    is_array_like,
+    labels_agree,
+    result_of,
+    unrounded,
+)
 from nest.testing._parts import blanked, in_numpy, mask_of, parts_of, python_in_numpy, unmasked
 
 
@@ -26,6 +33,7 @@ class Comparison(NamedTuple):
     """Each `fault` method returns text that can follow a path, or None if all is well."""
 
     tolerance: Tolerance | None
+    is_strict: bool = False
 
     def differences(
         self,
@@ -34,7 +42,8 @@ class Comparison(NamedTuple):
         is_leaf: Callable[[Any], Any] | None = None,
         registry: Registry | None = None,
     ) -> list[Difference]:
-        return find_differences(walker_of(registry).table, a, b, is_leaf, SAME_TYPES, self._fault)
+        table, fault = walker_of(registry).table, self._fault
+        return find_differences(table, a, b, is_leaf, SAME_TYPES, fault, is_strict=self.is_strict)
 
     def _agree(self, a: object, b: object) -> bool:
         if type(a) is type(b) and type(a) in (str, bytes):
@@ -94,7 +103,7 @@ class Comparison(NamedTuple):
             return _contrast(format_key(a), format_key(b))
         if self.tolerance is None and as_dtype(x.dtype) != as_dtype(y.dtype):
             return _contrast(phrase(describe_value(x)), phrase(describe_value(y)))
-        return self._element_fault(x, y) or self._label_fault(a, b)
+        return self._element_fault(unrounded(a, x), unrounded(b, y)) or self._label_fault(a, b)
 
     def _tensor_fault(self, a: Any, b: Any, needs_dtype: bool) -> str | None:
         a, b = (in_numpy(each) if adapter_of(each).is_lazy(each) else each for each in (a, b))
@@ -131,12 +140,12 @@ class Comparison(NamedTuple):
         agree = agreement(a, b, self.tolerance, self._agree)
         if agree.all():
             return None
-        at = tuple(map(int, require("numpy").unravel_index(agree.argmin(), agree.shape)))
-        values = f"{_element_text(a, at)} and {_element_text(b, at)}"
-        if not at:
-            return f"the values differ: {values}"
-        count = agree.size - agree.sum()
-        return f"{count:,} of {agree.size:,} values differ, first at {at}: {values}"
+        if not a.shape:
+            return f"the values differ: {_element_text(a, ())} and {_element_text(b, ())}"
+        first, count = int(agree.argmin()), agree.size - require("numpy").count_nonzero(agree)
+        fault = f"{count:,} of {agree.size:,} values differ, first at {_pair_text(a, b, first)}"
+        worst = worst_position(a, b, agree)
+        return fault if worst in (None, first) else f"{fault}; most at {_pair_text(a, b, worst)}"
 
     def _label_fault(self, a: Any, b: Any) -> str | None:
         if not has_own_operators(a) and not has_own_operators(b):
@@ -166,6 +175,11 @@ def _outline(spec: TensorSpec) -> tuple[Any, ...]:
     # The parts of the others say more than their partly known shapes.
     sizes = spec.sizes if spec.variety in (Variety.DENSE, Variety.SPARSE) else None
     return spec.variety, sizes, spec.ragged_rank
+
+
+def _pair_text(a: Any, b: Any, position: int | None) -> str:
+    at = tuple(map(int, require("numpy").unravel_index(position, a.shape)))
+    return f"{at}: {_element_text(a, at)} and {_element_text(b, at)}"
 
 
 def _element_text(array: Any, at: tuple[int, ...]) -> str:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import collections
 import dataclasses
-import math
+import functools
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 
 from nest._base.importing import require
-from nest._dtypes.dtype import STANDARD, DType, is_opaque
+from nest._dtypes.dtype import STANDARD, DType
 from nest._shapes.shape import TensorShape
-from nest._structures.axes import with_sizes
 from nest._structures.schema import schema_of
 from nest._structures.structure import (
     NestedStructure,
@@ -23,10 +23,7 @@ from nest._structures.structure import (
     TensorArrayStructure,
     TensorStructure,
 )
-from nest._tensors.ragged import unchecked_ragged
-from nest._tensors.sparse import SparseTensor
-from nest._tensors.spec import TensorSpec, Variety
-from nest._tensors.tensor_array import TensorArray
+from nest.testing._values import values_of
 
 if TYPE_CHECKING:
     from hypothesis import strategies as st
@@ -56,6 +53,26 @@ class Box:
     content: Any
 
 
+_SEQUENCES: list[Callable[[Any], Any]] = [
+    list,
+    tuple,
+    collections.deque,
+    functools.partial(collections.deque, maxlen=4),
+]
+_MAPPINGS: list[Callable[[Any], Any]] = [dict, collections.OrderedDict]
+_MAPPINGS += [functools.partial(collections.defaultdict, factory) for factory in (list, int)]
+_RECORDS: list[Callable[[Any], Any]] = [
+    Pair._make,
+    lambda pair: Box(pair[0]),
+    lambda pair: Tagged(pair[0], "x"),
+    lambda pair: Tagged(pair[0], "y"),
+]
+
+
+def _made(make: Callable[[Any], Any], children: Any) -> Any:
+    return make(children)
+
+
 def nests(leaves: st.SearchStrategy[Any]) -> st.SearchStrategy[Any]:
     """Return a strategy for nests around `leaves`, from a lone leaf to several levels.
 
@@ -65,21 +82,18 @@ def nests(leaves: st.SearchStrategy[Any]) -> st.SearchStrategy[Any]:
     ...     assert nest.pack_sequence_as(x, nest.flatten(x)) == x
     >>> test_round_trip()
 
-    The containers are lists, tuples, deques, dicts of mixed keys and their `collections` kin, a
-    namedtuple, a dataclass with a static field, and an attrs class.
+    The containers are lists, tuples, deques with and without a `maxlen`, dicts of mixed keys and
+    their `collections` kin, a namedtuple, a dataclass with a static field, and an attrs class.
     """
 
     def containers(children: st.SearchStrategy[Any]) -> st.SearchStrategy[Any]:
-        lists = st.lists(children, max_size=4)
-        dicts = st.dictionaries(_KEYS, children, max_size=4)
+        # Each mention of `children` multiplies the length of the strategy's repr.
         return st.one_of(
-            _plain_containers(children),
-            lists.map(collections.deque),
-            dicts.map(collections.OrderedDict),
-            dicts.map(lambda items: collections.defaultdict(list, items)),
-            st.builds(Pair, children, children),
-            st.builds(Tagged, children, st.sampled_from("xy")),
-            st.builds(Box, children),
+            st.builds(_made, st.sampled_from(_SEQUENCES), st.lists(children, max_size=4)),
+            st.builds(
+                _made, st.sampled_from(_MAPPINGS), st.dictionaries(_KEYS, children, max_size=4)
+            ),
+            st.builds(_made, st.sampled_from(_RECORDS), st.lists(children, min_size=2, max_size=2)),
         )
 
     return st.recursive(leaves, containers, max_leaves=12)
@@ -112,7 +126,7 @@ def dtypes() -> st.SearchStrategy[DType]:
 
 
 def structures() -> st.SearchStrategy[Structure]:
-    """Return a strategy for structures of every class, nested in lists, tuples and dicts.
+    """Return a strategy for the structures of tensors and None, nested in lists, tuples and dicts.
 
     >>> from hypothesis import find
     >>> find(nest.testing.strategies.structures(), lambda s: s.flat_types).flat_types
@@ -137,65 +151,22 @@ def _ragged_structures(draw: st.DrawFn) -> Structure:
     return RaggedTensorStructure(draw(dtypes()), shape, ragged_rank, splits_dtype)
 
 
-def values(structure: Structure) -> st.SearchStrategy[Any]:
-    """Return a strategy for NumPy values that fit `structure`, with open sizes up to 4.
+def values(
+    structure: Structure,
+    *,
+    elements: object = None,
+    sizes: st.SearchStrategy[int] | Mapping[str, st.SearchStrategy[int]] | None = None,
+) -> st.SearchStrategy[Any]:
+    """Return a strategy for NumPy values that fit `structure`.
 
-    >>> from hypothesis import find
-    >>> find(nest.testing.strategies.values(nest.TensorStructure("int8", [None])), np.any)
-    array([1], dtype=int8)
+    >>> from hypothesis import find, strategies as st
+    >>> ids = nest.TensorStructure("int8", [None])
+    >>> find(nest.testing.strategies.values(ids, elements=st.integers(1, 99)), lambda x: len(x) > 2)
+    array([1, 1, 1], dtype=int8)
 
-    Within one value, the axes of one name have one size.
+    `elements` is a strategy for scalars, or a nest of them that may leave keys out. `sizes` is a
+    strategy for every unknown size, or a dict of them by name.
     """
     if not isinstance(structure, Structure):
         raise TypeError("values takes a Structure; wrap a nest of them in NestedStructure.")
-    schema = schema_of(structure)
-    plan, specs = schema.plan, schema.specs
-    for spec in specs:
-        if spec.variety != Variety.NONE and (is_opaque(spec.dtype) or spec.dtype == "variant"):
-            raise TypeError(f"Cannot make values of dtype {spec.dtype}.")
-
-    def leaves(sizes: dict[str, int]) -> st.SearchStrategy[Any]:
-        return st.tuples(*(_leaf(with_sizes(spec, sizes)) for spec in specs))
-
-    names = schema.names()
-    named_sizes = st.fixed_dictionaries(dict.fromkeys(names, _SIZES))
-    return (named_sizes.flatmap(leaves) if names else leaves({})).map(plan.pack)
-
-
-@st.composite
-def _leaf(draw: st.DrawFn, spec: TensorSpec) -> Any:
-    variety, dtype, sizes, ragged_rank = spec.variety, spec.dtype, spec.sizes, spec.ragged_rank
-    if variety == Variety.NONE:
-        return None
-    if sizes is None:
-        least = ragged_rank + (variety == Variety.RAGGED)
-        sizes = (None,) * draw(st.integers(least, least + 2))
-    shape = [draw(_SIZES) if size is None else size for size in sizes]
-    if variety == Variety.SPARSE:
-        index = st.tuples(*(st.integers(0, max(size - 1, 0)) for size in shape))
-        rows = sorted(draw(st.sets(index, max_size=min(math.prod(shape), 4))))
-        indices = require("numpy").array(rows, "int64").reshape(len(rows), len(shape))
-        return SparseTensor(indices, draw(_arrays(dtype, [len(rows)])), shape)
-    if variety == Variety.TENSOR_ARRAY:
-        size = draw(_SIZES)
-        array = TensorArray(dtype, size, spec.dynamic_size, spec.sizes, spec.infer_shape)
-        return array.unstack(draw(_arrays(dtype, [size, *shape])))
-    if not ragged_rank:
-        return draw(_arrays(dtype, shape))
-    partitions, count = [], shape[0]
-    for length in sizes[1 : ragged_rank + 1]:
-        lengths = [draw(st.integers(0, 3)) if length is None else length for _ in range(count)]
-        splits = require("numpy").cumsum([0, *lengths]).astype(str(spec.row_splits_dtype))
-        partitions.append((splits, length))
-        count = sum(lengths)
-    return unchecked_ragged(draw(_arrays(dtype, [count, *shape[ragged_rank + 1 :]])), partitions)
-
-
-def _arrays(dtype: DType, shape: list[int]) -> st.SearchStrategy[Any]:
-    arrays: Any = require("hypothesis.extra.numpy").arrays
-    if dtype == "string":
-        return arrays(object, tuple(shape), elements=st.text(max_size=3))  # type: ignore[no-any-return]
-    if dtype.name.startswith(("bfloat", "float8")):  # Hypothesis knows only NumPy's own.
-        floats = arrays("float64", tuple(shape), elements=st.floats(dtype.min, dtype.max))
-        return floats.map(lambda array: array.astype(dtype.dtype))  # type: ignore[no-any-return]
-    return arrays(dtype.dtype, tuple(shape))  # type: ignore[no-any-return]
+    return values_of(schema_of(structure), elements, sizes)

@@ -1,13 +1,16 @@
 """The assertions on real libraries' values."""
 
+import functools
+
 import jax
 import ml_dtypes
 import numpy as np
 import pytest
 import tensorflow as tf
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from programs import run
 from verdicts import passes
 
 from nest.testing import assert_close, assert_equal
@@ -15,6 +18,7 @@ from nest.testing import assert_close, assert_equal
 u = pytest.importorskip("astropy.units")
 masked = pytest.importorskip("astropy.utils.masked")
 times = pytest.importorskip("astropy.time")
+da = pytest.importorskip("dask.array")
 pd = pytest.importorskip("pandas")
 pint = pytest.importorskip("pint").UnitRegistry()
 xr = pytest.importorskip("xarray")
@@ -55,6 +59,11 @@ MAKERS = {
     "frame columns": (lambda name: pd.DataFrame({name: [1]}), "a", "b"),
     "xarray coordinates": (lambda x: xr.DataArray([1, NAN], {"x": x}), [0, 1], [2, 3]),
     "xarray axes": (lambda name: xr.DataArray([1, 1], dims=name), "x", "y"),
+    "ids with NA": (lambda x: pd.Series([x, None], dtype="Int64"), 2**60, 2**60 + 1),
+    "ids as categories": (lambda x: pd.Series([x, None], dtype="category"), 128_000, 128_001),
+    "ids beside floats": (lambda x: pd.DataFrame({"id": [x], "p": [0.5]}), 128_000, 128_001),
+    "dask mask": (lambda mask: da.ma.masked_array(da.zeros(2), mask), [True, False], [False] * 2),
+    "dask of unknown size": (lambda n: (x := da.arange(4))[x < n], 2, 3),
     "key": (jax.random.key, 10**6, 10**6 + 1),
     "keys": (lambda seed: jax.random.split(jax.random.key(seed)), 0, 1),
     "kind of key": (lambda impl: jax.random.key(0, impl=impl), "threefry2x32", "rbg"),
@@ -123,3 +132,64 @@ def test_no_quantities_pass_that_numpy_fails(a, b):
     # NumPy's assert_allclose cannot take a plain array together with a quantity.
     if passes(assert_close, a, b, 1e-5, 0) and type(a) is type(b):
         np.testing.assert_allclose(a, b, 1e-5, 0)
+
+
+def test_a_dask_array_of_unknown_size_equals_its_value():
+    x = da.arange(4)
+    assert_equal(x[x > 1], np.array([2, 3]))
+
+
+def test_pytorchs_small_floats_need_no_ml_dtypes_and_a_dtensor_is_gathered():
+    program = """
+        import sys
+        sys.modules["ml_dtypes"] = None
+        import torch
+        from torch.distributed import HashStore, init_device_mesh, init_process_group
+        from torch.distributed.tensor import Shard, distribute_tensor
+        from nest.testing import assert_close, assert_equal
+        from verdicts import passes
+        init_process_group("gloo", store=HashStore(), rank=0, world_size=1)
+        mesh = init_device_mesh("cpu", (1,))
+        one, other = torch.ones(2), torch.tensor([1.0, 2.0])
+        makers = torch.Tensor.bfloat16, lambda x: x.to(torch.float8_e4m3fn)
+        for make in *makers, lambda x: distribute_tensor(x.bfloat16(), mesh, [Shard(0)]):
+            for check in assert_equal, assert_close:
+                print(passes(check, make(one), make(one)), passes(check, make(one), make(other)))
+    """
+    assert run(program).splitlines() == ["True False"] * 6
+
+
+DTYPES = ["bool", "uint8", "int32", "int64", "float16", "float32", "float64", "complex64"]
+NUMBERS = [0, 1, -1, 1e-8, 0.1, 255, 2049, 65504, 128_000, 2**24, 2**53, 1e30, NAN, np.inf, -np.inf]
+NUDGES = [0, 0, 0, 1e-9, 1e-8, 2e-8, 1e-5, 1.001e-5, 1e-3, 0.5, 1]
+
+
+@st.composite
+def near_pairs(draw):
+    dtypes = draw(st.lists(st.sampled_from(DTYPES), min_size=1, max_size=2))
+    b = np.array(draw(st.lists(st.sampled_from(NUMBERS), max_size=3)), float)
+    nudges = st.lists(st.sampled_from(NUDGES), min_size=len(b), max_size=len(b))
+    a = b * (1 + np.array(draw(nudges))) - draw(nudges)
+    return a.astype(dtypes[0]), b.astype(dtypes[-1])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@settings(max_examples=10 * settings().max_examples)
+@given(near_pairs(), st.sampled_from([None, 0, 1e-5, 0.5]), st.sampled_from([None, 0, 1e-8, 1]))
+def test_nothing_passes_that_numpy_and_pytorch_both_reject(pair, rtol, atol):
+    a, b = pair
+
+    def is_accepted(rtol, atol):
+        options = {"rtol": rtol, "atol": atol, "equal_nan": True}
+        torchs = functools.partial(torch.testing.assert_close, check_dtype=False, **options)
+        numpys = functools.partial(np.testing.assert_allclose, **options)
+        return passes(numpys, a, b) or passes(torchs, torch.tensor(a), torch.tensor(b))
+
+    defaults = (0, 0) if {a.dtype.kind, b.dtype.kind} <= set("biu") else (1e-5, 1e-8)
+    if passes(assert_close, a, b, rtol, atol):
+        assert is_accepted(
+            defaults[0] if rtol is None else rtol, defaults[1] if atol is None else atol
+        )
+    if passes(assert_equal, a, b):
+        assert is_accepted(0, 0)
+    assert_close(a, a.copy(), rtol, atol)

@@ -102,12 +102,16 @@ class PyTorch(Adapter):
         return array.numpy(force=True)
 
     def comparable(self, array: Any) -> Any:
+        if "torch.DTensor" in class_names(type(array)):
+            array = array.full_tensor()
         if array.is_quantized:
             array = array.dequantize()
         elif array.is_mkldnn:
             array = array.to_dense()
-        elif array.dtype is self.xp.complex32:
+        if array.dtype is self.xp.complex32:
             array = array.to(self.xp.complex64)
+        elif _is_ml_dtype(as_dtype(array.dtype)):
+            array = array.float()
         return self.to_numpy(array)
 
     def placement(self, array: Any) -> Placement:

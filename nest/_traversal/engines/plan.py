@@ -171,7 +171,7 @@ def same_steps(steps: Sequence[Step], others: Sequence[Step]) -> bool:
         return False
     for step, other in zip(steps, others, strict=True):
         try:
-            if not _same_step(step, other):
+            if not same_step(step, other):
                 return False
         except INCOMPARABLE as error:
             summary = f"Cannot compare the layouts of the {type_name(step.type)}"
@@ -181,7 +181,7 @@ def same_steps(steps: Sequence[Step], others: Sequence[Step]) -> bool:
     return True
 
 
-def _same_step(a: Step, b: Step) -> bool:
+def same_step(a: Step, b: Step) -> bool:
     return (
         a.type is b.type
         and a.leaf_end == b.leaf_end

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 from nest._base.errors import Difference, Path, StructureError, locate
 from nest._base.exporting import exported
 from nest._base.wording import format_key
+from nest._traversal.engines.plan import Step, same_step
 from nest._traversal.engines.shared import IsLeaf, check_nesting
 from nest._traversal.kinds.kind import Node
+from nest._traversal.kinds.own_storage.inspection import same_settings
 from nest._traversal.operations.layout import beside_blueprints, described, is_any_described
-from nest._traversal.rules.equality import same_keys
+from nest._traversal.rules.equality import same_key, same_keys
 from nest._traversal.rules.matching import ANY_TYPES, SAME_TYPES, Matching
 from nest._traversal.rules.registry import Registry, walker_of
 from nest._traversal.rules.table import Table
@@ -59,10 +62,12 @@ def find_differences(
     matching: Matching,
     leaf_fault: Callable[[Path, Any, Any], str | None],
     expand: Callable[[Path, Any, Any], Iterable[Pair] | None] | None = None,
+    is_strict: bool = False,
 ) -> list[Difference]:
     """Return the structural differences, and what `leaf_fault` has against each pair of leaves.
 
-    `expand` is asked first about each pair, and may give others to compare in its place.
+    `expand` is asked first about each pair, and may give others to compare in its place. With
+    `is_strict`, containers that match must also be the same to a layout.
     """
 
     def split(subtree: object) -> Node | None:
@@ -85,7 +90,10 @@ def find_differences(
                 other = None if first is None and matching.up_to else split(y)
                 if first is not None and other is not None:
                     check_nesting(ancestors, x)
-                    differences += _container_differences(path, first, other, matching)
+                    found = _container_differences(path, first, other, matching)
+                    if is_strict and not found and (fault := _layout_fault(x, y, first, other)):
+                        found = [Difference(path, fault)]
+                    differences += found
                     ancestors.append(x)
                     pending.append((_shared_children(path, first, other, matching), depth + 1))
                     break
@@ -115,6 +123,41 @@ def _container_differences(
         *(Difference((*path, key), f"{name} lacks {_entry(first, key)}") for key in missing),
         *(Difference((*path, key), f"{name} has extra {_entry(other, key)}") for key in extra),
     ]
+
+
+def _layout_fault(x: Any, y: Any, first: Node, other: Node) -> str | None:
+    a, b = (
+        Step(node.kind, node.type, node.keys, node.context, node.kind.settings(each), 0)
+        for each, node in ((x, first), (y, other))
+    )
+    if same_step(a, b):
+        return None
+    if a.type is not b.type:
+        return SAME_TYPES.type_fault(a.type, b.type, 1)
+    orders = [step.kind.key_order(step.context) or () for step in (a, b)]
+    for one, two in zip(*orders, strict=True):
+        if type(one) is not type(two) or not same_key(one, two):
+            return f"the first has the key {format_key(one)} where the second has {format_key(two)}"
+    settings = [_named_settings(x, a), _named_settings(y, b)]
+    for name in settings[0] | settings[1]:
+        if not same_settings(*({name: each[name]} if name in each else {} for each in settings)):
+            own, found = (
+                format_key(each[name]) if name in each else "not set" for each in settings
+            )
+            return (
+                f"the setting {format_key(name)} is {own} in the first, but {found} in the second"
+            )
+    return "the containers differ in their settings, or in the types of their keys or static fields"
+
+
+def _named_settings(container: object, step: Step) -> dict[Any, Any]:
+    """The standard containers keep theirs in the context, which has no names."""
+    settings = dict(step.extras or {})
+    if isinstance(container, deque):
+        settings["maxlen"] = container.maxlen
+    elif isinstance(container, defaultdict):
+        settings["default_factory"] = container.default_factory
+    return settings
 
 
 def _entry(node: Node, key: object) -> str:

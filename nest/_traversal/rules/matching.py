@@ -75,7 +75,7 @@ class Matching:
         """Return every reason why two containers do not match, the weightiest first."""
         faults = []
         if not self.types_match(first, other):
-            faults.append(self._type_fault(first.type, other.type, index))
+            faults.append(self.type_fault(first.type, other.type, index))
         if of_keys and not same_keys(first.keys, other.keys):
             faults += self._key_faults(first, other, index)
         return faults + self._static_faults(first, other, index)
@@ -109,7 +109,7 @@ class Matching:
         found = f"{self.name(index)} has {_contents(other, b)}"
         return f"{self.name(0)} has {_contents(first, a)}, but {found}"
 
-    def _type_fault(self, a: type, b: type, index: int) -> str:
+    def type_fault(self, a: type, b: type, index: int) -> str:
         first, other = an_instance(a), an_instance(b)
         if a.__name__ == b.__name__:
             other = f"another class named {type_name(b)}"
