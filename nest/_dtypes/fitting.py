@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import sys
 from typing import Any
@@ -118,6 +119,15 @@ def safe_range(dtype: DType) -> tuple[Any, Any]:
         return least, most
     digits = NUMBERS[dtype.name].digits
     return max(least, -(1 << digits)), min(most, 1 << digits)
+
+
+@functools.cache
+def quick_bounds(dtype: DType, exactly: bool) -> tuple[float, float, bool]:
+    """Return two floats between which numbers fit, and whether infinity and NaN fit too."""
+    least, most = safe_range(dtype) if exactly else bounds_of(dtype)
+    low = float(least) if float(least) >= least else math.nextafter(least, 0)
+    high = float(most) if float(most) <= most else math.nextafter(most, 0)
+    return low, high, holds(dtype, math.inf) and holds(dtype, math.nan)
 
 
 def first_misfit(values: Any, dtype: DType) -> Any:

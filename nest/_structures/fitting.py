@@ -10,7 +10,7 @@ from nest._base.wording import counted, format_key
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.spellings import PYTHON_TYPES
 from nest._shapes.shape import sizes_are_compatible
-from nest._structures.stand_ins import describe_leaf
+from nest._structures.stand_ins import describe_leaf, holds_objects
 from nest._tensors.constants import constant_value
 from nest._tensors.python_values import (
     LISTS_AND_TUPLES,
@@ -20,6 +20,7 @@ from nest._tensors.python_values import (
     is_python_tensor,
     is_tensor_list,
     read_levels,
+    types_of,
 )
 from nest._tensors.ragged import ragged_parts
 from nest._tensors.spec import TensorSpec, Variety, phrase
@@ -54,7 +55,7 @@ def describe_as(expected: TensorSpec, value: Any, same_kind: bool = False) -> Te
         return _describe_levels(expected, levels)
     found = describe_leaf(value)
     if expected.dtype is _VARIANT and holds_objects(value):
-        return found._replace(dtype=_VARIANT)
+        found = found._replace(dtype=_VARIANT)
     if found.ragged_rank == expected.ragged_rank > 0 and hasattr(value, "flat_values"):
         _check_ragged_rows(expected, value)
     return found
@@ -80,11 +81,16 @@ def _is_numpys(cls: type) -> bool:
 
 
 def _check_scalars(dtype: DType, scalars: list[Any], same_kind: bool) -> None:
-    misfits = [] if dtype is _VARIANT else PythonTensor((), scalars).misfits(dtype)
-    for misfit in misfits:
+    """NumPy's scalars have a dtype of their own. Python's need only fit."""
+    if dtype is _VARIANT:
+        return
+    misfits = []
+    if any(map(_is_numpys, types_of(scalars))):
+        misfits = [each for each in scalars if _is_numpys(type(each)) and dtype != each.dtype]
+        scalars = [each for each in scalars if not _is_numpys(type(each))]
+    for misfit in misfits + PythonTensor((), scalars).misfits(dtype):
         own = as_dtype(misfit.dtype if _is_numpys(type(misfit)) else _python_class(misfit))
-        is_exact = _is_numpys(type(misfit)) and own == dtype
-        if not is_exact and not (same_kind and _have_one_kind(dtype, own)):
+        if not (same_kind and _have_one_kind(dtype, own)):
             raise TypeError(f"found {format_key(misfit)}, which does not fit")
 
 
@@ -120,10 +126,6 @@ def _check_rows(axis: int, size: int, lengths: Iterable[int]) -> None:
     for length in lengths:
         if length != size:
             raise TypeError(f"a row on axis {axis} has {counted(length, 'item')}")
-
-
-def holds_objects(value: object) -> bool:
-    return getattr(getattr(value, "dtype", None), "kind", None) == "O"
 
 
 def fits_but_for_sizes(expected: TensorSpec, found: TensorSpec, same_kind: bool) -> bool:

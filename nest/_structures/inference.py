@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from nest._base.errors import error_at
-from nest._structures.axes import axes_of
-from nest._structures.narrowing import narrowest, shared
-from nest._structures.schema import HasSchema, Place, Schema, joined, lone, schema_of
-from nest._structures.specs import batch_parts, optional_spec, sequence_spec
+from nest._structures.comparing import are_equal
+from nest._structures.narrowing import narrowest
+from nest._structures.schema import HasSchema, Schema, joined, lone, schema_of
+from nest._structures.specs import batched, optional_spec, sequence_spec
 from nest._structures.stand_ins import holder_of, stands_in
 from nest._structures.storage import AsStored
 from nest._tensors.describing import describe_tensorflow_spec, is_one_tensor
-from nest._tensors.spec import TensorSpec, Variety
+from nest._tensors.spec import Variety
 from nest._traversal import IsLeaf, Plan, leaf_path, walker_of
 
 CANNOT_DESCRIBE = "Cannot describe the value"
@@ -33,32 +32,17 @@ def infer(examples: tuple[Any, ...], is_leaf: IsLeaf = is_one_tensor) -> tuple[P
 
 
 def _part(values: list[Any]) -> Any:
+    """Optionals and sequences must be equal here. Merging them is left to `irregular`."""
     first = values[0]
     if isinstance(first, HasSchema) and all(first == other for other in values):
         return first
-    if type(first) is not Place and not stands_in(first):
+    schema = schema_for(first) if stands_in(first) else None
+    if schema is None or (schema.lone_spec and not schema.has_insides and not holder_of(first)):
         return narrowest(values)
-    values = list(map(opened, values))
-    if type(values[0]) is not Place:
-        return _schema(values) if walker_of(None).is_nested(values[0]) else narrowest(values)
-    if len(values) == 1:
-        return values[0].spec
-    specs = [value.spec for value in values if type(value) is Place and value.spec.inside]
-    if len(specs) < len(values) or len({spec.variety for spec in specs}) > 1:
-        return narrowest(values)
-    inside = _schema([spec.inside.places for spec in specs])
-    if specs[0].variety is Variety.OPTIONAL:
-        return optional_spec(inside)
-    return sequence_spec(inside, shared_length(specs))
-
-
-def _schema(nests: Sequence[Any]) -> Schema:
-    plan, parts = infer(tuple(nests), None)
-    return joined(plan, [schema_of(p) if isinstance(p, HasSchema) else p for p in parts])
-
-
-def shared_length(sequences: Sequence[TensorSpec]) -> Any:
-    return shared([axis for spec in sequences for axis in axes_of(spec) or ()])
+    for index, value in enumerate(values[1:], 1):
+        if (other := schema_for(value)) is None or not are_equal(schema, other):
+            raise TypeError(f"example {index} has another structure than example 0")
+    return schema
 
 
 def schema_for(value: object) -> Schema | None:
@@ -68,13 +52,10 @@ def schema_for(value: object) -> Schema | None:
     if (holder := holder_of(value)) is None:
         spec = describe_tensorflow_spec(value)
         return spec and lone(spec)
-    inside = _schema([holder.inside])
-    if holder.is_stacked:
-        return joined(inside.plan, batch_parts(inside, None))
+    plan, parts = infer((holder.inside,), None)
+    if holder.is_stacked:  # Gymnasium stacks no sequences, but puts them in a tuple.
+        return joined(
+            plan, [sequence_spec(p) if type(p) is Schema else batched(None, p) for p in parts]
+        )
+    inside = joined(plan, [schema_of(p) if isinstance(p, HasSchema) else p for p in parts])
     return lone((optional_spec if holder.variety is Variety.OPTIONAL else sequence_spec)(inside))
-
-
-def opened(value: object) -> Any:
-    """Return the places of the schema that `value` stands for, or else `value`."""
-    schema = schema_for(value) if stands_in(value) else None
-    return value if schema is None else schema.places

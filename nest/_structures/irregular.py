@@ -8,12 +8,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 from nest._base.errors import Path, StructureError, error_at, locate
 from nest._base.wording import format_path
-from nest._structures.inference import CANNOT_DESCRIBE, infer, opened, shared_length
-from nest._structures.narrowing import narrowest
-from nest._structures.pairing import variety_at
+from nest._structures.inference import CANNOT_DESCRIBE, infer, schema_for
+from nest._structures.narrowing import narrowest, shared
+from nest._structures.pairing import items_of, variety_at
 from nest._structures.schema import Place, schema_at
-from nest._structures.specs import optional_spec, sequence_spec
+from nest._structures.specs import arguments_of, optional_spec, sequence_spec
+from nest._structures.stand_ins import stands_in
 from nest._structures.storage import LONE_LEAF, AsStored, stored_plan
+from nest._tensors.adapters import recognise
 from nest._tensors.describing import NONE, is_one_tensor
 from nest._tensors.spec import Variety
 from nest._traversal import Plan, Step, in_visiting_order, untraced, walker_of
@@ -92,7 +94,7 @@ def _places(examples: tuple[object, ...]) -> Any:
 
 def _divide(column: _Column) -> _Division:
     try:
-        column = column._replace(values=list(map(opened, column.values)))
+        column = column._replace(values=list(map(_opened, column.values)))
         if (present := _present(column)) is not None:
             return [present], lambda places: Place(optional_spec(schema_at(places[0])))
         split = walker_of(None).table.split
@@ -105,6 +107,12 @@ def _divide(column: _Column) -> _Division:
     except (TypeError, ValueError) as error:
         raise error_at(column.find(0)[1], CANNOT_DESCRIBE, error) from None
     return _entries(column, nodes) or _children(column, nodes)
+
+
+def _opened(value: object) -> Any:
+    """Return the places of the schema that `value` stands for, or else `value`."""
+    schema = schema_for(value) if stands_in(value) else None
+    return value if schema is None else schema.places
 
 
 def _present(column: _Column) -> _Column | None:
@@ -123,19 +131,35 @@ def _present(column: _Column) -> _Column | None:
 def _items(column: _Column, nodes: Sequence[Node | None]) -> _Division | None:
     """Divide lists, of which some are no tensors."""
     sequences = [value.spec for value in column.values if variety_at(value) is Variety.SEQUENCE]
-    if not sequences and not any(node and node.family == "list" and node.keys for node in nodes):
+    lists = list(map(_as_list, column.values, nodes))
+    if not sequences and not any(map(_is_no_tensor, column.values, nodes, lists)):
         return None
     items = _Column([], [])
-    for value, node, origin in zip(column.values, nodes, column.origins, strict=True):
+    for value, own, origin in zip(column.values, lists, column.origins, strict=True):
         if variety_at(value) is Variety.SEQUENCE:
             items.add(value.spec.inside.places, origin)
-        elif type(value) is list or (node and node.family == "list"):
-            for index, item in enumerate(node.children if node else value):
-                items.add(item, (origin, index))
-        else:
+        elif own is None:
             return None
-    length = shared_length(sequences) if len(sequences) == len(nodes) else None
+        for index, item in enumerate(own or ()):
+            items.add(item, (origin, index))
+    lengths = [arguments_of(spec)["length"] for spec in sequences]
+    length = shared(lengths) if len(sequences) == len(nodes) else None
     return [items], lambda places: Place(sequence_spec(schema_at(places[0]), length))
+
+
+def _as_list(value: Any, node: Node | None) -> Sequence[Any] | None:
+    """Return the items of a list, or of the vector of objects that pandas makes of Arrow's list."""
+    return items_of(value) if node is None or node.family == "list" else None
+
+
+def _is_no_tensor(value: Any, node: Node | None, items: Sequence[Any] | None) -> bool:
+    if not items or type(value) is list or node:
+        return bool(items and node)
+    # A vector of any other objects stays one, of dtype variant.
+    first = next((item for item in items if item is not None), None)
+    if isinstance(first, (str, bytes)):
+        return any(item is None for item in items)
+    return recognise(type(first)) is not None or walker_of(None).is_nested(first)
 
 
 def _entries(column: _Column, nodes: Sequence[Any]) -> _Division | None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from nest._base.wording import format_key
 from nest._dtypes.dtype import STANDARD
 from nest._dtypes.promotion import promote
 from nest._structures.axes import axes_of, with_axes
-from nest._structures.fitting import holds_objects
-from nest._structures.stand_ins import describe_leaf
+from nest._structures.stand_ins import describe_leaf, holds_objects
 from nest._tensors.python_values import (
     LISTS_AND_TUPLES,
     Levels,
@@ -39,7 +39,7 @@ def narrowest(
                 found.append(describe_leaf(value))
         except TypeError as error:
             raise TypeError(f"in {name(index)}, {error}" if len(values) > 1 else error) from None
-    if len(found) == 1:
+    if len(found) == 1 and not python:
         return found[0]
     order = sorted(range(len(values)), key=lambda i: _precedence(found[i], python.get(i)))
     result = found[leader := order[0]]
@@ -64,11 +64,17 @@ def narrowest(
         if result != other_way:
             other = f"{name(index)} has {phrase(found[index])}"
             raise TypeError(f"{name(leader)} has {phrase(found[leader])}, but {other}")
+    for index, levels in python.items():
+        if result.dtype is not _VARIANT and (
+            misfits := PythonTensor((), levels.items).misfits(result.dtype)
+        ):
+            where = f"in {name(index)}, " if len(values) > 1 else ""
+            raise TypeError(f"{where}{format_key(misfits[0])} does not fit {result.dtype}")
     return result
 
 
 def _describe(levels: Levels, may_be_ragged: bool) -> TensorSpec:
-    dtype = PythonTensor((), levels.items).dtype
+    dtype = PythonTensor((), levels.items).usual_dtype
     if may_be_ragged and (rank := levels.ragged_rank):
         return TensorSpec(Variety.RAGGED, dtype, levels.sizes, rank, _INT64)
     return TensorSpec(Variety.DENSE, dtype, levels.even_from(0))

@@ -8,8 +8,9 @@ from typing import Any
 
 from nest._base.classes import class_names
 from nest._base.errors import Path
-from nest._structures.fitting import fits_anything, holds_objects
+from nest._structures.fitting import fits_anything
 from nest._structures.schema import Place
+from nest._structures.stand_ins import holds_objects
 from nest._structures.storage import AsStored, are_mappings
 from nest._tensors.spec import Variety
 from nest._traversal import DEFAULT

@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 
 from nest._base.errors import StructureError
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
-from nest._dtypes.fitting import FLOAT, INTEGER, bounds_of, is_numeric, level_of
+from nest._dtypes.fitting import FLOAT, INTEGER, is_numeric, level_of, quick_bounds
 from nest._structures.fitting import describe_as, fits_anything, fits_but_for_sizes
 from nest._structures.pairing import SpareKeys, items_of
 from nest._structures.schema import Schema
 from nest._tensors.adapters import recognise
-from nest._tensors.python_values import chained, float_bounds
+from nest._tensors.python_values import chained
 from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal import DEFAULT, Plan, Step, all_are, are_within, fold
 from nest._traversal.kinds import Node
@@ -73,14 +73,14 @@ def _all_fit(
 
 
 @functools.lru_cache(64)
-def _scalars_of(dtype: DType) -> dict[type, tuple[float, float] | None]:
+def _scalars_of(dtype: DType) -> dict[type, tuple[float, float, bool] | None]:
     """Return the classes of Python's scalars that fit `dtype`, each with any bounds."""
     if not is_numeric(dtype):
         return {str: None, bytes: None} if dtype is _STRING else {}
     if level_of(dtype) < INTEGER:
         return {bool: None}
     classes = [int, float] if level_of(dtype) >= FLOAT else [int]
-    return dict.fromkeys(classes, float_bounds(*bounds_of(dtype)))
+    return dict.fromkeys(classes, quick_bounds(dtype, False))
 
 
 def _has_fitting_scalars(spec: TensorSpec, leaf: Any, sizes: dict[str, int]) -> bool:

@@ -9,6 +9,8 @@ from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._structures.schema import HasSchema, Place
 from nest._tensors.adapters import TENSORFLOW
 from nest._tensors.describing import describe_value
+from nest._tensors.ragged import RaggedTensor
+from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
 
 _CLASSES = frozenset(
@@ -50,11 +52,24 @@ def describe_leaf(value: Any) -> TensorSpec:
         return spec  # type: ignore[no-any-return]
     if "gymnasium.Text" in (names := class_names(cls)):  # Its shape is None.
         return TensorSpec(Variety.DENSE, STANDARD["string"], ())
-    if "pandas.NumpyExtensionArray" in names:
-        return describe_value(value.to_numpy())
     if not names.isdisjoint(_COLUMNS) and _is_pandas_own(value.dtype):
+        if "pandas.NumpyEADtype" in class_names(type(value.dtype)):  # It only wraps NumPy's.
+            return describe_value(value.to_numpy())
         return TensorSpec(Variety.DENSE, _column_dtype(value.dtype), value.shape)
-    return describe_value(value)
+    spec = describe_value(value)
+    if (array := _stored_values(value)) is not value:  # Objects may be text or not.
+        return spec._replace(dtype=describe_value(array).dtype)
+    return spec
+
+
+def _stored_values(value: Any) -> Any:
+    if isinstance(value, RaggedTensor):
+        return value.flat_values
+    return value.values if isinstance(value, SparseTensor) else value
+
+
+def holds_objects(value: object) -> bool:
+    return getattr(getattr(_stored_values(value), "dtype", None), "kind", None) == "O"
 
 
 _COLUMNS = frozenset(["pandas.Series", "pandas.Index", "pandas.ExtensionArray"])

@@ -80,7 +80,7 @@ def _open(spec: TensorSpec, leaf: Any) -> Sequence[Any]:
 def _arrays(spec: TensorSpec, levels: Levels) -> list[Any]:
     """Return the flat form of Python's values. Below an empty list, `spec` gives the sizes."""
     rank = spec.ragged_rank
-    declared = spec.sizes or (None,) * (rank + 1 if spec.variety == Variety.RAGGED else 0)
+    declared = spec.sizes or (None,) * (0 if levels.items else rank + 1)
     lengths = [*levels.lengths, *[[]] * (len(declared) - len(levels.lengths))]
     sizes = [*levels.sizes, *(size or 0 for size in declared[len(levels.lengths) :])]
     shape: Any = (sum(lengths[rank]), *sizes[rank + 1 :]) if lengths else ()

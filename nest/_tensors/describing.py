@@ -10,6 +10,7 @@ from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, as_dtype
 from nest._shapes.shape import as_sizes
 from nest._tensors.adapters import TENSORFLOW, recognise
+from nest._tensors.numpy_dtypes import is_masked
 from nest._tensors.python_values import (
     is_python_tensor,
     is_tensor_list,
@@ -54,7 +55,8 @@ def _with_objects_told_apart(spec: TensorSpec, array: Any) -> TensorSpec:
     numpy = require("numpy")
     if not isinstance(array.dtype, numpy.dtype) or array.dtype.kind != "O":
         return spec
-    is_text = all(isinstance(item, (str, bytes)) for item in numpy.asarray(array).flat)
+    items = array.compressed() if is_masked(type(array)) else numpy.asarray(array).flat
+    is_text = all(isinstance(item, (str, bytes)) for item in items)
     return spec if is_text else spec._replace(dtype=STANDARD["variant"])
 
 

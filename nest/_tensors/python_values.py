@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 import struct
 from collections.abc import Sequence
 from operator import iadd, itemgetter
@@ -16,13 +15,12 @@ from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.fitting import (
     FLOAT,
     INTEGER,
-    bounds_of,
     dtype_of_scalar,
     holds,
     holds_exactly,
     is_numeric,
     level_of,
-    safe_range,
+    quick_bounds,
 )
 from nest._dtypes.promotion import promote
 from nest._dtypes.spellings import PYTHON_TYPES
@@ -97,17 +95,15 @@ class PythonTensor(NamedTuple):
     def misfits(self, dtype: DType, exactly: bool = False) -> list[Any]:
         """Return the scalars that `dtype` cannot hold, or with `exactly` would lose digits of."""
         suspects = self.scalars
-        types = _types_of(suspects)
+        types = types_of(suspects)
         if int not in types and all(PYTHON_TYPES.get(cls) == dtype.name for cls in types):
             return []
         level = FLOAT if float in types else INTEGER
         if types <= _REALS and is_numeric(dtype) and level_of(dtype) >= level:
-            least, most = safe_range(dtype) if exactly else bounds_of(dtype)
-            if are_within(suspects, *float_bounds(least, most)):
+            least, most, _ = bounds = quick_bounds(dtype, exactly)
+            if are_within(suspects, *bounds):
                 return []
-            outside = [number for number in suspects if not least <= number <= most]
-            # Data may repeat an infinity or a NaN many times.
-            suspects = list(dict.fromkeys(outside)) if types == {float} else outside
+            suspects = [number for number in suspects if not least <= number <= most]
         fits = holds_exactly if exactly else holds
         return [scalar for scalar in suspects if not fits(dtype, scalar)]
 
@@ -119,18 +115,9 @@ class PythonTensor(NamedTuple):
         return require("numpy").array(self.scalars, dtype=dtype.dtype).reshape(self.sizes)
 
 
-def _types_of(values: Sequence[Any]) -> set[type]:
+def types_of(values: Sequence[Any]) -> set[type]:
     is_uniform = values and all_are(values, type(values[0]))
     return {type(values[0])} if is_uniform else set(map(type, values))
-
-
-def float_bounds(least: Any, most: Any) -> tuple[float, float]:
-    """Return the nearest floats that lie within two bounds."""
-    low, high = float(least), float(most)
-    return (
-        low if low >= least else math.nextafter(low, 0),
-        high if high <= most else math.nextafter(high, 0),
-    )
 
 
 class Levels(NamedTuple):
@@ -165,7 +152,7 @@ def read_levels(value: Any, containers: frozenset[type], rank: int = MAX_RANK) -
     """Take apart nested `containers`, down to the first level without one, or to `rank` levels."""
     lengths: list[list[int]] = []
     level = [value]
-    while len(lengths) < rank and not containers.isdisjoint(types := _types_of(level)):
+    while len(lengths) < rank and not containers.isdisjoint(types := types_of(level)):
         if not types <= containers:
             raise TypeError("the list has uneven rows: it holds both lists and scalars")
         lengths.append(list(map(len, level)))

@@ -13,7 +13,8 @@ from nest._shapes.shape import ShapeLike, TensorShape, as_shape
 from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.casting import promoted
 from nest._tensors.dense import as_dense
-from nest._tensors.python_values import is_python_tensor, read_python_tensor
+from nest._tensors.describing import describe_value
+from nest._tensors.python_values import as_tensor_list, is_python_tensor, read_python_tensor
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
 # Dicts within dicts, by ever more bits of an index. A write copies one small dict of each level.
@@ -145,8 +146,7 @@ class TensorArray(CompositeTensor):
         return promoted(elements, "index {}".format)  # Text has several dtypes in NumPy.
 
     def _convert(self, value: Any) -> Any:
-        value = list(value) if type(value) is tuple else value
-        if is_python_tensor(value):
+        if is_python_tensor(value := as_tensor_list(value)):
             tensor = read_python_tensor(value)
             if misfits := tensor.misfits(self.dtype):
                 raise TypeError(
@@ -154,8 +154,8 @@ class TensorArray(CompositeTensor):
                 )
             return tensor.to_numpy(self.dtype)
         array = as_dense(value, "value")
-        if self.dtype != array.dtype:
-            found = as_dtype(array.dtype)
+        takes_objects = self.dtype == "variant" and getattr(array.dtype, "kind", "") == "O"
+        if not takes_objects and self.dtype != (found := describe_value(array).dtype):
             raise TypeError(f"A tensor array of {self.dtype} cannot hold {found}; cast the value.")
         return array
 

@@ -200,14 +200,15 @@ def test_gymnasiums_text_and_sequences_are_described(stack):
     inner = spaces.Sequence(spaces.Discrete(3))
     assert Structure.from_value(text) == TensorStructure("string", [])
     assert Structure.from_value(inner) == nest.SequenceStructure(TensorStructure("int64", []))
-    for feature in text, box, inner, spaces.Dict(a=spaces.Tuple([box, text]), b=inner):
+    stacked = spaces.Sequence(box, stack=True)
+    for feature in text, box, inner, stacked, spaces.Dict(a=spaces.Tuple([box, text]), b=inner):
         space = spaces.Dict({"x": spaces.Sequence(feature, stack=stack)}, seed=0)
         structure = Structure.from_value(space)
         structure.validate(space)
         for _ in range(5):
             structure.validate(space.sample())
         with pytest.raises(nest.StructureError):
-            structure.validate({"x": feature.sample()})
+            structure.validate({"x": (None,)})
 
 
 def test_to_tensorflow_serves_as_an_output_signature():

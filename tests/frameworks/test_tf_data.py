@@ -171,4 +171,4 @@ def test_concat_is_tensorflows():
 def test_the_porting_guides_example_runs():
     text = (ROOT / "docs/porting.md").read_text(encoding="utf-8").partition("## TensorFlow 1")[2]
     example = text.split("```")[1].removeprefix("pycon").replace("  # doctest: +SKIP", "")
-    assert run_examples(example, "porting.md", {"nest": nest}) == (0, 7)
+    assert run_examples(example, "porting.md", {}) == (0, 8)

@@ -217,7 +217,11 @@ def test_compatibility(a, b, expected):
         ([[[], [[1, 2]]], []], nest.RaggedTensorStructure("int64", [None, None, 2], 1)),
         ([[[], [[]]], [[[1]]]], nest.RaggedTensorStructure("int64", [None, None, None], 1)),
         ([[[1, 2], [3]], nest.RaggedTensor.from_row_lengths([1], [0, 1])], ARGS),
+        ([np.array([{"a": 1}]), np.array([], object), [{}]], Sequence({"a": Optional(INT)})),
+        ([np.array(["a", None]), np.array(["b"], object)], Sequence(Optional(TEXT))),
+        ([np.array([object(), None])], Dense("variant", [2])),
         ([Optional(INT), 1], Optional(INT)),
+        ([Sequence(INT, 2), Sequence(Optional(INT), 2)], Sequence(Optional(INT), 2)),
         ([Sequence(INT, 2), [None]], Sequence(Optional(INT))),
     ],
 )
@@ -276,7 +280,11 @@ def test_they_nest_as_deep_as_containers_do_and_no_deeper(wrap, fill, times):
     for same in (*copies, copy.deepcopy(structure), structure.with_sizes()):
         assert (same, hash(same), repr(same)) == (structure, hash(structure), repr(structure))
     assert structure.sizes_of(value) == {"n": 2} and problems(structure, wrong) == [(0,) * times]
-    assert structure.is_compatible_with(structure.with_sizes(n=1))
+    sized = structure.with_sizes(n=1)
+    assert structure.is_compatible_with(sized)
+    assert infer(structure, sized) == structure.with_sizes(n=None)
+    with pytest.raises(nest.StructureError, match="irregular=True"):
+        Structure.from_values([structure, sized])
     assert not problems(structure, structure.zeros()) and "(n,)" in str(nest.describe(structure))
     for deeper in Sequence, lambda s: Nested([s]):
         with pytest.raises(nest.NestingError):

@@ -117,6 +117,7 @@ def test_from_value(value, expected):
         ([[], np.ones((1, 4), "int8")], Dense("int8", [None, 4])),
         ([[], [[]], [[[1]]]], Dense("int64", [None, None, 1])),
         ([[], 1], Dense("int64", None)),
+        ([2**63, 0.5], Dense("float64", [])),
     ],
 )
 def test_from_values_gives_the_narrowest_that_fits_all(examples, expected):
@@ -220,9 +221,32 @@ def test_a_tuple_of_scalars_is_a_tensor_where_the_structure_says_so():
     for value in (7, 8), (np.int64(7), 8), ():
         Dense("int64", [None]).validate(value)
     assert_equal(Dense("int8", [2, 1]).to_tensor_list([(7,), [8]]), [np.array([[7], [8]], "int8")])
+    with pytest.raises(nest.StructureError, match="does not fit"):
+        Dense("float32", [1]).validate([np.float64(0.1)])
     for value in (7, "8"), (7, 0.5), (np.int8(7),), ((7,),), (7, None), Point(7, 8):
         with pytest.raises(nest.StructureError):
             Dense("int64", [None]).validate(value)
+
+
+def test_objects_are_told_from_text_in_every_sort_of_tensor():
+    for make in (
+        lambda x: nest.RaggedTensor.from_row_lengths(x, [1]),
+        lambda x: nest.SparseTensor([[0]], x, [2]),
+        lambda x: np.ma.array(np.append(x, None), mask=[False, True]),
+    ):
+        text, other = make(np.array(["a"], object)), make(np.array([{}]))
+        string, variant = map(Structure.from_value, (text, other))
+        assert (string.dtype, variant.dtype) == ("string", "variant")
+        variant.validate(text)
+        with pytest.raises(nest.StructureError, match=r"found .*variant"):
+            string.validate(other)
+    assert nest.TensorArray("variant", 1).write(0, np.array([{}])).concat().tolist() == [{}]
+    with pytest.raises(TypeError, match="string cannot hold variant"):
+        nest.TensorArray("string", 1).write(0, np.array([{}]))
+
+
+def test_a_row_of_unknown_rank_may_be_a_scalar():
+    assert nest.RaggedTensorStructure("int64", None, 0).to_tensor_list(1) == [1]
 
 
 def test_a_list_that_holds_itself_is_refused():
@@ -329,6 +353,7 @@ def test_zeros():
         (lambda: Structure.from_value([[1], 2]), "uneven rows"),
         (lambda: Structure.from_value([1, "a"]), "mixes strings and numbers"),
         (lambda: Structure.from_value((object(),)), r"at \[0\]: an object is no tensor"),
+        (lambda: Structure.from_values([1, 2**63]), "in example 1, .* does not fit int64"),
         (lambda: Structure.from_values([]), "examples is empty"),
         (lambda: Structure.from_values({"a": 1}), "must be a list of nests"),
         (lambda: Structure.from_values([{"a": 1}, {}]), "example 1 lacks key 'a'"),

@@ -115,13 +115,15 @@ def test_all_are_asks_for_exactly_the_class(engine):
 
 @each_engine
 def test_are_within_compares_exactly_and_takes_only_plain_numbers(engine):
-    edge = 2.0**53
+    edge, odd = 2.0**53, [float("nan"), float("inf"), float("-inf")]
     for values in [], (0,), [-edge, 0.5, 2**53], [-(2**53)]:
-        assert engine.are_within(values, -edge, edge)
-    for value in 2**53 + 1, -(2**53) - 1, 10**400, float("nan"), float("inf"), True, "1", None:
-        assert not engine.are_within([0, value, 0], -edge, edge)
-    assert engine.are_within([2**70], 0.0, 2.0**70)
-    assert not engine.are_within([2**70 + 1], 0.0, 2.0**70)
+        assert engine.are_within(values, -edge, edge, False)
+    for value in 2**53 + 1, -(2**53) - 1, 10**400, 1e300, True, "1", None:
+        assert not engine.are_within([*odd, value, 0], -edge, edge, True)
+    assert engine.are_within(odd, -edge, edge, True)
+    assert not any(engine.are_within([0, value], -edge, edge, False) for value in odd)
+    assert engine.are_within([2**70], 0.0, 2.0**70, False)
+    assert not engine.are_within([2**70 + 1], 0.0, 2.0**70, False)
 
 
 @each_engine

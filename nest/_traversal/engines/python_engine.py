@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -159,11 +160,14 @@ def all_are(values: Sequence[Any], cls: type, other: type | None = None, /) -> b
     return all(map(operator.is_, map(type, values), itertools.repeat(cls)))
 
 
-def are_within(values: Sequence[Any], low: float, high: float, /) -> bool:
+def are_within(values: Sequence[Any], low: float, high: float, or_not_finite: bool, /) -> bool:
     """Tell whether each value is exactly an int or a float, from the float `low` to `high`."""
-    if not set(map(type, values)) <= {int, float} or any(map(operator.ne, values, values)):
+    if not set(map(type, values)) <= {int, float}:
         return False
-    return not values or bool(low <= min(values) and max(values) <= high)
+    outside = [value for value in values if not low <= value <= high]
+    return all(
+        or_not_finite and type(each) is float and not math.isfinite(each) for each in outside
+    )
 
 
 def walk(

@@ -48,9 +48,9 @@ def all_are(values: Sequence[Any], cls: type, other: type | None = None) -> bool
     return selected.all_are(values, cls, other)
 
 
-def are_within(values: Sequence[Any], low: float, high: float) -> bool:
+def are_within(values: Sequence[Any], low: float, high: float, or_not_finite: bool) -> bool:
     """Tell whether each value is exactly an int or a float, from `low` to `high`."""
-    return selected.are_within(values, low, high)
+    return selected.are_within(values, low, high, or_not_finite)
 
 
 set_traced_version(all_are, python_engine.all_are)

@@ -234,7 +234,7 @@ all_are(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs)
 
 /* Compares exactly, as Python does, and runs no Python code. */
 static int
-is_within(PyObject *value, PyObject *low, PyObject *high)
+is_within(PyObject *value, PyObject *low, PyObject *high, int or_not_finite)
 {
     double number;
     if (PyFloat_CheckExact(value))
@@ -250,14 +250,17 @@ is_within(PyObject *value, PyObject *low, PyObject *high)
         }
         number = (double)integer;
     }
-    return PyFloat_AS_DOUBLE(low) <= number && number <= PyFloat_AS_DOUBLE(high);
+    if (PyFloat_AS_DOUBLE(low) <= number && number <= PyFloat_AS_DOUBLE(high))
+        return 1;
+    return or_not_finite && !isfinite(number);
 }
 
 /* python_engine.py has the reference. */
 static PyObject *
 are_within(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs)
 {
-    if (!is_well_called(nargs == 3 && PyFloat_CheckExact(args[1]) && PyFloat_CheckExact(args[2])))
+    if (!is_well_called(nargs == 4 && PyFloat_CheckExact(args[1]) && PyFloat_CheckExact(args[2])
+                        && PyBool_Check(args[3])))
         return NULL;
     PyObject *values = PySequence_Fast(args[0], "no sequence");
     if (values == NULL)
@@ -265,7 +268,8 @@ are_within(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs)
     int answer = 1;
     Py_BEGIN_CRITICAL_SECTION(values);
     for (Py_ssize_t i = 0; answer == 1 && i < PySequence_Fast_GET_SIZE(values); i++)
-        answer = is_within(PySequence_Fast_GET_ITEM(values, i), args[1], args[2]);
+        answer = is_within(PySequence_Fast_GET_ITEM(values, i), args[1], args[2],
+                           args[3] == Py_True);
     Py_END_CRITICAL_SECTION();
     Py_DECREF(values);
     return answer < 0 ? NULL : PyBool_FromLong(answer);
