@@ -9,8 +9,10 @@ from typing import Any, TypeAlias
 
 from nest._base.errors import Path, StructureError
 from nest._structures.axes import axes_of
+from nest._structures.fitting import fits_anything
 from nest._structures.pairing import SpareKeys, expand, variety_at
 from nest._structures.schema import Place, Schema
+from nest._tensors.describing import NONE
 from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal import SAME_TYPES, Plan, Step, fold, walker_of
 from nest._traversal.operations import Pair, find_differences
@@ -22,17 +24,25 @@ _MATCHING = SpareKeys(is_mutual=True)
 
 def are_compatible(a: Schema, b: Schema) -> bool:
     """Tell whether one value could fit both, with one size for each name."""
-    table, fault = walker_of(None).table, _Unifier().fault
+    unifier = _Unifier()
+    if not a.has_insides and not b.has_insides and (others := _paired(a, b)) is not None:
+        return all(map(unifier.agree, a.specs, others))
+    table, fault = walker_of(None).table, unifier.fault
     return not find_differences(table, a.places, b.places, None, _MATCHING, fault, _expand_either)
 
 
+def _paired(a: Schema, b: Schema) -> list[TensorSpec] | None:
+    """Return the specs of `b` in the order of those of `a`; None if the containers differ."""
+    try:
+        places = walker_of(None).follow(a.plan, b.places, None, SAME_TYPES, frozenset())
+    except StructureError:
+        return None
+    return [place.spec for place in places]
+
+
 def _expand_either(path: Path, x: Any, y: Any) -> Iterable[Pair] | None:
-    if variety_at(x) is Variety.OPTIONAL and variety_at(x.spec.inside.places) is Variety.NONE:
-        return (
-            []
-            if variety_at(y) in (Variety.OPTIONAL, Variety.NONE)
-            else [(path, x.spec.inside.places, y)]
-        )
+    if variety_at(x) is variety_at(y) is Variety.OPTIONAL and x.spec.inside.lone_spec == NONE:
+        return []  # `expand` sees that only if `y` is the one that holds None.
     if (pairs := expand(path, x, y)) is not None or (pairs := expand(path, y, x)) is None:
         return pairs
     return ((place, first, second) for place, second, first in pairs)
@@ -45,10 +55,12 @@ class _Unifier:
         self._equals: dict[_Term, _Term] = {}
 
     def fault(self, path: Path, x: object, y: object) -> str | None:
-        agree = isinstance(x, Place) and isinstance(y, Place) and self._agree(x.spec, y.spec)
+        agree = isinstance(x, Place) and isinstance(y, Place) and self.agree(x.spec, y.spec)
         return None if agree else "they differ"
 
-    def _agree(self, a: TensorSpec, b: TensorSpec) -> bool:
+    def agree(self, a: TensorSpec, b: TensorSpec) -> bool:
+        if fits_anything(a) or fits_anything(b):
+            return True
         if _without_axes(a) != _without_axes(b):
             return False
         own, other = axes_of(a), axes_of(b)
@@ -84,18 +96,15 @@ def _without_axes(spec: TensorSpec) -> tuple[Any, ...]:
 
 def are_equal(a: Schema, b: Schema) -> bool:
     """Unlike plans' equality, this ignores the order of keys."""
-    follow, pending = walker_of(None).follow, [(a, b)]
-    while pending:
-        a, b = pending.pop()
-        try:
-            places = follow(a.plan, b.places, None, SAME_TYPES, frozenset())
-        except StructureError:
+    pending = [(a, b)]
+    for a, b in pending:
+        if (others := _paired(a, b)) is None:
             return False
-        for own, place in zip(a.specs, places, strict=True):
-            if own != place.spec:
-                if _without_inside(own) != _without_inside(place.spec):
+        for own, other in zip(a.specs, others, strict=True):
+            if own != other:
+                if _without_inside(own) != _without_inside(other):
                     return False
-                pending.append((own.inside, place.spec.inside))
+                pending.append((own.inside, other.inside))
     return True
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from nest._base.importing import require
 
 _EXACT_IN_FLOATS = 2**53
-_BLOCK = 2**16  # Numbers are compared so many at a time, since that takes several wide copies.
+_BLOCK = 2**13  # Numbers are compared so many at a time, since that takes several wide copies.
 
 
 class Tolerance(NamedTuple):
@@ -146,7 +146,7 @@ def _gaps(a: Any, b: Any) -> Any:
 def _in_two_floats(array: Any) -> tuple[Any, Any]:
     if array.dtype.kind not in "iu" or array.itemsize < 8:
         return _widened(array), 0
-    low = require("numpy").fmod(array, array.dtype.type(2048))
+    low = (abs(array) & 2047) * require("numpy").sign(array)
     return _widened(array - low), _widened(low)
 
 
