@@ -9,6 +9,7 @@ import torch
 from timing import factor, micro, print_table, race
 
 import nest
+from nest.testing import assert_close  # noqa: F401 (the statements use it)
 
 
 def one_value(rows):
@@ -42,6 +43,11 @@ def names(count):
         for step in (1, 0)
     )
     return {"a": a, "b": b, "sizes": {f"n{i}": 1 for i in range(count)}}
+
+
+def timestamps(count):
+    seconds = np.arange(count) + 1_700_000_000
+    return {"s": (seconds, seconds + 1), "ns": (seconds * 10**9, seconds * 10**9 + 1)}
 
 
 def filled(array, rows):
@@ -78,6 +84,12 @@ CELLS = {
     ),
     "`with_sizes` of all names": (names, 1500, "a.with_sizes(**sizes)", "a.batch(1)"),
     "`is_compatible_with`, tying all names": (names, 1500, "a.is_compatible_with(b)", "a.batch(1)"),
+    "`assert_close` of nanoseconds": (
+        timestamps,
+        10**5,
+        "assert_close(*ns, atol=2)",
+        "assert_close(*s, atol=2)",
+    ),
     "fill a `TensorArray`": (
         steps,
         2000,

@@ -38,6 +38,7 @@ def _matching(*arguments: str) -> Matching:
 _TYPES = _matching("output_classes", "output_types")
 _GUIDED_BY_CLASSES = _matching("output_classes", "output_shapes")
 _GUIDED_BY_TYPES = _matching("output_types", "output_shapes")
+_ONE_CLASS = "Cannot match output_classes to output_types"
 _TENSOR_ARRAY = Variety.TENSOR_ARRAY
 
 
@@ -58,16 +59,16 @@ def convert_legacy_structure(
     """
     walker = walker_of(None)
     if output_classes is None:
-        guide, named = output_types, _GUIDED_BY_TYPES
+        guide, matching = output_types, _GUIDED_BY_TYPES
         types, plan = walker.plan((guide,), None, SAME_TYPES, False)
         classes = [each if stands_in(each) else Tensor for each in types]
     else:
-        guide, named = output_classes, _GUIDED_BY_CLASSES
+        guide, matching = output_classes, _GUIDED_BY_CLASSES
         classes, plan = walker.plan((guide,), None, SAME_TYPES, False)
         types = walker.flatten_up_to(guide, output_types, None, _TYPES)
     shapes = [None] * len(types)
     if output_shapes is not None:
-        shapes = walker.flatten_up_to(guide, output_shapes, None, named)
+        shapes = walker.flatten_up_to(guide, output_shapes, None, matching)
     leaves: list[Any] = []
     latest_class, variety = None, None
     for cls, dtype, shape in zip(classes, types, shapes, strict=True):
@@ -86,11 +87,9 @@ def convert_legacy_structure(
         except (TypeError, ValueError) as error:
             path = leaf_path(plan.steps(), len(leaves))
             if argument == "output_types" and walker.is_nested(dtype):
-                found = f"output_types has {an_instance(type(dtype))}; give a class for each dtype"
-                summary = "Cannot match output_classes to output_types"
-                raise error_at(
-                    path, summary, f"output_classes has one class, but {found}"
-                ) from None
+                found = f"one class, but output_types has {an_instance(type(dtype))}"
+                detail = f"output_classes has {found}; give a class for each dtype"
+                raise error_at(path, _ONE_CLASS, detail) from None
             raise error_at(path, f"Cannot read {argument}", error) from None
     return assemble(plan, leaves)
 

@@ -141,10 +141,8 @@ def _read_node(node: Any, document: Document, classes: _Classes) -> Any:
     members = {name: value for name, value in node.items() if name != "kind"}
     _check_names(members, _MEMBERS[kind], f"the {kind} node", "member")
     if kind in _LEAVES:
-        make, arguments = (
-            _LEAVES[kind].make_spec,
-            [_argument(members, name, classes) for name in _MEMBERS[kind]],
-        )
+        make = _LEAVES[kind].make_spec
+        arguments = [_argument(members, name, classes) for name in _MEMBERS[kind]]
         if kind in ("optional", "sequence"):
             if document.version < 3:
                 raise ValueError(f'the kind {kind!r} needs "version": 3')
@@ -216,10 +214,9 @@ def _argument(members: dict[str, Any], name: str, classes: _Classes) -> Any:
     if name.endswith("dtype"):
         if type(value) is not dict or list(value) != ["opaque"]:
             return as_dtype(value)
-        return DType(
-            _typed({"opaque": read_literal(value["opaque"], classes.find)}, "opaque", str),
-            opaque=True,
-        )
+        if type(text := read_literal(value["opaque"], classes.find)) is not str:
+            raise ValueError(f'"opaque" must be of type str, not {format_key(text)}')
+        return DType(text, opaque=True)
     if name == "ragged_rank":
         return _typed(members, name, int)
     if value is None:
