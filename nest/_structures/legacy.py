@@ -66,8 +66,9 @@ def convert_legacy_structure(
         guide, matching = output_classes, _GUIDED_BY_CLASSES
         classes, plan = walker.plan((guide,), None, SAME_TYPES, False)
         types = walker.flatten_up_to(guide, output_types, None, _TYPES)
-    shapes = [None] * len(types)
-    if output_shapes is not None:
+    if output_shapes is None:
+        shapes = [None] * len(types)
+    else:
         shapes = walker.flatten_up_to(guide, output_shapes, None, matching)
     leaves: list[Any] = []
     latest_class, variety = None, None

@@ -61,9 +61,9 @@ def _all_fit(
             elif spec.variety is _DENSE and adapter.variety(leaf, usual) is _DENSE:
                 if (found := leaf.dtype) is not own_dtype:
                     own_dtype, dtype = found, as_dtype(found)
-                # NumPy's dtype of objects counts as string, whatever they are.
-                is_plain = dtype is not _STRING or getattr(found, "kind", "") != "O"
-                if dtype is spec.dtype and is_plain and _bind(spec, leaf.shape, sizes):
+                    if dtype is _STRING and getattr(found, "kind", "") == "O":
+                        dtype = None  # Only the objects tell whether they are text.
+                if dtype is spec.dtype and _bind(spec, leaf.shape, sizes):
                     continue
         except (TypeError, ValueError, RuntimeError):  # Not every tensor has a shape yet.
             pass

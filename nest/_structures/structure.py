@@ -538,9 +538,9 @@ class NestedStructure(Structure, Description):
 
     __slots__ = ("_hash", "_known_leaves", "_schema")
     _schema: Schema
-    # These two are None until they are first needed.
-    _known_leaves: tuple[LeafStructure, ...] | None
-    _hash: int | None
+    # These two are unset until they are first needed.
+    _known_leaves: tuple[LeafStructure, ...]
+    _hash: int
 
     def __init__(self, nested_structure: object) -> None:
         leaves, plan = walker_of(None).plan((nested_structure,), None, SAME_TYPES, False)
@@ -554,7 +554,7 @@ class NestedStructure(Structure, Description):
                 "NestedStructure takes a nest of structures; use a lone one as it is."
             )
         assembled = assemble(plan, leaves)
-        self._set(_schema=assembled._schema, _known_leaves=assembled._leaves, _hash=None)
+        self._set(_schema=assembled._schema, _known_leaves=assembled._leaves)
 
     @property
     def nested_structure(self) -> Any:
@@ -563,10 +563,9 @@ class NestedStructure(Structure, Description):
 
     @property
     def _leaves(self) -> tuple[LeafStructure, ...]:
-        if (known := self._known_leaves) is None:
-            known = tuple(map(_as_structure, self._schema.specs))
-            self._set(_known_leaves=known)
-        return known
+        if not hasattr(self, "_known_leaves"):
+            self._set(_known_leaves=tuple(map(_as_structure, self._schema.specs)))
+        return self._known_leaves
 
     def _described(self) -> Plan:
         return self._schema.plan
@@ -575,9 +574,9 @@ class NestedStructure(Structure, Description):
         return isinstance(other, NestedStructure) and are_equal(self._schema, other._schema)
 
     def __hash__(self) -> int:
-        if (known := self._hash) is None:
-            self._set(_hash=(known := hash_schema(self._schema)))
-        return known
+        if not hasattr(self, "_hash"):
+            self._set(_hash=hash_schema(self._schema))
+        return self._hash
 
     def __repr__(self) -> str:
         texts = list(map(repr, self._leaves))
@@ -589,7 +588,7 @@ class NestedStructure(Structure, Description):
     def __setstate__(self, state: tuple[Layout, tuple[LeafStructure, ...]]) -> None:
         layout, leaves = state
         schema = Schema(plan_of(layout), tuple(leaf._spec for leaf in leaves))
-        self._set(_schema=schema, _known_leaves=leaves, _hash=None)
+        self._set(_schema=schema, _known_leaves=leaves)
 
 
 _CLASSES: dict[Variety, type[LeafStructure]] = {
@@ -602,6 +601,7 @@ _CLASSES: dict[Variety, type[LeafStructure]] = {
     Variety.SEQUENCE: SequenceStructure,
 }
 _set_spec = vars(LeafStructure)["_spec"].__set__
+_set_schema = vars(NestedStructure)["_schema"].__set__
 
 
 def _leaf(cls: type[LeafStructure], spec: TensorSpec) -> LeafStructure:
@@ -624,7 +624,9 @@ def _as_structure(part: Any) -> Any:
 @untraced
 def _nested(schema: Schema, leaves: tuple[LeafStructure, ...] | None) -> NestedStructure:
     structure = object.__new__(NestedStructure)
-    structure._set(_schema=schema, _known_leaves=leaves, _hash=None)
+    _set_schema(structure, schema)
+    if leaves is not None:
+        structure._set(_known_leaves=leaves)
     return structure
 
 
