@@ -9,9 +9,7 @@ from nest._batching.remedies import Mendable, Remedy
 from nest._shapes.shape import TensorShape, sizes_are_compatible
 from nest._tensors.adapters import adapter_of
 from nest._tensors.adapters.adapter import Adapter, Shape
-from nest._tensors.ragged import RaggedTensor
-from nest._tensors.sparse import SparseTensor
-from nest._tensors.spec import TensorSpec, Variety, phrase, shape_text
+from nest._tensors.spec import TensorSpec, Variety, dense_part, phrase, shape_text
 
 ALONG_THE_FIRST = Remedy("for its first axis, pass", "axis", 0)
 
@@ -110,13 +108,6 @@ class Column(NamedTuple):
 
 def holds_no_numbers(spec: TensorSpec) -> bool:
     return spec.dtype.name in ("string", "variant")
-
-
-def dense_part(value: Any) -> Any:
-    """Return the values of nest's own sparse or ragged tensor, and anything else as it is."""
-    if isinstance(value, SparseTensor):
-        return value.values
-    return value.flat_values if isinstance(value, RaggedTensor) else value
 
 
 def whereabouts(value: Any) -> str:

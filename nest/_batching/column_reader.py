@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nest._base.wording import an_instance
-from nest._batching.column import Column, dense_part
+from nest._batching.column import Column
 from nest._batching.inputs import KEEP_WHOLE, Inputs
 from nest._batching.objects import holds_no_values, is_foreign_array, is_object, object_vector
 from nest._batching.uneven import evened, is_uneven, with_padding
@@ -22,7 +22,7 @@ from nest._tensors.python_values import (
     is_python_tensor,
     read_python_tensor,
 )
-from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, phrase
+from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, dense_part, phrase
 
 _ONE_OBJECT = TensorSpec(Variety.DENSE, STANDARD["variant"], ())
 

@@ -65,7 +65,7 @@ class Outliner:
             else self._leaf(summary[index], sizes.get(index))
             for index, leaf in enumerate(leaves)
         ]
-        return self._nest(plan, entries)
+        return fold(steps, entries, self._container)
 
     def _nest(self, plan: Plan, entries: list[Entry]) -> Entry:
         return fold(plan.steps(), entries, self._container)

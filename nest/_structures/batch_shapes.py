@@ -26,14 +26,9 @@ def batch_shape(schema: Schema, value: object) -> TensorShape:
         check(schema, value)  # It lists every problem.
         raise
     shape = _shared_shape([(path, _leading_sizes(spec, leaf)) for path, spec, leaf in leaves])
-    lists = [
-        leaf
-        for _, spec, leaf in leaves
-        if (spec.inside or spec.sizes is not None) and items_of(leaf) is not None
-    ]
-    if shape.rank is None and lists:
+    undecided = (leaf for _, spec, leaf in leaves if spec.inside or spec.sizes is not None)
+    if shape.rank is None and (lengths := next(filter(None, map(_first_lengths, undecided)), ())):
         # A list does not say how many of its levels are the batch's: take the fewest that fit.
-        lengths = _first_lengths(lists[0])
         for rank in range(len(lengths) + 1):
             with contextlib.suppress(StructureError):
                 check(_batched(schema, lengths[:rank]), value)

@@ -11,7 +11,6 @@ from nest._structures import pairing, quick_checks
 from nest._structures.fitting import describe_as, leaf_fault
 from nest._structures.inference import schema_for
 from nest._structures.schema import Place, Schema
-from nest._structures.stand_ins import stands_in
 from nest._structures.storage import AsStored, are_mappings
 from nest._tensors.spec import TensorSpec, Variety, phrase
 from nest._traversal import DEFAULT
@@ -36,7 +35,7 @@ def check(
 
 def _expand(path: Path, x: Any, y: Any) -> Iterable[Pair] | None:
     try:
-        schema = schema_for(y) if stands_in(y) else None
+        schema = schema_for(y)
     except TypeError:  # As a leaf, it is refused with the reason.
         schema = None
     return pairing.expand(path, x, y) if schema is None else [(path, x, schema.places)]

@@ -8,6 +8,7 @@ from typing import Any
 from nest._base.classes import class_names
 from nest._base.wording import counted, format_key
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
+from nest._dtypes.fitting import dtype_of_scalar
 from nest._dtypes.spellings import PYTHON_TYPES
 from nest._shapes.shape import sizes_are_compatible
 from nest._structures.stand_ins import describe_leaf, holds_objects
@@ -89,13 +90,9 @@ def _check_scalars(dtype: DType, scalars: list[Any], same_kind: bool) -> None:
         misfits = [each for each in scalars if _is_numpys(type(each)) and dtype != each.dtype]
         scalars = [each for each in scalars if not _is_numpys(type(each))]
     for misfit in misfits + PythonTensor((), scalars).misfits(dtype):
-        own = as_dtype(misfit.dtype if _is_numpys(type(misfit)) else _python_class(misfit))
-        if not (same_kind and _have_one_kind(dtype, own)):
+        own = as_dtype(misfit.dtype) if _is_numpys(type(misfit)) else dtype_of_scalar(misfit)
+        if not (same_kind and own and _have_one_kind(dtype, own)):
             raise TypeError(f"found {format_key(misfit)}, which does not fit")
-
-
-def _python_class(scalar: object) -> type:
-    return next(cls for cls in _SCALARS if isinstance(scalar, cls))
 
 
 def _describe_levels(expected: TensorSpec, levels: Levels) -> TensorSpec:

@@ -36,7 +36,7 @@ def _part(values: list[Any]) -> Any:
     first = values[0]
     if isinstance(first, HasSchema) and all(first == other for other in values):
         return first
-    schema = schema_for(first) if stands_in(first) else None
+    schema = schema_for(first)
     if schema is None or (schema.lone_spec and not schema.has_insides and not holder_of(first)):
         return narrowest(values)
     for index, value in enumerate(values[1:], 1):
@@ -47,6 +47,8 @@ def _part(values: list[Any]) -> Any:
 
 def schema_for(value: object) -> Schema | None:
     """Return the schema of a structure, a dataset, an optional, a spec or a space of sequences."""
+    if not stands_in(value):
+        return None
     if isinstance(value, HasSchema):
         return schema_of(value)
     if (holder := holder_of(value)) is None:

@@ -13,7 +13,6 @@ from nest._structures.narrowing import narrowest, shared
 from nest._structures.pairing import items_of, variety_at
 from nest._structures.schema import Place, schema_at
 from nest._structures.specs import arguments_of, optional_spec, sequence_spec
-from nest._structures.stand_ins import stands_in
 from nest._structures.storage import LONE_LEAF, AsStored, stored_plan
 from nest._tensors.adapters import recognise
 from nest._tensors.describing import NONE, is_one_tensor
@@ -111,7 +110,7 @@ def _divide(column: _Column) -> _Division:
 
 def _opened(value: object) -> Any:
     """Return the places of the schema that `value` stands for, or else `value`."""
-    schema = schema_for(value) if stands_in(value) else None
+    schema = schema_for(value)
     return value if schema is None else schema.places
 
 

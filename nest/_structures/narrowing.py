@@ -52,9 +52,15 @@ def narrowest(
             result = result._replace(
                 variety=Variety.RAGGED, ragged_rank=rank, row_splits_dtype=_INT64
             )
+    misfits = {
+        index: PythonTensor((), each.items).misfits(result.dtype)
+        for index, each in python.items()
+        if result.dtype is not _VARIANT
+    }
     for index in order[1:]:
         spec = found[index]
         if index in python:
+            spec = spec if misfits.get(index) else spec._replace(dtype=result.dtype)
             spec = _adapted(spec, python[index], result)
         elif result.dtype is _VARIANT and holds_objects(values[index]):
             spec = spec._replace(dtype=_VARIANT)
@@ -64,12 +70,9 @@ def narrowest(
         if result != other_way:
             other = f"{name(index)} has {phrase(found[index])}"
             raise TypeError(f"{name(leader)} has {phrase(found[leader])}, but {other}")
-    for index, levels in python.items():
-        if result.dtype is not _VARIANT and (
-            misfits := PythonTensor((), levels.items).misfits(result.dtype)
-        ):
-            where = f"in {name(index)}, " if len(values) > 1 else ""
-            raise TypeError(f"{where}{format_key(misfits[0])} does not fit {result.dtype}")
+    for index in filter(misfits.get, misfits):
+        where = f"in {name(index)}, " if len(values) > 1 else ""
+        raise TypeError(f"{where}{format_key(misfits[index][0])} does not fit {result.dtype}")
     return result
 
 
@@ -88,11 +91,7 @@ def _precedence(spec: TensorSpec, levels: Levels | None) -> tuple[Any, ...]:
 
 
 def _adapted(spec: TensorSpec, levels: Levels, like: TensorSpec) -> TensorSpec:
-    """Return the spec of Python's values, as near to `like` as they allow."""
-    if like.variety not in (Variety.DENSE, Variety.RAGGED):
-        return spec
-    if like.dtype is _VARIANT or not PythonTensor((), levels.items).misfits(like.dtype):
-        spec = spec._replace(dtype=like.dtype)
+    """Return the spec of Python's values, with axes as near to those of `like` as they allow."""
     sizes = levels.sizes
     if not levels.items:
         sizes += (like.sizes or ())[len(sizes) :]

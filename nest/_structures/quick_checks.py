@@ -205,10 +205,8 @@ def _dict_test(tests: dict[Any, _Test], required: set[Any], allow_extra: bool) -
 
 
 def _container_test(step: Step, tests: list[_Test], allow_extra: bool) -> _Test:
-    first, align = (
-        Node(step.kind, step.type, step.keys, (), step.context),
-        MATCHINGS[allow_extra].align,
-    )
+    first = Node(step.kind, step.type, step.keys, (), step.context)
+    align = MATCHINGS[allow_extra].align
 
     def test(value: Any, sizes: dict[str, int]) -> bool:
         children = align(first, DEFAULT.walker.table.split(value), ..., value, 1)

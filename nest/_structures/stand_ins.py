@@ -9,9 +9,7 @@ from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._structures.schema import HasSchema, Place
 from nest._tensors.adapters import TENSORFLOW
 from nest._tensors.describing import describe_value
-from nest._tensors.ragged import RaggedTensor
-from nest._tensors.sparse import SparseTensor
-from nest._tensors.spec import TensorSpec, Variety
+from nest._tensors.spec import TensorSpec, Variety, dense_part
 
 _CLASSES = frozenset(
     ["tensorflow.TypeSpec", "tensorflow.DatasetV2", "tensorflow.Optional", "gymnasium.Sequence"]
@@ -57,19 +55,13 @@ def describe_leaf(value: Any) -> TensorSpec:
             return describe_value(value.to_numpy())
         return TensorSpec(Variety.DENSE, _column_dtype(value.dtype), value.shape)
     spec = describe_value(value)
-    if (array := _stored_values(value)) is not value:  # Objects may be text or not.
+    if (array := dense_part(value)) is not value:  # Objects may be text or not.
         return spec._replace(dtype=describe_value(array).dtype)
     return spec
 
 
-def _stored_values(value: Any) -> Any:
-    if isinstance(value, RaggedTensor):
-        return value.flat_values
-    return value.values if isinstance(value, SparseTensor) else value
-
-
 def holds_objects(value: object) -> bool:
-    return getattr(getattr(_stored_values(value), "dtype", None), "kind", None) == "O"
+    return getattr(getattr(dense_part(value), "dtype", None), "kind", None) == "O"
 
 
 _COLUMNS = frozenset(["pandas.Series", "pandas.Index", "pandas.ExtensionArray"])

@@ -147,7 +147,7 @@ class Structure(HasSchema, abc.ABC):
         """Tell whether one value could fit both structures.
 
         As in TensorFlow 1.14, tensor arrays need the same `dynamic_size`, even if one is None,
-        and a ragged structure or a sequence is never compatible with a dense one.
+        and a ragged structure of `ragged_rank` 0 is not compatible with a dense one.
         """
         return isinstance(other, Structure) and are_compatible(self._schema, other._schema)
 

@@ -140,6 +140,9 @@ class RaggedTensor(CompositeTensor):
         sizes, splits_dtype = self.shape._sizes, as_dtype(self.row_splits.dtype)
         return TensorSpec(Variety.RAGGED, self.dtype, sizes, self.ragged_rank, splits_dtype)
 
+    def _dense_part(self) -> Any:
+        return self._flat_values
+
     def __repr__(self) -> str:
         text = repr(self._flat_values)
         for splits, _ in reversed(self._partitions):

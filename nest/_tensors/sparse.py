@@ -72,6 +72,9 @@ class SparseTensor(CompositeTensor):
     def _describe(self) -> TensorSpec:
         return TensorSpec(Variety.SPARSE, self.dtype, self.shape._sizes)
 
+    def _dense_part(self) -> Any:
+        return self.values
+
     def __repr__(self) -> str:
         parts = f"indices={self.indices!r}, values={self.values!r}"
         return f"{type(self).__name__}({parts}, dense_shape={self.dense_shape!r})"

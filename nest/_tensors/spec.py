@@ -44,6 +44,14 @@ class CompositeTensor(Immutable):
     def _describe(self) -> TensorSpec:
         raise NotImplementedError
 
+    def _dense_part(self) -> Any:
+        return self
+
+
+def dense_part(value: Any) -> Any:
+    """Return the values of nest's own sparse or ragged tensor, and anything else as it is."""
+    return value._dense_part() if isinstance(value, CompositeTensor) else value
+
 
 class Placeholder(Opaque):
     """A base for objects that stand for values not known yet."""

@@ -29,11 +29,15 @@ def _looked_up(trie: Any, index: int) -> Any:
     return trie
 
 
-def _written(trie: _Trie, index: int, element: Any, level: int = 0) -> _Trie:
-    key = index >> _SHIFTS[level]
-    if level + 1 < len(_SHIFTS):
-        element = _written(trie.get(key, {}), index, element, level + 1)
-    return {**trie, key: element}
+def _written(trie: _Trie, start: int, elements: Sequence[Any], level: int = 0) -> _Trie:
+    if not (shift := _SHIFTS[level]):
+        return trie | dict(enumerate(elements, start))
+    result, end = dict(trie), start + len(elements)
+    for key in range(start >> shift, ((end - 1) >> shift) + 1):
+        first, stop = max(start, key << shift), (key + 1) << shift
+        run = elements[first - start : stop - start]
+        result[key] = _written(trie.get(key, {}), first, run, level + 1)
+    return result
 
 
 def as_flag(value: Any, name: str) -> bool | None:
@@ -175,13 +179,8 @@ class TensorArray(CompositeTensor):
             shape = shape.merge_with(array.shape) if self.infer_shape else shape
         size = max(self._size, end)
         result = TensorArray(self.dtype, size, self.dynamic_size, shape, self.infer_shape)
-        result._fill(self._elements, start, arrays)
+        result._set(_elements=_written(self._elements, start, arrays))
         return result
-
-    def _fill(self, trie: _Trie, start: int, elements: Sequence[Any]) -> None:
-        for index, element in enumerate(elements, start):
-            trie = _written(trie, index, element)
-        self._set(_elements=trie)
 
     def _describe(self) -> TensorSpec:
         sizes, flags = self.element_shape._sizes, (self.dynamic_size, self.infer_shape)
@@ -197,4 +196,4 @@ class TensorArray(CompositeTensor):
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         dtype, dynamic_size, shape, infer_shape, elements = state
         TensorArray.__init__(self, dtype, len(elements), dynamic_size, shape, infer_shape)
-        self._fill({}, 0, elements)
+        self._set(_elements=_written({}, 0, elements))

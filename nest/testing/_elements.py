@@ -22,9 +22,8 @@ class Tolerance(NamedTuple):
 
     def of(self, are_integers: bool) -> tuple[float, float]:
         rtol, atol = (0, 0) if are_integers else (1e-5, 1e-8)
-        return float(rtol if self.rtol is None else self.rtol), float(
-            atol if self.atol is None else self.atol
-        )
+        rtol = rtol if self.rtol is None else self.rtol
+        return float(rtol), float(atol if self.atol is None else self.atol)
 
 
 def numbers_agree(a: Any, b: Any, tolerance: Tolerance | None) -> bool:

@@ -57,7 +57,8 @@ def values_of(schema: Schema, elements: object, sizes: Any) -> st.SearchStrategy
     by_name: dict[str, Any] = {}
     if isinstance(sizes, Mapping):
         by_name, sizes = {as_name(name): each for name, each in sizes.items()}, None
-        if unknown := [name for name in by_name if name not in schema.names()]:
+        names = schema.names()
+        if unknown := [name for name in by_name if name not in names]:
             raise error_at(
                 (), "Cannot use sizes", f"no size has the {format_keys('name', unknown)}"
             )
@@ -202,11 +203,8 @@ class _Drawing:
         return unchecked_ragged(flat_values, partitions)
 
     def _array(self, leaf: _Leaf, shape: list[int]) -> Any:
-        arrays, dtype, scalars = (
-            require("hypothesis.extra.numpy").arrays,
-            leaf.spec.dtype,
-            leaf.scalars,
-        )
+        arrays = require("hypothesis.extra.numpy").arrays
+        dtype, scalars = leaf.spec.dtype, leaf.scalars
         if scalars is None and dtype == "string":
             scalars = st.text(max_size=3)
         elif scalars is None and dtype.name.startswith(("bfloat", "float8")):

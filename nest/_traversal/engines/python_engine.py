@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -165,9 +164,8 @@ def are_within(values: Sequence[Any], low: float, high: float, or_not_finite: bo
     if not set(map(type, values)) <= {int, float}:
         return False
     outside = [value for value in values if not low <= value <= high]
-    return all(
-        or_not_finite and type(each) is float and not math.isfinite(each) for each in outside
-    )
+    # Only infinity and NaN do not cancel. Importing math would slow down `import nest`.
+    return all(or_not_finite and each - each != 0 for each in outside)
 
 
 def walk(
