@@ -81,9 +81,24 @@ def test_elements_and_sizes_hold_where_they_are_given(data):
     assert (value["y"].x, value["y"].y.item()) == (2, {"any": [1]})
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@given(st.data())
+def test_floats_stay_within_their_bounds_in_a_narrower_dtype(dtype, data):
+    def drawn(*bounds, **options):
+        floats = st.floats(*bounds, **options)
+        return data.draw(values(Dense(dtype, [5]), elements=floats)).tolist()
+
+    assert all(0 < x < 1 for x in drawn(0, 1, exclude_min=True, exclude_max=True))
+    assert all(0.1 <= x <= 0.2 for x in drawn(0.1, 0.2))
+
+
 @pytest.mark.parametrize(
     ("structure", "options", "message"),
     [
+        (Dense("float32", []), {"elements": st.just(1e300)}, "does not fit float32"),
+        (Dense("float32", []), {"elements": st.just(0.1)}, "float32 would round 0.1"),
+        (Dense("float32", []), {"elements": st.just(2**24 + 1)}, "would round 16777217"),
+        (Dense("float16", []), {"elements": st.floats(1e9, 1e10)}, "does not fit float16"),
         ({"a": INT}, {}, "takes a Structure"),
         (SequenceStructure({"a": Dense("variant", [])}), {}, r"at \['a'\]: the dtype is variant"),
         (

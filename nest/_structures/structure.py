@@ -219,7 +219,10 @@ class LeafStructure(Structure):
             return self, self, self
         shape, cls = TensorShape(spec.sizes), specs.LEAF_TYPES[spec.variety].legacy_class
         if spec.variety is Variety.TENSOR_ARRAY:
-            shape = [spec.dynamic_size, spec.infer_shape] + shape
+            flags = [spec.dynamic_size, spec.infer_shape]
+            if shape.rank is None and flags != [None, None]:  # The shape has no room for them.
+                cls = None
+            shape = flags + shape
         return spec.dtype, shape, cls or _leaf(type(self), spec._replace(names=None))
 
     def __eq__(self, other: object) -> bool:
@@ -351,7 +354,7 @@ class TensorArrayStructure(_WithDType):
     (1, 0, 3)
 
     It has no batched form. Its flat form is the array itself, as one item of dtype `variant`.
-    The legacy shape starts with the two flags, so it cannot hold them if the rank is unknown.
+    The legacy shape starts with the two flags; at an unknown rank, the legacy class carries them.
     """
 
     __slots__ = ()

@@ -9,11 +9,12 @@ import operator
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from nest._base.classes import class_names
 from nest._base.errors import Path, StructureError, error_at, unplaced_error
 from nest._base.importing import require
 from nest._base.wording import format_key, format_keys, format_value
 from nest._dtypes.dtype import DType, is_opaque
-from nest._dtypes.fitting import FLOAT, bounds_of, holds, is_numeric, level_of
+from nest._dtypes.fitting import holds, is_numeric
 from nest._structures.axes import Axis, as_name, axes_of
 from nest._structures.schema import Schema
 from nest._structures.specs import arguments_of
@@ -115,23 +116,45 @@ def _prepared(schema: Schema, elements: object, start: Path) -> _Nest:
         if is_unknown and spec.variety != Variety.NONE:
             remedy = "" if is_opaque(spec.dtype) else "; give elements a strategy for it"
             raise error_at(path, "Cannot make values", f"the dtype is {spec.dtype}{remedy}")
-        scalars = None if own is None else own.map(functools.partial(_held, spec.dtype, path))
+        held = functools.partial(_held, spec.dtype, _interval_of(own), path)
+        scalars = None if own is None else own.map(held)
         leaves.append(_Leaf(spec, scalars, None))
     return _Nest(schema.plan.steps(), leaves)
 
 
-def _held(dtype: DType, path: Path, scalar: Any) -> Any:
-    """Return what the user's strategy drew, for an array of `dtype`."""
+def _interval_of(strategy: object) -> tuple[float, float] | None:
+    """Return the closed bounds of a plain `st.floats`, for which Hypothesis has no public name."""
+    inner: Any = getattr(strategy, "wrapped_strategy", strategy)
+    is_plain = "hypothesis.FloatStrategy" in class_names(type(inner))
+    has_bounds = is_plain and hasattr(inner, "min_value") and hasattr(inner, "max_value")
+    return (inner.min_value, inner.max_value) if has_bounds else None
+
+
+def _held(dtype: DType, interval: tuple[float, float] | None, path: Path, scalar: Any) -> Any:
+    """Return a scalar that the user's strategy could have drawn, and that `dtype` holds exactly."""
     if dtype == "variant":
         return scalar
-    scalar = scalar.item() if isinstance(scalar, require("numpy").generic) else scalar
-    is_rounded = is_numeric(dtype) and level_of(dtype) >= FLOAT and type(scalar) is float
-    if is_rounded and math.isfinite(scalar):
-        least, most = bounds_of(dtype)
-        return min(max(scalar, least), most)
+    numpy = require("numpy")
+    scalar = scalar.item() if isinstance(scalar, numpy.generic) else scalar
+    if interval and dtype.is_floating and math.isfinite(scalar):
+        scalar = _nearest_within(interval, dtype, scalar)
     if not holds(dtype, scalar):
-        raise error_at(path, "Cannot use elements", f"{format_key(scalar)} does not fit {dtype}")
-    return scalar
+        fault = f"{format_key(scalar)} does not fit {dtype}"
+    elif is_numeric(dtype) and scalar == scalar != numpy.array(scalar).astype(dtype.dtype).item():
+        fault = f"{dtype} would round {format_key(scalar)}; draw values that it holds exactly"
+    else:
+        return scalar
+    raise error_at(path, "Cannot use elements", fault)
+
+
+def _nearest_within(interval: tuple[float, float], dtype: DType, number: float) -> float:
+    """Return the nearest value of `dtype` in `interval`; `number` itself if there is none."""
+    numpy, (low, high) = require("numpy"), interval
+    clipped = min(max(number, dtype.min), dtype.max)
+    nearest, least, most = numpy.array([clipped, dtype.min, dtype.max]).astype(dtype.dtype)
+    if not low <= float(nearest) <= high:
+        nearest = numpy.nextafter(nearest, most if float(nearest) < low else least)
+    return float(nearest) if low <= float(nearest) <= high else number
 
 
 @st.composite

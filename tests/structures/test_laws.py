@@ -22,16 +22,17 @@ def has_known_ranks(structure):
     return all(c.to_legacy()[1].rank is not None for c in typed)
 
 
-@given(structures().filter(lambda s: all(array.element_shape for array in arrays_in(s))))
+@given(structures())
 def test_the_legacy_form_converts_back(s):
     assert nest.convert_legacy_structure(*s.to_legacy()) == s
 
 
-def test_the_legacy_form_cannot_hold_flags_without_a_rank():
-    legacy = nest.TensorArrayStructure("int8", None, True, True).to_legacy()
-    assert nest.convert_legacy_structure(*legacy) == nest.TensorArrayStructure(
-        "int8", None, None, None
-    )
+def test_the_legacy_form_keeps_flags_without_a_rank():
+    structure = nest.TensorArrayStructure("int8", None, True, True)
+    assert nest.convert_legacy_structure(*structure.to_legacy()) == structure
+    unflagged = nest.convert_legacy_structure("int8", None, nest.TensorArray)
+    assert unflagged == nest.TensorArrayStructure("int8", None, None, None)
+    assert unflagged.to_legacy()[2] is nest.TensorArray
 
 
 @given(structures())
