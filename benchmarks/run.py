@@ -21,6 +21,7 @@ RACES = {
     "batching": batching.main,  # First, since its DataLoaders fork.
     "options": real_rows.main,
     "core": lambda: traversal.core(SLOWDOWNS),
+    "plain": traversal.plain,
     "functions": traversal.toolkit,
     "containers": traversal.containers,
     "settings": traversal.settings,
@@ -30,7 +31,7 @@ RACES = {
 }
 PARTS = RACES | {"costs": costs.main, "scaling": scaling.main, "import": importing.main}
 TOTALS = {
-    "Traversal outside the core cells": ("functions", "containers", "settings", "unusual"),
+    "Traversal outside the core cells": ("plain", "functions", "containers", "settings", "unusual"),
     "The whole benchmark": tuple(RACES),
 }
 

@@ -57,6 +57,10 @@ def core(slowdowns):
     return ratios
 
 
+def plain():
+    return report("Plain tuples and small dicts", measure(CORE_OPERATIONS, workloads.PLAIN, 15))
+
+
 def toolkit():
     operations = [name for name in OPERATIONS if name not in CORE_OPERATIONS]
     return report("Other functions", measure(operations, workloads.TOOLKIT, 15), by_operation=True)
@@ -76,4 +80,4 @@ def settings():
 
 def unusual():
     cells = measure(CORE_OPERATIONS, workloads.UNUSUAL, 15)
-    return report("Containers that are opened in Python", cells)
+    return report("Other mappings and keys", cells)

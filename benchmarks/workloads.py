@@ -3,11 +3,16 @@
 import collections
 import collections.abc
 import dataclasses
+import datetime
 import enum
+import types
 
 import attrs
+import immutabledict
 import numpy as np
+import tensordict
 import torch
+from flax.core import freeze
 from transformers import BatchEncoding
 from transformers.modeling_outputs import CausalLMOutputWithPast
 
@@ -144,6 +149,21 @@ CORE = {
 }
 
 
+def tuple_tree(depth=8):
+    return (tuple_tree(depth - 1), tuple_tree(depth - 1)) if depth else leaf()
+
+
+PLAIN = {
+    "a tuple of 4": lambda: (leaf(4), leaf(), leaf(), leaf(4)),
+    "tuple tree": tuple_tree,
+    "500 pairs": lambda: [(leaf(2, 2), leaf(2)) for _ in range(500)],
+    "500 small dicts": lambda: [{"x": leaf(2), "y": leaf()} for _ in range(500)],
+    "dicts of tuples": lambda: tuple(
+        {"state": (leaf(2), leaf(2)), "step": leaf(), "empty": ()} for _ in range(20)
+    ),
+}
+
+
 def boxes():
     return [Box(leaf(2), leaf(2), "box") for _ in range(100)]
 
@@ -189,11 +209,36 @@ CONTAINERS = {
     "`ModelOutput`": model_output,
     "`BatchEncoding`": lambda: BatchEncoding({"input_ids": leaf(8), "attention_mask": leaf(8)}),
 }
-# The C engine leaves these to Python.
+
+
+def converted(make, nested):
+    """Return nested dicts with `make` of each dict in its place."""
+    if type(nested) is not dict:
+        return nested
+    return make({key: converted(make, child) for key, child in nested.items()})
+
+
+def tensor_dict():
+    def rows():
+        return torch.zeros(4, 2)
+
+    items = {"action": rows(), "reward": rows(), "observation": {"pixels": rows(), "goal": rows()}}
+    return tensordict.TensorDict(items, batch_size=[4])
+
+
+def days(count):
+    return [datetime.date(2026, 1, 1) + datetime.timedelta(day) for day in range(count)]
+
+
 UNUSUAL = {
     "a `Mapping` of your own": lambda: Wrapper(three_leaves()),
+    "Flax's `FrozenDict`": lambda: freeze(transformer()),
+    "`mappingproxy`": lambda: converted(types.MappingProxyType, transformer()),
+    "immutabledict": lambda: converted(immutabledict.immutabledict, transformer()),
+    "`TensorDict`": tensor_dict,
     "`Enum` keys": lambda: {split: leaf() for split in Split},
     "NumPy integer keys": lambda: {label: leaf() for label in np.arange(10)},
+    "date keys": lambda: {day: leaf() for day in days(100)},
 }
 # Those whose classes optree knows only in a namespace.
 REGISTERED = (records, boxes, layers, episodes)
