@@ -19,11 +19,12 @@ from nest._base.wording import (
 from nest._traversal.engines.plan import Step, in_preorder, read_leaves, refuse_too_few, same_steps
 from nest._traversal.kinds.kind import LEAF, MISSING, Kind, Node
 from nest._traversal.rules.equality import same_context
+from nest._traversal.rules.key_order import ordering_of
 from nest._traversal.rules.table import Table
 
 # The C engine looks these up here, besides the functions below.
 __all__ = ["ENTER", "Node", "Step", "in_preorder", "locate"]
-__all__ += ["read_leaves", "refuse_too_few", "same_context"]
+__all__ += ["ordering_of", "read_leaves", "refuse_too_few", "same_context"]
 
 IsLeaf: TypeAlias = Callable[[Any], object] | None
 
@@ -51,16 +52,7 @@ def look_up(table: Table, subtree: Any, path: Path, is_leaf: IsLeaf, start: int 
     path = as_path(path)
     table.refresh()
     for depth in range(start, len(path)):
-        kind = kind_on_path(table, subtree, path, depth, is_leaf)
-        try:
-            child = kind.child(subtree, path[depth])
-            node = kind.split(subtree) if child is MISSING else None
-        except Exception as error:
-            locate(error, path[:depth])
-            raise
-        if child is MISSING:
-            raise path_ends(path, depth, subtree, node)
-        subtree = child
+        _, subtree = step_along(table, subtree, path, depth, is_leaf)
     return subtree
 
 
@@ -70,18 +62,25 @@ def as_path(path: object) -> Path:
     return tuple(path)
 
 
-def kind_on_path(table: Table, subtree: Any, path: Path, depth: int, is_leaf: IsLeaf) -> Kind:
-    """Return the kind of `subtree`, which is at the first `depth` entries of `path`."""
+def step_along(
+    table: Table, subtree: Any, path: Path, depth: int, is_leaf: IsLeaf
+) -> tuple[Kind, Any]:
+    """Return the kind of `subtree`, which is at `path[:depth]`, and its child at the next entry."""
     if depth == MAX_DEPTH:
         raise too_deep(path[:depth])
     try:
-        return LEAF if is_leaf is not None and is_leaf(subtree) else table.kind_of(type(subtree))
+        kind = LEAF if is_leaf is not None and is_leaf(subtree) else table.kind_of(type(subtree))
+        child = kind.child(subtree, path[depth])
+        node = kind.split(subtree) if child is MISSING else None
     except Exception as error:
         locate(error, path[:depth])
         raise
+    if child is MISSING:
+        raise _path_ends(path, depth, subtree, node)
+    return kind, child
 
 
-def path_ends(path: Path, depth: int, subtree: object, node: Node | None) -> StructureError:
+def _path_ends(path: Path, depth: int, subtree: object, node: Node | None) -> StructureError:
     if node is None:
         offered = f"a leaf ({an_instance(type(subtree))})"
     elif isinstance(node.keys, range) or not node.keys:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from nest._base.classes import class_names, derives
 from nest._traversal.kinds.construction import native_base
 from nest._traversal.kinds.foreign.table import ARRAYS, foreign_kind
-from nest._traversal.kinds.kind import LEAF, EngineSettings, Kind
+from nest._traversal.kinds.kind import LEAF, Kind
 from nest._traversal.kinds.records import declared_fields, is_namedtuple_class
 from nest._traversal.kinds.registered import Registered
 from nest._traversal.kinds.sequences import is_struct_sequence
@@ -37,15 +37,12 @@ class Adopted(Registered):
     def __init__(self, cls: type, library: str, namespace: str | None, own: _Functions) -> None:
         super().__init__(cls, own.split, own.build)
         self._origin = "adopted", library, namespace
-        self._keyless_split = own.keyless_split
+        self.keyless_split = own.keyless_split
         self._for_batching = (foreign_kind(cls) or LEAF).for_batching()
 
     @property
     def hashes_context(self) -> bool:
         return False  # PyTorch's contexts are mostly lists.
-
-    def engine_settings(self) -> EngineSettings:
-        return super().engine_settings()._replace(keyless_split=self._keyless_split)
 
     def keys_of(self, node: Any) -> Any:
         """Return the keys after all, for an error in a walk that used the keyless split."""

@@ -21,7 +21,13 @@ _BUILT_IN: dict[type, str] = {deque: "maxlen", defaultdict: "default_factory"}
 def can_have_settings(kind: Kind, cls: type) -> bool:
     if kind.storage == Storage.FUNCTIONS:
         return False
-    return not kind.c_can_rebuild or cls.__dictoffset__ != 0 or issubclass(cls, tuple(_BUILT_IN))
+    has_more = not _has_only_dict(kind) or issubclass(cls, tuple(_BUILT_IN))
+    return has_more or cls.__dictoffset__ != 0
+
+
+def _has_only_dict(kind: Kind) -> bool:
+    """Tell whether a container keeps all that it has beside its children in its `__dict__`."""
+    return kind.c_can_rebuild and kind.storage < Storage.MAPPING
 
 
 def settings_in_common(
@@ -68,9 +74,7 @@ def _require_same_built_in_settings(containers: Sequence[Any]) -> None:
 
 def _plainly_agree(kind: Kind, containers: Sequence[Any]) -> bool:
     """Tell cheaply that the attributes are the same, whichever of them are settings."""
-    if not kind.c_can_rebuild or kind.storage == Storage.ELSEWHERE:  # It has more than a __dict__.
-        return False
-    if len(set(map(type, containers))) > 1:
+    if not _has_only_dict(kind) or len(set(map(type, containers))) > 1:
         return False
     states = [getattr(each, "__dict__", {}) for each in containers]
     for name in set().union(*states) - kind.dropped:

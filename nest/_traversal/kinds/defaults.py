@@ -15,7 +15,7 @@ from nest._traversal.kinds.construction import has_storage_in_c, keeps_items_in
 from nest._traversal.kinds.described import Blueprint, Described
 from nest._traversal.kinds.foreign.table import foreign_kind
 from nest._traversal.kinds.kind import LEAF, Kind
-from nest._traversal.kinds.own_storage import containers, hooked_records, subclasses
+from nest._traversal.kinds.own_storage import containers, hooked_records, pure_records, subclasses
 from nest._traversal.kinds.own_storage.deriving import Deriving
 
 _PLAIN: dict[type, Kind] = {
@@ -68,7 +68,10 @@ def record_kind(cls: type, told: tuple[str, ...] = ()) -> Kind:
     """`told` names fields that are static though the class doesn't say so."""
     if records.is_hooked_record(cls):
         return hooked_records.HookedRecord(cls, told)
-    return _simplest(hooked_records.DerivingRecord, records.Record, cls, told)
+    kind = hooked_records.DerivingRecord(cls, told)
+    if kind.is_pure:
+        return pure_records.PureRecord(cls, told)
+    return kind if kind.is_needed else records.Record(cls, told)
 
 
 def _simplest(deriving: Callable[..., Deriving], plain: Callable[..., Kind], *args: Any) -> Kind:

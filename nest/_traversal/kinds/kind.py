@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from nest._traversal.rules.equality import position_of
@@ -45,31 +45,17 @@ class Storage(enum.IntEnum):
     ORDERED_DICT = 7
     DEFAULTDICT = 8
     USER_DICT = 9
-    FUNCTIONS = 10  # it calls a registration's own split and build
-    ELSEWHERE = 11  # it calls the kind
-
-
-class EngineSettings(NamedTuple):
-    """What the C engine keeps of a kind."""
-
-    storage: Storage
-    c_can_rebuild: bool
-    inspects_extras: bool
-    has_static: bool
-    hashes_context: bool
-    fields: tuple[str, ...]
-    static_fields: tuple[str, ...]
-    dropped: frozenset[str]
-    listed: frozenset[str]
-    doubts_unlisted: bool
-    split: Callable[[Any], Any] | None = None
-    build: Callable[[Any, Any], Any] | None = None
-    # A quicker `split` that gives no keys, for a walk that needs them only to place an error.
-    keyless_split: Callable[[Any], Any] | None = None
+    FROZEN_DICT = 10  # Flax's
+    MAPPING = 11  # it reads the `store`, or else each key; the kind gives extras, and builds
+    FUNCTIONS = 12  # it calls a registration's own split and build
+    ELSEWHERE = 13  # it calls the kind
 
 
 class Kind:
-    """The treatment of one class. It never refers to the class, so caching it leaks none."""
+    """The treatment of one class. It never refers to the class, so caching it leaks none.
+
+    The C engine reads the attributes that kinds.h lists once for each class.
+    """
 
     storage = Storage.ELSEWHERE
     # Whether the C engine may also rebuild such a container by itself. It then takes the context
@@ -83,6 +69,21 @@ class Kind:
     doubts_unlisted = False
     fields: tuple[str, ...] = ()
     static_fields: tuple[str, ...] = ()
+    # With `Storage.FUNCTIONS`, a registration's own functions. The last is a quicker `split` that
+    # gives no keys, for a walk that needs them only to place an error.
+    own_split: Any = None
+    own_build: Any = None
+    keyless_split: Any = None
+    # With `Storage.MAPPING`, a function whose result, if it is a dict, has just the items.
+    store: Any = None
+    # And whether the keys are what iterating gives, rather than `keys()`.
+    iterates_keys = False
+    # Of a `PureRecord`: its hook's name, whether that reads each field, the attributes that it
+    # sets, and the settings of an instance that is as the hook left it.
+    hook: str | None = None
+    hook_reads: tuple[bool, ...] = ()
+    hook_sets: tuple[str, ...] = ()
+    initial_settings: dict[Any, Any] | None = None
     # Whether `static` finds anything in a context.
     has_static = False
     # Whether containers of this class whose contexts are equal are paired by position.
@@ -116,6 +117,13 @@ class Kind:
         opened = self.split(node)
         position = None if opened is None else position_of(entry, opened.keys)
         return MISSING if opened is None or position is None else opened.children[position]
+
+    def with_child(self, node: Any, entry: Any, child: Any) -> Any:
+        """Return a copy of `node` with another child at an entry that `child` has found."""
+        kind, cls, keys, old, context = self.split(node)  # type: ignore[misc]
+        children = list(old)
+        children[position_of(entry, keys)] = child  # type: ignore[index]
+        return kind.build(cls, keys, context, kind.extras(node), children)
 
     def settings(self, node: Any) -> dict[Any, Any] | None:
         """Return what a rebuild carries over from `node`, or None if that is nothing.
@@ -173,20 +181,6 @@ class Kind:
     def origin(self) -> tuple[Any, ...]:
         """Return what sets this kind apart from the one that its class has by default."""
         return ()
-
-    def engine_settings(self) -> EngineSettings:
-        return EngineSettings(
-            self.storage,
-            self.c_can_rebuild,
-            self.inspects_extras,
-            self.has_static,
-            self.hashes_context,
-            self.fields,
-            self.static_fields,
-            self.dropped,
-            self.listed,
-            self.doubts_unlisted,
-        )
 
 
 class Rows(Kind):

@@ -42,6 +42,11 @@ class PlainDict(AnyMapping):
     def child(self, node: Any, entry: Any) -> Any:
         return node.get(entry, MISSING) if _is_hashable(entry) else MISSING
 
+    def with_child(self, node: Any, entry: Any, child: Any) -> Any:
+        copy = node.copy()
+        copy[entry] = child
+        return copy
+
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         return in_order(context, keys, children)
 

@@ -8,7 +8,7 @@ from typing import Any
 from nest._base.classes import derives
 from nest._base.errors import StructureError, unplaced_error
 from nest._base.wording import counted, format_value, type_name
-from nest._traversal.kinds.kind import EngineSettings, Kind, Node, Storage
+from nest._traversal.kinds.kind import Kind, Node, Storage
 
 
 class Registered(Kind):
@@ -20,15 +20,11 @@ class Registered(Kind):
     def __init__(
         self, cls: type, split: Callable[[Any], Any], build: Callable[[Any, Any], Any]
     ) -> None:
-        self._split = split
-        self._build = build
+        self.own_split, self.own_build = split, build
         self.family = "mapping" if derives(cls, Mapping) else ""
 
-    def engine_settings(self) -> EngineSettings:
-        return super().engine_settings()._replace(split=self._split, build=self._build)
-
     def split(self, node: Any) -> Node:
-        return self.read(node, self._split(node))
+        return self.read(node, self.own_split(node))
 
     def read(self, node: Any, parts: Any) -> Node:
         """Check what the registration's `split` returned for `node`."""
@@ -46,13 +42,13 @@ class Registered(Kind):
         return Node(self, type(node), keys, children, context)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        return self._build(context, tuple(children))
+        return self.own_build(context, tuple(children))
 
     def static(self, context: Any) -> dict[str, Any]:
         return {"context": context}
 
     def origin(self) -> tuple[Any, ...]:
-        return "registered", self._split, self._build
+        return "registered", self.own_split, self.own_build
 
 
 def _as_tuple(node: object, part: Any, name: str) -> tuple[Any, ...]:

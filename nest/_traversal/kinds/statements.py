@@ -121,9 +121,11 @@ def _statement(function: FunctionType, tokens: list[_Token], instance: str | Non
         elif role == "variable" and argument == instance:
             before, after = [each[:2] for each in value[:at]], value[at + 1 : at + 2]
             before = [shape for shape in before if shape[0] != "PUSH_NULL"][-2:]
+            if [each.role for each in after] == ["attribute"]:
+                continue
             if before[-1:] == [("global", "len")]:
                 loaded.append("__len__")
-            elif [each.role for each in after] != ["attribute"] and not _is_for_a_base(before):
+            elif not _is_for_a_base(before):
                 variables.append(SELF)
         elif role in ("variable", "assign") and argument not in ("__class__", instance):
             variables.append(argument)

@@ -66,7 +66,7 @@ def _same_objects(keys: Sequence[Any], order: Sequence[Any], kind: Kind) -> tupl
     for key in reversed(order):
         unused.setdefault(_identity(key), []).append(key)
     found = tuple([unused[_identity(key)].pop() for key in keys])
-    is_dict = kind.storage is not Storage.ELSEWHERE
+    is_dict = kind.storage < Storage.MAPPING
     if len(found) != len(order) or (is_dict and len(set(found)) < len(found)):
         raise LookupError
     return found

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from nest._base.errors import Path, locate
 from nest._base.exporting import exported
-from nest._traversal.engines.shared import IsLeaf, as_path, kind_on_path, path_ends
+from nest._traversal.engines.shared import IsLeaf, as_path, step_along
 from nest._traversal.engines.tracing import traceable
-from nest._traversal.kinds.kind import Node
+from nest._traversal.kinds.kind import Kind
 from nest._traversal.operations.core import (
     ClassInfo,
     on_instances_with_path,
     refuse_call,
     stopping_at,
 )
-from nest._traversal.rules.equality import position_of
 from nest._traversal.rules.matching import ANY_TYPES, SAME_TYPES
 from nest._traversal.rules.registry import DEFAULT, Registry, passing_over, walker_of
 
@@ -95,44 +94,20 @@ def replace_at(
 
     Containers off the path are shared with `structure`, not copied.
     """
-    path = as_path(path)
-    trail = _containers_on(path, structure, is_leaf, registry)
+    path, table = as_path(path), walker_of(registry).table
+    table.refresh()
+    subtree: Any = structure
+    trail: list[tuple[Kind, Any]] = []
+    for depth in range(len(path)):
+        kind, child = step_along(table, subtree, path, depth, is_leaf)
+        trail.append((kind, subtree))
+        subtree = child
     result: Any = value
     while trail:
-        container, node, position = trail.pop()
-        children = list(node.children)
-        children[position] = result
+        kind, container = trail.pop()
         try:
-            extras = node.kind.extras(container)
-            result = node.kind.build(node.type, node.keys, node.context, extras, children)
+            result = kind.with_child(container, path[len(trail)], result)
         except Exception as error:
             locate(error, path[: len(trail)])
             raise
     return result  # type: ignore[no-any-return]
-
-
-class _Stop(NamedTuple):
-    container: Any
-    node: Node
-    position: int  # of the child in which the path goes on
-
-
-def _containers_on(
-    path: Path, subtree: Any, is_leaf: IsLeaf, registry: Registry | None
-) -> list[_Stop]:
-    table = walker_of(registry).table
-    table.refresh()
-    trail = []
-    for depth, entry in enumerate(path):
-        kind = kind_on_path(table, subtree, path, depth, is_leaf)
-        try:
-            node = kind.split(subtree)
-            position = None if node is None else position_of(entry, node.keys)
-        except Exception as error:
-            locate(error, path[:depth])
-            raise
-        if node is None or position is None:
-            raise path_ends(path, depth, subtree, node)
-        trail.append(_Stop(subtree, node, position))
-        subtree = node.children[position]
-    return trail

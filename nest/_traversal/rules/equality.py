@@ -59,6 +59,8 @@ def same_keys(a: Sequence[Any], b: Sequence[Any]) -> bool:
         return a is b
     if type(a) is range or type(b) is range:
         return a == b
+    if len(a) > 8 and {*map(type, a), *map(type, b)} in ({str}, {int}):
+        return list(a) == list(b)
     for position, key in enumerate(a):
         other = b[position]
         is_plainly_same = key is other or (type(key) is type(other) is str and key == other)
@@ -76,4 +78,6 @@ def position_of(entry: Any, keys: Sequence[Any]) -> int | None:
             return None
         except TypeError:  # No integer, but it may equal one, as 1.0 does.
             pass
+    elif type(entry) in (str, int) and set(map(type, keys)) == {type(entry)}:
+        return keys.index(entry) if entry in keys else None
     return next((position for position, key in enumerate(keys) if same_key(key, entry)), None)

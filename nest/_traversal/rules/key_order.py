@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import enum
-import itertools
 import operator
 from collections.abc import Sequence
-from numbers import Number
 from typing import Any
 
-from nest._base.classes import cached_by_class, class_names
+from nest._base.classes import cached_by_class, class_names, derives
 from nest._traversal.rules.equality import INCOMPARABLE
 
 _NONE, _NUMBER, _NAN, _STR, _BYTES, _TUPLE, _FROZENSET, _ENUM, _OTHER = range(9)
 _STANDARD = (type(None), bool, int, float, complex, str, bytes, tuple, frozenset)
 _NUMPY_SCALARS = {"numpy.number", "numpy.bool", "numpy.bool_", "numpy.character"}
+# How keys that are all of one class are ordered. key_sort.h has these numbers.
+BY_LESS, BY_VALUE, AS_INSERTED = range(3)
 
 
 def in_visiting_order(items: dict[Any, Any]) -> tuple[tuple[Any, ...], list[Any]]:
@@ -45,8 +45,8 @@ def visiting_order(keys: Sequence[Any]) -> list[int]:
     each group, so that insertion order only ever decides among the rest.
     """
     positions = list(range(len(keys)))
-    if (stand_ins := _plain_stand_ins(keys)) is not None:
-        return sorted(positions, key=stand_ins.__getitem__)
+    if _are_of_one_class(keys) and (ordered := _in_order_of_class(keys, positions)):
+        return ordered
     custom: list[object] = []
     ranks = [_rank(key, custom) for key in keys]
     # Ranks agree with `<` wherever it is total, unless a class brings a `<` of its own.
@@ -59,39 +59,62 @@ def visiting_order(keys: Sequence[Any]) -> list[int]:
     return positions[: len(positions) - len(rest)] + (_in_total_order(keys, rest) or rest)
 
 
-def _plain_stand_ins(keys: Sequence[Any]) -> Sequence[Any] | None:
-    """Return what `sorted` puts in visiting order, if the keys are of one common class."""
-    classes = set(map(type, keys))
-    if len(classes) != 1:
-        return None
-    [cls] = classes
-    if cls is str or cls is int:
-        return keys
-    if hasattr(cls, "__index__") and "numpy.integer" in class_names(cls):
-        return list(map(operator.index, keys))
-    if _is_unordered_enum(cls):
-        values = [key._value_ for key in keys]
-        return values if set(map(type, values)) in ({int}, {str}) else None
-    return None
+def _are_of_one_class(keys: Sequence[Any]) -> bool:
+    """Tuples must also be of one length, and have one class at each position."""
+    if len(set(map(type, keys))) != 1:
+        return False
+    if not issubclass(type(keys[0]), tuple):
+        return True
+    parts = [tuple.__getitem__(key, slice(None)) for key in keys]
+    return len(set(map(len, parts))) == 1 and all(map(_are_of_one_class, zip(*parts, strict=True)))
 
 
 @cached_by_class
-def _is_unordered_enum(cls: Any) -> bool:
+def ordering_of(cls: Any) -> int:
+    """Tell how the keys of one class are ordered."""
+    # Tensors hash by identity, and their values, which may change, must not decide.
+    if hasattr(cls, "__dlpack__"):
+        return AS_INSERTED
     is_unordered = all(getattr(cls, name) is vars(object)[name] for name in ("__lt__", "__gt__"))
-    return issubclass(cls, enum.Enum) and is_unordered and not issubclass(cls, Number)
+    if not is_unordered or _is_number_class(cls):
+        return BY_LESS
+    return BY_VALUE if issubclass(cls, enum.Enum) else AS_INSERTED
+
+
+@cached_by_class
+def _is_number_class(cls: type) -> bool:
+    import numbers  # Slow to import.
+
+    return derives(cls, numbers.Number)
+
+
+def _in_order_of_class(keys: Sequence[Any], positions: list[int]) -> list[int] | None:
+    ordering = ordering_of(type(keys[0]))
+    if ordering == BY_VALUE:
+        keys = [key._value_ for key in keys]
+        if set(map(type, keys)) not in ({int}, {str}):
+            return None
+    return positions if ordering == AS_INSERTED else _sorted_if_total(keys, positions)
 
 
 def _in_total_order(keys: Sequence[Any], positions: list[int]) -> list[int] | None:
-    # Tensors hash by identity, and their values, which may change, must not decide.
-    if any(hasattr(type(keys[at]), "__dlpack__") for at in positions):
-        return None
+    has_tensor = any(hasattr(cls, "__dlpack__") for cls in {type(keys[at]) for at in positions})
+    return None if has_tensor else _sorted_if_total(keys, positions)
+
+
+def _sorted_if_total(keys: Sequence[Any], positions: list[int]) -> list[int] | None:
+    def is_chain(order: list[int]) -> bool:
+        chain = [keys[at] for at in order]
+        return all(map(operator.lt, chain, chain[1:]))
+
     try:
+        if is_chain(positions):
+            return positions
         ordered = sorted(positions, key=keys.__getitem__)
         # `sorted` accepts a partial order too, and then its answer depends on the input's.
-        is_chain = all(keys[a] < keys[b] for a, b in itertools.pairwise(ordered))
+        return ordered if is_chain(ordered) else None
     except (*INCOMPARABLE, ArithmeticError):  # A Decimal signals the latter beside NaN.
         return None
-    return ordered if is_chain else None
 
 
 def _rank(key: Any, custom: list[object]) -> tuple[Any, ...]:
@@ -109,8 +132,8 @@ def _rank(key: Any, custom: list[object]) -> tuple[Any, ...]:
         return (_BYTES, bytes.__getitem__(key, slice(None)))
     if isinstance(key, int):  # An enum may have a member named `real`.
         return (_NUMBER, int.__index__(key), 0)
-    if isinstance(key, Number) and hasattr(key, "imag"):
-        return (_NUMBER, key.real, key.imag) if key == key else (_NAN,)  # type: ignore[attr-defined]
+    if _is_number_class(type(key)) and hasattr(key, "imag"):
+        return (_NUMBER, key.real, key.imag) if key == key else (_NAN,)
     if isinstance(key, tuple):
         return (_TUPLE, [_rank(part, custom) for part in key])
     if isinstance(key, frozenset):

@@ -38,36 +38,6 @@ make_list(Engine *engine, PyTypeObject *type, PyObject **children, Py_ssize_t co
     return list;
 }
 
-/* Give a new container, which may be NULL, the step's extras. */
-static inline PyObject *
-with_extras(const Step *step, PyObject *container)
-{
-    if (container == NULL || step->extras == NULL)
-        return container;
-    PyObject *attributes = PyObject_GenericGetDict(container, NULL);
-    if (attributes == NULL || PyDict_Update(attributes, step->extras) < 0)
-        Py_CLEAR(container);
-    Py_XDECREF(attributes);
-    return container;
-}
-
-static inline PyObject *
-make_record(Engine *engine, const Step *step, PyObject **children)
-{
-    PyObject *record =
-        with_extras(step, PyBaseObject_Type.tp_new(step->type, engine->no_arguments, NULL));
-    for (Py_ssize_t i = 0; record != NULL && i < step->count; i++)
-        if (PyObject_GenericSetAttr(record, PyTuple_GET_ITEM(step->keys, i), children[i]) < 0)
-            Py_CLEAR(record);
-    for (Py_ssize_t i = 0; record && step->context && i < PyTuple_GET_SIZE(step->context); i++) {
-        PyObject *pair = PyTuple_GET_ITEM(step->context, i);
-        PyObject *name = PyTuple_GET_ITEM(pair, 0), *value = PyTuple_GET_ITEM(pair, 1);
-        if (PyObject_GenericSetAttr(record, name, value) < 0)
-            Py_CLEAR(record);
-    }
-    return record;
-}
-
 /* Set the items of a new mapping, which may be NULL, in the order of the old one. */
 static ALWAYS_INLINE PyObject *
 fill_mapping(PyObject *mapping, int (*set_item)(PyObject *, PyObject *, PyObject *),
@@ -111,7 +81,7 @@ make_dict_subclass(Engine *engine, const Step *step, const Key *keys, PyObject *
     PyObject *mapping = base->tp_new(step->type, engine->no_arguments, NULL);
     mapping = fill_mapping(mapping, is_ordered ? PyODict_SetItem : PyDict_SetItem, keys, children,
                            step->count);
-    mapping = with_extras(step, mapping);
+    mapping = with_extras(step->extras, mapping);
     if (mapping && step->context && set_mapping_context(engine, step, mapping, mapping) < 0)
         Py_CLEAR(mapping);
     return mapping;
@@ -126,32 +96,61 @@ make_user_dict(Engine *engine, const Step *step, const Key *keys, PyObject **chi
     PyObject *mapping = PyBaseObject_Type.tp_new(step->type, engine->no_arguments, NULL);
     if (mapping != NULL && PyObject_GenericSetAttr(mapping, engine->data_name, data) < 0)
         Py_CLEAR(mapping);
-    mapping = with_extras(step, mapping);
+    mapping = with_extras(step->extras, mapping);
     if (mapping && step->context && set_mapping_context(engine, step, mapping, data) < 0)
         Py_CLEAR(mapping);
     Py_DECREF(data);
     return mapping;
 }
 
-/* For a deque, a registered class, and whatever Python opened. */
+/* Have the kind build the container. */
 static PyObject *
-make_by_calling(Engine *engine, const Step *step, PyObject **children)
+make_in_python(const Plan *plan, const Step *step, PyObject **children)
 {
-    Py_ssize_t count = step->count;
-    PyObject *result, *context = OR_NONE(step->context);
-    PyObject *items = move_into(step->storage == ELSEWHERE ? PyList_New(count) : PyTuple_New(count),
-                                children, count);
+    PyObject *keys = python_keys(plan, step), *context = keys ? python_context(plan, step) : NULL;
+    PyObject *items = context ? move_into(PyList_New(step->count), children, step->count) : NULL;
+    PyObject *result = items ? PyObject_CallMethodObjArgs(step->kind->object,
+                                                          plan->engine->build_name, step->type, keys,
+                                                          context, OR_NONE(step->extras), items, NULL)
+                             : NULL;
+    Py_XDECREF(items);
+    Py_XDECREF(context);
+    Py_XDECREF(keys);
+    return result;
+}
+
+/* It stores each child that is a FrozenDict as that one's dict. Its constructor copies any other. */
+static PyObject *
+make_frozen_dict(const Plan *plan, const Step *step, const Key *keys, PyObject **children)
+{
+    for (Py_ssize_t i = 0; i < step->count; i++)
+        if (Py_TYPE(children[i]) != step->type &&
+            (PyDict_Check(children[i]) || PyObject_TypeCheck(children[i], step->type)))
+            return make_in_python(plan, step, children);
+    for (Py_ssize_t i = 0; i < step->count; i++)
+        if (Py_TYPE(children[i]) == step->type) {
+            Py_SETREF(children[i], PyObject_GenericGetAttr(children[i], plan->engine->_dict_name));
+            if (children[i] == NULL)
+                return NULL;
+        }
+    PyObject *dict = fill_mapping(PyDict_New(), PyDict_SetItem, keys, children, step->count);
+    PyObject *frozen = dict ? make_frozen(plan->engine, step->type, dict) : NULL;
+    Py_XDECREF(dict);
+    return frozen;
+}
+
+/* For a deque or a registered class. */
+static PyObject *
+make_by_calling(const Step *step, PyObject **children)
+{
+    PyObject *context = OR_NONE(step->context);
+    PyObject *items = move_into(PyTuple_New(step->count), children, step->count);
     if (items == NULL)
         return NULL;
-    if (step->storage == IN_DEQUE)
-        result =
-            PyObject_Vectorcall((PyObject *)step->type, (PyObject *[]){items, context}, 2, NULL);
-    else if (step->storage == BY_FUNCTIONS)
-        result = PyObject_Vectorcall(step->kind->build, (PyObject *[]){context, items}, 2, NULL);
-    else
-        result = PyObject_CallMethodObjArgs(step->kind->object, engine->build_name, step->type,
-                                            step->keys, context, OR_NONE(step->extras), items,
-                                            NULL);
+    PyObject *result =
+        step->storage == IN_DEQUE
+            ? PyObject_Vectorcall((PyObject *)step->type, (PyObject *[]){items, context}, 2, NULL)
+            : PyObject_Vectorcall(step->kind->own_build, (PyObject *[]){context, items}, 2, NULL);
     Py_DECREF(items);
     return result;
 }
@@ -162,12 +161,19 @@ make_container(const Plan *plan, const Step *step, PyObject **children, Blanks b
     const Key *keys = plan->keys + step->first_key;
     switch (step->storage) {
     case IN_LIST:
-        return with_extras(step, make_list(plan->engine, step->type, children, step->count));
+        return with_extras(step->extras, make_list(plan->engine, step->type, children, step->count));
     case IN_TUPLE:
     case IN_NAMEDTUPLE:
-        return with_extras(step, make_tuple(step->type, children, step->count));
+        return with_extras(step->extras, make_tuple(step->type, children, step->count));
     case IN_FIELDS:
-        return make_record(plan->engine, step, children);
+        if (step->kind->hook != Py_None && step->extras != NULL) {
+            PyObject *record;
+            Outcome outcome = make_pure_record(plan->engine, step, children, &record);
+            return outcome == DECLINED ? make_in_python(plan, step, children) : record;
+        }
+        return make_record(plan->engine, step, step->extras, children);
+    case IN_FROZEN_DICT:
+        return make_frozen_dict(plan, step, keys, children);
     case IN_USER_DICT:
         return make_user_dict(plan->engine, step, keys, children);
     case IN_DICT:
@@ -179,8 +185,11 @@ make_container(const Plan *plan, const Step *step, PyObject **children, Blanks b
                          : blanks == COPYING_BLANKS                      ? PyDict_Copy(step->blank)
                                                                          : Py_NewRef(step->blank);
         return fill_mapping(dict, PyDict_SetItem, keys, children, step->count);
+    case IN_DEQUE:
+    case BY_FUNCTIONS:
+        return make_by_calling(step, children);
     default:
-        return make_by_calling(plan->engine, step, children);
+        return make_in_python(plan, step, children);
     }
 }
 

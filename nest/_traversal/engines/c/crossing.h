@@ -62,7 +62,7 @@ call_split(const Kind *kind, PyObject *split, PyObject *container, Parts *parts,
     if ((size != 2 && size != 3) || !is_plainly_iterable(PyTuple_GET_ITEM(result, 0)) ||
         (keys != Py_None && !is_plainly_iterable(keys))) {
         /* A Node needs its keys, which a keyless split has not given. */
-        *node = split == kind->split ? registered_node(kind, container, result)
+        *node = split == kind->own_split ? registered_node(kind, container, result)
                                      : PyObject_CallMethod(kind->object, "split", "(O)", container);
         outcome = *node ? DECLINED : FAILED;
     }
@@ -119,14 +119,8 @@ read_node(Walk *walk, Step *step, Column *column, PyObject *container, PyObject 
         take_identity(engine, step, node) < 0)
         return FAILED;
     Py_XSETREF(step->context, Py_NewRef(PyTuple_GET_ITEM(node, NODE_CONTEXT)));
-    if (walk->options & KEEP_EXTRAS) {
-        PyObject *name = walk->options & ONLY_SETTINGS ? engine->settings_name : engine->extras_name;
-        if ((step->extras = PyObject_CallMethodOneArg(step->kind->object, name, container)) == NULL)
-            return FAILED;
-        if (step->extras == Py_None)
-            Py_CLEAR(step->extras);
-    }
-    if (make_room(walk, step->count, column) == FAILED)
+    if (ask_for_extras(walk, step, container) == FAILED ||
+        make_room(walk, step->count, column) == FAILED)
         return FAILED;
     return read_children(*column, PyTuple_GET_ITEM(node, NODE_CHILDREN), step->count);
 }
@@ -141,7 +135,7 @@ cross_first(Walk *walk, Step *step, Column *column, PyObject *container)
         Parts parts;
         Kind *kind = step->kind;
         int skips_keys = kind->keyless_split != Py_None && walk->options & KEYS_CAN_WAIT;
-        PyObject *split = skips_keys ? kind->keyless_split : kind->split;
+        PyObject *split = skips_keys ? kind->keyless_split : kind->own_split;
         if ((outcome = call_split(kind, split, container, &parts, &node)) == DONE) {
             step->extras = skips_keys ? Py_NewRef(container) : NULL;
             step->context = parts.context;

@@ -20,10 +20,20 @@
 /* DECLINED: nothing has happened, and Python has to do it. FAILED: an exception is set. */
 typedef enum { FAILED = -1, DECLINED, DONE } Outcome;
 
+/* The attributes of a Python Kind that the engine keeps: flags, and objects. */
+#define EACH_KIND_FLAG(APPLY)                                                           \
+    APPLY(c_can_rebuild) APPLY(inspects_extras) APPLY(has_static) APPLY(hashes_context) \
+    APPLY(doubts_unlisted) APPLY(iterates_keys)
+#define EACH_KIND_OBJECT(APPLY)                                                         \
+    APPLY(fields) APPLY(static_fields) APPLY(dropped) APPLY(listed) APPLY(own_split)    \
+    APPLY(own_build) APPLY(keyless_split) APPLY(store) APPLY(hook) APPLY(hook_reads)    \
+    APPLY(hook_sets) APPLY(initial_settings)
+
 #define EACH_NAME(APPLY)                                                                 \
-    APPLY(align) APPLY(broadcasts) APPLY(build) APPLY(data) APPLY(default_factory)       \
-    APPLY(extras) APPLY(maxlen) APPLY(same_context) APPLY(settings) APPLY(split)         \
-    APPLY(up_to)
+    APPLY(_dict) APPLY(_hash) APPLY(_value_) APPLY(align) APPLY(broadcasts) APPLY(build) \
+    APPLY(data) APPLY(default_factory) APPLY(extras) APPLY(keys) APPLY(maxlen)           \
+    APPLY(ordering_of) APPLY(same_context) APPLY(settings) APPLY(split) APPLY(storage)   \
+    APPLY(up_to) EACH_KIND_FLAG(APPLY) EACH_KIND_OBJECT(APPLY)
 
 /* Owns all its members. */
 typedef struct {
@@ -55,6 +65,16 @@ is_well_called(int condition)
     if (!condition)
         PyErr_BadInternalCall();
     return condition;
+}
+
+/* After a failure. Python will meet the error again, and know what to make of it. */
+static Outcome
+decline_if_raised(PyObject *class)
+{
+    if (!PyErr_ExceptionMatches(class))
+        return FAILED;
+    PyErr_Clear();
+    return DECLINED;
 }
 
 #define OR_NONE(object) ((object) ? (PyObject *)(object) : Py_None)

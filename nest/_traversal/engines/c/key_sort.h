@@ -1,4 +1,4 @@
-/* Sorting a dict's items by their keys, if all are simple.
+/* Sorting a dict's items by their keys, if all are simple or of one class.
  *
  * Ints, and Latin-1 text eight bytes at a time, are sorted as 64-bit chunks; texts that tie go on
  * to their next eight. So the long prefixes of a state dict's keys are read once, not once a
@@ -113,4 +113,106 @@ sort_items(Item *items, Py_ssize_t count)
     }
     merge_sort(items, count, items + count, ints == count ? BY_CHUNK : BY_KEY);
     return 1;
+}
+
+/* The rest may run Python code, so the caller holds the keys. rules/key_order.py is the
+ * reference, and has these numbers. */
+enum { BY_LESS, BY_VALUE, AS_INSERTED };
+
+static int
+are_of_one_class(PyObject *a, PyObject *b, int depth)
+{
+    if (Py_TYPE(a) != Py_TYPE(b) || !PyTuple_Check(a))
+        return Py_TYPE(a) == Py_TYPE(b);
+    int are_alike = depth < MAX_KEY_DEPTH && Py_SIZE(a) == Py_SIZE(b);
+    for (Py_ssize_t i = 0; are_alike && i < Py_SIZE(a); i++)
+        are_alike = are_of_one_class(PyTuple_GET_ITEM(a, i), PyTuple_GET_ITEM(b, i), depth + 1);
+    return are_alike;
+}
+
+/* 1 if each key is less than the next, 0 if not, or -1. */
+static int
+is_chain(const Item *items, Py_ssize_t count)
+{
+    int is_less = 1;
+    for (Py_ssize_t i = 1; is_less == 1 && i < count; i++)
+        is_less = PyObject_RichCompareBool(items[i - 1].key, items[i].key, Py_LT);
+    return is_less;
+}
+
+static int
+compare_addresses(const void *key, const void *item)
+{
+    return ORDER_OF((uintptr_t)key, (uintptr_t)((const Item *)item)->key);
+}
+
+/* Have Python's own sort order the keys, and find each one's item again by its address. */
+static int
+sort_as_list(Item *items, Py_ssize_t count)
+{
+    PyObject *keys = PyList_New(count);
+    for (Py_ssize_t i = 0; keys != NULL && i < count; i++) {
+        PyList_SET_ITEM(keys, i, Py_NewRef(items[i].key));
+        items[i].chunk = (uint64_t)(uintptr_t)items[i].key;
+    }
+    int status = keys ? PyList_Sort(keys) : -1;
+    if (status == 0) {
+        merge_sort(items, count, items + count, BY_CHUNK);
+        for (Py_ssize_t i = 0; i < PyList_GET_SIZE(keys); i++) {
+            Item *item = bsearch(PyList_GET_ITEM(keys, i), items, (size_t)count, sizeof(Item),
+                                 compare_addresses);
+            if (item != NULL)
+                item->chunk = (uint64_t)i;
+        }
+        merge_sort(items, count, items + count, BY_CHUNK);
+    }
+    Py_XDECREF(keys);
+    return status;
+}
+
+static Outcome
+sort_by_less(Item *items, Py_ssize_t count)
+{
+    int is_sorted = is_chain(items, count);
+    if (is_sorted == 0)
+        is_sorted = sort_as_list(items, count) < 0 ? -1 : is_chain(items, count);
+    return is_sorted < 0 ? decline_if_raised(PyExc_Exception) : is_sorted ? DONE : DECLINED;
+}
+
+/* Put each enum member's value in the place of its key, and sort. `held` comes to own them. */
+static Outcome
+sort_by_value(Engine *engine, Item *items, Py_ssize_t count, Objects *held)
+{
+    if (VECTOR_RESERVE(*held, count) < 0)
+        return FAILED;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *value = PyObject_GetAttr(items[i].key, engine->_value__name);
+        if (value == NULL)
+            return decline_if_raised(PyExc_Exception);
+        items[i].key = held->items[held->size++] = value;
+        if (!(PyLong_CheckExact(value) || PyUnicode_CheckExact(value)) ||
+            Py_TYPE(value) != Py_TYPE(items[0].key))
+            return DECLINED;
+    }
+    int is_sorted = sort_items(items, count);
+    for (Py_ssize_t i = 1; is_sorted && i < count; i++)
+        is_sorted = compare_keys(items[i - 1].key, items[i].key) < 0;
+    return is_sorted ? DONE : DECLINED;
+}
+
+/* Sort items whose keys are all of the class `type`. `held` has each one's key and value. */
+static Outcome
+sort_by_class(Engine *engine, Item *items, Py_ssize_t count, PyObject *type, Objects *held)
+{
+    PyObject *answer = PyObject_CallMethodOneArg(engine->shared, engine->ordering_of_name, type);
+    if (answer == NULL)
+        return FAILED;
+    long ordering = PyLong_AsLong(answer);
+    Py_DECREF(answer);
+    Outcome outcome = ordering == BY_LESS    ? sort_by_less(items, count)
+                      : ordering == BY_VALUE ? sort_by_value(engine, items, count, held)
+                                             : DONE;
+    for (Py_ssize_t i = 0; i < count; i++)
+        items[i].key = held->items[2 * items[i].position];
+    return outcome;
 }

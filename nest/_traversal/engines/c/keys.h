@@ -102,17 +102,17 @@ compare_keys(PyObject *a, PyObject *b)
     }
 }
 
-/* Whether any object is the same key as a simple one. */
+/* Whether two objects are one, or equal simple keys. */
 static inline int
-is_same_key(PyObject *simple, PyObject *key)
+is_same_key(PyObject *a, PyObject *b)
 {
-    if (simple == key)
+    if (a == b)
         return 1;
-    if (is_latin_1(simple) && is_latin_1(key))
-        return PyUnicode_GET_LENGTH(simple) == PyUnicode_GET_LENGTH(key) &&
-               memcmp(PyUnicode_1BYTE_DATA(simple), PyUnicode_1BYTE_DATA(key),
-                      (size_t)PyUnicode_GET_LENGTH(key)) == 0;
-    return is_simple_key(key, 0) && compare_keys(simple, key) == 0;
+    if (is_latin_1(a) && is_latin_1(b))
+        return PyUnicode_GET_LENGTH(a) == PyUnicode_GET_LENGTH(b) &&
+               memcmp(PyUnicode_1BYTE_DATA(a), PyUnicode_1BYTE_DATA(b),
+                      (size_t)PyUnicode_GET_LENGTH(a)) == 0;
+    return is_simple_key(a, 0) && is_simple_key(b, 0) && compare_keys(a, b) == 0;
 }
 
 /* Whether two objects, either of which may be NULL, are plainly equal and of the same types
@@ -125,7 +125,7 @@ are_plainly_equal(PyObject *a, PyObject *b, int depth)
     if (a == NULL || b == NULL || Py_TYPE(a) != Py_TYPE(b) || depth == MAX_KEY_DEPTH)
         return 0;
     if (!PyTuple_CheckExact(a) && !PyList_CheckExact(a))
-        return !PyTuple_Check(a) && is_simple_key(a, 0) && is_same_key(a, b);
+        return !PyTuple_Check(a) && is_same_key(a, b);
 #ifdef Py_GIL_DISABLED
     if (PyList_CheckExact(a)) /* another thread may be changing it */
         return 0;

@@ -12,38 +12,33 @@ typedef enum {
     IN_ORDERED_DICT,
     IN_DEFAULTDICT,
     IN_USER_DICT,
+    IN_FROZEN_DICT,
+    IN_MAPPING,
     BY_FUNCTIONS,
     ELSEWHERE,
 } Storage;
 
-#define IS_MAPPING(storage) ((storage) >= IN_DICT && (storage) <= IN_USER_DICT)
+#define IS_MAPPING(storage) ((storage) >= IN_DICT && (storage) <= IN_MAPPING)
+
+#define DECLARE_FLAG(name) int name;
+#define DECLARE_OBJECT(name) PyObject *name;
 
 /* Owns all its members. */
 typedef struct {
     PyObject_HEAD
     Storage storage;
-    int c_can_rebuild, inspects_extras, has_static, hashes_context, doubts_unlisted;
-    PyObject *object;                 /* the Python Kind */
-    PyObject *fields, *static_fields; /* tuples */
-    PyObject *dropped, *listed;       /* frozensets */
-    PyObject *split, *build, *keyless_split; /* a registration's functions, or None */
+    PyObject *object; /* the Python Kind */
+    EACH_KIND_FLAG(DECLARE_FLAG)
+    EACH_KIND_OBJECT(DECLARE_OBJECT)
 } Kind;
-
-#define EACH_KIND_MEMBER(APPLY, kind) \
-    APPLY(kind->object);              \
-    APPLY(kind->fields);              \
-    APPLY(kind->static_fields);       \
-    APPLY(kind->dropped);             \
-    APPLY(kind->listed);              \
-    APPLY(kind->split);               \
-    APPLY(kind->build);               \
-    APPLY(kind->keyless_split)
 
 static int
 kind_traverse(Kind *kind, visitproc visit, void *arg)
 {
     Py_VISIT(Py_TYPE(kind));
-    EACH_KIND_MEMBER(Py_VISIT, kind);
+    Py_VISIT(kind->object);
+#define VISIT_OBJECT(name) Py_VISIT(kind->name);
+    EACH_KIND_OBJECT(VISIT_OBJECT)
     return 0;
 }
 
@@ -52,7 +47,9 @@ kind_dealloc(Kind *kind)
 {
     PyTypeObject *type = Py_TYPE(kind);
     PyObject_GC_UnTrack(kind);
-    EACH_KIND_MEMBER(Py_XDECREF, kind);
+    Py_XDECREF(kind->object);
+#define RELEASE_OBJECT(name) Py_XDECREF(kind->name);
+    EACH_KIND_OBJECT(RELEASE_OBJECT)
     type->tp_free(kind);
     Py_DECREF(type);
 }
@@ -72,40 +69,47 @@ has_storage(PyTypeObject *type, Storage storage)
     case IN_DICT:
     case IN_DEFAULTDICT:
         return PyType_IsSubtype(type, &PyDict_Type);
+    case IN_FROZEN_DICT:
+        return type->tp_new == PyBaseObject_Type.tp_new;
     default:
         return (unsigned)storage <= ELSEWHERE;
     }
 }
 
+static int
+read_number(PyObject *object, PyObject *name, int *number)
+{
+    PyObject *value = PyObject_GetAttr(object, name);
+    *number = value ? (int)PyLong_AsLong(value) : -1;
+    Py_XDECREF(value);
+    return !PyErr_Occurred();
+}
+
+static int
+is_well_formed(const Kind *kind)
+{
+    return is_well_called(PyTuple_Check(kind->fields) && PyTuple_Check(kind->static_fields) &&
+                          PyTuple_Check(kind->hook_reads) && PyTuple_Check(kind->hook_sets) &&
+                          PyFrozenSet_Check(kind->dropped) && PyFrozenSet_Check(kind->listed) &&
+                          (kind->hook == Py_None ||
+                           Py_SIZE(kind->hook_reads) == Py_SIZE(kind->fields)));
+}
+
 static Kind *
 kind_new(Engine *engine, PyObject *object, PyTypeObject *type)
 {
-    int storage, c_can_rebuild, inspects_extras, has_static, hashes_context, doubts_unlisted;
-    PyObject *fields, *static_fields, *dropped, *listed, *split, *build, *keyless_split;
-    PyObject *settings = PyObject_CallMethod(object, "engine_settings", NULL);
-    Kind *kind = NULL;
-    if (settings != NULL &&
-        PyArg_ParseTuple(settings, "ippppO!O!O!O!pOOO", &storage, &c_can_rebuild, &inspects_extras,
-                         &has_static, &hashes_context, &PyTuple_Type, &fields, &PyTuple_Type,
-                         &static_fields, &PyFrozenSet_Type, &dropped, &PyFrozenSet_Type, &listed,
-                         &doubts_unlisted, &split, &build, &keyless_split) &&
-        (kind = (Kind *)PyType_GenericAlloc(engine->kind_type, 0)) != NULL) {
+    Kind *kind = (Kind *)PyType_GenericAlloc(engine->kind_type, 0);
+    if (kind == NULL)
+        return NULL;
+    kind->object = Py_NewRef(object);
+#define READ_FLAG(name) && read_number(object, engine->name##_name, &kind->name)
+#define READ_OBJECT(name) && (kind->name = PyObject_GetAttr(object, engine->name##_name))
+    int storage;
+    if (read_number(object, engine->storage_name, &storage)
+            EACH_KIND_FLAG(READ_FLAG) EACH_KIND_OBJECT(READ_OBJECT) && is_well_formed(kind))
         kind->storage = has_storage(type, (Storage)storage) ? (Storage)storage : ELSEWHERE;
-        kind->c_can_rebuild = c_can_rebuild;
-        kind->inspects_extras = inspects_extras;
-        kind->has_static = has_static;
-        kind->hashes_context = hashes_context;
-        kind->object = Py_NewRef(object);
-        kind->fields = Py_NewRef(fields);
-        kind->static_fields = Py_NewRef(static_fields);
-        kind->dropped = Py_NewRef(dropped);
-        kind->listed = Py_NewRef(listed);
-        kind->doubts_unlisted = doubts_unlisted;
-        kind->split = Py_NewRef(split);
-        kind->build = Py_NewRef(build);
-        kind->keyless_split = Py_NewRef(keyless_split);
-    }
-    Py_XDECREF(settings);
+    else
+        Py_CLEAR(kind);
     return kind;
 }
 

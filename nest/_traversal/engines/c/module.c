@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "engine.h"
@@ -19,6 +20,7 @@
 #include "steps.h"
 #include "walk_state.h"
 #include "read.h"
+#include "records.h"
 #include "settings.h"
 #include "crossing.h"
 #include "open.h"

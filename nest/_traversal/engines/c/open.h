@@ -7,10 +7,13 @@ open_first(Walk *walk, Step *step, Column *column, PyObject *container)
     /* A kind may have changed the object's class while it was being asked. */
     if (step->storage < BY_FUNCTIONS && Py_TYPE(container) == step->type &&
         (step->kind->c_can_rebuild || !(walk->options & KEEP_CONTEXTS))) {
+        Engine *engine = walk->walker->engine;
         PyObject *store;
-        Outcome outcome = find_store(walk->walker->engine, step->storage, container, &store);
+        Outcome outcome = find_store(engine, step->kind, container, &store);
         if (outcome == DONE)
             outcome = read_first(walk, step, column, store);
+        if (outcome == DONE && step->storage == IN_FROZEN_DICT)
+            outcome = freeze_column(engine, step->type, *column, step->count);
         if (outcome == DONE && (outcome = read_settings(walk, step, container, store)) != DONE)
             clear_column(*column, step->count);
         Py_XDECREF(store);
@@ -40,7 +43,7 @@ split_alike(Engine *engine, const Step *step, Column column, PyObject *container
 {
     Parts parts;
     const Kind *kind = step->kind;
-    PyObject *split = is_keyless(step) ? kind->keyless_split : kind->split;
+    PyObject *split = is_keyless(step) ? kind->keyless_split : kind->own_split;
     Outcome outcome = call_split(kind, split, container, &parts, node);
     if (outcome != DONE)
         return outcome;
@@ -70,12 +73,15 @@ broadcast(Walk *walk, Column column, PyObject *leaf, Py_ssize_t count)
 }
 
 static ALWAYS_INLINE Outcome
-read_store(const Plan *plan, const Step *step, Column column, PyObject *container, Storage storage)
+read_store(const Plan *plan, const Step *step, Column column, PyObject *container,
+           const Kind *kind, PyTypeObject *type)
 {
     PyObject *store;
-    Outcome outcome = find_store(plan->engine, storage, container, &store);
+    Outcome outcome = find_store(plan->engine, kind, container, &store);
     if (outcome == DONE)
         outcome = read_alike(step, plan->keys, column, store);
+    if (outcome == DONE && kind->storage == IN_FROZEN_DICT)
+        outcome = freeze_column(plan->engine, type, column, step->count);
     Py_XDECREF(store);
     return outcome;
 }
@@ -90,11 +96,12 @@ read_other_class(Walk *walk, const Plan *plan, const Step *step, Column column, 
         return FAILED;
     if (kind == NULL)
         return broadcast(walk, column, subtree, step->count);
-    Storage storage = kind->storage;
-    int are_mappings = IS_MAPPING(step->storage) && IS_MAPPING(storage);
+    Outcome outcome = IS_MAPPING(step->storage) && IS_MAPPING(kind->storage)
+                          ? read_store(plan, step, column, subtree, kind, type)
+                          : DECLINED;
     Py_DECREF(kind);
     Py_DECREF(type);
-    return are_mappings ? read_store(plan, step, column, subtree, storage) : DECLINED;
+    return outcome;
 }
 
 /* Fill `column` with the children of row[index], in the order of `step`, or raise. */
@@ -110,11 +117,13 @@ open_alike(Walk *walk, const Plan *plan, const Step *step, Column column, PyObje
         outcome = read_other_class(walk, plan, step, column, subtree);
     else if (step->storage == BY_FUNCTIONS)
         outcome = split_alike(plan->engine, step, column, subtree, &node);
+    else if (step->storage == ELSEWHERE)
+        outcome = DECLINED;
     else {
         if (step->storage == IN_FIELDS && step->context != NULL)
             outcome = check_static_fields(subtree, step->context);
         if (outcome == DONE)
-            outcome = read_store(plan, step, column, subtree, step->storage);
+            outcome = read_store(plan, step, column, subtree, step->kind, step->type);
     }
     if (outcome != DECLINED)
         return outcome;

@@ -263,7 +263,10 @@ compare_steps(const Plan *plan, const Step *a, const Plan *other, const Step *b)
         if (x[i].key_order != y[i].key_order)
             return DIFFERENT;
         if (x[i].key != y[i].key && !are_plainly_equal(x[i].key, y[i].key, 0))
-            return compare_keys(x[i].key, y[i].key) ? DIFFERENT : UNDECIDED;
+            return is_simple_key(x[i].key, 0) && is_simple_key(y[i].key, 0) &&
+                           compare_keys(x[i].key, y[i].key)
+                       ? DIFFERENT
+                       : UNDECIDED;
     }
     return SAME;
 }

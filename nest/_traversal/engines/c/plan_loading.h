@@ -20,13 +20,13 @@ adopt_keys(Walk *walk, Step *step, PyObject *order)
         return FAILED;
     for (Py_ssize_t i = 0; i < step->count; i++)
         walk->items.items[i] = (Item){0, PyTuple_GET_ITEM(order, i), NULL, i};
-    Outcome outcome = add_keys(walk, step);
-    for (Py_ssize_t i = 0; outcome == DONE && i < step->count; i++)
+    if (!sort_items(walk->items.items, step->count))
+        return DECLINED;
+    for (Py_ssize_t i = 0; i < step->count; i++)
         if (!is_same_key(walk->items.items[i].key, PyTuple_GET_ITEM(step->keys, i)))
-            outcome = DECLINED;
-    if (outcome == DECLINED)
-        drop_keys_from(walk, step->first_key);
-    return outcome;
+            return DECLINED;
+    add_keys(walk, step);
+    return DONE;
 }
 
 /* The reverse of python_context, for a mapping. */
@@ -56,6 +56,20 @@ adopt_mapping(Walk *walk, Step *step)
     return outcome;
 }
 
+/* Likewise for a mapping whose context is only its key order. Its extras stay as they are. */
+static Outcome
+adopt_own_storage(Walk *walk, Step *step)
+{
+    if (step->kind->storage == IN_FROZEN_DICT && step->extras != NULL)
+        return DECLINED;
+    Outcome outcome = adopt_keys(walk, step, step->context);
+    if (outcome == DONE) {
+        Py_CLEAR(step->context);
+        Py_CLEAR(step->keys);
+    }
+    return outcome;
+}
+
 static int
 has_static_fields(PyObject *context, PyObject *names)
 {
@@ -73,7 +87,8 @@ static Outcome
 adopt_extras(Step *step)
 {
     Storage storage = step->kind->storage;
-    if (!PyDict_CheckExact(step->extras) || step->type->tp_dictoffset == 0 ||
+    if (!PyDict_CheckExact(step->extras) || step->kind->hook != Py_None ||
+        step->type->tp_dictoffset == 0 ||
         storage == IN_NAMEDTUPLE || storage == IN_DEQUE || storage == BY_FUNCTIONS)
         return DECLINED;
     Py_SETREF(step->extras, PyDict_Copy(step->extras));
@@ -96,6 +111,8 @@ adopt_step(Walk *walk, Step *step)
     Kind *kind = step->kind;
     if (kind->storage == ELSEWHERE || !kind->c_can_rebuild)
         return DECLINED;
+    if (kind->storage == IN_FROZEN_DICT || kind->storage == IN_MAPPING)
+        return adopt_own_storage(walk, step);
     Outcome outcome = step->extras ? adopt_extras(step) : DONE;
     if (outcome != DONE)
         return outcome;

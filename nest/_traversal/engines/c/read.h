@@ -56,16 +56,6 @@ read_first_array(Walk *walk, Step *step, Column *column, PyObject *array)
                                                           : read_array(*column, array, step->count);
 }
 
-/* After a failure to get an attribute: one that was never set is Python's business. */
-static Outcome
-decline_if_unset(void)
-{
-    if (!PyErr_ExceptionMatches(PyExc_AttributeError))
-        return FAILED;
-    PyErr_Clear();
-    return DECLINED;
-}
-
 static ALWAYS_INLINE Outcome
 read_fields(Column column, PyObject *record, PyObject *fields)
 {
@@ -73,26 +63,81 @@ read_fields(Column column, PyObject *record, PyObject *fields)
         CHILD(column, i) = PyObject_GenericGetAttr(record, PyTuple_GET_ITEM(fields, i));
         if (CHILD(column, i) == NULL) {
             clear_column(column, i);
-            return decline_if_unset();
+            return decline_if_raised(PyExc_AttributeError);
         }
     }
     return DONE;
 }
 
-/* Sort the step's items, which are in Walk.items, and add their keys to Walk.keys. */
-static ALWAYS_INLINE Outcome
+/* Add the keys of the step's items, which are sorted and in Walk.items, to Walk.keys. */
+static ALWAYS_INLINE void
 add_keys(Walk *walk, Step *step)
 {
     Item *items = walk->items.items;
     Key *keys = walk->keys.items + step->first_key;
-    if (!sort_items(items, step->count))
-        return DECLINED;
     for (Py_ssize_t i = 0; i < step->count; i++) {
         keys[i].key = Py_NewRef(items[i].key);
         keys[items[i].position].key_order = i;
     }
     walk->keys.size += step->count;
-    return DONE;
+}
+
+/* An OrderedDict keeps an order of its own, which `move_to_end` parts from that of its dict. */
+static Outcome
+check_key_order(Walk *walk, const Step *step, PyObject *container)
+{
+    const Key *keys = walk->keys.items + step->first_key;
+    PyObject *key, *iterator = PyODict_Type.tp_iter(container);
+    if (iterator == NULL)
+        return FAILED;
+    int agrees = 1;
+    for (Py_ssize_t i = 0; agrees && i < step->count; i++) {
+        key = PyIter_Next(iterator);
+        agrees = key == keys[keys[i].key_order].key;
+        Py_XDECREF(key);
+    }
+    Py_DECREF(iterator);
+    return PyErr_Occurred() ? FAILED : agrees ? DONE : DECLINED;
+}
+
+static ALWAYS_INLINE void
+take_values(Walk *walk, Step *step, Column column)
+{
+    for (Py_ssize_t i = 0; i < step->count; i++)
+        CHILD(column, i) = Py_NewRef(walk->items.items[i].value);
+}
+
+/* Go on with a dict whose keys are not all simple. Python code runs, and may change it. */
+static Outcome
+read_by_class(Walk *walk, Step *step, Column column, PyObject *dict)
+{
+    Item *items = walk->items.items;
+    for (Py_ssize_t i = 1; i < step->count; i++)
+        if (!are_of_one_class(items[0].key, items[i].key, 0))
+            return DECLINED;
+    Objects held;
+    VECTOR_INIT(held);
+    if (VECTOR_RESERVE(held, 2 * step->count + 1) < 0)
+        return FAILED;
+    for (Py_ssize_t i = 0; i < step->count; i++) {
+        held.items[held.size++] = Py_NewRef(items[i].key);
+        held.items[held.size++] = Py_NewRef(items[i].value);
+    }
+    PyObject *type = held.items[held.size++] = Py_NewRef(Py_TYPE(items[0].key));
+    Outcome outcome = DONE;
+    if (step->storage == IN_ORDERED_DICT) { /* the order of insertion may decide */
+        add_keys(walk, step);
+        outcome = check_key_order(walk, step, dict);
+        drop_keys_from(walk, step->first_key);
+    }
+    if (outcome == DONE)
+        outcome = sort_by_class(walk->walker->engine, items, step->count, type, &held);
+    if (outcome == DONE) {
+        add_keys(walk, step);
+        take_values(walk, step, column);
+    }
+    objects_free(&held);
+    return outcome;
 }
 
 static ALWAYS_INLINE int
@@ -114,11 +159,16 @@ read_first_dict(Walk *walk, Step *step, Column *column, PyObject *dict)
             return DECLINED;
         items[i].position = i;
     }
-    if (add_keys(walk, step) == DECLINED)
-        return DECLINED;
-    for (Py_ssize_t i = 0; i < count; i++)
-        CHILD(*column, i) = Py_NewRef(items[i].value);
-    return DONE;
+    if (!sort_items(items, count))
+        return read_by_class(walk, step, *column, dict);
+    add_keys(walk, step);
+    take_values(walk, step, *column);
+    if (step->storage != IN_ORDERED_DICT || !(walk->options & KEEP_CONTEXTS))
+        return DONE;
+    Outcome outcome = check_key_order(walk, step, dict);
+    if (outcome != DONE)
+        clear_column(*column, count);
+    return outcome;
 }
 
 /* A new reference to a dict's item; NULL if it has none, or with an exception. Without a GIL a
@@ -137,15 +187,11 @@ dict_item(PyObject *dict, PyObject *key)
 static Outcome
 look_up_keys(Column column, PyObject *dict, const Key *keys, Py_ssize_t count)
 {
-    PyObject *key;
-    for (Py_ssize_t cursor = 0; PyDict_Next(dict, &cursor, &key, NULL);)
-        if (!is_simple_key(key, 0))
-            return DECLINED;
     for (Py_ssize_t i = 0; i < count; i++) {
         CHILD(column, i) = dict_item(dict, keys[i].key);
         if (CHILD(column, i) == NULL) {
             clear_column(column, i);
-            return PyErr_Occurred() ? FAILED : DECLINED;
+            return PyErr_Occurred() ? decline_if_raised(PyExc_Exception) : DECLINED;
         }
     }
     return DONE;
@@ -170,20 +216,91 @@ read_dict(Column column, PyObject *dict, const Key *keys, Py_ssize_t count)
     return DONE;
 }
 
-/* Set `store` to a new reference to what holds a container's children: itself, or a UserDict's
- * dict. The two readers below take that. */
-static ALWAYS_INLINE Outcome
-find_store(Engine *engine, Storage storage, PyObject *container, PyObject **store)
+/* Copy the items of any mapping to a new dict. DECLINED means that its keys don't suit one. */
+static Outcome
+copy_items(Engine *engine, const Kind *kind, PyObject *mapping, PyObject *dict)
 {
-    if (storage != IN_USER_DICT) {
-        *store = Py_NewRef(container);
-        return DONE;
+    PyObject *type = (PyObject *)Py_TYPE(mapping);
+    PyObject *view = kind->iterates_keys
+                         ? Py_NewRef(mapping)
+                         : PyObject_CallMethodOneArg(type, engine->keys_name, mapping);
+    PyObject *iterator = view ? PyObject_GetIter(view) : NULL;
+    Objects keys; /* all are listed first, since a look-up may reorder them */
+    VECTOR_INIT(keys);
+    while (iterator != NULL && VECTOR_RESERVE(keys, 1) == 0 &&
+           (keys.items[keys.size] = PyIter_Next(iterator)) != NULL)
+        keys.size++;
+    Py_XDECREF(iterator);
+    Py_XDECREF(view);
+    Outcome outcome = PyErr_Occurred() ? FAILED : DONE;
+    for (Py_ssize_t i = 0; outcome == DONE && i < keys.size; i++) {
+        PyObject *value = PyObject_GetItem(mapping, keys.items[i]);
+        if (value == NULL || PyDict_SetItem(dict, keys.items[i], value) < 0)
+            outcome = decline_if_raised(PyExc_Exception);
+        else if (PyDict_GET_SIZE(dict) <= i)
+            outcome = DECLINED;
+        Py_XDECREF(value);
     }
-    if ((*store = PyObject_GenericGetAttr(container, engine->data_name)) == NULL)
-        return decline_if_unset();
-    if (!PyDict_CheckExact(*store))
-        Py_CLEAR(*store);
-    return *store ? DONE : DECLINED;
+    objects_free(&keys);
+    return outcome;
+}
+
+static Outcome
+find_dict(Engine *engine, const Kind *kind, PyObject *mapping, PyObject **dict)
+{
+    if (kind->storage != IN_MAPPING)
+        *dict = PyObject_GenericGetAttr(
+            mapping, kind->storage == IN_USER_DICT ? engine->data_name : engine->_dict_name);
+    else
+        *dict = kind->store == Py_None ? Py_NewRef(Py_None)
+                                       : PyObject_CallOneArg(kind->store, mapping);
+    if (*dict == NULL)
+        return decline_if_raised(PyExc_AttributeError);
+    if (PyDict_CheckExact(*dict))
+        return DONE;
+    if (kind->storage != IN_MAPPING || !kind->c_can_rebuild)
+        return DECLINED;
+    Py_SETREF(*dict, PyDict_New());
+    return *dict ? copy_items(engine, kind, mapping, *dict) : FAILED;
+}
+
+/* Set `store`, whatever the outcome, to NULL or a new reference. If DONE, that is what holds a
+ * container's children: itself, or a dict. The two readers below take that. */
+static ALWAYS_INLINE Outcome
+find_store(Engine *engine, const Kind *kind, PyObject *container, PyObject **store)
+{
+    if (kind->storage >= IN_USER_DICT && kind->storage <= IN_MAPPING)
+        return find_dict(engine, kind, container, store);
+    *store = Py_NewRef(container);
+    return DONE;
+}
+
+/* Make one of Flax's FrozenDicts around a dict that nothing will change. */
+static PyObject *
+make_frozen(Engine *engine, PyTypeObject *type, PyObject *dict)
+{
+    PyObject *frozen = type->tp_alloc(type, 0);
+    if (frozen != NULL && (PyObject_GenericSetAttr(frozen, engine->_dict_name, dict) < 0 ||
+                           PyObject_GenericSetAttr(frozen, engine->_hash_name, Py_None) < 0))
+        Py_CLEAR(frozen);
+    return frozen;
+}
+
+/* The children of a FrozenDict that it stores as dicts are FrozenDicts too. */
+static Outcome
+freeze_column(Engine *engine, PyTypeObject *type, Column column, Py_ssize_t count)
+{
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (!PyDict_Check(CHILD(column, i)))
+            continue;
+        int is_exact = PyDict_CheckExact(CHILD(column, i));
+        Py_SETREF(CHILD(column, i), is_exact ? make_frozen(engine, type, CHILD(column, i)) : NULL);
+        if (CHILD(column, i) == NULL) {
+            clear_column(column, count);
+            return is_exact ? FAILED : DECLINED;
+        }
+    }
+    return DONE;
 }
 
 /* Read the first container of a row, which sets the step's count and keys. */
@@ -219,6 +336,8 @@ read_first(Walk *walk, Step *step, Column *column, PyObject *container)
     case IN_ORDERED_DICT:
     case IN_DEFAULTDICT:
     case IN_USER_DICT:
+    case IN_FROZEN_DICT:
+    case IN_MAPPING:
         Py_BEGIN_CRITICAL_SECTION(container);
         items = container;
         if (walk->options & COPY_DICTS && step->type == &PyDict_Type &&
@@ -258,6 +377,8 @@ read_alike(const Step *step, const Key *keys, Column column, PyObject *container
     case IN_ORDERED_DICT:
     case IN_DEFAULTDICT:
     case IN_USER_DICT:
+    case IN_FROZEN_DICT:
+    case IN_MAPPING:
         Py_BEGIN_CRITICAL_SECTION(container);
         outcome = read_dict(column, container, keys + step->first_key, step->count);
         Py_END_CRITICAL_SECTION();

@@ -13,7 +13,7 @@ read_static_fields(const Kind *kind, PyObject *record, PyObject **context)
         PyObject *name = PyTuple_GET_ITEM(kind->static_fields, i);
         PyObject *value = PyObject_GenericGetAttr(record, name);
         if (value == NULL)
-            outcome = decline_if_unset();
+            outcome = decline_if_raised(PyExc_AttributeError);
         else if ((pairs.items[pairs.size++] = PyTuple_Pack(2, name, value)) == NULL)
             outcome = FAILED;
         Py_XDECREF(value);
@@ -32,31 +32,13 @@ check_static_fields(PyObject *record, PyObject *context)
         PyObject *pair = PyTuple_GET_ITEM(context, i);
         PyObject *value = PyObject_GenericGetAttr(record, PyTuple_GET_ITEM(pair, 0));
         if (value == NULL)
-            return decline_if_unset();
+            return decline_if_raised(PyExc_AttributeError);
         int is_equal = are_plainly_equal(PyTuple_GET_ITEM(pair, 1), value, 0);
         Py_DECREF(value);
         if (!is_equal)
             return DECLINED;
     }
     return DONE;
-}
-
-/* An OrderedDict keeps an order of its own, which `move_to_end` parts from that of its dict. */
-static Outcome
-check_key_order(const Step *step, const Key *keys, PyObject *container)
-{
-    /* Iterating hashes the keys, so it comes after they were found to be simple. */
-    PyObject *key, *iterator = PyODict_Type.tp_iter(container);
-    if (iterator == NULL)
-        return FAILED;
-    int agrees = 1;
-    for (Py_ssize_t i = 0; agrees && i < step->count; i++) {
-        key = PyIter_Next(iterator);
-        agrees = key == keys[keys[i].key_order].key;
-        Py_XDECREF(key);
-    }
-    Py_DECREF(iterator);
-    return PyErr_Occurred() ? FAILED : agrees ? DONE : DECLINED;
 }
 
 /* Whether `attributes` has nothing but the first of `fields`, in their order. */
@@ -147,13 +129,6 @@ read_mapping_context(Engine *engine, Step *step, PyObject *mapping)
     return outcome;
 }
 
-static inline int
-is_scalar(PyObject *value)
-{
-    return value == Py_None || PyBool_Check(value) || PyLong_CheckExact(value) ||
-           PyFloat_CheckExact(value) || PyUnicode_CheckExact(value);
-}
-
 /* Whether each extra is an alias, or may be carried over as it is. Their names are exact str. */
 static Outcome
 check_extras(const Kind *kind, PyObject *extras, PyObject *aliases)
@@ -185,6 +160,21 @@ settle_extras(Step *step, int is_for_layout)
     return outcome;
 }
 
+/* Have the kind give the step its extras, or for a layout its settings. */
+static Outcome
+ask_for_extras(Walk *walk, Step *step, PyObject *container)
+{
+    if (!(walk->options & KEEP_EXTRAS))
+        return DONE;
+    Engine *engine = walk->walker->engine;
+    PyObject *name = walk->options & ONLY_SETTINGS ? engine->settings_name : engine->extras_name;
+    if ((step->extras = PyObject_CallMethodOneArg(step->kind->object, name, container)) == NULL)
+        return FAILED;
+    if (step->extras == Py_None)
+        Py_CLEAR(step->extras);
+    return DONE;
+}
+
 /* Give the step of a container that has been read as much of the rest as the walk needs. */
 static ALWAYS_INLINE Outcome
 read_settings(Walk *walk, Step *step, PyObject *container, PyObject *store)
@@ -196,12 +186,14 @@ read_settings(Walk *walk, Step *step, PyObject *container, PyObject *store)
         outcome = read_static_fields(step->kind, container, &step->context);
     if (!keeps_contexts || outcome != DONE || step->type == &PyDict_Type)
         return outcome;
+    if (step->storage > IN_USER_DICT)
+        return step->storage == IN_MAPPING ? ask_for_extras(walk, step, container) : DONE;
+    if (step->kind->hook != Py_None && walk->options & KEEP_EXTRAS)
+        return read_pure_record(walk, step, container);
     if (step->storage == IN_DEQUE)
         return (step->context = PyObject_GetAttr(container, engine->maxlen_name)) ? DONE : FAILED;
-    if (step->storage == IN_ORDERED_DICT)
-        outcome = check_key_order(step, walk->keys.items + step->first_key, container);
     int may_have_aliases = IS_MAPPING(step->storage) || step->storage == IN_NAMEDTUPLE;
-    if (outcome == DONE && (may_have_aliases || walk->options & KEEP_EXTRAS))
+    if (may_have_aliases || walk->options & KEEP_EXTRAS)
         outcome = read_extras(step, container);
     if (outcome == DONE && IS_MAPPING(step->storage))
         outcome = read_mapping_context(engine, step, store);

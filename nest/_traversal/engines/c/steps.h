@@ -196,7 +196,7 @@ python_keys(const Plan *plan, const Step *step)
     return PyObject_CallFunction((PyObject *)&PyRange_Type, "n", step->count);
 }
 
-/* The members of Step.context for a mapping that is no exact dict. */
+/* The members of Step.context for a subclass of dict, or a UserDict. */
 enum { FACTORY, ALIASES, MAPPING_SETTINGS };
 
 /* Likewise its context. */
@@ -209,7 +209,7 @@ python_context(const Plan *plan, const Step *step)
     if (!IS_MAPPING(step->storage))
         return Py_NewRef(OR_NONE(context));
     PyObject *order = mapping_keys(plan, step, 1);
-    if (order == NULL || step->type == &PyDict_Type)
+    if (order == NULL || step->type == &PyDict_Type || step->storage > IN_USER_DICT)
         return order;
     return Py_BuildValue("NOOO", order, context ? PyTuple_GET_ITEM(context, FACTORY) : Py_None,
                          context ? PyTuple_GET_ITEM(context, ALIASES) : empty, Py_False);

@@ -11,7 +11,7 @@ from typing import Any
 from nest._base.classes import class_names
 from nest._traversal.kinds.construction import cannot_rebuild, refusing
 from nest._traversal.kinds.foreign import linked, tensor_dicts, transformers
-from nest._traversal.kinds.kind import LEAF, MISSING, NOTES, Kind, Node, Rows
+from nest._traversal.kinds.kind import LEAF, MISSING, NOTES, Kind, Node, Rows, Storage
 from nest._traversal.kinds.own_storage.containers import OtherMapping, OtherSequence
 from nest._traversal.kinds.own_storage.inspection import detached
 from nest._traversal.kinds.own_storage.remaking import Remade, Source
@@ -40,6 +40,23 @@ class _PackedSequence(NamedTuple):
 
 class _SortsPlainDicts(OtherMapping):
     content = OrderedDict
+
+
+class _OnlyItems(OtherMapping):
+    def settings(self, node: Any) -> Any:
+        return None
+
+    def extras(self, node: Any) -> Any:
+        return None
+
+
+def _flax_frozen_dict(cls: type) -> Kind:
+    """It keeps nested dicts, and wraps a copy of one at each look-up. The C engine copies none."""
+    if cls.__name__ != "FrozenDict" or vars(cls).get("__slots__") != ("_dict", "_hash"):
+        return OtherMapping(cls)
+    kind = _OnlyItems(cls)
+    kind.storage = Storage.FROZEN_DICT
+    return kind
 
 
 class _Refilled(Remade):
@@ -184,6 +201,8 @@ _KINDS: dict[str, Callable[[type], Kind]] = {
     **dict.fromkeys(("array.array", *ARRAYS), _leaf),
     "torch.Size": _TorchSize,
     "torch.PackedSequence": _PackedSequence,
+    "builtins.mappingproxy": _OnlyItems,
+    "flax.FrozenDict": _flax_frozen_dict,
     "gymnasium.Dict": _SortsPlainDicts,
     "gym.Dict": _SortsPlainDicts,
     "omegaconf.DictConfig": _DictConfig,

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+import operator
 from collections import abc
-from types import MappingProxyType
+from types import FunctionType, MappingProxyType
 from typing import Any
 
 from nest._base.errors import StructureError
 from nest._base.wording import an_instance, counted, format_key
 from nest._traversal.kinds.attributes import class_attribute
 from nest._traversal.kinds.construction import call_type, cannot_rebuild, failed
-from nest._traversal.kinds.kind import MISSING, NOTES, Kind, Node
+from nest._traversal.kinds.kind import MISSING, NOTES, Kind, Node, Storage
 from nest._traversal.kinds.mappings import AnyMapping, StandardMapping, in_order
 from nest._traversal.kinds.own_storage.inspection import detached
 from nest._traversal.kinds.own_storage.remaking import Remade, Source, length_of
@@ -26,17 +28,22 @@ class OtherMapping(Remade, AnyMapping):
     # What its constructor is given.
     content: type[dict[Any, Any]] = dict
 
+    storage = Storage.MAPPING
+    c_can_rebuild = True
+
+    def __init__(self, cls: type) -> None:
+        super().__init__(cls)
+        self.iterates_keys = _iterates_keys(cls)
+        self._store_name = _store_name(cls)
+        self.store = operator.attrgetter(self._store_name) if self._store_name else None
+
     def split(self, node: Any) -> Node:
         order = _keys(node)
-        if set(map(type, order)) == {str} and len(set(order)) == len(order):
-            keys = tuple(sorted(order))
-            return Node(self, type(node), keys, [node[key] for key in keys], order)
+        # Looking a repeated key up gives only one of its values.
+        values = [node[key] for key in order] if _repeated(order) is MISSING else [*node.values()]
         positions = visiting_order(order)
-        keys = tuple(map(order.__getitem__, positions))
-        if _repeated(order) is MISSING:
-            return Node(self, type(node), keys, [node[key] for key in keys], order)
-        values = list(node.values())  # Looking a repeated key up gives only one of its values.
-        return Node(self, type(node), keys, list(map(values.__getitem__, positions)), order)
+        keys = tuple([order[at] for at in positions])
+        return Node(self, type(node), keys, [values[at] for at in positions], order)
 
     def child(self, node: Any, entry: Any) -> Any:
         # Its own look-up may make a default, or take other spellings of a key, so the entry has
@@ -52,13 +59,38 @@ class OtherMapping(Remade, AnyMapping):
         position = position_of(entry, keys := tuple(iter(view)))
         return MISSING if position is None else node[keys[position]]
 
+    def settings(self, node: Any) -> Any:
+        if self._has_only_store(node):
+            with contextlib.suppress(StructureError):
+                if self._holding(type(node), self.store(node)) is not None:
+                    return None
+        return super().settings(node)
+
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         if (repeated := _repeated(context)) is not MISSING:
             raise cannot_rebuild(cls, f"it has the key {format_key(repeated)} more than once")
+        if type(extras) is Source and self._has_only_store(extras.container):
+            node = self._holding(cls, in_order(context, keys, children))
+            if node is not None:
+                return node
         node = super().build(cls, keys, context, extras, children)
         if isinstance(node, dict) and _keys(node) != context:
             raise cannot_rebuild(cls, "calling it with a dict put the keys in another order")
         return node
+
+    def _has_only_store(self, node: Any) -> bool:
+        if self.store is None or self._code.may_have_effects:
+            return False
+        state = self._attributes.read(node)
+        return len(state) == 1 and type(state.get(self._store_name)) is dict
+
+    def _holding(self, cls: Any, items: dict[Any, Any]) -> Any:
+        """Return a new instance if its store has the very `items`, in their order."""
+        node = call_type(cls, self.content(items), {})
+        made = getattr(node, self._store_name, None)
+        is_same = type(made) is dict and len(made) == len(items)
+        pairs = ((*made, *made.values()), (*items, *items.values())) if is_same else None
+        return node if pairs and all(map(operator.is_, *pairs)) else None
 
     def construct(self, model: Node, arguments: dict[str, Any]) -> Any:
         items = self.content(in_order(model.context, model.keys, model.children))
@@ -73,16 +105,42 @@ class OtherMapping(Remade, AnyMapping):
 
 
 _DICT_KEYS = type(dict[Any, Any]().keys())
+# The bodies of methods that only pass a call on to the attribute `store`.
+_PASSING_ON: dict[str, list[Any]] = {
+    "__getitem__": [lambda self, key: self.store[key]],
+    "__iter__": [lambda self: iter(self.store), lambda self: self.store.__iter__()],
+    "keys": [lambda self: self.store.keys()],
+}
+
+
+def _store_name(cls: type) -> str:
+    """Return the attribute from which a mapping takes its keys and its values as they are, or ""."""
+    names = {_passed_to(cls, "__getitem__")}
+    names.add(_passed_to(cls, "__iter__" if _iterates_keys(cls) else "keys"))
+    return names.pop() if len(names) == 1 and not issubclass(cls, dict) else ""
+
+
+def _passed_to(cls: type, name: str) -> str:
+    if isinstance(method := class_attribute(cls, name), FunctionType):
+        found = method.__code__
+        for body in [each.__code__ for each in _PASSING_ON[name]]:
+            if found.co_code == body.co_code:
+                names = dict(zip(body.co_names, found.co_names, strict=False))
+                store = names.pop("store")
+                return store if all(map(operator.eq, names, names.values())) else ""
+    return ""
+
+
+def _iterates_keys(cls: type) -> bool:
+    return getattr(cls, "keys", None) in (None, abc.Mapping.keys)  # That one only iterates.
 
 
 def _view(mapping: Any) -> abc.Iterable[Any]:
-    if type(mapping) is MappingProxyType:  # torch.compile cannot trace the general way.
-        return mapping.keys()
+    cls = type(mapping)
+    if cls is MappingProxyType:  # torch.compile cannot trace the general way.
+        return mapping.keys()  # type: ignore[no-any-return]
     # From the class, since an item named "keys" may be an attribute too.
-    keys = getattr(type(mapping), "keys", None)
-    if keys is None or keys is abc.Mapping.keys:  # That one only iterates the mapping.
-        return mapping  # type: ignore[no-any-return]
-    return keys(mapping)  # type: ignore[no-any-return]
+    return mapping if _iterates_keys(cls) else cls.keys(mapping)  # type: ignore[no-any-return]
 
 
 def _keys(mapping: Any) -> tuple[Any, ...]:

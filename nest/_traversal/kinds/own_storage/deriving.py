@@ -85,6 +85,10 @@ class Deriving(Reinitialising):
         return ()
 
     def extras(self, node: Any) -> Any:
+        return self._read_attributes(node)
+
+    def _read_attributes(self, node: Any) -> Any:
+        """Return a `Source` if any attribute may be derived, and else the settings."""
         carried, state = super().settings(node), self._state(node)
         names = [name for name in state if self._code.may_derive(name)]
         if names := names + [name for name in self._optional if name not in state]:
@@ -95,7 +99,7 @@ class Deriving(Reinitialising):
         return carried
 
     def settings(self, node: Any) -> Any:
-        extras = self.extras(node)
+        extras = self._read_attributes(node)
         if type(extras) is Source:
             static, names = frozenset(self.static_fields), extras.state.names
             sources = {name: self._sources(name) for name in names}

@@ -61,6 +61,21 @@ class DerivingRecord(Deriving, Record):
     def is_needed(self) -> bool:
         return super().is_needed or bool(self._late)
 
+    @property
+    def is_pure(self) -> bool:
+        """Whether it has a hook that only sets attributes: to literals, or from its children."""
+        code, children = self._code, set(self.fields)
+        derived = {name for name in code.sources if children & (self._sources(name) or set())}
+        return (
+            self._initialiser != "__init__"
+            and not (code.calls_out or code.writes or code.escapes)
+            and not (self._parameters or self._late or self._attributes.computed_caches)
+            and (self.c_can_rebuild and self._attributes.has_dict)
+            and bool(derived)
+            and derived | code.literals.keys() == code.sources.keys()
+            and code.sources.keys().isdisjoint(self.fields + self.static_fields)
+        )
+
     def passing_over(self, cls: type) -> Kind | None:
         return None if self._late == self._outputs else type(self)(cls, self._told, True)
 

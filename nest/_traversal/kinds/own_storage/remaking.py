@@ -155,7 +155,7 @@ class Remade(Reinitialising):
         raise NotImplementedError
 
     def _construct(self, model: Node, arguments: dict[str, Any]) -> Any:
-        if not self._code.calls_out:
+        if not self._code.may_have_effects:
             return self.construct(model, arguments)
         try:
             return guarded(lambda: self.construct(model, arguments), self._code.names_randomness)
