@@ -155,6 +155,9 @@ def _from_jax(tree_util: Any, cls: type, namespace: None) -> _Functions | None:
     def build(context: Any, children: Any) -> Any:
         return make_treedef(registry, (cls, context), [leaf] * len(children)).unflatten(children)
 
+    # Calling the registration's own function is quicker, but its table is private.
+    table = getattr(sys.modules.get("jax._src.tree_util"), "_registry", {})
+    build = getattr(table.get(cls), "from_iter", build)
     return _Functions(split, build, registry.flatten_one_level)
 
 

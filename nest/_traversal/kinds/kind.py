@@ -78,11 +78,11 @@ class Kind:
     store: Any = None
     # And whether the keys are what iterating gives, rather than `keys()`.
     iterates_keys = False
-    # Of a `PureRecord`: its hook's name, whether that reads each field, the attributes that it
-    # sets, and the settings of an instance that is as the hook left it.
+    # Of a `PureRecord`: its hook's name, whether that reads each field; the fields, the static ones
+    # and the attributes that it sets; and the settings of an instance that is as it left it.
     hook: str | None = None
     hook_reads: tuple[bool, ...] = ()
-    hook_sets: tuple[str, ...] = ()
+    state_names: tuple[str, ...] = ()
     initial_settings: dict[Any, Any] | None = None
     # Whether `static` finds anything in a context.
     has_static = False

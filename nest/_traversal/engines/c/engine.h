@@ -27,7 +27,7 @@ typedef enum { FAILED = -1, DECLINED, DONE } Outcome;
 #define EACH_KIND_OBJECT(APPLY)                                                         \
     APPLY(fields) APPLY(static_fields) APPLY(dropped) APPLY(listed) APPLY(own_split)    \
     APPLY(own_build) APPLY(keyless_split) APPLY(store) APPLY(hook) APPLY(hook_reads)    \
-    APPLY(hook_sets) APPLY(initial_settings)
+    APPLY(state_names) APPLY(initial_settings)
 
 #define EACH_NAME(APPLY)                                                                 \
     APPLY(_dict) APPLY(_hash) APPLY(_value_) APPLY(align) APPLY(broadcasts) APPLY(build) \

@@ -88,11 +88,12 @@ read_number(PyObject *object, PyObject *name, int *number)
 static int
 is_well_formed(const Kind *kind)
 {
-    return is_well_called(PyTuple_Check(kind->fields) && PyTuple_Check(kind->static_fields) &&
-                          PyTuple_Check(kind->hook_reads) && PyTuple_Check(kind->hook_sets) &&
-                          PyFrozenSet_Check(kind->dropped) && PyFrozenSet_Check(kind->listed) &&
-                          (kind->hook == Py_None ||
-                           Py_SIZE(kind->hook_reads) == Py_SIZE(kind->fields)));
+    int has_classes = PyTuple_Check(kind->fields) && PyTuple_Check(kind->static_fields) &&
+                      PyTuple_Check(kind->hook_reads) && PyTuple_Check(kind->state_names) &&
+                      PyFrozenSet_Check(kind->dropped) && PyFrozenSet_Check(kind->listed);
+    return is_well_called(has_classes && (kind->hook == Py_None ||
+                                          (Py_SIZE(kind->hook_reads) == Py_SIZE(kind->fields) &&
+                                           Py_SIZE(kind->state_names) > Py_SIZE(kind->fields))));
 }
 
 static Kind *

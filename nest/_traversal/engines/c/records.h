@@ -48,18 +48,35 @@ is_plain(PyObject *value)
     return are_scalars;
 }
 
-/* A record's state is a private copy of its __dict__, so these references may be borrowed. */
-#define STATE_ITEM(state, names, i) PyDict_GetItem(state, PyTuple_GET_ITEM(names, i))
+#define MOST_ATTRIBUTES 64 /* Python takes a record that has more */
 
-/* Put the values of `names` in `values`, which has room, if the state has them all. */
-static inline int
-find_values(PyObject *state, PyObject *names, PyObject **values)
+/* Fill `values` with new references to the attributes `names`, if `state` has just those. */
+static Outcome
+read_state(PyObject *state, PyObject *names, PyObject **values)
 {
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(names); i++)
-        if ((values[i] = STATE_ITEM(state, names, i)) == NULL)
-            return 0;
-    return 1;
+    Py_ssize_t count = PyTuple_GET_SIZE(names), found = 0, at = 0;
+    PyObject *name, *value;
+    if (count > MOST_ATTRIBUTES)
+        return DECLINED;
+    Py_BEGIN_CRITICAL_SECTION(state);
+    for (Py_ssize_t cursor = 0; found < count && PyDict_Next(state, &cursor, &name, &value);) {
+        /* The names are interned, and mostly in this order. */
+        for (Py_ssize_t tries = 0; tries < count && name != PyTuple_GET_ITEM(names, at); tries++)
+            at = at + 1 < count ? at + 1 : 0;
+        if (name != PyTuple_GET_ITEM(names, at))
+            break;
+        values[at] = value;
+        found++;
+    }
+    found = PyDict_GET_SIZE(state) == count ? found : -1;
+    for (Py_ssize_t i = 0; found == count && i < count; i++)
+        Py_INCREF(values[i]);
+    Py_END_CRITICAL_SECTION();
+    return found == count ? DONE : DECLINED;
 }
+
+/* Where, among a kind's `state_names`, those that the hook sets begin. */
+#define FIELD_COUNT(kind) (Py_SIZE((kind)->fields) + Py_SIZE((kind)->static_fields))
 
 /* Set `record` to a new instance on which the hook has run, or to NULL. */
 static Outcome
@@ -74,7 +91,7 @@ initialise(Engine *engine, const Step *step, PyObject **children, PyObject **rec
             return DECLINED;
     if ((*record = make_record(engine, step, NULL, children)) == NULL)
         return FAILED;
-    PyObject *result = PyObject_CallMethodOneArg((PyObject *)step->type, step->kind->hook, *record);
+    PyObject *result = PyObject_CallMethodNoArgs(*record, step->kind->hook);
     if (result == NULL) {
         Py_CLEAR(*record);
         return decline_if_raised(PyExc_Exception);
@@ -83,17 +100,17 @@ initialise(Engine *engine, const Step *step, PyObject **children, PyObject **rec
     return DONE;
 }
 
-/* Whether the hook, run on the children `old`, gives the attributes that `state` has. */
+/* Whether the hook, run on the children among `values`, gives the attributes among them. */
 static Outcome
-check_as_initialised(Engine *engine, const Step *step, PyObject *state, PyObject **old)
+check_as_initialised(Engine *engine, const Step *step, PyObject **values)
 {
-    PyObject *base, *names = step->kind->hook_sets;
-    Outcome outcome = initialise(engine, step, old, &base);
-    for (Py_ssize_t i = 0; outcome == DONE && i < PyTuple_GET_SIZE(names); i++) {
+    PyObject *base, *names = step->kind->state_names;
+    Outcome outcome = initialise(engine, step, values, &base);
+    for (Py_ssize_t i = FIELD_COUNT(step->kind); outcome == DONE && i < Py_SIZE(names); i++) {
         PyObject *value = PyObject_GenericGetAttr(base, PyTuple_GET_ITEM(names, i));
         if (value == NULL)
             outcome = decline_if_raised(PyExc_AttributeError);
-        else if (!are_plainly_equal(STATE_ITEM(state, names, i), value, 0))
+        else if (!are_plainly_equal(values[i], value, 0))
             outcome = DECLINED;
         Py_XDECREF(value);
     }
@@ -101,31 +118,27 @@ check_as_initialised(Engine *engine, const Step *step, PyObject *state, PyObject
     return outcome;
 }
 
-#define MOST_PURE_FIELDS 64 /* Python takes a record that has more */
-
-/* Give the step the record's state as its extras; or, for a layout, the kind's initial settings. */
+/* Give the step a copy of the record's __dict__; or, for a layout, the kind's initial settings. */
 static Outcome
 read_pure_record(Walk *walk, Step *step, PyObject *record)
 {
     const Kind *kind = step->kind;
-    Py_ssize_t made = Py_SIZE(kind->hook_sets);
-    Py_ssize_t size = step->count + Py_SIZE(kind->static_fields) + made;
-    PyObject *values[MOST_PURE_FIELDS], *attributes = PyObject_GenericGetDict(record, NULL);
-    PyObject *state = step->extras = attributes ? PyDict_Copy(attributes) : NULL;
-    Py_XDECREF(attributes);
-    if (state == NULL)
+    PyObject *values[MOST_ATTRIBUTES], *state = PyObject_GenericGetDict(record, NULL);
+    int is_for_layout = walk->options & ONLY_SETTINGS;
+    if (state != NULL && !is_for_layout)
+        Py_SETREF(state, PyDict_Copy(state));
+    if ((step->extras = state) == NULL)
         return FAILED;
-    int is_usual = size <= MOST_PURE_FIELDS && PyDict_GET_SIZE(state) == size &&
-                   find_values(state, kind->hook_sets, values);
-    for (Py_ssize_t i = 0; is_usual && i < made; i++)
-        is_usual = is_plain(values[i]);
-    if (!is_usual || !find_values(state, kind->static_fields, values) ||
-        !find_values(state, kind->fields, values))
+    if (read_state(state, kind->state_names, values) == DECLINED)
         return DECLINED;
-    if (!(walk->options & ONLY_SETTINGS))
-        return DONE;
-    Outcome outcome = check_as_initialised(walk->walker->engine, step, state, values);
-    Py_SETREF(step->extras, Py_NewRef(kind->initial_settings));
+    Outcome outcome = DONE;
+    for (Py_ssize_t i = FIELD_COUNT(kind); i < Py_SIZE(kind->state_names); i++)
+        outcome = is_plain(values[i]) ? outcome : DECLINED;
+    if (outcome == DONE && is_for_layout) {
+        outcome = check_as_initialised(walk->walker->engine, step, values);
+        Py_SETREF(step->extras, Py_NewRef(kind->initial_settings));
+    }
+    release(values, Py_SIZE(kind->state_names), 1);
     return outcome;
 }
 
@@ -134,19 +147,18 @@ static Outcome
 make_pure_record(Engine *engine, const Step *step, PyObject **children, PyObject **record)
 {
     const Kind *kind = step->kind;
-    if (step->extras != kind->initial_settings) {
-        PyObject *old[MOST_PURE_FIELDS];
-        *record = NULL;
-        if (!find_values(step->extras, kind->fields, old))
-            return DECLINED;
-        int is_stale = 0;
-        for (Py_ssize_t i = 0; !is_stale && i < step->count; i++)
-            is_stale = children[i] != old[i] && PyTuple_GET_ITEM(kind->hook_reads, i) == Py_True;
-        if (!is_stale)
-            return (*record = make_record(engine, step, step->extras, children)) ? DONE : FAILED;
-        Outcome outcome = check_as_initialised(engine, step, step->extras, old);
-        if (outcome != DONE)
-            return outcome;
-    }
-    return initialise(engine, step, children, record);
+    if (step->extras == kind->initial_settings)
+        return initialise(engine, step, children, record);
+    PyObject *old[MOST_ATTRIBUTES];
+    *record = NULL;
+    if (read_state(step->extras, kind->state_names, old) == DECLINED)
+        return DECLINED;
+    int is_stale = 0;
+    for (Py_ssize_t i = 0; !is_stale && i < step->count; i++)
+        is_stale = children[i] != old[i] && PyTuple_GET_ITEM(kind->hook_reads, i) == Py_True;
+    Outcome outcome = is_stale ? check_as_initialised(engine, step, old) : DONE;
+    release(old, Py_SIZE(kind->state_names), 1);
+    if (!is_stale)
+        return (*record = make_record(engine, step, step->extras, children)) ? DONE : FAILED;
+    return outcome == DONE ? initialise(engine, step, children, record) : outcome;
 }

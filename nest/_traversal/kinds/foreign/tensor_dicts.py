@@ -9,9 +9,9 @@ from typing import Any
 from nest._base.classes import class_names
 from nest._base.wording import an_instance
 from nest._traversal.kinds.attributes import class_attribute
-from nest._traversal.kinds.construction import cannot_rebuild, refusing
+from nest._traversal.kinds.construction import cannot_rebuild, failed, refusing
 from nest._traversal.kinds.foreign.tensor_dict_rows import TensorDictRows, has_one_schema
-from nest._traversal.kinds.kind import Kind, Node, Rows
+from nest._traversal.kinds.kind import Kind, Node, Rows, Storage
 from nest._traversal.kinds.mappings import AnyMapping, in_order
 from nest._traversal.kinds.records import Record, is_dataclass_class
 from nest._traversal.rules.key_order import in_visiting_order
@@ -29,6 +29,8 @@ class TensorDict(AnyMapping):
 
     def __init__(self, cls: type) -> None:
         self._has_parameters = "tensordict.TensorDictParams" in class_names(cls)
+        if _is_dense(cls):
+            self.storage, self.store = Storage.MAPPING, _tensor_entries
 
     def key_order(self, context: Any) -> tuple[Any, ...]:
         return dict(context).get("order", ())  # type: ignore[no-any-return]
@@ -40,9 +42,11 @@ class TensorDict(AnyMapping):
         return tuple((settings | {"order": order, "ranks": ranks_now}).items())
 
     def split(self, node: Any) -> Node:
-        items = _items(node)
+        tensors = _tensor_entries(node) if self.store else None
+        items = tensors or _items(node)
         keys, children = in_visiting_order(items)
-        context = (("order", tuple(items)), *_settings(node, keys))
+        ranks = [child.ndim for child in children] if tensors else _ranks(node, keys)
+        context = (("order", tuple(items)), *_settings(node, ranks))
         if self._has_parameters:
             context += (("no_convert", node.no_convert),)
         return Node(self, type(node), keys, children, context)
@@ -55,7 +59,14 @@ class TensorDict(AnyMapping):
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         names, settings = class_names(cls), dict(context)
-        items = in_order(self.key_order(context), keys, children)
+        items = in_order(settings.get("order", ()), keys, children)
+        if self.store and _suits_as_it_is(cls, children, settings):
+            size, dimensions = settings.get("batch_size", ()), settings.get("names")
+            try:
+                batch = cls(items, size, settings.get("device"), dimensions and list(dimensions))
+            except Exception as error:
+                raise failed(cls, "making one", error) from error
+            return batch.lock_() if settings.get("lock") else batch
         if self._has_parameters:
             with refusing(cls, "making one"):
                 return cls(_new(cls, items, keys, settings), no_convert=settings.get("no_convert"))
@@ -76,7 +87,8 @@ class TensorClass(Record):
         stored = _items(state["_tensordict"])
         children = [stored[key] if key in stored else getattr(node, key) for key in self.fields]
         opened = super().split(node)
-        context = (*opened.context, *_settings(state["_tensordict"], self.fields))
+        ranks = _ranks(state["_tensordict"], self.fields)
+        context = (*opened.context, *_settings(state["_tensordict"], ranks))
         if apart := tuple(state["_non_tensordict"]):
             context += (("apart", apart),)
         return opened._replace(children=children, context=context)
@@ -120,6 +132,31 @@ def _is_lazy(cls: type) -> bool:
     return "tensordict.LazyStackedTensorDict" in class_names(cls)
 
 
+def _is_dense(cls: type) -> bool:
+    return cls is getattr(_package(), "TensorDict", None)
+
+
+def _tensor_entries(batch: Any) -> dict[str, Any] | None:
+    """Return the entries of a dense TensorDict if each is a tensor or another such."""
+    entries, tensor, cls = dict(batch.items()), sys.modules["torch"].Tensor, type(batch)
+    for child in entries.values():
+        if type(child) is not cls and not isinstance(child, tensor):
+            return None
+    return entries
+
+
+def _suits_as_it_is(cls: type, children: list[Any], settings: dict[str, Any]) -> bool:
+    """Tell whether a dense TensorDict with the old batch size and device takes the children."""
+    size, device = settings.get("batch_size", ()), settings.get("device")
+    tensor = sys.modules["torch"].Tensor
+    for child in children:
+        if type(child) is not cls and not isinstance(child, tensor):
+            return False
+        if child.shape[: len(size)] != size or (device and str(child.device) != device):
+            return False
+    return True
+
+
 def _has_rows(child: object) -> bool:
     is_tensor = "torch.Tensor" in class_names(type(child))
     return is_tensor or bool(_package().is_tensor_collection(child))
@@ -134,8 +171,8 @@ def _items(batch: Any) -> dict[str, Any]:
     return items
 
 
-def _settings(batch: Any, keys: Sequence[str]) -> _Pairs:
-    """Return the settings that are not the default. `ranks` has -1 for a list that goes by row."""
+def _ranks(batch: Any, keys: Sequence[str]) -> list[int | None]:
+    """Return the rank of each tensor, -1 for a list that goes by row, and else None."""
     ranks = []
     for key in keys:
         entry = batch.get(key, None)
@@ -143,16 +180,22 @@ def _settings(batch: Any, keys: Sequence[str]) -> _Pairs:
             ranks.append(None if entry is None else len(entry.shape))
         else:
             ranks.append(-1 if _is_lazy(type(entry)) else None)
+    return ranks
+
+
+def _settings(batch: Any, ranks: list[int | None]) -> _Pairs:
+    """Return the settings that are not the default."""
+    names, device = batch.names, batch.device
     settings = {
         "batch_size": tuple(batch.batch_size),
         "ranks": tuple(ranks),
-        "names": any(batch.names) and tuple(batch.names),
-        "device": batch.device and str(batch.device),
+        "names": any(names) and tuple(names),
+        "device": device and str(device),
         "lock": batch.is_locked,
     }
     if _is_lazy(type(batch)):
         settings["stack"] = batch.stack_dim, has_one_schema(batch)
-    return tuple((name, value) for name, value in settings.items() if value)
+    return tuple([pair for pair in settings.items() if pair[1]])
 
 
 def _new(cls: Any, items: dict[str, Any], keys: Sequence[str], settings: dict[str, Any]) -> Any:

@@ -6,6 +6,7 @@ merge. records.h repeats this file.
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from nest._traversal.kinds.kind import MISSING, NOTES
@@ -21,10 +22,10 @@ class PureRecord(DerivingRecord):
         super().__init__(cls, told)
         code = self._code
         self._reads = tuple(code.reads or ())
-        self.hook, self.hook_sets = self._initialiser, tuple(code.sources)
+        self.hook, self._sets = self._initialiser, tuple(code.sources)
         self.hook_reads = tuple([name in self._reads for name in self.fields])
-        self._names = {*self.fields, *self.static_fields, *self.hook_sets}
-        derived = tuple([name for name in self.hook_sets if name not in code.literals])
+        self.state_names = tuple(map(sys.intern, self.fields + self.static_fields + self._sets))
+        derived = tuple([name for name in self._sets if name not in code.literals])
         notes = {"derived": derived, "may_gain": False, "fallbacks": {}, "ways": self._ways}
         notes |= {"passed": (), "reads_back": False}
         self.initial_settings = {**code.literals, NOTES: notes}
@@ -56,15 +57,15 @@ class PureRecord(DerivingRecord):
     def _plain_state(self, node: Any) -> dict[str, Any] | None:
         """Return the `__dict__`, if it has just the fields and a plain value of each attribute."""
         state = dict(vars(node))
-        if set(state) != self._names:
+        if set(state) != set(self.state_names):
             return None
-        return state if all([_is_plain(state[name]) for name in self.hook_sets]) else None  # noqa: C419
+        return state if all([_is_plain(state[name]) for name in self._sets]) else None  # noqa: C419
 
     def _is_as_initialised(self, cls: Any, state: dict[str, Any]) -> bool:
         base = self._initialised(cls, state)
         if base is None:
             return False
-        return all([_is_same(state[k], getattr(base, k, MISSING)) for k in self.hook_sets])  # noqa: C419
+        return all([_is_same(state[k], getattr(base, k, MISSING)) for k in self._sets])  # noqa: C419
 
     def _initialised(self, cls: Any, values: dict[str, Any]) -> Any:
         """Return a new instance on which the hook has run, or None if it fails."""
@@ -73,7 +74,7 @@ class PureRecord(DerivingRecord):
             return None  # The hook may call it, which takes the guards.
         node = self._with_state(cls, fields)
         try:
-            getattr(cls, self._initialiser)(node)
+            getattr(node, self._initialiser)()
         except Exception:
             return None
         return node
