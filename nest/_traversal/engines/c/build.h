@@ -217,7 +217,8 @@ rebuild(const Plan *plan, Objects *leaves, Objects *values, Blanks blanks)
             locate_error(plan, step->place);
             return NULL;
         }
-        release(children, step->count, 1);
+        if (step->storage > IN_NAMEDTUPLE) /* the others have taken their children over */
+            release(children, step->count, 1);
         children[0] = container;
         values->size += 1 - step->count;
         index = step->next_closed;

@@ -4,6 +4,11 @@
 static ALWAYS_INLINE Outcome
 open_first(Walk *walk, Step *step, Column *column, PyObject *container)
 {
+    if (step->type == &PyTuple_Type && step->storage == IN_TUPLE) { /* it has nothing but items */
+        if (walk->tuple_kind == NULL)
+            walk->tuple_kind = (Kind *)Py_NewRef(step->kind);
+        return read_first_array(walk, step, column, container);
+    }
     /* A kind may have changed the object's class while it was being asked. */
     if (step->storage < BY_FUNCTIONS && Py_TYPE(container) == step->type &&
         (step->kind->c_can_rebuild || !(walk->options & KEEP_CONTEXTS))) {
@@ -111,7 +116,9 @@ open_alike(Walk *walk, const Plan *plan, const Step *step, Column column, PyObje
 {
     PyObject *subtree = row[index], *node = NULL;
     Outcome outcome = DONE;
-    if (is_stopped)
+    if (!is_stopped && step->storage == IN_TUPLE && Py_TYPE(subtree) == step->type)
+        outcome = read_array(column, subtree, step->count);
+    else if (is_stopped)
         outcome = broadcast(walk, column, subtree, step->count);
     else if (Py_TYPE(subtree) != step->type)
         outcome = read_other_class(walk, plan, step, column, subtree);

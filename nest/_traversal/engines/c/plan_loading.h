@@ -147,7 +147,8 @@ load_step(Walk *walk, Place place, PyObject *source)
     PyObject *extras = PyTuple_GET_ITEM(source, STEP_EXTRAS);
     Kind *kind = kind_new(engine, PyTuple_GET_ITEM(source, NODE_KIND), type);
     Step *step = kind ? add_step(walk, place, kind, (PyTypeObject *)Py_NewRef(type)) : NULL;
-    if (step == NULL || take_identity(engine, step, source) < 0)
+    if (step == NULL || VECTOR_RESERVE(walk->frames, 1) < 0 ||
+        take_identity(engine, step, source) < 0)
         return -1;
     step->context = Py_NewRef(PyTuple_GET_ITEM(source, STEP_CONTEXT));
     step->extras = extras == Py_None ? NULL : Py_NewRef(extras);

@@ -105,6 +105,51 @@ count_like_leaves(Walk *walk, Py_ssize_t most, Py_ssize_t asked, Py_ssize_t widt
     return most;
 }
 
+/* Whether the next row has only tuples of one length, whose items are leaves like the latest. */
+static ALWAYS_INLINE int
+has_flat_tuples(Walk *walk, Py_ssize_t width)
+{
+    PyObject **row = NEXT_ROW(walk, width);
+    for (Py_ssize_t column = 0; column < width; column++) {
+        if (!PyTuple_CheckExact(row[column]) || Py_SIZE(row[column]) != Py_SIZE(row[0]))
+            return 0;
+        for (Py_ssize_t i = 0; i < Py_SIZE(row[0]); i++)
+            if (Py_TYPE(PyTuple_GET_ITEM(row[column], i)) != walk->leaf_type)
+                return 0;
+    }
+    return walk->tuple_kind != NULL && walk->frames.size < MAX_DEPTH;
+}
+
+/* Take such a row, at `place`, whole. It needs no frame, which is most of a small tuple's cost. */
+static ALWAYS_INLINE int
+take_flat_tuples(Walk *walk, Place place, Py_ssize_t width)
+{
+    PyObject **row = NEXT_ROW(walk, width);
+    Py_ssize_t count = Py_SIZE(row[0]);
+    if (walk->options & KEEP_LEAVES) {
+        if (VECTOR_RESERVE(walk->leaves, count * width) < 0)
+            return -1;
+        PyObject **out = walk->leaves.items + walk->leaves.size;
+        for (Py_ssize_t i = 0; i < count; i++)
+            for (Py_ssize_t column = 0; column < width; column++)
+                *out++ = Py_NewRef(PyTuple_GET_ITEM(row[column], i));
+        walk->leaves.size += count * width;
+    }
+    Step *step = NULL;
+    if (walk->options & KEEP_STEPS &&
+        (step = add_step(walk, place, (Kind *)Py_NewRef(walk->tuple_kind),
+                         (PyTypeObject *)Py_NewRef(&PyTuple_Type))) == NULL)
+        return -1;
+    walk->leaf_count += count;
+    if (step != NULL) {
+        step->count = count;
+        finish_step(walk, walk->steps.size - 1);
+    }
+    walk->pending.size -= width;
+    release(row, width, 1);
+    return 0;
+}
+
 /* Check the innermost frame, which is new, against those around it. */
 static int
 check_nesting(Walk *walk)
@@ -138,7 +183,7 @@ open_row(Walk *walk, Place place, Py_ssize_t width)
     if (kind == NULL)
         return DECLINED;
     Step *step = add_step(walk, place, kind, type);
-    if (step == NULL)
+    if (step == NULL || VECTOR_RESERVE(walk->frames, 1) < 0)
         return FAILED;
     Column column = {NULL, width};
     Outcome outcome = open_first(walk, step, &column, container);
@@ -208,6 +253,12 @@ walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
                 return -1;
             work += 4 + run * width;
             frame->visited += run;
+            while (frame->visited < count && !asks_about_leaves && work < WORK_BETWEEN_PAUSES &&
+                   has_flat_tuples(walk, width)) {
+                work += 4 + Py_SIZE(*NEXT_ROW(walk, width)) * width;
+                if (take_flat_tuples(walk, (Place){frame->step, frame->visited++}, width) < 0)
+                    return -1;
+            }
             if (frame->visited < count) {
                 place = (Place){frame->step, frame->visited++};
                 break;
@@ -216,7 +267,7 @@ walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
             walk->pending.size -= width;
             release(walk->pending.items + walk->pending.size, width, 1);
         }
-        if (work > WORK_BETWEEN_PAUSES) {
+        if (work >= WORK_BETWEEN_PAUSES) {
             work = 0;
             if (pause_briefly() < 0)
                 return -1;

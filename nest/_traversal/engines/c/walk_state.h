@@ -27,6 +27,7 @@ typedef struct {
     int options;
     Py_ssize_t width, leaf_count, first_closed, last_closed;
     PyTypeObject *leaf_type; /* owned: the class of the latest leaf */
+    Kind *tuple_kind;        /* owned, or NULL until a tuple has been opened as one */
     Objects pending; /* rows yet to visit, the next one last; beneath them, their parent's row */
     Objects leaves;
     VECTOR(Step, 12) steps;
@@ -66,6 +67,7 @@ walk_new(Walker *walker, PyObject *is_leaf, PyObject *matching, int options)
     walk->leaf_count = 0;
     walk->first_closed = walk->last_closed = -1;
     walk->leaf_type = NULL;
+    walk->tuple_kind = NULL;
     return walk;
 }
 
@@ -100,6 +102,7 @@ walk_free(Walk *walk)
     Plan plan = plan_of(walk);
     release_plan(&plan);
     Py_XDECREF(walk->leaf_type);
+    Py_XDECREF(walk->tuple_kind);
     release(walk->pending.items, walk->pending.size, 1);
     release(walk->leaves.items, walk->leaves.size, 1);
     EACH_VECTOR(VECTOR_RECYCLE, walk);
@@ -132,7 +135,7 @@ classify(Walk *walk, PyObject *subtree, PyTypeObject **type, Kind **kind)
 static ALWAYS_INLINE Step *
 add_step(Walk *walk, Place place, Kind *kind, PyTypeObject *type)
 {
-    if (VECTOR_RESERVE(walk->steps, 1) < 0 || VECTOR_RESERVE(walk->frames, 1) < 0) {
+    if (VECTOR_RESERVE(walk->steps, 1) < 0) {
         Py_DECREF(kind);
         Py_DECREF(type);
         return NULL;
@@ -157,15 +160,10 @@ drop_last_step(Walk *walk)
     EACH_STEP_MEMBER(Py_XDECREF, step);
 }
 
-/* Leave the innermost frame, all of whose children have been walked. */
+/* Make a step, all of whose children have been walked, the next to be rebuilt. */
 static ALWAYS_INLINE void
-close_step(Walk *walk)
+finish_step(Walk *walk, Py_ssize_t index)
 {
-    Py_ssize_t index = walk->frames.items[--walk->frames.size].step;
-    if (!(walk->options & KEEP_STEPS)) {
-        drop_last_step(walk);
-        return;
-    }
     walk->steps.items[index].leaf_end = walk->leaf_count;
     walk->steps.items[index].next_closed = -1;
     if (walk->last_closed < 0)
@@ -173,4 +171,15 @@ close_step(Walk *walk)
     else
         walk->steps.items[walk->last_closed].next_closed = index;
     walk->last_closed = index;
+}
+
+/* Leave the innermost frame. */
+static ALWAYS_INLINE void
+close_step(Walk *walk)
+{
+    Py_ssize_t index = walk->frames.items[--walk->frames.size].step;
+    if (walk->options & KEEP_STEPS)
+        finish_step(walk, index);
+    else
+        drop_last_step(walk);
 }
