@@ -84,12 +84,15 @@ class StandardMapping(AnyMapping):
 
     def split(self, node: Any) -> Node:
         items = self._items(node)
+        keys, children = in_visiting_order(items)
+        return Node(self, type(node), keys, children, self._context(node, items))
+
+    def _context(self, node: Any, items: dict[Any, Any]) -> tuple[Any, ...]:
         factory = node.default_factory if self._has_factory else None
         is_own_dict = self._is_own_dict(node)
         state = {} if is_own_dict else self._shown_attributes(node)
         aliases = tuple(name for name in state if name in items and items[name] is state[name])
-        keys, children = in_visiting_order(items)
-        return Node(self, type(node), keys, children, (tuple(items), factory, aliases, is_own_dict))
+        return tuple(items), factory, aliases, is_own_dict
 
     def child(self, node: Any, entry: Any) -> Any:
         if not _is_hashable(entry):
@@ -99,6 +102,14 @@ class StandardMapping(AnyMapping):
         if self._base is UserDict:
             return node.data.get(entry, MISSING)
         return dict.get(node, entry, MISSING)
+
+    def with_child(self, node: Any, entry: Any, child: Any) -> Any:
+        if type(self) is not StandardMapping:  # Its `build` may do more.
+            return super().with_child(node, entry, child)
+        items = self._items(node)
+        context = self._context(node, items)
+        items[entry] = child
+        return self._holding(type(node), items, context, self.extras(node))
 
     def settings(self, node: Any) -> Any:
         state = {} if self._is_own_dict(node) else self._attributes.carried(node)
@@ -112,8 +123,10 @@ class StandardMapping(AnyMapping):
         return state or None
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        order, factory, aliases, is_own_dict = context
-        items = in_order(order, keys, children)
+        return self._holding(cls, in_order(context[0], keys, children), context, extras)
+
+    def _holding(self, cls: Any, items: dict[Any, Any], context: Any, extras: Any) -> Any:
+        _, factory, aliases, is_own_dict = context
         if cls is defaultdict:  # torch.compile would miss a factory that is set afterwards.
             return defaultdict(factory, items)
         base = self._base

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
+import itertools
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from nest._base.errors import Difference, Path, StructureError, locate
 from nest._base.exporting import exported
 from nest._base.wording import format_key
 from nest._traversal.engines.plan import Step, same_step
+from nest._traversal.engines.python_engine import Walker
 from nest._traversal.engines.shared import IsLeaf, check_nesting
-from nest._traversal.kinds.kind import Node
+from nest._traversal.kinds.kind import Node, Storage
 from nest._traversal.kinds.own_storage.inspection import same_settings
 from nest._traversal.operations.layout import beside_blueprints, described, is_any_described
-from nest._traversal.rules.equality import same_key, same_keys
+from nest._traversal.rules.equality import position_of, same_key
 from nest._traversal.rules.matching import ANY_TYPES, SAME_TYPES, Matching
 from nest._traversal.rules.registry import Registry, walker_of
 from nest._traversal.rules.table import Table
 
 # What two nests have at one path.
 Pair: TypeAlias = tuple[Path, Any, Any]
+_Column: TypeAlias = Sequence[Any]
+_Positions: TypeAlias = Sequence[int | None] | None
+# Gives the pairs to go on with, of the keys and children that two containers at a path share.
+_Shared: TypeAlias = Callable[[Path, _Column, _Column, _Column], Iterator[Pair]]
 
 
 @exported
@@ -47,11 +52,56 @@ def diff(
         a, b, is_leaf = described(a, is_leaf), described(b, is_leaf), beside_blueprints(is_leaf)
     matching = SAME_TYPES if check_types else ANY_TYPES
     walker = walker_of(registry)
+    shared: _Shared = _all_pairs
     if is_leaf is None:  # It is to be asked only once about each subtree.
-        with contextlib.suppress(StructureError):
-            walker.match((a, b), None, matching)
+        sieve = _Sieve(walker, matching)
+        if sieve.match(a, b):
             return []
-    return find_differences(walker.table, a, b, is_leaf, matching, lambda *pair: None)
+        if walker.table.kind_of(tuple).storage == Storage.TUPLE:  # It packs children in tuples.
+            shared = sieve.unmatched_pairs
+    return find_differences(walker.table, a, b, is_leaf, matching, lambda *_: None, shared=shared)
+
+
+def _all_pairs(path: Path, keys: _Column, xs: _Column, ys: _Column) -> Iterator[Pair]:
+    return (((*path, key), x, y) for key, x, y in zip(keys, xs, ys, strict=False))
+
+
+class _Sieve:
+    """Has the engine pass over the subtrees that match, so that each is walked once."""
+
+    def __init__(self, walker: Walker, matching: Matching) -> None:
+        self._walker, self._matching = walker, matching
+        # Where the engine stopped last, from the next pair down. All before that matches.
+        self._ahead: Path = ()
+
+    def match(self, a: object, b: object) -> bool:
+        try:
+            self._walker.match((a, b), None, self._matching)
+        except Exception as error:  # Python will meet it again, and know its whole path.
+            is_placed = isinstance(error, StructureError) and not hasattr(error, "__notes__")
+            self._ahead = error.path if is_placed else ()  # type: ignore[attr-defined]
+            return False
+        return True
+
+    def unmatched_pairs(self, path: Path, keys: _Column, xs: _Column, ys: _Column) -> Iterator[Pair]:
+        at = position_of(self._ahead[0], keys) if self._ahead else None
+        start = 0
+        while at is not None or (at := self._next_unmatched(xs, ys, start, len(path))) is not None:
+            self._ahead = self._ahead[1:]
+            yield (*path, keys[at]), xs[at], ys[at]
+            self._ahead, start, at = (), at + 1, None
+
+    def _next_unmatched(self, xs: _Column, ys: _Column, start: int, depth: int) -> int | None:
+        size = 16  # It doubles, so that slicing costs no more than the walk.
+        while start < (end := min(start + size, len(xs), len(ys))):
+            a, b = tuple(xs[start:end]), tuple(ys[start:end])
+            for _ in range(depth):  # So that the limit on depth holds as in the whole nest.
+                a, b = (a,), (b,)
+            if not self.match(a, b):
+                self._ahead = self._ahead[depth:] or (0,)
+                return start + int(self._ahead[0])
+            start, size = end, 2 * size
+        return None
 
 
 def find_differences(
@@ -63,6 +113,7 @@ def find_differences(
     leaf_fault: Callable[[Path, Any, Any], str | None],
     expand: Callable[[Path, Any, Any], Iterable[Pair] | None] | None = None,
     is_strict: bool = False,
+    shared: _Shared = _all_pairs,
 ) -> list[Difference]:
     """Return the structural differences, and what `leaf_fault` has against each pair of leaves.
 
@@ -90,12 +141,13 @@ def find_differences(
                 other = None if first is None and matching.up_to else split(y)
                 if first is not None and other is not None:
                     check_nesting(ancestors, x)
-                    found = _container_differences(path, first, other, matching)
+                    positions = matching.positions(first, other)
+                    found = _container_differences(path, first, other, matching, positions)
                     if is_strict and not found and (fault := _layout_fault(x, y, first, other)):
                         found = [Difference(path, fault)]
                     differences += found
                     ancestors.append(x)
-                    pending.append((_shared_children(path, first, other, matching), depth + 1))
+                    pending.append((shared(path, *_in_common(first, other, positions)), depth + 1))
                     break
                 if first is None and other is None:
                     fault = leaf_fault(path, x, y)
@@ -112,11 +164,11 @@ def find_differences(
 
 
 def _container_differences(
-    path: Path, first: Node, other: Node, matching: Matching
+    path: Path, first: Node, other: Node, matching: Matching, positions: _Positions
 ) -> list[Difference]:
-    by_key = not same_keys(first.keys, other.keys) and matching.by_key(first, other)
-    missing, extra = matching.unshared_keys(first, other) if by_key else ([], [])
-    faults = matching.faults(first, other, 1, of_keys=not missing and not extra)
+    missing, extra = ([], []) if positions is None else matching.unshared_keys(first, other)
+    may_differ = positions is not None or len(first.keys) != len(other.keys)
+    faults = matching.faults(first, other, 1, of_keys=may_differ and not missing and not extra)
     name = matching.name(1)
     return [
         *(Difference(path, fault) for fault in faults),
@@ -164,12 +216,10 @@ def _entry(node: Node, key: object) -> str:
     return f"{node.kind.entry} {format_key(key)}"
 
 
-def _shared_children(path: Path, first: Node, other: Node, matching: Matching) -> Iterator[Pair]:
-    positions = matching.positions(first, other)
+def _in_common(first: Node, other: Node, positions: _Positions) -> tuple[_Column, _Column, _Column]:
+    """Return the keys that both have, and each one's children there. Either may go on longer."""
     if positions is None:
-        positions = range(len(other.children))
-    return (
-        ((*path, key), child, other.children[position])
-        for key, child, position in zip(first.keys, first.children, positions, strict=False)
-        if position is not None
-    )
+        return first.keys, first.children, other.children
+    is_shared = [at is not None for at in positions]
+    keys, xs = (list(itertools.compress(each, is_shared)) for each in (first.keys, first.children))
+    return keys, xs, [other.children[at] for at in positions if at is not None]

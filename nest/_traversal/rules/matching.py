@@ -89,8 +89,8 @@ class Matching:
         """Return where `other` has each child of `first`; None if at the same position."""
         if same_keys(first.keys, other.keys) or not self.by_key(first, other):
             return None
-        where = {key: position for position, key in enumerate(other.keys)}
-        return [where.get(key) for key in first.keys]
+        where = dict(zip(other.keys, range(len(other.keys)), strict=True))
+        return list(map(where.get, first.keys))
 
     def by_key(self, first: Node, other: Node) -> bool:
         if "mapping" in (first.family, other.family):
@@ -101,9 +101,8 @@ class Matching:
 
     def unshared_keys(self, first: Node, other: Node) -> tuple[list[Any], list[Any]]:
         """Return the keys that only `first` has, and those that only `other` has."""
-        keys, other_keys = set(first.keys), set(other.keys)
-        missing = [key for key in first.keys if key not in other_keys]
-        return missing, [key for key in other.keys if key not in keys]
+        unshared = set(first.keys).symmetric_difference(other.keys).__contains__
+        return list(filter(unshared, first.keys)), list(filter(unshared, other.keys))
 
     def leaf_fault(self, first: Node | None, other: Node | None, a: Any, b: Any, index: int) -> str:
         found = f"{self.name(index)} has {_contents(other, b)}"

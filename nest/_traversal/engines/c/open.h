@@ -1,5 +1,21 @@
 /* Opening containers: by reading their storage where that will do, and else by the crossing. */
 
+static ALWAYS_INLINE Outcome
+read_container(Walk *walk, Step *step, Column *column, PyObject *container)
+{
+    Engine *engine = walk->walker->engine;
+    PyObject *store;
+    Outcome outcome = find_store(engine, step->kind, container, &store);
+    if (outcome == DONE)
+        outcome = read_first(walk, step, column, store);
+    if (outcome == DONE && step->storage == IN_FROZEN_DICT)
+        outcome = freeze_column(engine, step->type, *column, step->count);
+    if (outcome == DONE && (outcome = read_settings(walk, step, container, store)) != DONE)
+        clear_column(*column, step->count);
+    Py_XDECREF(store);
+    return outcome;
+}
+
 /* Open the first container of a row. DECLINED means that it is a leaf after all. */
 static ALWAYS_INLINE Outcome
 open_first(Walk *walk, Step *step, Column *column, PyObject *container)
@@ -12,16 +28,9 @@ open_first(Walk *walk, Step *step, Column *column, PyObject *container)
     /* A kind may have changed the object's class while it was being asked. */
     if (step->storage < BY_FUNCTIONS && Py_TYPE(container) == step->type &&
         (step->kind->c_can_rebuild || !(walk->options & KEEP_CONTEXTS))) {
-        Engine *engine = walk->walker->engine;
-        PyObject *store;
-        Outcome outcome = find_store(engine, step->kind, container, &store);
-        if (outcome == DONE)
-            outcome = read_first(walk, step, column, store);
-        if (outcome == DONE && step->storage == IN_FROZEN_DICT)
-            outcome = freeze_column(engine, step->type, *column, step->count);
-        if (outcome == DONE && (outcome = read_settings(walk, step, container, store)) != DONE)
-            clear_column(*column, step->count);
-        Py_XDECREF(store);
+        Outcome outcome = step->kind->hook != Py_None && walk->options & KEEP_EXTRAS
+                              ? read_pure_record(walk, step, column, container)
+                              : read_container(walk, step, column, container);
         if (outcome != DECLINED)
             return outcome;
         drop_keys_from(walk, step->first_key);

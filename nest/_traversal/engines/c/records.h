@@ -1,4 +1,45 @@
-/* Making records. For those with a hook, kinds/own_storage/pure_records.py is the reference. */
+/* Records: their static fields, making them, and running a hook that only derives attributes.
+ * For that, kinds/own_storage/pure_records.py is the reference. */
+
+/* Set `context` to the (name, value) of each static field of a record. */
+static Outcome
+read_static_fields(const Kind *kind, PyObject *record, PyObject **context)
+{
+    Py_ssize_t count = PyTuple_GET_SIZE(kind->static_fields);
+    Objects pairs;
+    VECTOR_INIT(pairs);
+    Outcome outcome = VECTOR_RESERVE(pairs, count) < 0 ? FAILED : DONE;
+    for (Py_ssize_t i = 0; outcome == DONE && i < count; i++) {
+        PyObject *name = PyTuple_GET_ITEM(kind->static_fields, i);
+        PyObject *value = PyObject_GenericGetAttr(record, name);
+        if (value == NULL)
+            outcome = decline_if_raised(PyExc_AttributeError);
+        else if ((pairs.items[pairs.size++] = PyTuple_Pack(2, name, value)) == NULL)
+            outcome = FAILED;
+        Py_XDECREF(value);
+    }
+    if (outcome == DONE && (*context = move_into(PyTuple_New(count), pairs.items, count)) == NULL)
+        outcome = FAILED;
+    objects_free(&pairs);
+    return outcome;
+}
+
+/* Whether a record's static fields plainly equal those in `context`. */
+static Outcome
+check_static_fields(PyObject *record, PyObject *context)
+{
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(context); i++) {
+        PyObject *pair = PyTuple_GET_ITEM(context, i);
+        PyObject *value = PyObject_GenericGetAttr(record, PyTuple_GET_ITEM(pair, 0));
+        if (value == NULL)
+            return decline_if_raised(PyExc_AttributeError);
+        int is_equal = are_plainly_equal(PyTuple_GET_ITEM(pair, 1), value, 0);
+        Py_DECREF(value);
+        if (!is_equal)
+            return DECLINED;
+    }
+    return DONE;
+}
 
 /* Give a new container, which may be NULL, the attributes `extras`, which may be too. */
 static inline PyObject *
@@ -13,13 +54,15 @@ with_extras(PyObject *extras, PyObject *container)
     return container;
 }
 
+/* A field whose child is NULL stays unset. */
 static inline PyObject *
 make_record(Engine *engine, const Step *step, PyObject *extras, PyObject **children)
 {
     PyObject *record =
         with_extras(extras, PyBaseObject_Type.tp_new(step->type, engine->no_arguments, NULL));
     for (Py_ssize_t i = 0; record != NULL && i < step->count; i++)
-        if (PyObject_GenericSetAttr(record, PyTuple_GET_ITEM(step->keys, i), children[i]) < 0)
+        if (children[i] != NULL &&
+            PyObject_GenericSetAttr(record, PyTuple_GET_ITEM(step->keys, i), children[i]) < 0)
             Py_CLEAR(record);
     for (Py_ssize_t i = 0; record && step->context && i < PyTuple_GET_SIZE(step->context); i++) {
         PyObject *pair = PyTuple_GET_ITEM(step->context, i);
@@ -75,16 +118,18 @@ read_state(PyObject *state, PyObject *names, PyObject **values)
     return found == count ? DONE : DECLINED;
 }
 
+#define IS_READ_BY_HOOK(step, i) (PyTuple_GET_ITEM((step)->kind->hook_reads, i) == Py_True)
+
 /* Where, among a kind's `state_names`, those that the hook sets begin. */
 #define FIELD_COUNT(kind) (Py_SIZE((kind)->fields) + Py_SIZE((kind)->static_fields))
 
 /* Set `record` to a new instance on which the hook has run, or to NULL. */
-static Outcome
+static inline Outcome
 initialise(Engine *engine, const Step *step, PyObject **children, PyObject **record)
 {
     *record = NULL;
     for (Py_ssize_t i = 0; i < step->count; i++)
-        if (PyCallable_Check(children[i]))
+        if (children[i] != NULL && Py_TYPE(children[i])->tp_call != NULL)
             return DECLINED;
     for (Py_ssize_t i = 0; step->context && i < PyTuple_GET_SIZE(step->context); i++)
         if (PyCallable_Check(PyTuple_GET_ITEM(PyTuple_GET_ITEM(step->context, i), 1)))
@@ -104,8 +149,10 @@ initialise(Engine *engine, const Step *step, PyObject **children, PyObject **rec
 static Outcome
 check_as_initialised(Engine *engine, const Step *step, PyObject **values)
 {
-    PyObject *base, *names = step->kind->state_names;
-    Outcome outcome = initialise(engine, step, values, &base);
+    PyObject *base, *names = step->kind->state_names, *read[MOST_ATTRIBUTES];
+    for (Py_ssize_t i = 0; i < step->count; i++)
+        read[i] = IS_READ_BY_HOOK(step, i) ? values[i] : NULL;
+    Outcome outcome = initialise(engine, step, read, &base);
     for (Py_ssize_t i = FIELD_COUNT(step->kind); outcome == DONE && i < Py_SIZE(names); i++) {
         PyObject *value = PyObject_GenericGetAttr(base, PyTuple_GET_ITEM(names, i));
         if (value == NULL)
@@ -118,11 +165,15 @@ check_as_initialised(Engine *engine, const Step *step, PyObject **values)
     return outcome;
 }
 
-/* Give the step a copy of the record's __dict__; or, for a layout, the kind's initial settings. */
+/* Open it. The extras are a copy of its __dict__; or, for a layout, the kind's initial settings. */
 static Outcome
-read_pure_record(Walk *walk, Step *step, PyObject *record)
+read_pure_record(Walk *walk, Step *step, Column *column, PyObject *record)
 {
     const Kind *kind = step->kind;
+    step->keys = Py_NewRef(kind->fields);
+    step->count = Py_SIZE(kind->fields);
+    if (make_room(walk, step->count, column) == FAILED)
+        return FAILED;
     PyObject *values[MOST_ATTRIBUTES], *state = PyObject_GenericGetDict(record, NULL);
     int is_for_layout = walk->options & ONLY_SETTINGS;
     if (state != NULL && !is_for_layout)
@@ -134,10 +185,14 @@ read_pure_record(Walk *walk, Step *step, PyObject *record)
     Outcome outcome = DONE;
     for (Py_ssize_t i = FIELD_COUNT(kind); i < Py_SIZE(kind->state_names); i++)
         outcome = is_plain(values[i]) ? outcome : DECLINED;
+    if (outcome == DONE && kind->has_static)
+        outcome = read_static_fields(kind, record, &step->context);
     if (outcome == DONE && is_for_layout) {
         outcome = check_as_initialised(walk->walker->engine, step, values);
         Py_SETREF(step->extras, Py_NewRef(kind->initial_settings));
     }
+    for (Py_ssize_t i = 0; outcome == DONE && i < step->count; i++)
+        CHILD(*column, i) = Py_NewRef(values[i]);
     release(values, Py_SIZE(kind->state_names), 1);
     return outcome;
 }
@@ -155,7 +210,7 @@ make_pure_record(Engine *engine, const Step *step, PyObject **children, PyObject
         return DECLINED;
     int is_stale = 0;
     for (Py_ssize_t i = 0; !is_stale && i < step->count; i++)
-        is_stale = children[i] != old[i] && PyTuple_GET_ITEM(kind->hook_reads, i) == Py_True;
+        is_stale = children[i] != old[i] && IS_READ_BY_HOOK(step, i);
     Outcome outcome = is_stale ? check_as_initialised(engine, step, old) : DONE;
     release(old, Py_SIZE(kind->state_names), 1);
     if (!is_stale)

@@ -1,46 +1,6 @@
 /* Reading what a container has besides its children: its context and its other attributes.
  * The kinds in kinds/ say what those are. */
 
-/* Set `context` to the (name, value) of each static field of a record. */
-static Outcome
-read_static_fields(const Kind *kind, PyObject *record, PyObject **context)
-{
-    Py_ssize_t count = PyTuple_GET_SIZE(kind->static_fields);
-    Objects pairs;
-    VECTOR_INIT(pairs);
-    Outcome outcome = VECTOR_RESERVE(pairs, count) < 0 ? FAILED : DONE;
-    for (Py_ssize_t i = 0; outcome == DONE && i < count; i++) {
-        PyObject *name = PyTuple_GET_ITEM(kind->static_fields, i);
-        PyObject *value = PyObject_GenericGetAttr(record, name);
-        if (value == NULL)
-            outcome = decline_if_raised(PyExc_AttributeError);
-        else if ((pairs.items[pairs.size++] = PyTuple_Pack(2, name, value)) == NULL)
-            outcome = FAILED;
-        Py_XDECREF(value);
-    }
-    if (outcome == DONE && (*context = move_into(PyTuple_New(count), pairs.items, count)) == NULL)
-        outcome = FAILED;
-    objects_free(&pairs);
-    return outcome;
-}
-
-/* Whether a record's static fields plainly equal those in `context`. */
-static Outcome
-check_static_fields(PyObject *record, PyObject *context)
-{
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(context); i++) {
-        PyObject *pair = PyTuple_GET_ITEM(context, i);
-        PyObject *value = PyObject_GenericGetAttr(record, PyTuple_GET_ITEM(pair, 0));
-        if (value == NULL)
-            return decline_if_raised(PyExc_AttributeError);
-        int is_equal = are_plainly_equal(PyTuple_GET_ITEM(pair, 1), value, 0);
-        Py_DECREF(value);
-        if (!is_equal)
-            return DECLINED;
-    }
-    return DONE;
-}
-
 /* Whether `attributes` has nothing but the first of `fields`, in their order. */
 static inline int
 holds_only(PyObject *attributes, PyObject *fields)
@@ -188,8 +148,6 @@ read_settings(Walk *walk, Step *step, PyObject *container, PyObject *store)
         return outcome;
     if (step->storage > IN_USER_DICT)
         return step->storage == IN_MAPPING ? ask_for_extras(walk, step, container) : DONE;
-    if (step->kind->hook != Py_None && walk->options & KEEP_EXTRAS)
-        return read_pure_record(walk, step, container);
     if (step->storage == IN_DEQUE)
         return (step->context = PyObject_GetAttr(container, engine->maxlen_name)) ? DONE : FAILED;
     int may_have_aliases = IS_MAPPING(step->storage) || step->storage == IN_NAMEDTUPLE;

@@ -106,10 +106,10 @@ class OtherMapping(Remade, AnyMapping):
 
 _DICT_KEYS = type(dict[Any, Any]().keys())
 # The bodies of methods that only pass a call on to the attribute `store`.
-_PASSING_ON: dict[str, list[Any]] = {
-    "__getitem__": [lambda self, key: self.store[key]],
-    "__iter__": [lambda self: iter(self.store), lambda self: self.store.__iter__()],
-    "keys": [lambda self: self.store.keys()],
+_PASSING_ON: dict[str, tuple[Any, ...]] = {
+    "__getitem__": (lambda self, key: self.store[key],),
+    "__iter__": (lambda self: iter(self.store), lambda self: self.store.__iter__()),
+    "keys": (lambda self: self.store.keys(),),
 }
 
 

@@ -62,7 +62,7 @@ class PureRecord(DerivingRecord):
         return state if all([_is_plain(state[name]) for name in self._sets]) else None  # noqa: C419
 
     def _is_as_initialised(self, cls: Any, state: dict[str, Any]) -> bool:
-        base = self._initialised(cls, state)
+        base = self._initialised(cls, {name: state[name] for name in self._reads})
         if base is None:
             return False
         return all([_is_same(state[k], getattr(base, k, MISSING)) for k in self._sets])  # noqa: C419
