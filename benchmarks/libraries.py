@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import pkgutil
 import sys
 import warnings
 from typing import NamedTuple
@@ -24,7 +25,12 @@ def _import_with_python_engine():
     with mock.patch.dict(sys.modules), mock.patch.dict(os.environ, NEST_ENGINE="python"):
         for name in [name for name in sys.modules if name.partition(".")[0] == "nest"]:
             del sys.modules[name]
-        return importlib.import_module("nest")
+        copy = importlib.import_module("nest")
+        for module in pkgutil.walk_packages([f"{copy.__path__[0]}/_traversal"], "nest._traversal."):
+            importlib.import_module(module.name)  # Later, Python would find the first copy's.
+        for name in [name for name in copy.__all__ if name.islower()]:
+            getattr(copy, name)
+        return copy
 
 
 jax.tree_util.register_dataclass(workloads.Record)

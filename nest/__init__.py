@@ -5,45 +5,10 @@
 """
 
 import importlib as _importlib
+import os as _os
 import sys as _sys
-import typing as _typing
 
 from nest._base import importing as _importing
-from nest._base.errors import Difference, NestingError, Path, StructureError
-from nest._traversal.engines.selected import ENGINE
-from nest._traversal.operations.core import (
-    assert_same_structure,
-    flatten,
-    is_nested,
-    map_structure,
-    pack_sequence_as,
-)
-from nest._traversal.operations.differences import diff
-from nest._traversal.operations.layout import Layout, flatten_with_layout
-from nest._traversal.operations.merging import merge
-from nest._traversal.operations.partitions import combine, partition, partition_with_path
-from nest._traversal.operations.path_dicts import expand_path_dict, from_path_dict, to_path_dict
-from nest._traversal.operations.paths import (
-    flatten_with_path,
-    get_at,
-    map_structure_with_path,
-    replace_at,
-)
-from nest._traversal.operations.prefixes import (
-    assert_shallow_structure,
-    broadcast_prefix,
-    flatten_up_to,
-    map_structure_up_to,
-    transpose_structure,
-)
-from nest._traversal.operations.registering import (
-    register_from,
-    register_leaf,
-    register_node,
-    unregister,
-)
-from nest._traversal.operations.rewriting import MAP_TO_NONE, traverse
-from nest._traversal.rules.registry import Registry, default_registry
 
 __version__ = "0.2.0"
 
@@ -118,12 +83,14 @@ __all__ = [
 
 _sys.meta_path.append(_importing.OldPathFinder())
 
-# Everything but traversal loads on first use, from where these statements say.
-if _typing.TYPE_CHECKING:
+# Each name loads on first use, from where these statements say.
+TYPE_CHECKING = False  # typing is slow to import.
+if TYPE_CHECKING:
     from nest import compat as compat
     from nest import dtypes as dtypes
     from nest import tensor_shape as tensor_shape
     from nest import testing as testing
+    from nest._base.errors import Difference, NestingError, Path, StructureError
     from nest._batching.cutting import batch_size, split, take, unstack
     from nest._batching.joining import concatenate, pad_and_stack, stack
     from nest._batching.raveling import Unravel, ravel  # noqa: F401
@@ -148,9 +115,44 @@ if _typing.TYPE_CHECKING:
     from nest._tensors.sparse import SparseTensor
     from nest._tensors.tensor import Tensor
     from nest._tensors.tensor_array import TensorArray
+    from nest._traversal.engines.selected import ENGINE
     from nest._traversal.kinds.unavailable import Unavailable  # noqa: F401
+    from nest._traversal.operations.core import (
+        assert_same_structure,
+        flatten,
+        is_nested,
+        map_structure,
+        pack_sequence_as,
+    )
+    from nest._traversal.operations.differences import diff
+    from nest._traversal.operations.layout import Layout, flatten_with_layout
+    from nest._traversal.operations.merging import merge
+    from nest._traversal.operations.partitions import combine, partition, partition_with_path
+    from nest._traversal.operations.path_dicts import expand_path_dict, from_path_dict, to_path_dict
+    from nest._traversal.operations.paths import (
+        flatten_with_path,
+        get_at,
+        map_structure_with_path,
+        replace_at,
+    )
+    from nest._traversal.operations.prefixes import (
+        assert_shallow_structure,
+        broadcast_prefix,
+        flatten_up_to,
+        map_structure_up_to,
+        transpose_structure,
+    )
+    from nest._traversal.operations.registering import (
+        register_from,
+        register_leaf,
+        register_node,
+        unregister,
+    )
+    from nest._traversal.operations.rewriting import MAP_TO_NONE, traverse
+    from nest._traversal.rules.registry import Registry, default_registry
 else:
-    _CODE = _sys._getframe().f_code
+    del TYPE_CHECKING
+    _load = _importing.load_on_first_use()
     _SUBMODULES = ("compat", "dtypes", "tensor_shape", "testing")
     # Classes of values that nest makes. Pickles name them, but programs don't.
     _PICKLED = ("Outline", "Unavailable", "Unravel")
@@ -160,10 +162,13 @@ else:
             return _importlib.import_module(f"nest.{name}")
         if name not in __all__ and name not in _PICKLED:
             raise AttributeError(f"module 'nest' has no attribute {name!r}")
-        value = getattr(_importlib.import_module(_importing.imports_in(_CODE)[name]), name)
+        value = _load(name)
         if name in __all__:
             globals()[name] = value
         return value
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__, *_SUBMODULES})
+
+    if "NEST_ENGINE" in _os.environ:  # So that a wrong one is an error of the import.
+        __getattr__("ENGINE")

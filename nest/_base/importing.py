@@ -1,13 +1,15 @@
-"""Importing on demand: the packages of nest's extras, its own upper layers, and old paths."""
+"""Importing on demand: the packages of nest's extras, its own modules, and old paths."""
 
 from __future__ import annotations
 
-import functools
 import importlib
 import sys
 from importlib.machinery import ModuleSpec
-from types import CodeType
-from typing import Any
+
+TYPE_CHECKING = False  # This is all that `import nest` loads, and typing is slow to import.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
 
 _INSTALLED_BY = {
     "numpy": "nest-structures[arrays]",
@@ -30,18 +32,27 @@ def require(module: str) -> Any:
         ) from None
 
 
-@functools.cache
-def imports_in(code: CodeType) -> dict[str, str]:
-    """Return {name: module} for each `from module import name` in `code`, whether run or not."""
-    import dis  # Slow to import.
+def load_on_first_use() -> Callable[[str], Any]:
+    """Return a `__getattr__` for the calling module, which runs its imports for type checkers."""
+    caller = sys._getframe(1)
+    namespace, homes, module = caller.f_globals, {}, ""
+    # The code lists the names of each `from module import ...` after the module's.
+    for name in caller.f_code.co_names:
+        if name.startswith("nest."):
+            module = name
+        elif module:
+            homes[name] = module
 
-    modules = {}
-    for instruction in dis.get_instructions(code):
-        if instruction.opname == "IMPORT_NAME":
-            module = instruction.argval
-        elif instruction.opname == "IMPORT_FROM":
-            modules[instruction.argval] = module
-    return modules
+    def look_up(name: str) -> Any:
+        home, path = None, homes.get(name, "").split(".")
+        # Parents first. Python would lock the child first, and two threads could then deadlock.
+        for end in range(2, len(path) + 1):
+            home = importlib.import_module(".".join(path[:end]))
+        if name.startswith("_") or not hasattr(home, name):
+            raise AttributeError(f"module {namespace['__name__']!r} has no attribute {name!r}")
+        return getattr(home, name)
+
+    return look_up
 
 
 class OldPathFinder:

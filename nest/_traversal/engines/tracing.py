@@ -19,7 +19,6 @@ from nest._traversal.engines.dynamo import (
 from nest._traversal.engines.plan import Plan
 from nest._traversal.engines.python_engine import Walker, walk
 from nest._traversal.kinds.kind import Kind
-from nest._traversal.kinds.own_storage import traced as _  # noqa: F401
 from nest._traversal.rules.registry import Registry, default_registry, walker_of, walker_with
 from nest._traversal.rules.table import Table
 

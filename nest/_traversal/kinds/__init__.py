@@ -3,6 +3,7 @@
 Other layers take what they need of them from here.
 """
 
+from nest._traversal.kinds import own_storage
 from nest._traversal.kinds.common_settings import can_have_settings, settings_in_common
 from nest._traversal.kinds.defaults import adopting_kind, default_kind, sequence_kind
 from nest._traversal.kinds.foreign.composites import (
@@ -12,5 +13,4 @@ from nest._traversal.kinds.foreign.composites import (
     composite_kind,
 )
 from nest._traversal.kinds.kind import LEAF, MISSING, Kind, Node, Rows
-from nest._traversal.kinds.own_storage.containers import OtherSequence, RebuiltAsList
 from nest._traversal.kinds.records import is_attrs_class, is_namedtuple_class

@@ -9,14 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 from nest._base.classes import Opaque, derives
-from nest._traversal.kinds import mappings, records, sequences
+from nest._traversal.kinds import mappings, own_storage, records, sequences
 from nest._traversal.kinds.adopted import LIBRARIES, adopted_kind, is_standard
 from nest._traversal.kinds.construction import has_storage_in_c, keeps_items_in
 from nest._traversal.kinds.described import Blueprint, Described
 from nest._traversal.kinds.foreign.table import foreign_kind
 from nest._traversal.kinds.kind import LEAF, Kind
-from nest._traversal.kinds.own_storage import containers, hooked_records, pure_records, subclasses
-from nest._traversal.kinds.own_storage.deriving import Deriving
 
 _PLAIN: dict[type, Kind] = {
     list: sequences.PlainList(),
@@ -34,7 +32,7 @@ def default_kind(cls: type) -> Kind:
     if cls is Blueprint:
         return Described()
     if derives(cls, abc.MappingView):  # Ahead of the leaves, since a view of keys is a set.
-        return containers.RebuiltAsList()
+        return own_storage.RebuiltAsList()
     if derives(cls, *_LEAVES):
         return LEAF
     if (foreign := foreign_kind(cls)) is not None:
@@ -42,7 +40,7 @@ def default_kind(cls: type) -> Kind:
     if derives(cls, abc.Mapping):
         return _mapping_kind(cls)
     if records.is_namedtuple_class(cls):
-        return _simplest(subclasses.DerivingNamedTuple, records.NamedTuple, cls)
+        return _simplest(own_storage.DerivingNamedTuple, records.NamedTuple, cls)
     is_record = records.is_attrs_class(cls) or records.is_dataclass_class(cls)
     if derives(cls, abc.Sequence) and not (is_record and records.declared_fields(cls)):
         return sequence_kind(cls)
@@ -67,29 +65,31 @@ def adopting_kind(cls: type) -> Kind:
 def record_kind(cls: type, told: tuple[str, ...] = ()) -> Kind:
     """`told` names fields that are static though the class doesn't say so."""
     if records.is_hooked_record(cls):
-        return hooked_records.HookedRecord(cls, told)
-    kind = hooked_records.DerivingRecord(cls, told)
+        return own_storage.HookedRecord(cls, told)
+    kind = own_storage.DerivingRecord(cls, told)
     if kind.is_pure:
-        return pure_records.PureRecord(cls, told)
+        return own_storage.PureRecord(cls, told)
     return kind if kind.is_needed else records.Record(cls, told)
 
 
-def _simplest(deriving: Callable[..., Deriving], plain: Callable[..., Kind], *args: Any) -> Kind:
+def _simplest(
+    deriving: Callable[..., own_storage.Deriving], plain: Callable[..., Kind], *args: Any
+) -> Kind:
     kind = deriving(*args)
     return kind if kind.is_needed else plain(*args)
 
 
 def _mapping_kind(cls: type) -> Kind:
     if _FROZEN_DICT in cls.__mro__[1:] and keeps_items_in(cls, _FROZEN_DICT):
-        return containers.FrozenDictSubclass(cls, _FROZEN_DICT)
+        return own_storage.FrozenDictSubclass(cls, _FROZEN_DICT)
     base = next((base for base in mappings.MAPPING_BASES if base in cls.__mro__), None)
     if base is None or has_storage_in_c(cls, base):
-        return containers.OtherMapping(cls)
+        return own_storage.OtherMapping(cls)
     if not keeps_items_in(cls, base):
         if getattr(cls, "keys", None) is base.keys:
-            return containers.RowsMapping(cls, base)
-        return containers.OtherMapping(cls)
-    return _simplest(subclasses.DerivingMapping, mappings.StandardMapping, cls, base)
+            return own_storage.RowsMapping(cls, base)
+        return own_storage.OtherMapping(cls)
+    return _simplest(own_storage.DerivingMapping, mappings.StandardMapping, cls, base)
 
 
 def sequence_kind(cls: type) -> Kind:
@@ -97,5 +97,5 @@ def sequence_kind(cls: type) -> Kind:
     if sequences.is_struct_sequence(cls):
         return sequences.StructSequence()
     if base is None or not keeps_items_in(cls, base):
-        return containers.OtherSequence(cls)
-    return _simplest(subclasses.DerivingSequence, sequences.StandardSequence, cls, base)
+        return own_storage.OtherSequence(cls)
+    return _simplest(own_storage.DerivingSequence, sequences.StandardSequence, cls, base)

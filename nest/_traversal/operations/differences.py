@@ -83,7 +83,9 @@ class _Sieve:
             return False
         return True
 
-    def unmatched_pairs(self, path: Path, keys: _Column, xs: _Column, ys: _Column) -> Iterator[Pair]:
+    def unmatched_pairs(
+        self, path: Path, keys: _Column, xs: _Column, ys: _Column
+    ) -> Iterator[Pair]:
         at = position_of(self._ahead[0], keys) if self._ahead else None
         start = 0
         while at is not None or (at := self._next_unmatched(xs, ys, start, len(path))) is not None:

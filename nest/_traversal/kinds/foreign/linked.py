@@ -5,11 +5,11 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from nest._traversal.kinds.attributes import Attributes, class_attribute
+from nest._traversal.kinds.attributes import Attributes
 from nest._traversal.kinds.kind import Kind
 from nest._traversal.kinds.mappings import StandardMapping
 from nest._traversal.kinds.own_storage.hooked_records import DerivingRecord
-from nest._traversal.kinds.records import declared_fields, is_dataclass_class
+from nest._traversal.kinds.records import declared_fields
 from nest._traversal.kinds.sequences import StandardSequence
 
 
@@ -30,10 +30,6 @@ class UnlinkedMapping(_Unlinked, StandardMapping):
 
 class UnlinkedSequence(_Unlinked, StandardSequence):
     pass
-
-
-def is_mapped_dataclass(cls: type) -> bool:
-    return class_attribute(cls, "_sa_class_manager") is not None and is_dataclass_class(cls)
 
 
 class MappedRow(DerivingRecord):

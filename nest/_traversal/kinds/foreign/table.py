@@ -2,192 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib
 from collections import OrderedDict, UserDict
-from collections.abc import Callable, Sequence
 from typing import Any
 
 from nest._base.classes import class_names
-from nest._traversal.kinds.construction import cannot_rebuild, refusing
-from nest._traversal.kinds.foreign import linked, tensor_dicts, transformers
-from nest._traversal.kinds.kind import LEAF, MISSING, NOTES, Kind, Node, Rows, Storage
-from nest._traversal.kinds.own_storage.containers import OtherMapping, OtherSequence
-from nest._traversal.kinds.own_storage.inspection import detached
-from nest._traversal.kinds.own_storage.remaking import Remade, Source
-from nest._traversal.kinds.records import NamedTuple
-
-
-class _TorchSize(OtherSequence):
-    fallback_class = tuple
-
-    def settings(self, node: Any) -> Any:
-        return None
-
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        # Its constructor would turn a bool or a one-element tensor into an int.
-        sizes = all(type(child) is int or type(child).__name__ == "SymInt" for child in children)
-        return cls(children) if sizes else tuple(children)
-
-
-class _PackedSequence(NamedTuple):
-    def for_batching(self) -> Kind:
-        return self
-
-    def rows(self, containers: Sequence[Any], adds_axis: bool) -> Rows:
-        raise TypeError("a PackedSequence keeps its rows along no axis of its tensors")
-
-
-class _SortsPlainDicts(OtherMapping):
-    content = OrderedDict
-
-
-class _OnlyItems(OtherMapping):
-    def settings(self, node: Any) -> Any:
-        return None
-
-    def extras(self, node: Any) -> Any:
-        return None
-
-
-def _flax_frozen_dict(cls: type) -> Kind:
-    """It keeps nested dicts, and wraps a copy of one at each look-up. The C engine copies none."""
-    if cls.__name__ != "FrozenDict" or vars(cls).get("__slots__") != ("_dict", "_hash"):
-        return OtherMapping(cls)
-    kind = _OnlyItems(cls)
-    kind.storage = Storage.FROZEN_DICT
-    return kind
-
-
-class _Refilled(Remade):
-    """A container whose settings are in its storage, and whose deep copy is known to be apart."""
-
-    def settings(self, node: Any) -> Any:
-        import copy  # Slow to import.
-
-        return {NOTES: {"original": copy.deepcopy(node, self._memo(node))}}
-
-    def _memo(self, node: Any) -> dict[int, Any]:
-        return {id(child): child for child in self.split(node).children if self.is_shared(child)}
-
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        if extras is None:
-            return super().build(cls, keys, context, extras, children)
-        import copy
-
-        original = extras.container if type(extras) is Source else extras[NOTES]["original"]
-        opened = self.split(original)
-        old = dict(zip(opened.keys, opened.children, strict=True))
-        node = copy.deepcopy(original, self._memo(original))
-        new = dict(zip(keys, children, strict=True))
-        with refusing(cls, "setting its items"), self.unlocked(node):
-            for key in self.key_order(context) or keys:
-                if new[key] is not old.get(key, MISSING):
-                    node[key] = new[key]
-        for key, child in zip(keys, children, strict=True):
-            if not self.stands_for(node[key], child):
-                raise cannot_rebuild(cls, f"it converts what is put at {key!r}")
-        return node
-
-    def is_shared(self, child: object) -> bool:
-        """Tell whether a copy may have this very child."""
-        return True
-
-    def unlocked(self, node: Any) -> contextlib.AbstractContextManager[object]:
-        return contextlib.nullcontext()
-
-    def stands_for(self, stored: Any, child: Any) -> bool:
-        return stored is child or bool(stored == child)
-
-
-class _RefilledMapping(_Refilled, OtherMapping):
-    pass
-
-
-class _RefilledSequence(_Refilled, OtherSequence):
-    pass
-
-
-class _OmegaConf(_Refilled):
-    def is_shared(self, child: object) -> bool:
-        return "omegaconf.Node" not in class_names(type(child))  # A node has one parent.
-
-    def settings(self, node: Any) -> Any:
-        flags = {name: bool(node._get_flag(name)) for name in ("readonly", "struct")}
-        return super().settings(node) | flags | {"schema": node._metadata.object_type}
-
-    def unlocked(self, node: Any) -> contextlib.AbstractContextManager[object]:
-        override = importlib.import_module("omegaconf").flag_override
-        return override(node, ["readonly", "struct"], False)  # type: ignore[no-any-return]
-
-    def stands_for(self, stored: Any, child: Any) -> bool:
-        # It makes a node of a container, and a schema converts a value to the field's type.
-        return not self.is_shared(stored) or super().stands_for(stored, child)
-
-
-class _DictConfig(_OmegaConf, OtherMapping):
-    pass
-
-
-class _ListConfig(_OmegaConf, OtherSequence):
-    pass
-
-
-class _Commented(Remade):
-    """ruamel.yaml's. Deleting or inserting an item moves the comments, so none may be shared."""
-
-    def _restore(self, node: Any, name: str, value: Any, memo: dict[int, Any] | None) -> None:
-        super()._restore(node, name, value, memo or {})
-
-
-class _CommentedMap(_Commented, OtherMapping):
-    pass
-
-
-class _CommentedSeq(_Commented, OtherSequence):
-    pass
-
-
-class _WeakValues(OtherMapping):
-    def settings(self, node: Any) -> Any:
-        return None
-
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        old = set(map(id, self.split(extras.container).children)) if extras else set()
-        if not old.issuperset(map(id, children)):
-            raise cannot_rebuild(cls, "it would not keep new values alive")
-        return super().build(cls, keys, context, extras, children)
-
-
-class _Dataset(OtherMapping):
-    """xarray's. Its variables bring their own coordinates along."""
-
-    def settings(self, node: Any) -> Any:
-        taken = {name for variable in node.data_vars.values() for name in variable.coords}
-        free = node.coords.to_dataset().drop_vars(taken)
-        found = {"attrs": node.attrs, "encoding": node.encoding}
-        settings = {name: detached(value) for name, value in found.items() if value}
-        return settings | ({"coords": free} if free.coords else {}) or None
-
-    def extras(self, node: Any) -> Any:
-        return self.settings(node)
-
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        settings = extras or {}
-        node = self.construct(Node(self, cls, keys, children, context), {})
-        if "coords" in settings:
-            with refusing(cls, "restoring its coordinates"):
-                free = settings["coords"].copy(deep=True)
-                node = importlib.import_module("xarray").align(node, free, join="exact")[0]
-                node = node.assign_coords(free.coords)
-        node.attrs = detached(settings.get("attrs", {}))
-        node.encoding = detached(settings.get("encoding", {}))
-        return node
-
-
-def _leaf(cls: type) -> Kind:
-    return LEAF
-
+from nest._traversal.kinds.attributes import class_attribute
+from nest._traversal.kinds.kind import LEAF, Kind
+from nest._traversal.kinds.records import is_dataclass_class
 
 ARRAYS = frozenset(
     {
@@ -196,41 +18,50 @@ ARRAYS = frozenset(
         *("tensorflow.Tensor", "tensorflow.SparseTensor", "tensorflow.RaggedTensor"),
     }
 )
-# By "package.Class", which covers subclasses. The first entry that fits wins.
-_KINDS: dict[str, Callable[[type], Kind]] = {
-    **dict.fromkeys(("array.array", *ARRAYS), _leaf),
-    "torch.Size": _TorchSize,
-    "torch.PackedSequence": _PackedSequence,
-    "builtins.mappingproxy": _OnlyItems,
-    "flax.FrozenDict": _flax_frozen_dict,
-    "gymnasium.Dict": _SortsPlainDicts,
-    "gym.Dict": _SortsPlainDicts,
-    "omegaconf.DictConfig": _DictConfig,
-    "omegaconf.ListConfig": _ListConfig,
-    "tensordict.NonTensorStack": _leaf,
-    "tensordict.TensorDictBase": tensor_dicts.TensorDict,
-    "transformers.BatchEncoding": lambda cls: transformers.BatchEncoding(cls, UserDict),
-    "transformers.Cache": transformers.Cache,
-    "transformers.CacheLayerMixin": transformers.Cache,
-    "transformers.LinearAttentionCacheLayerMixin": transformers.Cache,
-    "keras.TrackedList": lambda cls: linked.UnlinkedSequence(cls, list, "tracker"),
-    "keras.TrackedDict": lambda cls: linked.UnlinkedMapping(cls, dict, "tracker"),
-    "keras.TrackedOrderedDict": lambda cls: linked.UnlinkedMapping(cls, OrderedDict, "tracker"),
-    "sqlalchemy.InstrumentedList": lambda cls: linked.UnlinkedSequence(cls, list, "_sa_adapter"),
-    "weakref.WeakValueDictionary": _WeakValues,
-    "xarray.Dataset": _Dataset,
-    "ruamel.CommentedMap": _CommentedMap,
-    "ruamel.CommentedSeq": _CommentedSeq,
-    "tomlkit.Array": _RefilledSequence,
-    "tomlkit.AbstractTable": _RefilledMapping,
-    "tomlkit.Container": _RefilledMapping,
+_LEAVES = ARRAYS | {"array.array", "tensordict.NonTensorStack"}
+# By "package.Class", which covers subclasses: what in this folder makes the kind, and its arguments
+# after the class. Those modules load on first use. The first entry that fits wins.
+_KINDS: dict[str, tuple[Any, ...]] = {
+    "builtins.mappingproxy": ("containers.OnlyItems",),
+    "flax.FrozenDict": ("containers.flax_frozen_dict",),
+    "gym.Dict": ("containers.SortsPlainDicts",),
+    "gymnasium.Dict": ("containers.SortsPlainDicts",),
+    "keras.TrackedDict": ("linked.UnlinkedMapping", dict, "tracker"),
+    "keras.TrackedList": ("linked.UnlinkedSequence", list, "tracker"),
+    "keras.TrackedOrderedDict": ("linked.UnlinkedMapping", OrderedDict, "tracker"),
+    "omegaconf.DictConfig": ("containers.DictConfig",),
+    "omegaconf.ListConfig": ("containers.ListConfig",),
+    "ruamel.CommentedMap": ("containers.CommentedMap",),
+    "ruamel.CommentedSeq": ("containers.CommentedSeq",),
+    "sqlalchemy.InstrumentedList": ("linked.UnlinkedSequence", list, "_sa_adapter"),
+    "tensordict.TensorDictBase": ("tensor_dicts.TensorDict",),
+    "tomlkit.Array": ("containers.RefilledSequence",),
+    "tomlkit.AbstractTable": ("containers.RefilledMapping",),
+    "tomlkit.Container": ("containers.RefilledMapping",),
+    "torch.PackedSequence": ("containers.PackedSequence",),
+    "torch.Size": ("containers.TorchSize",),
+    "transformers.BatchEncoding": ("transformers.BatchEncoding", UserDict),
+    "transformers.Cache": ("transformers.Cache",),
+    "transformers.CacheLayerMixin": ("transformers.Cache",),
+    "transformers.LinearAttentionCacheLayerMixin": ("transformers.Cache",),
+    "weakref.WeakValueDictionary": ("containers.WeakValues",),
+    "xarray.Dataset": ("containers.Dataset",),
 }
 
 
 def foreign_kind(cls: type) -> Kind | None:
-    if tensor_dicts.is_tensor_class(cls):  # A decorator makes it, so it has no base to go by.
-        return tensor_dicts.TensorClass(cls)
-    if linked.is_mapped_dataclass(cls):
-        return linked.MappedRow(cls)
+    if is_dataclass_class(cls):  # A decorator makes these, so they have no base to go by.
+        if class_attribute(cls, "_is_tensorclass") is True:
+            return _made(cls, "tensor_dicts.TensorClass")
+        if class_attribute(cls, "_sa_class_manager") is not None:
+            return _made(cls, "linked.MappedRow")
     names = class_names(cls)
-    return next((make(cls) for name, make in _KINDS.items() if name in names), None)
+    if names & _LEAVES:
+        return LEAF
+    return next((_made(cls, *row) for name, row in _KINDS.items() if name in names), None)
+
+
+def _made(cls: type, maker: str, *arguments: Any) -> Kind:
+    module, name = maker.split(".")
+    make = getattr(importlib.import_module(f"{__package__}.{module}"), name)
+    return make(cls, *arguments)  # type: ignore[no-any-return]

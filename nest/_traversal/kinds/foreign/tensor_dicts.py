@@ -8,20 +8,15 @@ from typing import Any
 
 from nest._base.classes import class_names
 from nest._base.wording import an_instance
-from nest._traversal.kinds.attributes import class_attribute
 from nest._traversal.kinds.construction import cannot_rebuild, failed, refusing
 from nest._traversal.kinds.foreign.tensor_dict_rows import TensorDictRows, has_one_schema
 from nest._traversal.kinds.kind import Kind, Node, Rows, Storage
 from nest._traversal.kinds.mappings import AnyMapping, in_order
-from nest._traversal.kinds.records import Record, is_dataclass_class
+from nest._traversal.kinds.records import Record
 from nest._traversal.rules.key_order import in_visiting_order
 
 _Pairs = tuple[tuple[str, Any], ...]
 _STORES = ("_tensordict", "_non_tensordict", "_is_initialized")
-
-
-def is_tensor_class(cls: type) -> bool:
-    return class_attribute(cls, "_is_tensorclass") is True and is_dataclass_class(cls)
 
 
 class TensorDict(AnyMapping):
