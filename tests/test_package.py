@@ -1,6 +1,7 @@
 import enum
 import importlib
 import inspect
+import json
 import pathlib
 import re
 
@@ -101,6 +102,14 @@ def test_the_manuals_examples_run_and_its_links_lead_somewhere(page):
     assert page.name in FRAMEWORK_PAGES or not run_page(page).failed
     for link in re.findall(r"\]\((?!http)([\w./-]+)[^)]*\)", text):
         assert (page.parent / link).exists(), link
+
+
+def test_the_manual_gives_the_versions_that_nest_writes():
+    text = (ROOT / "docs/limits.md").read_text(encoding="utf-8")
+    newest = re.findall(r"^\| [\d.]+ \| version (\d+).* \| format (\d+)", text, re.M)[-1]
+    document = json.loads(nest.NoneStructure().to_json())
+    layout_format, *_ = nest.flatten_with_layout([0])[1].__getstate__()
+    assert newest == (str(document["version"]), str(layout_format))
 
 
 def test_every_public_name_is_in_the_manual():
