@@ -9,7 +9,7 @@ import abc
 import copyreg
 from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
-from typing import Any, SupportsIndex, overload
+from typing import Any, SupportsIndex, TypeVar, cast, overload
 
 from nest._base.arguments import as_elements
 from nest._base.errors import StructureError, error_at
@@ -36,6 +36,9 @@ from nest._traversal import SAME_TYPES, Plan, leaf_path, source_text, untraced, 
 from nest._traversal.operations import Description, Layout, layout_of, plan_of
 
 _NO_SPEC = "Cannot make a spec"
+_S = TypeVar("_S", bound="Structure")
+# All but a sequence, which unbatches to its element.
+_Kept = TypeVar("_Kept", bound="_WithDType | NoneStructure | OptionalStructure | NestedStructure")
 
 
 @exported
@@ -107,7 +110,7 @@ class Structure(HasSchema, abc.ABC):
         sizes = check(self._schema, value, same_kind, allow_extra)
         return {name: sizes.get(name) for name in self._schema.names()}
 
-    def with_sizes(self, /, **sizes: DimensionLike) -> Structure:
+    def with_sizes(self: _S, /, **sizes: DimensionLike) -> _S:
         """Return this structure with sizes in place of some names; None is any size.
 
         >>> nest.TensorStructure("int64", ["batch", "time"]).with_sizes(batch=8)
@@ -122,22 +125,26 @@ class Structure(HasSchema, abc.ABC):
             )
         return self._changed(specs.sized_parts(self._schema, given))
 
-    def batch(self, batch_size: DimensionLike | str) -> Structure:
+    def batch(self: _S, batch_size: DimensionLike | str) -> _S:
         """Return the structure of `batch_size` elements stacked: a size, a name, or None."""
         axis = axes.as_axis(batch_size, "the batch axis")
         return self._changed(specs.batch_parts(self._schema, axis))
 
+    @overload
+    def unbatch(self: _Kept) -> _Kept: ...  # type: ignore[misc]
+    @overload
+    def unbatch(self) -> Structure: ...
     def unbatch(self) -> Structure:
         """Return the structure of one element of this batch."""
         return self._changed(specs.unbatch_parts(self._schema))
 
-    def _changed(self, parts: list[Part]) -> Structure:
-        """Return this structure with other leaves, each of which keeps its class if it can."""
+    def _changed(self: _S, parts: list[Part]) -> _S:
+        """Return this structure with other leaves. Only one that becomes a schema changes class."""
         leaves = [
             _leaf(type(old), new) if isinstance(new, TensorSpec) else new
             for old, new in zip(self._leaves, parts, strict=True)
         ]
-        return assemble(self._schema.plan, leaves)
+        return cast(_S, assemble(self._schema.plan, leaves, type(self)))
 
     def batch_shape(self, value: object) -> TensorShape:
         """Return the leading shape by which `value` is a batch of this structure's elements."""
@@ -620,28 +627,32 @@ def _as_structure(part: Schema | Structure) -> Structure: ...
 def _as_structure(part: Any) -> Any:
     """Return the structure of a spec or a schema, and a structure as it is."""
     if type(part) is Schema:
-        return _nested(part, None) if part.lone_spec is None else _as_structure(part.lone_spec)
+        spec = part.lone_spec
+        return _nested(NestedStructure, part, None) if spec is None else _as_structure(spec)
     return _leaf(_CLASSES[part.variety], part) if type(part) is TensorSpec else part
 
 
 @untraced
-def _nested(schema: Schema, leaves: tuple[LeafStructure, ...] | None) -> NestedStructure:
-    structure = object.__new__(NestedStructure)
+def _nested(cls: type, schema: Schema, leaves: tuple[LeafStructure, ...] | None) -> NestedStructure:
+    structure: NestedStructure = object.__new__(cls)
     _set_schema(structure, schema)
     if leaves is not None:
         structure._set(_known_leaves=leaves)
     return structure
 
 
-def assemble(plan: Plan, parts: Sequence[Any]) -> Structure:
-    """Return the structure that has these containers, and at each leaf a part or a structure."""
-    plan, classes = stored_plan(plan), set(map(type, parts))
+def assemble(plan: Plan, parts: Sequence[Any], cls: type = NestedStructure) -> Structure:
+    """Return the structure that has these containers, and at each leaf a part or a structure.
+
+    Unlike `schema.joined`, it keeps the leaf structures themselves, which may be of subclasses.
+    """
+    plan = stored_plan(plan)
     if plan is LONE_LEAF:
         return _as_structure(parts[0])  # type: ignore[no-any-return]
-    if classes == {TensorSpec}:
-        return _nested(Schema(plan, tuple(parts)), None)
+    if set(map(type, parts)) == {TensorSpec}:
+        return _nested(cls, Schema(plan, tuple(parts)), None)
     leaves = list(map(_as_structure, parts))
-    if any(issubclass(cls, NestedStructure) for cls in set(map(type, leaves))):
+    if any(issubclass(each, NestedStructure) for each in set(map(type, leaves))):
         inlined = plan.pack([getattr(leaf, "nested_structure", leaf) for leaf in leaves])
         leaves, plan = walker_of(None).plan((inlined,), None, SAME_TYPES, False)
-    return _nested(Schema(plan, tuple(leaf._spec for leaf in leaves)), tuple(leaves))
+    return _nested(cls, Schema(plan, tuple(leaf._spec for leaf in leaves)), tuple(leaves))

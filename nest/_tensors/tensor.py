@@ -29,6 +29,10 @@ class Tensor(metaclass=_AnyDenseArray):
     (True, False)
     """
 
+    # For type checkers. Each framework has its own classes for these.
+    shape: Any
+    dtype: Any
+
     def __new__(cls, *args: object, **kwargs: object) -> Any:
         if cls is Tensor:
             raise TypeError("nest.Tensor is for isinstance; make arrays with NumPy or a framework.")

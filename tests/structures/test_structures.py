@@ -338,6 +338,24 @@ def test_a_subclass_of_a_structure_is_kept():
         assert type(nested.batch(2).with_sizes(side=3).nested_structure[0]) is Image
 
 
+@pytest.mark.parametrize(
+    ("base", "arguments"),
+    [
+        (nest.SparseTensorStructure, ("int8", [2])),
+        (nest.RaggedTensorStructure, ("int8", [2], 0)),
+        (nest.NoneStructure, ()),
+        (nest.OptionalStructure, (SCALAR,)),
+        (nest.OptionalStructure, (nest.SequenceStructure(SCALAR),)),
+        (NestedStructure, ({"a": nest.SequenceStructure([SCALAR])},)),
+        (NestedStructure, ({},)),
+    ],
+)
+def test_changing_axes_keeps_the_class_as_the_annotations_say(base, arguments):
+    mine = type("Mine", (base,), {})(*arguments)
+    batch = mine.batch(2)
+    assert {type(batch), type(batch.with_sizes()), type(batch.unbatch())} == {type(mine)}
+
+
 def test_zeros():
     assert SCALAR.zeros("numpy").dtype == "float32"
     zeros = NestedStructure([STEP, Dense("string", [1])]).zeros(np)

@@ -44,3 +44,47 @@ def descriptions() -> None:
     assert_type(nest.RaggedTensor.from_row_lengths([1], [1]).ragged_rank, int)
     assert_type(nest.TensorArray("int8").write(0, 1), nest.TensorArray)
     nest.TensorShape([1.5])  # type: ignore[list-item]
+
+
+class Row(nest.NestedStructure): ...
+
+
+def structures_keep_their_class(
+    dense: nest.TensorStructure,
+    sparse: nest.SparseTensorStructure,
+    ragged: nest.RaggedTensorStructure,
+    none: nest.NoneStructure,
+    optional: nest.OptionalStructure,
+    sequence: nest.SequenceStructure,
+    row: Row,
+    unknown: nest.Structure,
+) -> None:
+    assert_type(dense.batch("n").with_sizes(n=2).unbatch(), nest.TensorStructure)
+    assert_type(sparse.batch("n").with_sizes(n=2).unbatch(), nest.SparseTensorStructure)
+    assert_type(ragged.batch("n").with_sizes(n=2).unbatch(), nest.RaggedTensorStructure)
+    assert_type(none.batch(2).unbatch(), nest.NoneStructure)
+    assert_type(optional.batch("n").with_sizes(n=2).unbatch(), nest.OptionalStructure)
+    assert_type(row.batch("n").with_sizes(n=2).unbatch(), Row)
+    assert_type(sequence.batch("n").with_sizes(n=2), nest.SequenceStructure)
+    assert_type(sequence.unbatch(), nest.Structure)
+    assert_type(unknown.unbatch(), nest.Structure)
+
+
+def merging(box: Box, settings: dict[str, float], maybe: Box | None) -> None:
+    assert_type(nest.merge(box, {"content": 1}, settings, box), Box)
+    assert_type(nest.merge(settings, {"rate": 0.5}, allow_new=True), dict[str, float])
+    # What is no mapping replaces the base.
+    assert_type(nest.merge(box, maybe), Box | None)
+
+
+def leaves_may_change(batch: dict[str, list[int]]) -> None:
+    assert_type(nest.map_structure(str, batch), Any)
+    assert_type(nest.partition(bool, batch), tuple[Any, Any])
+    assert_type(nest.broadcast_prefix("a", batch), Any)
+    assert_type(nest.from_path_dict(batch, {"a/0": "text"}), Any)
+
+
+def tensors(leaf: object) -> None:
+    if isinstance(leaf, nest.Tensor):
+        nest.TensorStructure(leaf.dtype, leaf.shape)
+        leaf.numpy()  # type: ignore[attr-defined]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from nest._base.errors import locate, unplaced_error
@@ -20,7 +20,7 @@ _T = TypeVar("_T")
 @exported
 def merge(
     base: _T,
-    *overrides: object,
+    *overrides: Mapping[Any, object] | _T,
     allow_new: bool = False,
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
