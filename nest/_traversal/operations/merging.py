@@ -36,10 +36,9 @@ def merge(
     """
     table = passing_over(registry).table
     table.refresh()
-    result: Any = base
     for override in overrides:
-        result = _Merge(table, is_leaf, allow_new).run(result, override)
-    return result  # type: ignore[no-any-return]
+        base = _Merge(table, is_leaf, allow_new).run(base, override)
+    return base
 
 
 class _Update(NamedTuple):
@@ -58,36 +57,33 @@ class _Merge:
 
     def run(self, base: Any, override: Any) -> Any:
         """It keeps its own stack, so its depth owes nothing to the interpreter's limit."""
-        root = {None: base}
-        updates = [_Update(None, None, root, iter([(None, override)]), [])]  # type: ignore[arg-type]
-        keys: list[Any] = []  # The first stands for the root's.
-        overrides: list[Any] = []
-        while True:
-            update = updates[-1]
-            item = next(update.pending, None)
-            if item is None and not keys:
-                return root[None]
-            path = tuple(keys if item is None else [*keys, item[0]])[1:]
-            try:
-                if item is None:
+        path: list[Any] = []
+        try:
+            if (root := self._open(base, override)) is None:
+                return override
+            updates, overrides = [root], [override]
+            while True:
+                update = updates[-1]
+                for key, value in update.pending:
+                    path.append(key)
+                    if key not in update.values:
+                        self._check_new(update.node, key)
+                        update.added.append(key)
+                    if (inner := self._open(update.values.get(key), value)) is not None:
+                        check_nesting(overrides, value)
+                        updates.append(inner)
+                        overrides.append(value)
+                        break
+                    update.values[path.pop()] = value
+                else:
                     del updates[-1], overrides[-1]
-                    updates[-1].values[keys.pop()] = self._rebuilt(update)
-                    continue
-                key, value = item
-                if key not in update.values:
-                    self._check_new(update.node, key)
-                    update.added.append(key)
-                inner = self._open(update.values.get(key), value)
-                if inner is None:
-                    update.values[key] = value
-                    continue
-                check_nesting(overrides, value)
-            except Exception as error:
-                locate(error, path)
-                raise
-            updates.append(inner)
-            keys.append(key)
-            overrides.append(value)
+                    result = self._rebuilt(update)
+                    if not updates:
+                        return result
+                    updates[-1].values[path.pop()] = result
+        except Exception as error:
+            locate(error, tuple(path))
+            raise
 
     def _split(self, value: object) -> Node | None:
         is_whole = self._is_leaf is not None and self._is_leaf(value)

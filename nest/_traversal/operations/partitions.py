@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from nest._base.arguments import check_callable
 from nest._base.errors import Path, StructureError, locate, unplaced_error
 from nest._base.exporting import exported
 from nest._traversal.engines.plan import leaf_path
-from nest._traversal.engines.selected import Plan
 from nest._traversal.engines.shared import IsLeaf
 from nest._traversal.kinds.kind import Node
 from nest._traversal.rules.matching import ANY_TYPES, SAME_TYPES, Matching, ordinal
@@ -31,9 +30,7 @@ def partition(
 
     None marks the holes.
     """
-    check_callable(predicate, "predicate")
-    leaves, plan = walker_of(registry).plan((structure,), is_leaf, SAME_TYPES, True)
-    return _partition(predicate, zip(leaves), leaves, plan)
+    return _partition(predicate, structure, is_leaf, registry, with_path=False)
 
 
 @exported
@@ -49,18 +46,19 @@ def partition_with_path(
     >>> nest.partition_with_path(lambda path, _: "head" in path, {"body": 1, "head": [2]})
     ({'body': None, 'head': [2]}, {'body': 1, 'head': [None]})
     """
-    check_callable(predicate, "predicate")
-    leaves, plan = walker_of(registry).plan((structure,), is_leaf, SAME_TYPES, True)
-    return _partition(predicate, zip(plan.paths(), leaves, strict=True), leaves, plan)
+    return _partition(predicate, structure, is_leaf, registry, with_path=True)
 
 
 def _partition(
     predicate: Callable[..., object],
-    calls: Iterable[tuple[Any, ...]],
-    leaves: list[Any],
-    plan: Plan,
+    structure: object,
+    is_leaf: IsLeaf,
+    registry: Registry | None,
+    with_path: bool,
 ) -> tuple[Any, Any]:
-    """`calls` has the predicate's arguments for each leaf."""
+    check_callable(predicate, "predicate")
+    leaves, plan = walker_of(registry).plan((structure,), is_leaf, SAME_TYPES, True)
+    calls = zip(plan.paths(), leaves, strict=True) if with_path else zip(leaves)
     selected: list[Any] = [None] * len(leaves)
     rest = leaves.copy()
     for index, arguments in enumerate(calls):
