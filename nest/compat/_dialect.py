@@ -90,24 +90,39 @@ def match(a: object, b: object, check_types: object, registry: Registry) -> None
 
 
 def map_leaves(
-    func: Callable[..., Any], structures: tuple[object, ...], check_types: bool, registry: Registry
+    func: Any, structures: tuple[object, ...], options: dict[str, Any], registry: Registry
+) -> Any:
+    """`options` may have `check_types`, and nothing else."""
+    matching = SAME_TYPES if options.pop("check_types", True) else ANY_TYPES
+    if options:
+        raise ValueError(f"map_structure has no keyword {next(iter(options))!r}.")
+    if not structures or not callable(func):
+        refuse_call(func)
+    return walker_of(registry).map(func, structures, None, matching, False)
+
+
+def map_up_to(
+    shallow: object,
+    func: Any,
+    structures: tuple[object, ...],
+    matching: Matching,
+    registry: Registry,
+    with_path: bool = False,
 ) -> Any:
     if not structures or not callable(func):
         refuse_call(func)
-    matching = SAME_TYPES if check_types else ANY_TYPES
-    return walker_of(registry).map(func, structures, None, matching, False)
+    return indexing_walker(registry).map(func, (shallow, *structures), None, matching, with_path)
 
 
 class Shallow(Matching):
     """Down to a shallow structure's leaves, the peers accept subclasses of its containers."""
 
+    def __init__(self, check_types: object) -> None:
+        super().__init__(bool(check_types), up_to=True, name=shallow_first)
+
     def types_match(self, first: Node, other: Node) -> bool:
         is_subclass = issubclass(other.type, first.type)
         return is_subclass or super().types_match(first, other)
-
-
-def shallow_matching(check_types: object) -> Matching:
-    return Shallow(bool(check_types), up_to=True, name=shallow_first)
 
 
 def as_flat_list(
@@ -121,13 +136,3 @@ def as_flat_list(
     if isinstance(flat_sequence, (array, memoryview)):
         return list(flat_sequence)
     raise TypeError(f"{name} must be a sequence of leaves, not {an_instance(type(flat_sequence))}.")
-
-
-def take_options(options: dict[str, Any], **defaults: bool) -> list[bool]:
-    """Remove the known keywords from `options`, and return their values."""
-    return [bool(options.pop(name, default)) for name, default in defaults.items()]
-
-
-def refuse_options(options: dict[str, Any]) -> None:
-    if options:
-        raise ValueError(f"map_structure has no keyword {next(iter(options))!r}.")

@@ -16,7 +16,7 @@ from nest._base.arguments import check_callable
 from nest._base.classes import derives
 from nest._base.errors import Path
 from nest._base.exporting import hide_from_autograph
-from nest._traversal import operations, shallow_first, walker_of
+from nest._traversal import walker_of
 from nest._traversal.kinds import LEAF, Kind, Node
 from nest._traversal.operations import MAP_TO_NONE, rewrite_bottom_up, rewrite_top_down
 from nest.compat import _dialect
@@ -76,7 +76,7 @@ class _Lenient(_ByKey):
         return super().faults(first, other, index) if self.unshared_keys(first, other)[0] else []
 
 
-_LENIENT = _Lenient(False, up_to=True, name=shallow_first)
+_LENIENT = _Lenient(check_types=False)
 
 
 def is_nested(structure: object) -> bool:
@@ -108,7 +108,7 @@ def flatten_up_to(
     shallow_structure: object, input_structure: object, check_types: bool = True
 ) -> list[Any]:
     """Return the subtrees of `input_structure` at the leaves of `shallow_structure`."""
-    matching = _ByKey(bool(check_types), up_to=True, name=shallow_first)
+    matching = _ByKey(check_types)
     # dm-tree looks into the shallow structure's dict views to check the input, and only for that.
     _dialect.indexing_walker(_RULES).match((shallow_structure, input_structure), None, matching)
     return _dialect.indexing_walker(_WHOLE_VIEWS).flatten_up_to(
@@ -127,38 +127,26 @@ def flatten_with_path_up_to(
 
 def map_structure(func: Callable[..., Any], *structures: object, **kwargs: Any) -> Any:
     """Apply `func` to the leaves. The one keyword is `check_types`."""
-    [check_types] = _dialect.take_options(kwargs, check_types=True)
-    _dialect.refuse_options(kwargs)
-    return _dialect.map_leaves(func, structures, check_types, _RULES)
+    return _dialect.map_leaves(func, structures, kwargs, _RULES)
 
 
 def map_structure_up_to(
     shallow_structure: object, func: Callable[..., Any], *structures: object, **kwargs: Any
 ) -> Any:
     """Apply `func` at the shallow leaves, ignoring extra items, types and keywords."""
-    return _map_leniently(shallow_structure, func, structures, False)
+    return _dialect.map_up_to(shallow_structure, func, structures, _LENIENT, _RULES)
 
 
 def map_structure_with_path_up_to(
     shallow_structure: object, func: Callable[..., Any], *structures: object, **kwargs: Any
 ) -> Any:
     """Like `map_structure_up_to`, but call `func(path, *subtrees)`."""
-    return _map_leniently(shallow_structure, func, structures, True)
+    return _dialect.map_up_to(shallow_structure, func, structures, _LENIENT, _RULES, with_path=True)
 
 
 def map_structure_with_path(func: Callable[..., Any], *structures: object, **kwargs: Any) -> Any:
     """Like `map_structure_with_path_up_to`, with the first structure as the shallow one."""
-    return _map_leniently(structures[0], func, structures, True)
-
-
-def _map_leniently(
-    shallow: object, func: Any, structures: tuple[object, ...], with_path: bool
-) -> Any:
-    if not structures or not callable(func):
-        operations.refuse_call(func)
-    return _dialect.indexing_walker(_RULES).map(
-        func, (shallow, *structures), None, _LENIENT, with_path
-    )
+    return map_structure_with_path_up_to(structures[0], func, *structures)
 
 
 def traverse(fn: Callable[[Any], Any], structure: object, top_down: bool = True) -> Any:

@@ -12,7 +12,7 @@ from typing import Any
 
 from nest._base.classes import class_names
 from nest._base.exporting import hide_from_autograph
-from nest._traversal import operations, walker_of
+from nest._traversal import walker_of
 from nest._traversal.operations import register_leaf
 from nest.compat import _dialect, _tensorflow
 
@@ -61,32 +61,24 @@ def assert_shallow_structure(
     shallow_tree: object, input_tree: object, check_types: bool = True
 ) -> None:
     """Raise unless `input_tree` matches `shallow_tree` down to the latter's leaves."""
-    _dialect.indexing_walker(_RULES).match(
-        (shallow_tree, input_tree), None, _dialect.shallow_matching(check_types)
-    )
+    matching = _dialect.Shallow(check_types)
+    _dialect.indexing_walker(_RULES).match((shallow_tree, input_tree), None, matching)
 
 
 def flatten_up_to(shallow_tree: object, input_tree: object) -> list[Any]:
     """Return the subtrees of `input_tree` at the leaves of `shallow_tree`."""
-    matching = _dialect.shallow_matching(True)
+    matching = _dialect.Shallow(True)
     return _dialect.indexing_walker(_RULES).flatten_up_to(shallow_tree, input_tree, None, matching)
 
 
 def map_structure(func: Callable[..., Any], *structure: object, **check_types_dict: Any) -> Any:
     """Apply `func` to the leaves. The one keyword is `check_types`."""
-    [check_types] = _dialect.take_options(check_types_dict, check_types=True)
-    _dialect.refuse_options(check_types_dict)
-    return _dialect.map_leaves(func, structure, check_types, _RULES)
+    return _dialect.map_leaves(func, structure, check_types_dict, _RULES)
 
 
 def map_structure_up_to(shallow_tree: object, func: Callable[..., Any], *inputs: object) -> Any:
     """Apply `func` to the inputs' subtrees at the leaves of `shallow_tree`."""
-    if not inputs or not callable(func):
-        operations.refuse_call(func)
-    matching = _dialect.shallow_matching(True)
-    return _dialect.indexing_walker(_RULES).map(
-        func, (shallow_tree, *inputs), None, matching, False
-    )
+    return _dialect.map_up_to(shallow_tree, func, inputs, _dialect.Shallow(True), _RULES)
 
 
 hide_from_autograph(globals().values())

@@ -10,14 +10,16 @@ Dataclasses are leaves; `range` and `bytearray` are containers, and so is a clas
 
 from __future__ import annotations
 
+import functools
 from collections import abc
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from nest._base.arguments import check_callable
 from nest._base.errors import Path
 from nest._base.exporting import hide_from_autograph
 from nest._base.wording import an_instance, format_key
-from nest._traversal import ENTER, SAME_TYPES, Registry, operations, rebuild, walker_of
+from nest._traversal import ENTER, SAME_TYPES, Registry, rebuild, walker_of
 from nest._traversal.kinds import Node, is_attrs_class, is_namedtuple_class
 from nest.compat import _dialect, _tensorflow
 
@@ -115,7 +117,7 @@ def flatten_up_to(
     expand_composites: bool = False,
 ) -> list[Any]:
     """Return the subtrees of `input_tree` at the leaves of `shallow_tree`."""
-    matching = _dialect.shallow_matching(check_types)
+    matching = _dialect.Shallow(check_types)
     return _dialect.indexing_walker(_rules(expand_composites)).flatten_up_to(
         shallow_tree, input_tree, None, matching
     )
@@ -155,25 +157,19 @@ def yield_flat_paths(nest: object, expand_composites: bool = False) -> Iterator[
 
 def map_structure(func: Callable[..., Any], *structure: object, **kwargs: Any) -> Any:
     """Apply `func` to the leaves. The keywords are `check_types` and `expand_composites`."""
-    check, expand = _dialect.take_options(kwargs, check_types=True, expand_composites=False)
-    _dialect.refuse_options(kwargs)
-    return _dialect.map_leaves(func, structure, check, _rules(expand))
+    rules = _rules(kwargs.pop("expand_composites", False))
+    return _dialect.map_leaves(func, structure, kwargs, rules)
 
 
 def map_structure_with_tuple_paths_up_to(
     shallow_tree: object, func: Callable[..., Any], *inputs: object, **kwargs: Any
 ) -> Any:
     """Apply `func(path, *subtrees, **kwargs)` at the leaves of `shallow_tree`."""
-    if not inputs or not callable(func):
-        operations.refuse_call(func)
-    check, expand = _dialect.take_options(kwargs, check_types=True, expand_composites=False)
-    return _dialect.indexing_walker(_rules(expand)).map(
-        lambda *arguments: func(*arguments, **kwargs),
-        (shallow_tree, *inputs),
-        None,
-        _dialect.shallow_matching(check),
-        True,
-    )
+    check_callable(func)
+    matching = _dialect.Shallow(kwargs.pop("check_types", True))
+    rules = _rules(kwargs.pop("expand_composites", False))
+    call = functools.partial(func, **kwargs)
+    return _dialect.map_up_to(shallow_tree, call, inputs, matching, rules, with_path=True)
 
 
 def map_structure_up_to(
@@ -248,7 +244,7 @@ def get_traverse_shallow_structure(
         if node is None:
             return _checked_bool(answer)
         if answer is not True:
-            walker.match((answer, subtree), None, _dialect.shallow_matching(True))
+            walker.match((answer, subtree), None, _dialect.Shallow(True))
             answers = walker.table.split(answer)
             if answers is None:
                 _checked_bool(answer)
