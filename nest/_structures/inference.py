@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
-from nest._base.errors import error_at
+from nest._base.errors import StructureError, error_at
 from nest._structures.comparing import are_equal
 from nest._structures.narrowing import narrowest
 from nest._structures.schema import HasSchema, Schema, joined, lone, schema_of
@@ -38,11 +39,27 @@ def _part(values: list[Any]) -> Any:
         return first
     schema = schema_for(first)
     if schema is None or (schema.lone_spec and not schema.has_insides and not holder_of(first)):
-        return narrowest(values)
+        try:
+            return narrowest(values)
+        except TypeError:
+            if (opened := _as_containers(values)) is None:
+                raise
+            return opened
     for index, value in enumerate(values[1:], 1):
         if (other := schema_for(value)) is None or not are_equal(schema, other):
             raise TypeError(f"example {index} has another structure than example 0")
     return schema
+
+
+def _as_containers(values: list[Any]) -> Schema | None:
+    """A list of scalars is a container, if another example has a list of arrays in its place."""
+    is_nested = walker_of(None).is_nested
+    for guide in values[1:]:
+        if is_nested(guide) and not is_one_tensor(guide):
+            with contextlib.suppress(StructureError):
+                return joined(*infer((guide, *values)))
+            break
+    return None
 
 
 def schema_for(value: object) -> Schema | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import abc, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from nest._base.classes import derives

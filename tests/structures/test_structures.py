@@ -118,6 +118,8 @@ def test_from_value(value, expected):
         ([[], [[]], [[[1]]]], Dense("int64", [None, None, 1])),
         ([[], 1], Dense("int64", None)),
         ([2**63, 0.5], Dense("float64", [])),
+        ([[1], [np.int8(1)]], [Dense("int8", [])]),
+        ([[[1], [2]], [[1], np.ones(2, "int8")]], [Dense("int64", [1]), Dense("int8", [None])]),
     ],
 )
 def test_from_values_gives_the_narrowest_that_fits_all(examples, expected):
