@@ -78,6 +78,9 @@ def convert_legacy_structure(
             if cls is not latest_class:
                 latest_class, variety = cls, _variety_of(cls) if isinstance(cls, type) else None
             if variety is None:
+                if output_classes is None and shape is not None and not stands_in(shape):
+                    argument = "output_shapes"
+                    raise TypeError("the structure in output_types has its own shapes; write None")
                 leaves.append(_given_structure(cls))
                 continue
             argument = "output_types"

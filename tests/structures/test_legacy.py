@@ -41,6 +41,13 @@ def test_shapes_and_classes_may_be_left_out():
         convert({"x": "int8"}, {})
 
 
+def test_a_structure_among_the_types_takes_no_shape():
+    expected = nest.NestedStructure((GIVEN,))
+    assert convert((GIVEN,), (None,)) == convert((GIVEN,), (GIVEN,)) == expected
+    with pytest.raises(nest.StructureError, match=r"output_shapes at \[0\]: .* its own shapes"):
+        convert((GIVEN,), ([5, None],))
+
+
 def test_one_class_for_many_dtypes_is_blamed_on_the_classes():
     with pytest.raises(nest.StructureError, match=r"output_classes has one class, but .* a dict"):
         convert({"x": "int8"}, {"x": [None]}, nest.Tensor)
