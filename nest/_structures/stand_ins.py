@@ -5,15 +5,18 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from nest._base.classes import cached_by_class, class_names
+from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._structures.schema import HasSchema, Place
-from nest._tensors.adapters import TENSORFLOW
+from nest._tensors.adapters import TENSORFLOW, recognise
 from nest._tensors.describing import describe_value
 from nest._tensors.spec import TensorSpec, Variety, dense_part
 
 _CLASSES = frozenset(
     ["tensorflow.TypeSpec", "tensorflow.DatasetV2", "tensorflow.Optional", "gymnasium.Sequence"]
 )
+_COMPOSITES = frozenset(["tensorflow.CompositeTensor", "tensorflow.TypeSpec"])
+_COLUMNS = frozenset(["pandas.Series", "pandas.Index", "pandas.ExtensionArray"])
 
 
 class Holder(NamedTuple):
@@ -54,6 +57,11 @@ def describe_leaf(value: Any) -> TensorSpec:
         if "pandas.NumpyEADtype" in class_names(type(value.dtype)):  # It only wraps NumPy's.
             return describe_value(value.to_numpy())
         return TensorSpec(Variety.DENSE, _column_dtype(value.dtype), value.shape)
+    if not names.isdisjoint(_COMPOSITES) and _is_unknown_composite(value):
+        raise TypeError(
+            f"{an_instance(cls)} is a composite tensor that no structure describes; "
+            "convert it to a tensor, or open it with register_node"
+        )
     spec = describe_value(value)
     if (array := dense_part(value)) is not value:  # Objects may be text or not.
         return spec._replace(dtype=describe_value(array).dtype)
@@ -64,7 +72,11 @@ def holds_objects(value: object) -> bool:
     return getattr(getattr(dense_part(value), "dtype", None), "kind", None) == "O"
 
 
-_COLUMNS = frozenset(["pandas.Series", "pandas.Index", "pandas.ExtensionArray"])
+def _is_unknown_composite(value: object) -> bool:
+    """IndexedSlices and extension types may have a shape and a dtype, but are not dense."""
+    names = class_names(type(value))
+    is_known = recognise(type(value)) or names & {"tensorflow.DenseSpec", *TENSORFLOW.specs}
+    return not is_known and hasattr(value, "shape")
 
 
 def _is_pandas_own(dtype: object) -> bool:

@@ -118,6 +118,25 @@ def test_a_dense_structure_refuses_pytorchs_other_layouts():
             TensorStructure("float32", [2, 3]).validate(value)
 
 
+def test_tensorflows_other_composites_are_not_taken_for_dense():
+    class Masked(tf.experimental.ExtensionType):
+        values: tf.Tensor
+        shape, dtype = tf.TensorShape([5, 2]), tf.float32
+
+        class Spec:
+            shape, dtype = tf.TensorShape([5, 2]), tf.float32
+
+    dense, masked = TensorStructure("float32", [5, 2]), Masked(tf.ones((5, 2)))
+    slices = tf.IndexedSlices(tf.ones((1, 2)), tf.constant([0]), tf.constant([5, 2]))
+    for value in (slices, masked, tf.type_spec_from_value(masked)):
+        for use in (Structure.from_value, dense.validate):
+            with pytest.raises(nest.StructureError, match="composite tensor"):
+                use(value)
+    assert repr(nest.describe(slices)) == "IndexedSlices\n1 leaf"
+    variable = tf.Variable(masked.values)
+    assert Structure.from_values([variable, tf.type_spec_from_value(variable)]) == dense
+
+
 def test_a_pandas_column_has_the_dtype_of_the_values_that_are_not_missing():
     pandas, arrow = pytest.importorskip("pandas"), pytest.importorskip("pyarrow")
     for values, own, dtype in (
