@@ -11,10 +11,8 @@ from nest._structures import pairing, quick_checks
 from nest._structures.fitting import describe_as, leaf_fault
 from nest._structures.inference import schema_for
 from nest._structures.schema import Place, Schema
-from nest._structures.storage import AsStored, are_mappings
 from nest._tensors.spec import TensorSpec, Variety, phrase
 from nest._traversal import DEFAULT
-from nest._traversal.kinds import Node
 from nest._traversal.operations import Pair, find_differences
 
 
@@ -89,18 +87,3 @@ def _not_a_sequence(spec: TensorSpec, leaf: object) -> str:
         return f"expected {phrase(spec)}, but {error}"
     found = phrase(leaf.spec) if isinstance(leaf, Place) else format_value(leaf)
     return f"expected {phrase(spec)}, found {found}"
-
-
-class _NoneIfAbsent(AsStored):
-    def align(self, first: Node | None, other: Node | None, a: Any, b: Any, index: int) -> Any:
-        if first is None or other is None or not are_mappings(first, other):
-            return super().align(first, other, a, b, index)
-        return list(map(dict(zip(other.keys, other.children, strict=True)).get, first.keys))
-
-
-_NONE_IF_ABSENT = _NoneIfAbsent(True, up_to=True, name=("the structure", "the value"))
-
-
-def leaves_of(schema: Schema, value: object) -> list[Any]:
-    """Return what `value` has at each leaf; None where it lacks the key."""
-    return DEFAULT.walker.follow(schema.plan, value, None, _NONE_IF_ABSENT, frozenset())

@@ -7,15 +7,18 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from nest._base.classes import class_names
-from nest._base.errors import Path
+from nest._base.errors import Path, unplaced_error
+from nest._base.wording import format_keys
 from nest._structures.fitting import fits_anything
-from nest._structures.schema import Place
+from nest._structures.schema import Place, Schema
 from nest._structures.stand_ins import holds_objects
-from nest._structures.storage import AsStored, are_mappings
+from nest._structures.storage import AsStored
 from nest._tensors.spec import Variety
 from nest._traversal import DEFAULT
 from nest._traversal.kinds import Node
 from nest._traversal.operations import Pair
+
+_NAMES = ("the structure", "the value")
 
 
 def variety_at(subtree: Any) -> Variety | None:
@@ -62,12 +65,12 @@ class SpareKeys(AsStored):
     """
 
     def __init__(self, *, is_mutual: bool = False, allow_extra: bool = False) -> None:
-        super().__init__(True, up_to=not is_mutual, name=("the structure", "the value"))
+        super().__init__(True, up_to=not is_mutual, name=_NAMES)
         self._is_mutual = is_mutual
         self._allow_extra = allow_extra
 
     def faults(self, first: Node, other: Node, index: int, of_keys: bool = True) -> list[str]:
-        if of_keys and are_mappings(first, other):
+        if of_keys and _are_mappings(first, other):
             of_keys = any(self.unshared_keys(first, other))
         return super().faults(first, other, index, of_keys)
 
@@ -76,11 +79,15 @@ class SpareKeys(AsStored):
 
     def unshared_keys(self, first: Node, other: Node) -> tuple[list[Any], list[Any]]:
         missing, extra = super().unshared_keys(first, other)
-        if not are_mappings(first, other):
+        if not _are_mappings(first, other):
             return missing, extra
         if self._is_mutual:
             extra = _required(extra, other)
         return _required(missing, first), [] if self._allow_extra else extra
+
+
+def _are_mappings(first: Node, other: Node) -> bool:
+    return first.family == other.family == "mapping"
 
 
 def _required(keys: list[Any], node: Node) -> list[Any]:
@@ -88,3 +95,29 @@ def _required(keys: list[Any], node: Node) -> list[Any]:
         return keys
     children = dict(zip(node.keys, node.children, strict=False))  # An engine gives none.
     return [key for key in keys if variety_at(children.get(key)) is not Variety.OPTIONAL]
+
+
+class NoneIfAbsent(AsStored):
+    """Gives None for each key that a mapping in the second structure leaves out."""
+
+    def __init__(self, check_types: bool, *, allow_extra: bool = False, **options: Any) -> None:
+        super().__init__(check_types, up_to=True, **options)
+        self._allow_extra = allow_extra
+
+    def align(self, first: Node | None, other: Node | None, a: Any, b: Any, index: int) -> Any:
+        if first is None or other is None or other.family != "mapping":
+            return super().align(first, other, a, b, index)
+        given = dict(zip(other.keys, other.children, strict=True))
+        children = [given.pop(key, None) for key in first.keys]
+        if given and not self._allow_extra:
+            extra = format_keys("key", list(given))
+            raise unplaced_error(self.summary, f"{self.name(index)} has extra {extra}")
+        return children
+
+
+_ANY_KEYS = NoneIfAbsent(True, name=_NAMES, allow_extra=True)
+
+
+def leaves_of(schema: Schema, value: object) -> list[Any]:
+    """Return what `value` has at each leaf; None where it lacks the key. Keys are not checked."""
+    return DEFAULT.walker.follow(schema.plan, value, None, _ANY_KEYS, frozenset())

@@ -44,7 +44,3 @@ class AsStored(Matching):
             other.kind, other.type
         )
         return is_stored_alike or super().types_match(first, other)
-
-
-def are_mappings(first: Node, other: Node) -> bool:
-    return first.family == other.family == "mapping"

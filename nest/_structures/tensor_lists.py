@@ -13,8 +13,9 @@ from nest._base.wording import counted
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._shapes.shape import TensorShape
 from nest._structures.axes import with_sizes
-from nest._structures.checking import check, leaves_of
+from nest._structures.checking import check
 from nest._structures.fitting import fits_anything, leaf_fault, read_as
+from nest._structures.pairing import leaves_of
 from nest._structures.schema import Schema
 from nest._tensors.dense import widened
 from nest._tensors.python_values import Levels, PythonTensor

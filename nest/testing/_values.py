@@ -10,20 +10,20 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nest._base.classes import class_names
-from nest._base.errors import Path, StructureError, error_at, unplaced_error
+from nest._base.errors import Path, StructureError, error_at
 from nest._base.importing import require
 from nest._base.wording import format_key, format_keys, format_value
 from nest._dtypes.dtype import DType, is_opaque
 from nest._dtypes.fitting import holds, is_numeric
 from nest._structures.axes import Axis, as_name, axes_of
+from nest._structures.pairing import NoneIfAbsent
 from nest._structures.schema import Schema
 from nest._structures.specs import arguments_of
 from nest._tensors.ragged import row_splits_of, unchecked_ragged
 from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor_array import TensorArray
-from nest._traversal import Matching, Step, fold, walker_of
-from nest._traversal.kinds import Node
+from nest._traversal import Step, fold, walker_of
 
 if TYPE_CHECKING:
     from hypothesis import strategies as st
@@ -74,27 +74,9 @@ def _check_strategy(given: object, path: Path, argument: str) -> None:
         raise error_at(path, f"Cannot use {argument}", f"{found}; for one value, write st.just")
 
 
-class _LeavingKeysOut(Matching):
-    """Spreads a strategy over all that lies below it, and gives None for a key that is left out."""
-
-    def align(self, first: Node | None, other: Node | None, a: Any, b: Any, index: int) -> Any:
-        if first is None or other is None or other.family != "mapping":
-            return super().align(first, other, a, b, index)
-        given = dict(zip(other.keys, other.children, strict=True))
-        children = [given.pop(key, None) for key in first.keys]
-        if given:
-            raise unplaced_error(
-                self.summary, f"elements has extra {format_keys('key', list(given))}"
-            )
-        return children
-
-
-_ELEMENTS = _LeavingKeysOut(
-    False,
-    up_to=True,
-    broadcasts=True,
-    name=("the structure", "elements"),
-    summary="Cannot use elements",
+# A strategy serves all that lies below it.
+_ELEMENTS = NoneIfAbsent(
+    False, broadcasts=True, name=("the structure", "elements"), summary="Cannot use elements"
 )
 
 
