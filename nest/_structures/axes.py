@@ -1,60 +1,87 @@
-"""A structure's axes, each of which has a size, a name or neither."""
+"""Changing a structure's axes: adding or removing the batch axis, and giving names their sizes."""
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+import functools
+from collections.abc import Mapping
+from typing import Any
 
-from nest._base.errors import StructureError
-from nest._base.wording import format_key
-from nest._shapes.dimension import DimensionLike, as_size
-from nest._shapes.shape import ShapeLike, as_sizes
-from nest._tensors.spec import TensorSpec
+from nest._structures.schema import Part, Schema, joined, lone
+from nest._structures.specs import (
+    Axis,
+    axes_of,
+    optional_spec,
+    ragged_spec,
+    sequence_spec,
+    with_axes,
+)
+from nest._tensors.spec import TensorSpec, Variety
 
-Axis: TypeAlias = int | str | None
-AxesLike: TypeAlias = ShapeLike | Iterable[DimensionLike | str]
-
-
-def as_name(text: str) -> str:
-    """Spell a name as Python spells a keyword argument, so that `with_sizes` can be given it."""
-    return unicodedata.normalize("NFKC", str.__str__(text))
-
-
-def as_axis(value: Any, place: str) -> Axis:
-    if not isinstance(value, str):
-        return as_size(value)
-    if not value.isidentifier():
-        remedy = "; write a size without quotes" if value.strip().isdecimal() else ""
-        raise StructureError(
-            f"The name of {place} must be an identifier, not {format_key(value)}{remedy}."
-        )
-    return as_name(value)
+_CANNOT_BATCH = "Cannot change the batch axis"
 
 
-def as_axes(shape: Any) -> Sequence[Axis] | None:
-    """Read a shape that may have names; None is an unknown rank."""
-    shape = list(shape) if isinstance(shape, Iterator) else shape
-    if not isinstance(shape, (list, tuple)) or not any(isinstance(each, str) for each in shape):
-        return as_sizes(shape)
-    return [as_axis(each, f"axis {number}") for number, each in enumerate(shape)]
+def is_batched_inside(spec: TensorSpec) -> bool:
+    """Tell whether a batch of this optional or sequence is padded, and so no list."""
+    return spec.variety is Variety.OPTIONAL and not spec.inside.has_sequence
 
 
-def axes_of(spec: TensorSpec) -> list[Axis] | None:
-    if spec.sizes is None or spec.names is None:
-        return None if spec.sizes is None else list(spec.sizes)
-    return [name or size for name, size in zip(spec.names, spec.sizes, strict=True)]
+def batched(axis: Axis, spec: TensorSpec, batched_inside: Schema | None = None) -> TensorSpec:
+    """Put `axis` in front, or raise an error whose text can follow a path."""
+    if batched_inside is not None:
+        return optional_spec(batched_inside)
+    if spec.inside is not None:
+        rows = sequence_spec(lone(spec), axis)
+        return optional_spec(lone(rows)) if spec.variety is Variety.OPTIONAL else rows
+    _check_batchable(spec)
+    axes = axes_of(spec)
+    shape = None if axes is None else [axis, *axes]
+    if spec.variety != Variety.RAGGED:
+        return with_axes(spec, shape)
+    if spec.names and (name := spec.names[0]):
+        remedy = f"drop it first, by with_sizes({name}=None)"
+        raise ValueError(f"the axis {name!r} would be ragged, so it can have no name; {remedy}")
+    return ragged_spec(spec.dtype, shape, spec.ragged_rank + 1, spec.row_splits_dtype)
 
 
-def with_axes(spec: TensorSpec, axes: Sequence[Axis] | None) -> TensorSpec:
-    if axes is None:
-        return spec._replace(sizes=None, names=None)
-    names = tuple([axis if isinstance(axis, str) else None for axis in axes])
-    sizes = tuple([None if isinstance(axis, str) else axis for axis in axes])
-    return spec._replace(sizes=sizes, names=names if any(names) else None)
+def unbatched(spec: TensorSpec, unbatched_inside: Schema | None = None) -> Part:
+    """Take the first axis away, or raise an error whose text can follow a path."""
+    if unbatched_inside is not None:
+        return optional_spec(unbatched_inside)
+    if isinstance(spec.inside, Schema):
+        return spec.inside
+    _check_batchable(spec)
+    if spec.variety == Variety.RAGGED:
+        if spec.ragged_rank == 0:
+            raise TypeError("a ragged structure of ragged_rank 0 is a row, not a batch")
+        spec = spec._replace(ragged_rank=spec.ragged_rank - 1)
+    if spec.sizes == ():
+        raise TypeError("a scalar has no batch axis")
+    axes = axes_of(spec)
+    return with_axes(spec, axes and axes[1:])
+
+
+def batch_parts(schema: Schema, axis: Axis) -> list[Part]:
+    change = functools.partial(batched, axis)
+    return schema.each(_CANNOT_BATCH, change, joined, is_batched_inside)
+
+
+def unbatch_parts(schema: Schema) -> list[Part]:
+    return schema.each(_CANNOT_BATCH, unbatched, joined, lambda s: s.variety is Variety.OPTIONAL)
 
 
 def with_sizes(spec: TensorSpec, sizes: Mapping[Any, int | None]) -> TensorSpec:
     if spec.names is None:
         return spec
     return with_axes(spec, [sizes.get(axis, axis) for axis in axes_of(spec) or ()])
+
+
+def sized_parts(schema: Schema, sizes: Mapping[str, int | None]) -> list[Part]:
+    def sized(spec: TensorSpec, inside: Schema | None = None) -> Part:
+        return with_sizes(spec._replace(inside=inside), sizes)
+
+    return schema.each("Cannot set the sizes", sized, joined)
+
+
+def _check_batchable(spec: TensorSpec) -> None:
+    if spec.variety == Variety.TENSOR_ARRAY:
+        raise TypeError("a tensor array has no batched form")

@@ -9,11 +9,11 @@ from typing import Any
 from nest._base.errors import Difference, Path, StructureError, error_listing
 from nest._base.wording import format_path
 from nest._shapes.shape import Sizes, TensorShape
+from nest._structures.axes import batch_parts, is_batched_inside
 from nest._structures.checking import check
 from nest._structures.fitting import read_as
 from nest._structures.pairing import items_of, leaves_of
 from nest._structures.schema import Schema, joined
-from nest._structures.specs import batch_parts, is_batched_inside
 from nest._structures.stand_ins import describe_leaf, holds_objects
 from nest._tensors.python_values import MAX_RANK
 from nest._tensors.spec import TensorSpec, Variety

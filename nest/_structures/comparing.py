@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from nest._base.errors import Path, StructureError
-from nest._structures.axes import axes_of
 from nest._structures.fitting import fits_anything
 from nest._structures.pairing import SpareKeys, expand, variety_at
 from nest._structures.schema import Place, Schema
+from nest._structures.specs import axes_of
 from nest._tensors.describing import NONE
 from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal import SAME_TYPES, Plan, Step, fold, walker_of

@@ -6,10 +6,11 @@ import contextlib
 from typing import Any
 
 from nest._base.errors import StructureError, error_at
+from nest._structures.axes import batched
 from nest._structures.comparing import are_equal
 from nest._structures.narrowing import narrowest
 from nest._structures.schema import HasSchema, Schema, joined, lone, schema_of
-from nest._structures.specs import batched, optional_spec, sequence_spec
+from nest._structures.specs import optional_spec, sequence_spec
 from nest._structures.stand_ins import holder_of, stands_in
 from nest._structures.storage import AsStored
 from nest._tensors.describing import describe_tensorflow_spec, is_one_tensor

@@ -8,7 +8,7 @@ from typing import Any
 from nest._base.wording import format_key
 from nest._dtypes.dtype import STANDARD
 from nest._dtypes.promotion import promote
-from nest._structures.axes import axes_of, with_axes
+from nest._structures.specs import axes_of, with_axes
 from nest._structures.stand_ins import describe_leaf, holds_objects
 from nest._tensors.python_values import (
     LISTS_AND_TUPLES,

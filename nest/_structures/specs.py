@@ -1,26 +1,65 @@
-"""Between a leaf's spec and the arguments of its class, and changing its axes."""
+"""Between a leaf's spec and the arguments of its class. An axis has a size, a name or neither."""
 
 from __future__ import annotations
 
-import functools
 import operator
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, SupportsIndex
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 
 from nest._base.errors import StructureError
 from nest._base.wording import format_key
 from nest._dtypes.dtype import STANDARD, DTypeLike, as_dtype
+from nest._shapes.dimension import DimensionLike, as_size
 from nest._shapes.shape import ShapeLike, as_sizes
-from nest._structures.axes import AxesLike, Axis, as_axes, as_axis, axes_of, with_axes, with_sizes
-from nest._structures.schema import Part, Schema, joined, lone
+from nest._structures.schema import Schema
 from nest._tensors.describing import NONE
 from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor import Tensor
 from nest._tensors.tensor_array import TensorArray, as_flag
 
+Axis: TypeAlias = int | str | None
+AxesLike: TypeAlias = ShapeLike | Iterable[DimensionLike | str]
 _MAX_RAGGED_RANK = 1000
-_CANNOT_BATCH = "Cannot change the batch axis"
+
+
+def as_name(text: str) -> str:
+    """Spell a name as Python spells a keyword argument, so that `with_sizes` can be given it."""
+    return unicodedata.normalize("NFKC", str.__str__(text))
+
+
+def as_axis(value: Any, place: str) -> Axis:
+    if not isinstance(value, str):
+        return as_size(value)
+    if not value.isidentifier():
+        remedy = "; write a size without quotes" if value.strip().isdecimal() else ""
+        raise StructureError(
+            f"The name of {place} must be an identifier, not {format_key(value)}{remedy}."
+        )
+    return as_name(value)
+
+
+def as_axes(shape: Any) -> Sequence[Axis] | None:
+    """Read a shape that may have names; None is an unknown rank."""
+    shape = list(shape) if isinstance(shape, Iterator) else shape
+    if not isinstance(shape, (list, tuple)) or not any(isinstance(each, str) for each in shape):
+        return as_sizes(shape)
+    return [as_axis(each, f"axis {number}") for number, each in enumerate(shape)]
+
+
+def axes_of(spec: TensorSpec) -> list[Axis] | None:
+    if spec.sizes is None or spec.names is None:
+        return None if spec.sizes is None else list(spec.sizes)
+    return [name or size for name, size in zip(spec.names, spec.sizes, strict=True)]
+
+
+def with_axes(spec: TensorSpec, axes: Sequence[Axis] | None) -> TensorSpec:
+    if axes is None:
+        return spec._replace(sizes=None, names=None)
+    names = tuple([axis if isinstance(axis, str) else None for axis in axes])
+    sizes = tuple([None if isinstance(axis, str) else axis for axis in axes])
+    return spec._replace(sizes=sizes, names=names if any(names) else None)
 
 
 def dense_spec(dtype: DTypeLike, shape: AxesLike) -> TensorSpec:
@@ -115,64 +154,3 @@ def arguments_of(spec: TensorSpec) -> dict[str, Any]:
     return {
         name: axes if position == 1 else getattr(spec, name) for position, name in enumerate(names)
     }
-
-
-def is_batched_inside(spec: TensorSpec) -> bool:
-    """Tell whether a batch of this optional or sequence is padded, and so no list."""
-    return spec.variety is Variety.OPTIONAL and not spec.inside.has_sequence
-
-
-def batched(axis: Axis, spec: TensorSpec, batched_inside: Schema | None = None) -> TensorSpec:
-    """Put `axis` in front, or raise an error whose text can follow a path."""
-    if batched_inside is not None:
-        return optional_spec(batched_inside)
-    if spec.inside is not None:
-        rows = sequence_spec(lone(spec), axis)
-        return optional_spec(lone(rows)) if spec.variety is Variety.OPTIONAL else rows
-    _check_batchable(spec)
-    axes = axes_of(spec)
-    shape = None if axes is None else [axis, *axes]
-    if spec.variety != Variety.RAGGED:
-        return with_axes(spec, shape)
-    if spec.names and (name := spec.names[0]):
-        remedy = f"drop it first, by with_sizes({name}=None)"
-        raise ValueError(f"the axis {name!r} would be ragged, so it can have no name; {remedy}")
-    return ragged_spec(spec.dtype, shape, spec.ragged_rank + 1, spec.row_splits_dtype)
-
-
-def unbatched(spec: TensorSpec, unbatched_inside: Schema | None = None) -> Part:
-    """Take the first axis away, or raise an error whose text can follow a path."""
-    if unbatched_inside is not None:
-        return optional_spec(unbatched_inside)
-    if isinstance(spec.inside, Schema):
-        return spec.inside
-    _check_batchable(spec)
-    if spec.variety == Variety.RAGGED:
-        if spec.ragged_rank == 0:
-            raise TypeError("a ragged structure of ragged_rank 0 is a row, not a batch")
-        spec = spec._replace(ragged_rank=spec.ragged_rank - 1)
-    if spec.sizes == ():
-        raise TypeError("a scalar has no batch axis")
-    axes = axes_of(spec)
-    return with_axes(spec, axes and axes[1:])
-
-
-def batch_parts(schema: Schema, axis: Axis) -> list[Part]:
-    change = functools.partial(batched, axis)
-    return schema.each(_CANNOT_BATCH, change, joined, is_batched_inside)
-
-
-def unbatch_parts(schema: Schema) -> list[Part]:
-    return schema.each(_CANNOT_BATCH, unbatched, joined, lambda s: s.variety is Variety.OPTIONAL)
-
-
-def sized_parts(schema: Schema, sizes: Mapping[str, int | None]) -> list[Part]:
-    def sized(spec: TensorSpec, inside: Schema | None = None) -> Part:
-        return with_sizes(spec._replace(inside=inside), sizes)
-
-    return schema.each("Cannot set the sizes", sized, joined)
-
-
-def _check_batchable(spec: TensorSpec) -> None:
-    if spec.variety == Variety.TENSOR_ARRAY:
-        raise TypeError("a tensor array has no batched form")

@@ -19,7 +19,6 @@ from nest._dtypes.dtype import DType, DTypeLike, as_dtype, is_opaque
 from nest._shapes.dimension import DimensionLike, as_size
 from nest._shapes.shape import ShapeLike, TensorShape
 from nest._structures import axes, specs, tensor_lists
-from nest._structures.axes import AxesLike
 from nest._structures.batch_shapes import batch_shape
 from nest._structures.checking import check
 from nest._structures.comparing import are_compatible, are_equal, hash_schema
@@ -27,6 +26,7 @@ from nest._structures.irregular import infer_any
 from nest._structures.json_format.reading import read_schema
 from nest._structures.json_format.writing import write_schema
 from nest._structures.schema import HasSchema, Part, Schema, lone, packed
+from nest._structures.specs import AxesLike
 from nest._structures.storage import LONE_LEAF, stored_plan
 from nest._structures.zeros import zeros_of
 from nest._tensors.adapters import TENSORFLOW, adapter_named
@@ -116,19 +116,19 @@ class Structure(HasSchema, abc.ABC):
         >>> nest.TensorStructure("int64", ["batch", "time"]).with_sizes(batch=8)
         TensorStructure('int64', [8, 'time'])
         """
-        given = {axes.as_name(name): as_size(size) for name, size in sizes.items()}
+        given = {specs.as_name(name): as_size(size) for name, size in sizes.items()}
         known = self._schema.names()
         if unknown := [name for name in given if name not in known]:
             own = f"the {format_keys('name', list(known))}" if known else "no names"
             raise error_at(
                 (), f"Unknown {format_keys('name', unknown)}", f"the structure has {own}"
             )
-        return self._changed(specs.sized_parts(self._schema, given))
+        return self._changed(axes.sized_parts(self._schema, given))
 
     def batch(self: _S, batch_size: DimensionLike | str) -> _S:
         """Return the structure of `batch_size` elements stacked: a size, a name, or None."""
-        axis = axes.as_axis(batch_size, "the batch axis")
-        return self._changed(specs.batch_parts(self._schema, axis))
+        axis = specs.as_axis(batch_size, "the batch axis")
+        return self._changed(axes.batch_parts(self._schema, axis))
 
     @overload
     def unbatch(self: _Kept) -> _Kept: ...  # type: ignore[misc]
@@ -136,7 +136,7 @@ class Structure(HasSchema, abc.ABC):
     def unbatch(self) -> Structure: ...
     def unbatch(self) -> Structure:
         """Return the structure of one element of this batch."""
-        return self._changed(specs.unbatch_parts(self._schema))
+        return self._changed(axes.unbatch_parts(self._schema))
 
     def _changed(self: _S, parts: list[Part]) -> _S:
         """Return this structure with other leaves. Only one that becomes a schema changes class."""
@@ -531,7 +531,7 @@ class SequenceStructure(_WithInside):
     @property
     def length(self) -> int | str | None:
         """The number of items: a size, a name, or None for any."""
-        return (axes.axes_of(self._spec) or [None])[0]
+        return (specs.axes_of(self._spec) or [None])[0]
 
 
 @exported

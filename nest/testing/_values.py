@@ -15,10 +15,9 @@ from nest._base.importing import require
 from nest._base.wording import format_key, format_keys, format_value
 from nest._dtypes.dtype import DType, is_opaque
 from nest._dtypes.fitting import holds, is_numeric
-from nest._structures.axes import Axis, as_name, axes_of
 from nest._structures.pairing import NoneIfAbsent
 from nest._structures.schema import Schema
-from nest._structures.specs import arguments_of
+from nest._structures.specs import Axis, arguments_of, as_name, axes_of
 from nest._tensors.ragged import row_splits_of, unchecked_ragged
 from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 from nest._base.errors import StructureError, error_at
 from nest._base.wording import counted, format_key, format_keys, format_value, type_name
 from nest._dtypes.dtype import DType, as_dtype
-from nest._structures.axes import as_axis
 from nest._structures.json_format.document import Document, read_document
 from nest._structures.json_format.literals import read_literal
 from nest._structures.schema import Place, Schema
-from nest._structures.specs import LEAF_TYPES
+from nest._structures.specs import LEAF_TYPES, as_axis
 from nest._structures.storage import stored_plan
 from nest._traversal import (
     MAX_DEPTH,
