@@ -29,19 +29,19 @@ class Totals(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """One subtree. Alike subtrees have the same `likeness`."""
+    """One subtree. Alike subtrees have the same `signature`."""
 
     title: str  # a container's class, or a leaf's dtype
     shape: str  # or a plain value
     device: str
     totals: Totals
     children: Sequence[tuple[str, Entry]] | None
-    likeness: int
+    signature: int
 
 
 class Outliner:
     def __init__(self) -> None:
-        self._likenesses: dict[Any, int] = {}
+        self._signatures: dict[Any, int] = {}
 
     def outline(
         self,
@@ -56,7 +56,7 @@ class Outliner:
         leaves, plan = walker_of(registry).plan((structure,), is_whole, SAME_TYPES, False)
         steps, summary = plan.steps(), list(map(summarize, leaves))
         # The array that is shown first keeps the storage that it shares.
-        shown = fold(steps, [[index] for index in range(len(leaves))], _joined)
+        shown = fold(steps, [[index] for index in range(len(leaves))], _leaf_order)
         extents = {index: extent for index in shown if (extent := summary[index].extent)}
         sizes = dict(zip(extents, own_sizes(list(extents.values())), strict=True))
         entries = [
@@ -77,16 +77,16 @@ class Outliner:
         word = "optional" if spec.variety is Variety.OPTIONAL else f"sequence {shape_text(spec)} of"
         title, totals = clip(f"{word} {inside.title}", 80), Totals(1, 0, 0, 0, False)
         return inside._replace(
-            title=title, totals=totals, likeness=self._likeness(word, inside.likeness)
+            title=title, totals=totals, signature=self._signature(word, inside.signature)
         )
 
-    def _likeness(self, *traits: Any) -> int:
-        return self._likenesses.setdefault(traits, len(self._likenesses))
+    def _signature(self, *traits: Any) -> int:
+        return self._signatures.setdefault(traits, len(self._signatures))
 
     def _leaf(self, summary: LeafSummary, own_size: int | None) -> Entry:
         totals = _totals(summary, own_size)
-        likeness = self._likeness(summary.title, summary.spec, summary.device, totals)
-        return Entry(summary.title, summary.shape, summary.device, totals, None, likeness)
+        signature = self._signature(summary.title, summary.spec, summary.device, totals)
+        return Entry(summary.title, summary.shape, summary.device, totals, None, signature)
 
     def _container(self, step: Step, entries: list[Entry]) -> Entry:
         return self._group(type_name(step.type), _in_own_order(step, entries), 0)
@@ -113,8 +113,8 @@ class Outliner:
             sum(part.shared for part in parts),
             all(part.is_complete for part in parts),
         )
-        likeness = self._likeness(title, *((label, entry.likeness) for label, entry in children))
-        return Entry(title, "" if children else "empty", "", totals, _folded(children), likeness)
+        signature = self._signature(title, *((label, entry.signature) for label, entry in children))
+        return Entry(title, "" if children else "empty", "", totals, _folded(children), signature)
 
 
 def _in_own_order(step: Step, children: list[Any]) -> list[tuple[Any, Any]]:
@@ -126,7 +126,7 @@ def _in_own_order(step: Step, children: list[Any]) -> list[tuple[Any, Any]]:
     return [(key, by_key[key]) for key in order]
 
 
-def _joined(step: Step, children: list[list[int]]) -> list[int]:
+def _leaf_order(step: Step, children: list[list[int]]) -> list[int]:
     return [index for _, indices in _in_own_order(step, children) for index in indices]
 
 
@@ -155,16 +155,16 @@ def _folded(children: list[tuple[str, Entry]]) -> list[tuple[str, Entry]]:
     rows = []
     for family in families.values():
         family.sort(key=lambda member: member[0])
-        for _, alike in itertools.groupby(family, key=lambda member: member[2].likeness):
+        for _, alike in itertools.groupby(family, key=lambda member: member[2].signature):
             run = [member[1:] for member in alike]
             if len(run) < 3:
                 rows += run
             else:
-                rows.append((f"{run[0][0]} … {run[-1][0]} (×{len(run)})", _shared(run)))
+                rows.append((f"{run[0][0]} … {run[-1][0]} (×{len(run)})", _representative(run)))
     return rows
 
 
-def _shared(run: list[tuple[str, Entry]]) -> Entry:
+def _representative(run: list[tuple[str, Entry]]) -> Entry:
     """Return the entry that stands for a run, without the plain values in which it varies."""
     first = run[0][1]
     values = [[entry.shape for _, entry, _ in rows_of(member)] for _, member in run]

@@ -76,15 +76,15 @@ def _leading_sizes(expected: TensorSpec, leaf: object) -> Sizes | None:
 
 def _shared_shape(leading: list[tuple[Path, Sizes | None]]) -> TensorShape:
     shared, problems = TensorShape(None), []
-    witness: Path = ()
+    source: Path = ()
     for path, sizes in leading:
         if not shared.is_compatible_with(sizes):
-            others = f"{shared} at {format_path(witness)}"
+            others = f"{shared} at {format_path(source)}"
             problems.append(
                 Difference(path, f"the batch shape is {TensorShape(sizes)}, but {others}")
             )
         elif (merged := shared.merge_with(sizes)) != shared:
-            shared, witness = merged, path
+            shared, source = merged, path
     if problems:
         raise error_listing("Batch shapes differ", problems)
     return shared

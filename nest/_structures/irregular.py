@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 from nest._base.errors import Path, StructureError, error_at, locate
 from nest._base.wording import format_path
 from nest._structures.inference import CANNOT_DESCRIBE, infer, schema_for
-from nest._structures.narrowing import narrowest, shared
+from nest._structures.narrowing import common_value, narrowest
 from nest._structures.pairing import items_of, variety_at
 from nest._structures.schema import Place, schema_at
 from nest._structures.specs import arguments_of, optional_spec, sequence_spec
@@ -142,7 +142,7 @@ def _items(column: _Column, nodes: Sequence[Node | None]) -> _Division | None:
         for index, item in enumerate(own or ()):
             items.add(item, (origin, index))
     lengths = [arguments_of(spec)["length"] for spec in sequences]
-    length = shared(lengths) if len(sequences) == len(nodes) else None
+    length = common_value(lengths) if len(sequences) == len(nodes) else None
     return [items], lambda places: Place(sequence_spec(schema_at(places[0]), length))
 
 

@@ -42,13 +42,13 @@ def narrowest(
     if len(found) == 1 and not python:
         return found[0]
     order = sorted(range(len(values)), key=lambda i: _precedence(found[i], python.get(i)))
-    result = found[leader := order[0]]
-    if leader in python:
+    result = found[reference := order[0]]
+    if reference in python:
         dtypes = {found[index].dtype for index in order if python[index].items}
         if dtypes and _STRING not in dtypes:
             result = result._replace(dtype=promote(dtypes))
         rank = max(spec.ragged_rank for spec in found)
-        if rank and len(python[leader].lengths) > rank:
+        if rank and len(python[reference].lengths) > rank:
             result = result._replace(
                 variety=Variety.RAGGED, ragged_rank=rank, row_splits_dtype=_INT64
             )
@@ -69,7 +69,7 @@ def narrowest(
         result, other_way = _widened(result, spec), _widened(spec, result)
         if result != other_way:
             other = f"{name(index)} has {phrase(found[index])}"
-            raise TypeError(f"{name(leader)} has {phrase(found[leader])}, but {other}")
+            raise TypeError(f"{name(reference)} has {phrase(found[reference])}, but {other}")
     for index in filter(misfits.get, misfits):
         where = f"in {name(index)}, " if len(values) > 1 else ""
         raise TypeError(f"{where}{format_key(misfits[index][0])} does not fit {result.dtype}")
@@ -104,13 +104,13 @@ def _widened(spec: TensorSpec, other: TensorSpec) -> TensorSpec:
     """Return `spec` without the sizes, names and flags in which `other` differs."""
     own, others = axes_of(spec), axes_of(other)
     has_rank = own is not None and others is not None and len(own) == len(others)
-    axes = list(map(shared, zip(own or (), others or (), strict=True))) if has_rank else None
+    axes = list(map(common_value, zip(own or (), others or (), strict=True))) if has_rank else None
     return with_axes(spec, axes)._replace(
-        dynamic_size=shared([spec.dynamic_size, other.dynamic_size]),
-        infer_shape=shared([spec.infer_shape, other.infer_shape]),
+        dynamic_size=common_value([spec.dynamic_size, other.dynamic_size]),
+        infer_shape=common_value([spec.infer_shape, other.infer_shape]),
     )
 
 
-def shared(values: Sequence[Any]) -> Any:
+def common_value(values: Sequence[Any]) -> Any:
     """Return the one value that all are, or None."""
     return values[0] if values.count(values[0]) == len(values) else None

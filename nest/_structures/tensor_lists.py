@@ -57,12 +57,12 @@ def _items(spec: TensorSpec) -> list[Item]:
 def to_tensor_list(schema: Schema, value: object) -> list[Any]:
     sizes, leaves = check(schema, value), iter(leaves_of(schema, value))
     opened = schema.each(
-        "Cannot open the value", lambda s: _open(with_sizes(s, sizes), next(leaves))
+        "Cannot open the value", lambda s: _flatten_leaf(with_sizes(s, sizes), next(leaves))
     )
     return [item for items in opened for item in items]
 
 
-def _open(spec: TensorSpec, leaf: Any) -> Sequence[Any]:
+def _flatten_leaf(spec: TensorSpec, leaf: Any) -> Sequence[Any]:
     if spec.variety == Variety.NONE:
         return []
     if spec.inside is not None or fits_anything(spec):
@@ -103,13 +103,13 @@ def from_tensor_list(schema: Schema, flat: Iterable[object]) -> Any:
         raise error_at((), _MISFIT, detail)
     remaining = iter(items)
     groups = (list(itertools.islice(remaining, count)) for count in counts)
-    value = schema.plan.pack(schema.each(_MISFIT, lambda spec: _close(spec, next(groups))))
+    value = schema.plan.pack(schema.each(_MISFIT, lambda spec: _rebuild_leaf(spec, next(groups))))
     if schema.has_insides or schema.names():
         check(schema, value)
     return value
 
 
-def _close(spec: TensorSpec, items: Sequence[Any]) -> Any:
+def _rebuild_leaf(spec: TensorSpec, items: Sequence[Any]) -> Any:
     if spec.variety == Variety.NONE:
         return None
     leaf = SparseTensor(*items) if spec.variety == Variety.SPARSE else items[0]

@@ -61,36 +61,36 @@ def agreement(
 ) -> Any:
     """Return a boolean array of the one shape that `a` and `b` have."""
     numpy = require("numpy")
-    sorts = {_sort_of(a.dtype), _sort_of(b.dtype)}
-    if sorts == {"number"}:
+    categories = {_category_of(a.dtype), _category_of(b.dtype)}
+    if categories == {"number"}:
         agree = numpy.empty(a.size, bool)
         with numpy.errstate(all="ignore"):
             for block, x, y in _blocks(a, b):
                 agree[block] = _number_agreement(x, y, tolerance)
         return agree.reshape(a.shape)
-    if sorts == {"record"} and _fields(a.dtype) == _fields(b.dtype):
+    if categories == {"record"} and _fields(a.dtype) == _fields(b.dtype):
         agree = numpy.ones(a.shape, bool)
         for name in a.dtype.names:
             of_field = agreement(a[name], b[name], tolerance, objects_agree)
             agree &= of_field.all(axis=tuple(range(a.ndim, of_field.ndim)))
         return agree
-    if sorts in ({"date"}, {"duration"}) and _have_common_unit(a.dtype, b.dtype):
+    if categories in ({"date"}, {"duration"}) and _have_common_unit(a.dtype, b.dtype):
         return numpy.asarray((a == b) | (numpy.isnat(a) & numpy.isnat(b)))
-    if sorts in ({"str"}, {"bytes"}) or (sorts == {"void"} and a.dtype == b.dtype):
+    if categories in ({"str"}, {"bytes"}) or (categories == {"void"} and a.dtype == b.dtype):
         return numpy.asarray(a == b)
-    if "object" in sorts and not sorts & {"date", "duration", "record", "void"}:
+    if "object" in categories and not categories & {"date", "duration", "record", "void"}:
         pairs = map(objects_agree, a.ravel().tolist(), b.ravel().tolist())
         return numpy.fromiter(pairs, bool, a.size).reshape(a.shape)
     return numpy.zeros(a.shape, bool)
 
 
-def _sort_of(dtype: Any) -> str:
+def _category_of(dtype: Any) -> str:
     if dtype.names is not None:
         return "record"
     if require("numpy").can_cast(dtype, "clongdouble"):  # ml_dtypes' numbers have the kind "V".
         return "number"
-    sorts = {"M": "date", "m": "duration", "U": "str", "S": "bytes", "V": "void"}
-    return sorts.get(dtype.kind, "object")
+    categories = {"M": "date", "m": "duration", "U": "str", "S": "bytes", "V": "void"}
+    return categories.get(dtype.kind, "object")
 
 
 def _fields(dtype: Any) -> list[tuple[str, tuple[int, ...]]]:
@@ -152,7 +152,7 @@ def _in_two_floats(array: Any) -> tuple[Any, Any]:
 def worst_position(a: Any, b: Any, agree: Any) -> int | None:
     """Return the flat index at which numbers that don't `agree` are furthest apart; NaN is far."""
     numpy = require("numpy")
-    if {_sort_of(a.dtype), _sort_of(b.dtype)} != {"number"}:
+    if {_category_of(a.dtype), _category_of(b.dtype)} != {"number"}:
         return None
     agree, worst, position = agree.ravel(), -1, None
     with numpy.errstate(all="ignore"):

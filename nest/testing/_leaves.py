@@ -26,7 +26,7 @@ from nest.testing._labels import (
     result_of,
     unrounded,
 )
-from nest.testing._parts import blanked, in_numpy, mask_of, parts_of, python_in_numpy, unmasked
+from nest.testing._parts import in_numpy, mask_of, parts_of, python_in_numpy, unmasked, zero_filled
 
 
 class Comparison(NamedTuple):
@@ -108,7 +108,7 @@ class Comparison(NamedTuple):
     def _tensor_fault(self, a: Any, b: Any, needs_dtype: bool) -> str | None:
         a, b = (in_numpy(each) if adapter_of(each).is_lazy(each) else each for each in (a, b))
         x, y = describe_value(a), describe_value(b)
-        if _outline(x) != _outline(y) or (needs_dtype and x.dtype != y.dtype):
+        if _variety_and_shape(x) != _variety_and_shape(y) or (needs_dtype and x.dtype != y.dtype):
             return _contrast(phrase(x), phrase(y))
         if x.variety == Variety.DENSE:
             return self._dense_fault(a, b)
@@ -131,7 +131,7 @@ class Comparison(NamedTuple):
         masks = mask_of(a), mask_of(b)
         if masks[0].dtype == masks[1].dtype and (fault := _EXACT._element_fault(*masks)):
             return f"in their masks, {fault}"
-        fault = self._element_fault(blanked(a, masks[0]), blanked(b, masks[1]))
+        fault = self._element_fault(zero_filled(a, masks[0]), zero_filled(b, masks[1]))
         return fault or self._label_fault(unmasked(a), unmasked(b))
 
     def _element_fault(self, a: Any, b: Any) -> str | None:
@@ -171,7 +171,7 @@ def _coerces(one: object, other: object) -> bool:
     return is_array and "numpy.dtype" in class_names(type(one))
 
 
-def _outline(spec: TensorSpec) -> tuple[Any, ...]:
+def _variety_and_shape(spec: TensorSpec) -> tuple[Any, ...]:
     # The parts of the others say more than their partly known shapes.
     sizes = spec.sizes if spec.variety in (Variety.DENSE, Variety.SPARSE) else None
     return spec.variety, sizes, spec.ragged_rank

@@ -74,7 +74,7 @@ def mask_of(array: Any) -> Any:
     return numpy.ma.getmaskarray(numpy.ma.array(numpy.asarray(array), mask=array.mask))
 
 
-def blanked(array: Any, mask: Any) -> Any:
+def zero_filled(array: Any, mask: Any) -> Any:
     """Return the plain values of a NumPy array, with zeros for the hidden ones."""
     numpy = require("numpy")
     values = numpy.asarray(array)

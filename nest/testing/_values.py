@@ -97,8 +97,8 @@ def _prepared(schema: Schema, elements: object, start: Path) -> _Nest:
         if is_unknown and spec.variety != Variety.NONE:
             remedy = "" if is_opaque(spec.dtype) else "; give elements a strategy for it"
             raise error_at(path, "Cannot make values", f"the dtype is {spec.dtype}{remedy}")
-        held = functools.partial(_held, spec.dtype, _interval_of(own), path)
-        scalars = None if own is None else own.map(held)
+        exact = functools.partial(_exact_scalar, spec.dtype, _interval_of(own), path)
+        scalars = None if own is None else own.map(exact)
         leaves.append(_Leaf(spec, scalars, None))
     return _Nest(schema.plan.steps(), leaves)
 
@@ -111,7 +111,9 @@ def _interval_of(strategy: object) -> tuple[float, float] | None:
     return (inner.min_value, inner.max_value) if has_bounds else None
 
 
-def _held(dtype: DType, interval: tuple[float, float] | None, path: Path, scalar: Any) -> Any:
+def _exact_scalar(
+    dtype: DType, interval: tuple[float, float] | None, path: Path, scalar: Any
+) -> Any:
     """Return a scalar that the user's strategy could have drawn, and that `dtype` holds exactly."""
     if dtype == "variant":
         return scalar
