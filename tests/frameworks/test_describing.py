@@ -121,10 +121,12 @@ def test_a_dense_structure_refuses_pytorchs_other_layouts():
 def test_tensorflows_other_composites_are_not_taken_for_dense():
     class Masked(tf.experimental.ExtensionType):
         values: tf.Tensor
-        shape, dtype = tf.TensorShape([5, 2]), tf.float32
+        shape = property(lambda self: self.values.shape)
+        dtype = property(lambda self: self.values.dtype)
 
         class Spec:
-            shape, dtype = tf.TensorShape([5, 2]), tf.float32
+            shape = property(lambda self: self.values.shape)
+            dtype = property(lambda self: self.values.dtype)
 
     dense, masked = TensorStructure("float32", [5, 2]), Masked(tf.ones((5, 2)))
     slices = tf.IndexedSlices(tf.ones((1, 2)), tf.constant([0]), tf.constant([5, 2]))
