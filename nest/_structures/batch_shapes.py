@@ -20,11 +20,7 @@ from nest._tensors.spec import TensorSpec, Variety
 
 
 def batch_shape(schema: Schema, value: object) -> TensorShape:
-    try:
-        leaves = list(_leaves(schema, value))
-    except StructureError:
-        check(schema, value)  # It lists every problem.
-        raise
+    leaves = list(_leaves(schema, value))
     shape = _shared_shape([(path, _leading_sizes(spec, leaf)) for path, spec, leaf in leaves])
     undecided = (leaf for _, spec, leaf in leaves if spec.inside or spec.sizes is not None)
     if shape.rank is None and (lengths := next(filter(None, map(_first_lengths, undecided)), ())):

@@ -130,6 +130,12 @@ def test_from_values_gives_the_narrowest_that_fits_all(examples, expected):
         structure.validate({"k": example})
 
 
+def test_batch_shape_blames_a_wrong_container_and_not_the_batch_axes():
+    with pytest.raises(nest.StructureError) as caught:
+        STEP.batch_shape({"image": np.ones((8, 2, 3), "uint8"), "state": [0.5] * 8})
+    assert {problem.path[0] for problem in caught.value.problems} == {"state"}
+
+
 def test_batch_shape_names_who_disagrees():
     def batch(images, xs):
         return {"image": np.zeros((*images, 9, 3), "uint8"), "state": Point(xs, xs)}
