@@ -13,14 +13,20 @@ from nest._structures.axes import batch_parts, is_batched_inside
 from nest._structures.checking import check
 from nest._structures.fitting import read_as
 from nest._structures.pairing import items_of, leaves_of
-from nest._structures.schema import Schema, joined
+from nest._structures.schema import Schema, joined, lone
+from nest._structures.specs import dense_spec, optional_spec
 from nest._structures.stand_ins import describe_leaf, holds_objects
 from nest._tensors.python_values import MAX_RANK
 from nest._tensors.spec import TensorSpec, Variety
 
 
 def batch_shape(schema: Schema, value: object) -> TensorShape:
-    leaves = list(_leaves(schema, value))
+    try:
+        leaves = list(_leaves(schema, value))
+    except StructureError:
+        # This lists every wrong container. The leaves have batch axes, so any will do.
+        check(schema.fold("Cannot check", _any_leaf, joined, is_batched_inside), value)
+        raise
     shape = _shared_shape([(path, _leading_sizes(spec, leaf)) for path, spec, leaf in leaves])
     undecided = (leaf for _, spec, leaf in leaves if spec.inside or spec.sizes is not None)
     if shape.rank is None and (lengths := next(filter(None, map(_first_lengths, undecided)), ())):
@@ -31,6 +37,11 @@ def batch_shape(schema: Schema, value: object) -> TensorShape:
                 return TensorShape(lengths[:rank])
     check(_batched(schema, shape._sizes or ()), value)
     return shape
+
+
+def _any_leaf(spec: TensorSpec, inside: Schema | None = None) -> TensorSpec:
+    anything = dense_spec("variant", ())
+    return optional_spec(inside or lone(anything)) if spec.variety is Variety.OPTIONAL else anything
 
 
 def _leaves(schema: Schema, value: object) -> Iterator[tuple[Path, TensorSpec, Any]]:

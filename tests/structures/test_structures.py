@@ -130,10 +130,12 @@ def test_from_values_gives_the_narrowest_that_fits_all(examples, expected):
         structure.validate({"k": example})
 
 
-def test_batch_shape_blames_a_wrong_container_and_not_the_batch_axes():
-    with pytest.raises(nest.StructureError) as caught:
-        STEP.batch_shape({"image": np.ones((8, 2, 3), "uint8"), "state": [0.5] * 8})
-    assert {problem.path[0] for problem in caught.value.problems} == {"state"}
+def test_batch_shape_blames_the_wrong_containers_and_not_the_batch_axes():
+    structure = NestedStructure({"a": SCALAR, "b": nest.OptionalStructure(STEP), "c": [SCALAR]})
+    step = {"image": np.ones((8, 2, 3), "uint8"), "state": [0.5] * 8}
+    with pytest.raises(nest.StructureError, match="lacks key 'c'") as caught:
+        structure.batch_shape({"a": [0.5] * 8, "b": step})
+    assert {problem.path for problem in caught.value.problems} == {("b", "state"), ("c",)}
 
 
 def test_batch_shape_names_who_disagrees():
