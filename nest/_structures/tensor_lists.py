@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from nest._base.arguments import check_ordered
 from nest._base.errors import error_at
 from nest._base.importing import require
-from nest._base.wording import counted
+from nest._base.wording import counted, format_key
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._shapes.shape import TensorShape
 from nest._structures.axes import with_sizes
@@ -88,8 +88,17 @@ def _arrays(spec: TensorSpec, levels: Levels) -> list[Any]:
     if spec.dtype == "variant":
         values = require("numpy").fromiter(levels.items, object, len(levels.items)).reshape(shape)
     else:
-        values = PythonTensor(shape, levels.items).to_numpy(spec.dtype)
+        values = _exact_array(PythonTensor(shape, levels.items), spec.dtype)
     return [values, *(row_splits_of(each, spec.row_splits_dtype) for each in lengths[1 : rank + 1])]
+
+
+def _exact_array(tensor: PythonTensor, dtype: DType) -> Any:
+    """Validation lets a float dtype take any number in its range, since it converts nothing."""
+    if dtype.is_floating or dtype.is_complex:
+        for number in tensor.misfits(dtype, exactly=True):
+            if not hasattr(number, "dtype"):  # NumPy's scalars have this very dtype.
+                raise TypeError(f"{dtype} would round {format_key(number)}; cast it first")
+    return tensor.to_numpy(dtype)
 
 
 def from_tensor_list(schema: Schema, flat: Iterable[object]) -> Any:

@@ -255,6 +255,16 @@ def test_objects_are_told_from_text_in_every_sort_of_tensor():
         nest.TensorArray("string", 1).write(0, np.array([{}]))
 
 
+@pytest.mark.parametrize("number", [2**24 + 1, 1700000000.5])
+def test_the_flat_form_rounds_no_integer_and_no_large_float(number):
+    structure = NestedStructure({"a": Dense("float32", [None])})
+    structure.validate({"a": [number]})
+    with pytest.raises(nest.StructureError, match=r"at \['a'\]: float32 would round"):
+        structure.to_tensor_list({"a": [0.5, number]})
+    kept = [0.1, 2**24, 1e30, np.float32(number)]
+    assert_equal(structure.to_tensor_list({"a": kept}), [np.array(kept, "float32")])
+
+
 def test_a_row_of_unknown_rank_may_be_a_scalar():
     assert nest.RaggedTensorStructure("int64", None, 0).to_tensor_list(1) == [1]
 
