@@ -23,7 +23,7 @@ class _AnyDenseArray(type):
 
 @exported
 class Tensor(metaclass=_AnyDenseArray):
-    """Stands for a dense array of NumPy, PyTorch, JAX or TensorFlow.
+    """Stands for a dense array of NumPy, PyTorch, JAX, TensorFlow or an array API library.
 
     >>> isinstance(np.zeros(3), nest.Tensor), isinstance([0, 0, 0], nest.Tensor)
     (True, False)

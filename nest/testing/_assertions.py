@@ -51,7 +51,7 @@ def assert_close(
     >>> nest.testing.assert_close([0.1 + 0.2], [np.float32(0.3)])
 
     A tolerance that is not given is 0 for two integers or bools. Otherwise `rtol` is 1e-5, and
-    `atol` 1e-8.
+    `atol` 1e-8. `strict` is about the containers, as in `assert_equal`.
     """
     __tracebackhide__ = True
     if not all(each is None or each >= 0 for each in (rtol, atol)):
