@@ -9,11 +9,12 @@ from typing import Any
 from nest._base.errors import Difference, Path, StructureError, error_listing
 from nest._base.wording import format_path
 from nest._shapes.shape import Sizes, TensorShape
-from nest._structures.checking import check, leaves_of
+from nest._structures.axes import batch_parts, is_batched_inside
+from nest._structures.checking import check
 from nest._structures.fitting import read_as
-from nest._structures.pairing import items_of
-from nest._structures.schema import Schema, joined
-from nest._structures.specs import batch_parts, is_batched_inside
+from nest._structures.pairing import items_of, leaves_of
+from nest._structures.schema import Schema, joined, lone
+from nest._structures.specs import dense_spec, optional_spec
 from nest._structures.stand_ins import describe_leaf, holds_objects
 from nest._tensors.python_values import MAX_RANK
 from nest._tensors.spec import TensorSpec, Variety
@@ -23,7 +24,8 @@ def batch_shape(schema: Schema, value: object) -> TensorShape:
     try:
         leaves = list(_leaves(schema, value))
     except StructureError:
-        check(schema, value)  # It lists every problem.
+        # This lists every wrong container. The leaves have batch axes, so any will do.
+        check(schema.fold("Cannot check", _any_leaf, joined, is_batched_inside), value)
         raise
     shape = _shared_shape([(path, _leading_sizes(spec, leaf)) for path, spec, leaf in leaves])
     undecided = (leaf for _, spec, leaf in leaves if spec.inside or spec.sizes is not None)
@@ -35,6 +37,11 @@ def batch_shape(schema: Schema, value: object) -> TensorShape:
                 return TensorShape(lengths[:rank])
     check(_batched(schema, shape._sizes or ()), value)
     return shape
+
+
+def _any_leaf(spec: TensorSpec, inside: Schema | None = None) -> TensorSpec:
+    anything = dense_spec("variant", ())
+    return optional_spec(inside or lone(anything)) if spec.variety is Variety.OPTIONAL else anything
 
 
 def _leaves(schema: Schema, value: object) -> Iterator[tuple[Path, TensorSpec, Any]]:
@@ -76,15 +83,15 @@ def _leading_sizes(expected: TensorSpec, leaf: object) -> Sizes | None:
 
 def _shared_shape(leading: list[tuple[Path, Sizes | None]]) -> TensorShape:
     shared, problems = TensorShape(None), []
-    witness: Path = ()
+    source: Path = ()
     for path, sizes in leading:
         if not shared.is_compatible_with(sizes):
-            others = f"{shared} at {format_path(witness)}"
+            others = f"{shared} at {format_path(source)}"
             problems.append(
                 Difference(path, f"the batch shape is {TensorShape(sizes)}, but {others}")
             )
         elif (merged := shared.merge_with(sizes)) != shared:
-            shared, witness = merged, path
+            shared, source = merged, path
     if problems:
         raise error_listing("Batch shapes differ", problems)
     return shared

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 from nest._base.arguments import check_ordered
 from nest._base.errors import error_at
 from nest._base.importing import require
-from nest._base.wording import counted
+from nest._base.wording import counted, format_key
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._shapes.shape import TensorShape
 from nest._structures.axes import with_sizes
-from nest._structures.checking import check, leaves_of
+from nest._structures.checking import check
 from nest._structures.fitting import fits_anything, leaf_fault, read_as
+from nest._structures.pairing import leaves_of
 from nest._structures.schema import Schema
 from nest._tensors.dense import widened
 from nest._tensors.python_values import Levels, PythonTensor
@@ -56,12 +57,12 @@ def _items(spec: TensorSpec) -> list[Item]:
 def to_tensor_list(schema: Schema, value: object) -> list[Any]:
     sizes, leaves = check(schema, value), iter(leaves_of(schema, value))
     opened = schema.each(
-        "Cannot open the value", lambda s: _open(with_sizes(s, sizes), next(leaves))
+        "Cannot open the value", lambda s: _flatten_leaf(with_sizes(s, sizes), next(leaves))
     )
     return [item for items in opened for item in items]
 
 
-def _open(spec: TensorSpec, leaf: Any) -> Sequence[Any]:
+def _flatten_leaf(spec: TensorSpec, leaf: Any) -> Sequence[Any]:
     if spec.variety == Variety.NONE:
         return []
     if spec.inside is not None or fits_anything(spec):
@@ -87,8 +88,17 @@ def _arrays(spec: TensorSpec, levels: Levels) -> list[Any]:
     if spec.dtype == "variant":
         values = require("numpy").fromiter(levels.items, object, len(levels.items)).reshape(shape)
     else:
-        values = PythonTensor(shape, levels.items).to_numpy(spec.dtype)
+        values = _exact_array(PythonTensor(shape, levels.items), spec.dtype)
     return [values, *(row_splits_of(each, spec.row_splits_dtype) for each in lengths[1 : rank + 1])]
+
+
+def _exact_array(tensor: PythonTensor, dtype: DType) -> Any:
+    """Validation lets a float dtype take any number in its range, since it converts nothing."""
+    if dtype.is_floating or dtype.is_complex:
+        for number in tensor.misfits(dtype, exactly=True):
+            if not hasattr(number, "dtype"):  # NumPy's scalars have this very dtype.
+                raise TypeError(f"{dtype} would round {format_key(number)}; cast it first")
+    return tensor.to_numpy(dtype)
 
 
 def from_tensor_list(schema: Schema, flat: Iterable[object]) -> Any:
@@ -102,13 +112,13 @@ def from_tensor_list(schema: Schema, flat: Iterable[object]) -> Any:
         raise error_at((), _MISFIT, detail)
     remaining = iter(items)
     groups = (list(itertools.islice(remaining, count)) for count in counts)
-    value = schema.plan.pack(schema.each(_MISFIT, lambda spec: _close(spec, next(groups))))
+    value = schema.plan.pack(schema.each(_MISFIT, lambda spec: _rebuild_leaf(spec, next(groups))))
     if schema.has_insides or schema.names():
         check(schema, value)
     return value
 
 
-def _close(spec: TensorSpec, items: Sequence[Any]) -> Any:
+def _rebuild_leaf(spec: TensorSpec, items: Sequence[Any]) -> Any:
     if spec.variety == Variety.NONE:
         return None
     leaf = SparseTensor(*items) if spec.variety == Variety.SPARSE else items[0]

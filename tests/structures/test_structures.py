@@ -118,6 +118,8 @@ def test_from_value(value, expected):
         ([[], [[]], [[[1]]]], Dense("int64", [None, None, 1])),
         ([[], 1], Dense("int64", None)),
         ([2**63, 0.5], Dense("float64", [])),
+        ([[1], [np.int8(1)]], [Dense("int8", [])]),
+        ([[[1], [2]], [[1], np.ones(2, "int8")]], [Dense("int64", [1]), Dense("int8", [None])]),
     ],
 )
 def test_from_values_gives_the_narrowest_that_fits_all(examples, expected):
@@ -126,6 +128,14 @@ def test_from_values_gives_the_narrowest_that_fits_all(examples, expected):
     assert structure == NestedStructure({"k": expected})
     for example in examples:
         structure.validate({"k": example})
+
+
+def test_batch_shape_blames_the_wrong_containers_and_not_the_batch_axes():
+    structure = NestedStructure({"a": SCALAR, "b": nest.OptionalStructure(STEP), "c": [SCALAR]})
+    step = {"image": np.ones((8, 2, 3), "uint8"), "state": [0.5] * 8}
+    with pytest.raises(nest.StructureError, match="lacks key 'c'") as caught:
+        structure.batch_shape({"a": [0.5] * 8, "b": step})
+    assert {problem.path for problem in caught.value.problems} == {("b", "state"), ("c",)}
 
 
 def test_batch_shape_names_who_disagrees():
@@ -245,6 +255,16 @@ def test_objects_are_told_from_text_in_every_sort_of_tensor():
         nest.TensorArray("string", 1).write(0, np.array([{}]))
 
 
+@pytest.mark.parametrize("number", [2**24 + 1, 1700000000.5])
+def test_the_flat_form_rounds_no_integer_and_no_large_float(number):
+    structure = NestedStructure({"a": Dense("float32", [None])})
+    structure.validate({"a": [number]})
+    with pytest.raises(nest.StructureError, match=r"at \['a'\]: float32 would round"):
+        structure.to_tensor_list({"a": [0.5, number]})
+    kept = [0.1, 2**24, 1e30, np.float32(number)]
+    assert_equal(structure.to_tensor_list({"a": kept}), [np.array(kept, "float32")])
+
+
 def test_a_row_of_unknown_rank_may_be_a_scalar():
     assert nest.RaggedTensorStructure("int64", None, 0).to_tensor_list(1) == [1]
 
@@ -336,6 +356,24 @@ def test_a_subclass_of_a_structure_is_kept():
     for nested in (NestedStructure([image]), Structure.from_value([image])):
         assert nested.nested_structure[0] is image
         assert type(nested.batch(2).with_sizes(side=3).nested_structure[0]) is Image
+
+
+@pytest.mark.parametrize(
+    ("base", "arguments"),
+    [
+        (nest.SparseTensorStructure, ("int8", [2])),
+        (nest.RaggedTensorStructure, ("int8", [2], 0)),
+        (nest.NoneStructure, ()),
+        (nest.OptionalStructure, (SCALAR,)),
+        (nest.OptionalStructure, (nest.SequenceStructure(SCALAR),)),
+        (NestedStructure, ({"a": nest.SequenceStructure([SCALAR])},)),
+        (NestedStructure, ({},)),
+    ],
+)
+def test_changing_axes_keeps_the_class_as_the_annotations_say(base, arguments):
+    mine = type("Mine", (base,), {})(*arguments)
+    batch = mine.batch(2)
+    assert {type(batch), type(batch.with_sizes()), type(batch.unbatch())} == {type(mine)}
 
 
 def test_zeros():
