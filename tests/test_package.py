@@ -54,14 +54,36 @@ def test_every_other_module_is_private():
     assert {name for name in names if "._" not in name} == {*MODULES, "nest.compat"}
 
 
-def test_importing_loads_traversal_alone_and_the_rest_is_still_listed():
+def test_each_name_loads_on_first_use_and_is_listed_before():
     program = """
-        import sys, nest
+        import os, sys
+        os.environ.pop("NEST_ENGINE", None)
+        import nest
+        print("nest._traversal" in sys.modules, set(nest.__all__) - set(dir(nest)))
+        nest.flatten({"a": [(1,)]})
         print(sorted({name.split(".")[1] for name in sys.modules if name.startswith("nest.")}))
-        print({"attr", "numpy"} & set(sys.modules), set(nest.__all__) - set(dir(nest)))
+        print({"attr", "numpy", "nest._traversal.kinds.own_storage.remaking"} & set(sys.modules))
         print(hasattr(nest, "stak"), hasattr(nest.testing, "strategy"))
     """
-    assert run(program).splitlines() == ["['_base', '_traversal']", "set() set()", "False False"]
+    expected = ["False set()", "['_base', '_traversal']", "set()", "False False"]
+    assert run(program).splitlines() == expected
+
+
+def test_threads_may_load_names_at_once():
+    program = """
+        import concurrent.futures, os, sys, threading
+        os.environ.pop("NEST_ENGINE", None)
+        import nest
+        sys.setswitchinterval(1e-6)
+        names = ["flatten", "ENGINE", "Registry", "diff", "Layout", "StructureError", "merge"]
+        barrier = threading.Barrier(len(names))
+        def load(name):
+            barrier.wait()
+            return getattr(nest, name)
+        with concurrent.futures.ThreadPoolExecutor(len(names)) as pool:
+            print(list(pool.map(load, names)) == [getattr(nest, name) for name in names])
+    """
+    assert run(program) == "True"
 
 
 def test_the_main_job_needs_no_numpy_and_the_rest_says_what_to_install():

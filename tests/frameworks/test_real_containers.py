@@ -449,3 +449,23 @@ def test_a_config_keeps_an_interpolation_whose_value_was_left_alone():
     config = omegaconf.OmegaConf.create({"rate": 0.5, "copy": "${rate}", "steps": 1})
     result = nest.replace_at(config, ("steps",), 2)
     assert omegaconf.OmegaConf.to_container(result) == {"rate": 0.5, "copy": "${rate}", "steps": 2}
+
+
+def test_a_boltons_cache_whose_items_could_not_be_read_is_refused():
+    cache = boltons.cacheutils.LRU(max_size=3)
+    cache.update(b=1, a=2)
+    assert cache["b"] == 1
+    with pytest.raises(nest.StructureError, match="reads its items from the attribute"):
+        nest.map_structure(lambda x: x * 2, cache)
+
+
+def test_a_frozen_dict_shows_frozen_dicts_and_shares_nothing_that_can_change():
+    frozen = flax.core.freeze({"b": {"c": {"d": 1}}, "a": 2})
+    [_, inner] = nest.flatten_up_to({"a": 0, "b": 0}, frozen)
+    assert type(inner) is flax.core.FrozenDict and inner == frozen["b"]
+    assert hash(inner) == hash(frozen["b"])
+    leaf = {"e": 3}
+    result = nest.map_structure(lambda x, y: leaf if x == 2 else x + y, frozen, frozen.unfreeze())
+    leaf["e"] = 4
+    assert list(result) == ["b", "a"] and result.unfreeze() == {"b": {"c": {"d": 2}}, "a": {"e": 3}}
+    assert type(result._dict["b"]) is dict  # JAX compares the types of what it stores.

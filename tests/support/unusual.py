@@ -1,11 +1,13 @@
 """Containers at the edges of what the C engine reads by itself: odd keys, and attributes."""
 
 import collections
+import collections.abc
 import dataclasses
+import datetime
 import enum
 import functools
 
-from corpus import Point, WithStatic
+from corpus import Colour, Point, WithStatic
 
 import nest
 
@@ -73,6 +75,33 @@ class Derived:
         return "dropped"
 
 
+@dataclasses.dataclass
+class Measured:
+    x: object
+    y: object
+    unit: str = dataclasses.field(default="m", metadata={"static": True})
+
+    def __post_init__(self):
+        self.is_flat = isinstance(self.x, int)
+        self.views = 0
+
+
+class Folded(collections.abc.Mapping):
+    """Its look-up is more than that of its store."""
+
+    def __init__(self, items):
+        self._items = {key.lower(): value for key, value in items.items()}
+
+    def __getitem__(self, key):
+        return self._items[key.lower()]
+
+    def __iter__(self):
+        return iter(self._items)
+
+    def __len__(self):
+        return len(self._items)
+
+
 class Keyed:
     def __init__(self, a, b):
         self.a, self.b = a, b
@@ -92,6 +121,22 @@ nest.register_node(Keyed, split_keyed, build_keyed)
 def noted(container, note="note"):
     container.note = note
     return container
+
+
+def day(number):
+    return datetime.date(2020, 1, number)
+
+
+def viewed(a, b):
+    record = Measured(a, b)
+    record.views = 1
+    return record
+
+
+def moved_unordered(a, b):
+    ordered = collections.OrderedDict({str: b, int: a})
+    ordered.move_to_end(str)
+    return ordered
 
 
 def moved(a, b):
@@ -126,4 +171,12 @@ UNUSUAL = {
     "own __setitem__": Guarded,
     "own __setitem__ and a list": lambda a, b: noted(Guarded(a, b), ["note"]),
     "UserDict with attributes": Encoded,
+    "date keys": lambda a, b: {day(2): b, day(1): a},
+    "date keys in order": lambda a, b: collections.OrderedDict({day(1): a, day(3): b}),
+    "tuples of dates": lambda a, b: {("x", day(2)): b, ("x", day(1)): a},
+    "enum keys": lambda a, b: dict(zip(list(Colour)[1::-1], (b, a), strict=True)),
+    "moved keys without an order": moved_unordered,
+    "mapping that computes its keys": lambda a, b: Folded({"B": b, "A": a}),
+    "derived scalar": Measured,
+    "derived scalar and a setting": viewed,
 }

@@ -764,3 +764,33 @@ def test_merge_derives_a_late_field_that_it_passes_over():
 
     assert nest.merge(Config(8), {"x": 32}).half == 16
     assert nest.merge(Config(8), {"x": 32, "half": 1}).half == 1
+
+
+class Lazy(One):
+    def by_hasattr(self):
+        if not hasattr(self, "_a"):
+            self._a = self.x + 1
+        return self._a
+
+    def by_getattr(self):
+        if getattr(self, "_b", None) is None:
+            self._b = self.x + 1
+        return self._b
+
+    def by_dict(self):
+        if "_c" not in self.__dict__:
+            self._c = self.x + 1
+        return self._c
+
+    def by_error(self):
+        try:
+            return self._d
+        except AttributeError:
+            self._d = self.x + 1
+            return self._d
+
+
+@pytest.mark.parametrize("method", ["by_hasattr", "by_getattr", "by_dict", "by_error"])
+def test_a_method_that_computes_an_absent_attribute_is_a_getter(method):
+    assert getattr(record := Lazy(2), method)() == 3
+    assert getattr(nest.replace_at(record, ("x",), 4), method)() == 5

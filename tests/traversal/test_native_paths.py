@@ -1,5 +1,6 @@
 """The C engine does the work: on common containers, it calls none of nest's Python."""
 
+import collections
 import pathlib
 import pickle
 import sys
@@ -78,3 +79,52 @@ def test_only_the_python_engine_calls_python(name):
         assert found == {}
     else:
         assert list(found) == CALLS
+
+
+in_c = pytest.mark.skipif(nest.ENGINE != "c", reason="it is about the C engine")
+READING = [call for call in CALLS if "flatten(" in call or "same_structure" in call]
+
+
+@in_c
+@pytest.mark.parametrize(
+    "name", ["mappingproxy", "other mapping", "mapping that computes its keys"]
+)
+def test_any_mapping_is_read_in_c(name):
+    make = UNUSUAL[name] if name in UNUSUAL else KINDS[name][0]
+    variables = {"nest": nest, "a": make(1, [2]), "b": make(3, [4])}
+    variables["layout"] = nest.flatten_with_layout(variables["a"])[1]
+    variables["loaded"] = pickle.loads(pickle.dumps(variables["layout"]))
+    assert [inner_calls(call, variables) for call in READING] == [[]] * 4
+
+
+@in_c
+@pytest.mark.parametrize(
+    "name", ["date keys", "date keys in order", "tuples of dates", "enum keys"]
+)
+def test_keys_of_one_class_cost_one_question(name):
+    variables = {"nest": nest, "a": UNUSUAL[name](1, [2]), "b": UNUSUAL[name](3, [4])}
+    for call in ("nest.flatten(a)", "nest.map_structure(max, a, b)"):
+        assert inner_calls(call, variables) == ["look_up"]  # of the class's ordering
+
+
+@in_c
+def test_a_hook_that_only_derives_is_run_by_c():
+    a, b = UNUSUAL["derived scalar"](1, [2]), UNUSUAL["derived scalar"](3, [4])
+    layout, twin = (nest.flatten_with_layout(x)[1] for x in (a, b))
+    variables = {"nest": nest, "a": a, "b": b, "layout": layout, "twin": twin}
+    assert not any(inner_calls(call, variables) for call in CALLS if "loaded" not in call)
+
+
+@in_c
+@pytest.mark.parametrize("where", [0, 700, 1999, None])
+def test_diff_leaves_what_matches_to_the_engine(where):
+    a = {"rows": [{"x": 1, "y": (2, 3)}] * 2000}
+    b = {"rows": a["rows"][1:]} if where is None else nest.replace_at(a, ("rows", where, "y"), 0)
+    assert len(nest.diff(a, b)) == 1
+    assert len(inner_calls("nest.diff(a, b)", {"nest": nest, "a": a, "b": b})) < 200
+
+
+@pytest.mark.parametrize("cls", [dict, collections.OrderedDict])
+def test_replace_at_sorts_no_keys(cls):
+    calls = inner_calls("nest.replace_at(a, ('b',), 0)", {"nest": nest, "a": cls(b=1, a=2)})
+    assert "with_child" in calls and "in_visiting_order" not in calls

@@ -26,7 +26,7 @@ _WITHOUT_EFFECTS = _HARMLESS.union(
 )
 _MUTATORS = re.compile(r"add|append.*|clear|extend|insert|pop.*|remove|setdefault|update|[^_].*_")
 _EMPTIES = (list, dict, set)
-_LAZY = {"AttributeError", "getattr", "hasattr"}
+_LAZY = {"AttributeError", "getattr", "hasattr", "vars"}
 
 
 class _Use(NamedTuple):
@@ -88,6 +88,10 @@ def stored_by(cls: type, method: str, skipped: Collection[str] = ()) -> set[str]
     return {use.statement.stored for use in _uses(cls, [method], skipped) if use.statement.stored}
 
 
+def loaded_by(cls: type, method: str) -> set[str]:
+    return {name for use in _uses(cls, [method]) for name in use.statement.loaded}
+
+
 class Caches(NamedTuple):
     """The attributes that a getter or `__hash__` fills."""
 
@@ -105,9 +109,12 @@ def _is_getter(method: object) -> bool:
         return False
     readers = [each for each in statements if stores[0].stored in each.loaded]
     is_bare = all(len(each.loaded) == 1 and not each.names + each.variables for each in readers)
-    return (
-        is_bare and {each.is_test for each in readers} == {True, False} and stores[0] not in readers
-    )
+    roles = {each.is_test for each in readers} | set(filter(None, map(_tests_absence, statements)))
+    return is_bare and roles == {True, False} and stores[0] not in readers
+
+
+def _tests_absence(statement: Statement) -> bool:
+    return not _LAZY.isdisjoint(statement.names) or "__dict__" in statement.loaded
 
 
 def is_named_as_cache(name: str) -> bool:
@@ -148,7 +155,7 @@ def caches_of(cls: type) -> Caches:
         elif values:
             caches.blanks[name] = values[0]
         else:
-            is_lazy = any(_LAZY.intersection(each.names) for each in found[filled[name]])
+            is_lazy = any(map(_tests_absence, found[filled[name]]))
             has_default = name in members and not hasattr(members[name], "__set__")
             is_read = any(name in each.loaded for each in found[filled[name]])
             caches.blanks[name] = None if is_read and not is_lazy and not has_default else MISSING
@@ -279,14 +286,16 @@ def _may_have_effects(cls: type, names: Iterable[str], attributes: Collection[st
     methods += [each for name in ("__new__", "__init__") for each in _definitions(cls, name)]
     # A name may be a global of any of the modules in which the class has code.
     modules = list({id(each.__globals__): each.__globals__ for each in methods}.values())
-    pending, seen = [(name, modules) for name in names], set()
+    # The standard containers' methods are not followed, but they may call these.
+    writers = [name for name in ("__setitem__", "insert") if any(_definitions(cls, name))]
+    pending, seen = [(name, modules) for name in (*names, *writers)], set()
     for name, namespaces in pending:
         values = [each[name] for each in (*namespaces, *map(vars, cls.__mro__)) if name in each]
         if not values and name not in _WITHOUT_EFFECTS and name not in attributes:
             return True
         for value in values:
             if type(value) is FunctionType and not _has_bound_names(value):
-                if value not in seen:
+                if value not in seen and not _is_standard(value):
                     seen.add(value)
                     pending += [(each, [value.__globals__]) for each in _names_in(value.__code__)]
             elif not _is_inert(value, cls) and name not in _WITHOUT_EFFECTS:

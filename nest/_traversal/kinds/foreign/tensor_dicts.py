@@ -133,19 +133,22 @@ def _is_dense(cls: type) -> bool:
 
 def _tensor_entries(batch: Any) -> dict[str, Any] | None:
     """Return the entries of a dense TensorDict if each is a tensor or another such."""
-    entries, tensor, cls = dict(batch.items()), sys.modules["torch"].Tensor, type(batch)
+    entries, cls = dict(batch.items()), type(batch)
     for child in entries.values():
-        if type(child) is not cls and not isinstance(child, tensor):
+        if not _is_dense_entry(child, cls):
             return None
     return entries
 
 
-def _suits_as_it_is(cls: type, children: list[Any], settings: dict[str, Any]) -> bool:
+def _is_dense_entry(child: object, cls: type) -> bool:
+    return type(child) is cls or isinstance(child, sys.modules["torch"].Tensor)
+
+
+def _suits_as_it_is(cls: Any, children: list[Any], settings: dict[str, Any]) -> bool:
     """Tell whether a dense TensorDict with the old batch size and device takes the children."""
     size, device = settings.get("batch_size", ()), settings.get("device")
-    tensor = sys.modules["torch"].Tensor
     for child in children:
-        if type(child) is not cls and not isinstance(child, tensor):
+        if not _is_dense_entry(child, cls):
             return False
         if child.shape[: len(size)] != size or (device and str(child.device) != device):
             return False

@@ -88,9 +88,10 @@ class OtherMapping(Remade, AnyMapping):
         """Return a new instance if its store has the very `items`, in their order."""
         node = call_type(cls, self.content(items), {})
         made = getattr(node, self._store_name, None)
-        is_same = type(made) is dict and len(made) == len(items)
-        pairs = ((*made, *made.values()), (*items, *items.values())) if is_same else None
-        return node if pairs and all(map(operator.is_, *pairs)) else None
+        if type(made) is not dict or len(made) != len(items):
+            return None
+        is_same = all(map(operator.is_, (*made, *made.values()), (*items, *items.values())))
+        return node if is_same else None
 
     def construct(self, model: Node, arguments: dict[str, Any]) -> Any:
         items = self.content(in_order(model.context, model.keys, model.children))
@@ -114,7 +115,7 @@ _PASSING_ON: dict[str, tuple[Any, ...]] = {
 
 
 def _store_name(cls: type) -> str:
-    """Return the attribute from which a mapping takes its keys and its values as they are, or ""."""
+    """Return the attribute whose keys and values a mapping shows as they are, or ""."""
     names = {_passed_to(cls, "__getitem__")}
     names.add(_passed_to(cls, "__iter__" if _iterates_keys(cls) else "keys"))
     return names.pop() if len(names) == 1 and not issubclass(cls, dict) else ""

@@ -47,12 +47,20 @@ class PureRecord(DerivingRecord):
                 return self._with_state(cls, extras | fields)
             may_initialise = self._is_as_initialised(cls, extras)
         else:
-            may_initialise = extras is self.initial_settings
+            may_initialise = self._is_initial(extras)
         if may_initialise and (node := self._initialised(cls, fields)) is not None:
             return node
         if is_state:
             extras = super().extras(self._with_state(cls, extras))
         return super().build(cls, keys, context, extras, children)
+
+    def _is_initial(self, settings: Any) -> bool:
+        """Those of a pickled layout are a copy."""
+        initial = self.initial_settings or {}
+        if type(settings) is not dict or set(settings) != set(initial):
+            return False
+        are_same = [_is_same(initial[k], settings[k]) for k in initial if k is not NOTES]
+        return all(are_same) and settings[NOTES]["derived"] == initial[NOTES]["derived"]
 
     def _plain_state(self, node: Any) -> dict[str, Any] | None:
         """Return the `__dict__`, if it has just the fields and a plain value of each attribute."""

@@ -9,14 +9,15 @@ from types import FunctionType
 from typing import Any
 
 from nest._traversal.kinds.attributes import class_attribute
-from nest._traversal.kinds.construction import describe_error
-from nest._traversal.kinds.dependencies import Dependencies, stored_by
+from nest._traversal.kinds.construction import cannot_rebuild, describe_error
+from nest._traversal.kinds.dependencies import Dependencies, loaded_by, stored_by
 from nest._traversal.kinds.kind import Node
 from nest._traversal.kinds.mappings import StandardMapping, in_order
 from nest._traversal.kinds.own_storage.deriving import Deriving, attempted
 from nest._traversal.kinds.own_storage.remaking import Run, parameters_of
 from nest._traversal.kinds.records import NamedTuple
 from nest._traversal.kinds.sequences import StandardSequence
+from nest._traversal.kinds.unavailable import Unavailable, is_restorable
 
 
 class _Subclass(Deriving):
@@ -35,6 +36,7 @@ class _Subclass(Deriving):
         forms += ["values in order"] * (self.family == "mapping")
         self._ways = tuple(itertools.product((False, True), forms))
         self._depend_on(Dependencies(cls, ("__new__", "__init__"), hooks=hooks))
+        self._second_stores = self._code.hooked & loaded_by(cls, "__getitem__") if hooks else ()
         if "**" in self._parameters:
             self._parameters = self._parameters | dict.fromkeys(sorted(self._code.popped), True)
 
@@ -79,6 +81,12 @@ class _Subclass(Deriving):
                     node.__setitem__(key, content[key]) if order is not None else node.append(key)
 
         return attempted(node, fill)
+
+    def _assemble(self, model: Node, settings: Any, derived: dict[Any, Any]) -> Any:
+        for name in self._second_stores if settings else ():
+            if type(settings.get(name)) is Unavailable and not is_restorable(settings[name]):
+                raise cannot_rebuild(model.type, f"it reads its items from the attribute {name!r}")
+        return super()._assemble(model, settings, derived)
 
     def _reads_back(self, node: Any, model: Node) -> bool:
         keys = model.keys if self.family == "mapping" else range(len(model.keys))
