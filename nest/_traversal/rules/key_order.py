@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nest._base.classes import cached_by_class, class_names, derives
+from nest._traversal.engines.dynamo import constant
 from nest._traversal.rules.equality import INCOMPARABLE
 
 _NONE, _NUMBER, _NAN, _STR, _BYTES, _TUPLE, _FROZENSET, _ENUM, _OTHER = range(9)
@@ -69,6 +70,7 @@ def _are_of_one_class(keys: Sequence[Any]) -> bool:
     return len(set(map(len, parts))) == 1 and all(map(_are_of_one_class, zip(*parts, strict=True)))
 
 
+@constant
 @cached_by_class
 def ordering_of(cls: Any) -> int:
     """Tell how the keys of one class are ordered."""
@@ -81,6 +83,7 @@ def ordering_of(cls: Any) -> int:
     return BY_VALUE if issubclass(cls, enum.Enum) else AS_INSERTED
 
 
+@constant
 @cached_by_class
 def _is_number_class(cls: type) -> bool:
     import numbers  # Slow to import.
