@@ -330,3 +330,10 @@ def test_nested_graph_breaks_give_the_eager_result(kind):
     with torch._dynamo.config.patch(nested_graph_breaks=True):
         check(negated, container(kind))
         check(ANY_GRAPHS["graph break"], container(kind))
+
+
+def test_a_layout_whose_packing_breaks_the_graph_still_packs():
+    make = KINDS["SortedDict"][0]
+    x = make(torch.ones(2), torch.zeros(2))
+    fast, _ = compiled(through_layout, False)
+    assert_same(fast(x), through_layout(x))

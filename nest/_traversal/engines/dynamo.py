@@ -21,7 +21,7 @@ _HOLDERS += (functools.cached_property, type(functools.cache(int)))
 def set_traced_version(function: object, traced: Callable[..., Any]) -> None:
     """Have Dynamo trace `traced` in place of `function`. Eager calls never meet it.
 
-    For a method it must not be a closure: Dynamo would look for its cells on the method.
+    `function` must be no method: after a graph break, Dynamo would call `traced` without `self`.
     """
     mark(function, _torchdynamo_inline=traced)
 

@@ -27,19 +27,14 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 
 def traceable(function: _F) -> _F:
     """Let Dynamo trace a function that takes `DEFAULT.walker` unless it is given a registry."""
-    set_traced_version(function, traced_version_of(function))
-    return function
-
-
-def traced_version_of(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Return a function that has `function` call `walker_of`, which is traced in its turn."""
     plain = plain_copy(function)
 
     def traced(*args: Any, registry: Registry | None = None, **options: Any) -> Any:
         start_tracing()
         return plain(*args, registry=default_registry if registry is None else registry, **options)
 
-    return traced
+    set_traced_version(function, traced)  # It calls `walker_of`, which is traced in its turn.
+    return function
 
 
 def all_are(values: Sequence[Any], cls: type, other: type | None = None) -> bool:

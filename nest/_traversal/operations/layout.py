@@ -21,7 +21,7 @@ from nest._traversal.engines.plan import (
 )
 from nest._traversal.engines.selected import Plan
 from nest._traversal.engines.shared import IsLeaf
-from nest._traversal.engines.tracing import traceable, traced_plan, traced_version_of
+from nest._traversal.engines.tracing import traceable, traced_plan
 from nest._traversal.kinds.described import Blueprint
 from nest._traversal.kinds.kind import Node
 from nest._traversal.operations import layout_format
@@ -152,7 +152,7 @@ class Layout(Opaque, Description):
 
     def pack(self, leaves: Iterable[object]) -> Any:
         """Return the structure, with `leaves` as its leaves."""
-        return self._plan.pack(leaves)
+        return _pack(self._plan, leaves)
 
     def flatten(
         self,
@@ -166,9 +166,8 @@ class Layout(Opaque, Description):
 
         Containers are opened, or kept whole, as they were when the layout was made.
         """
-        walker = DEFAULT.walker if registry is None else walker_of(registry)
         matching = _SAME_TYPES if check_types else _ANY_TYPES
-        return walker.follow(self._plan, structure, is_leaf, matching, self._whole)
+        return walker_of(registry).follow(self._plan, structure, is_leaf, matching, self._whole)
 
     def flatten_up_to(
         self,
@@ -184,9 +183,8 @@ class Layout(Opaque, Description):
         >>> layout.flatten_up_to({"a": [1, 2], "b": 3})
         [[1, 2], 3]
         """
-        walker = DEFAULT.walker if registry is None else walker_of(registry)
         matching = _UP_TO_SAME_TYPES if check_types else _UP_TO_ANY_TYPES
-        return walker.follow(self._plan, structure, is_leaf, matching, _NO_LEAVES)
+        return walker_of(registry).follow(self._plan, structure, is_leaf, matching, _NO_LEAVES)
 
     def _described(self) -> Plan:
         return self._plan
@@ -224,14 +222,12 @@ class Layout(Opaque, Description):
         return self
 
 
-# What torch.compile traces in place of the methods, whichever engine made the layout.
-_flatten, _flatten_up_to = (
-    traced_version_of(Layout.flatten),
-    traced_version_of(Layout.flatten_up_to),
-)
-set_traced_version(Layout.flatten, lambda *args, **options: _flatten(*args, **options))
-set_traced_version(Layout.flatten_up_to, lambda *args, **options: _flatten_up_to(*args, **options))
-set_traced_version(Layout.pack, lambda layout, leaves: traced_plan(plan_of(layout)).pack(leaves))
+def _pack(plan: Plan, leaves: Iterable[object]) -> Any:
+    return plan.pack(leaves)
+
+
+# What torch.compile traces, whichever engine made the layout.
+set_traced_version(_pack, lambda plan, leaves: traced_plan(plan).pack(leaves))
 set_traced_version(vars(Layout)["paths"].fget, lambda layout: traced_plan(plan_of(layout)).paths())
 
 
