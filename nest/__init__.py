@@ -10,7 +10,7 @@ import sys as _sys
 
 from nest._base import importing as _importing
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ENGINE",

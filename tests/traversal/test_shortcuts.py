@@ -142,6 +142,25 @@ def test_a_constructor_is_guarded_only_if_it_can_reach_a_generator_or_a_file():
         nest.map_structure(abs, Shuffled({"a": -1}))
 
 
+DRAWS = (random.random() for _ in iter(int, 1))
+STEPS = {"first": [shuffled]}
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        lambda self, items: next(DRAWS) and dict(items),
+        lambda self, items: STEPS["first"][0](items),
+        lambda self, items, step=shuffled: step(items),
+        lambda self, items: dict(Shuffled(items)),
+    ],
+)
+def test_a_draw_is_noticed_however_the_constructor_comes_to_it(prepare):
+    mapping = type("Drawing", (Wrapper,), {"prepare": prepare})({"a": -1})
+    with pytest.raises(nest.StructureError, match="random generator"):
+        nest.map_structure(abs, mapping)
+
+
 @both_engines
 def test_a_store_is_read_only_if_the_mapping_shows_it_as_it_is(registry):
     assert default_kind(Wrapper).store is not None

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from types import CodeType, FunctionType, MemberDescriptorType
+from types import FunctionType
 from typing import Any, NamedTuple
 
 from nest._base.classes import cached_by_class
-from nest._traversal.kinds.construction import is_written_in_c
+from nest._traversal.kinds.effects import may_have_effects
 from nest._traversal.kinds.kind import MISSING
 from nest._traversal.kinds.statements import SELF, Statement, statements_of
 
@@ -19,10 +19,6 @@ _HARMLESS = frozenset(
     float frozenset hash int isinstance len list max min object range round set sorted str sum super
     tuple zip TypeError ValueError get items keys values device dtype mean ndim shape size
     """.split()  # noqa: SIM905
-)
-# These may change an argument, but no more.
-_WITHOUT_EFFECTS = _HARMLESS.union(
-    *map(dir, (dict, list, set, str)), ("hasattr", "iter", "next", "setattr", "type", "KeyError")
 )
 _MUTATORS = re.compile(r"add|append.*|clear|extend|insert|pop.*|remove|setdefault|update|[^_].*_")
 _EMPTIES = (list, dict, set)
@@ -216,7 +212,7 @@ class Dependencies:
         unknown = ((names - bases) | (inherited - set(fields))) - _HARMLESS
         self.calls_out = bool(unknown)
         # Whether what it calls may also reach a file or a global generator.
-        self.may_have_effects = self.calls_out and _may_have_effects(cls, unknown, stored.keys())
+        self.may_have_effects = self.calls_out and may_have_effects(cls, unknown, stored.keys())
         self.parameters = {name for use in uses for name in use.parameters} - set(fields)
 
         changed = {name for each in statements for name in _changed(each)} - set(fields)
@@ -278,47 +274,6 @@ class Dependencies:
 
     def may_derive(self, name: str) -> bool:
         return self.sources[name] != frozenset() if name in self.sources else self.escapes
-
-
-def _may_have_effects(cls: type, names: Iterable[str], attributes: Collection[str]) -> bool:
-    """Follow `names` through the Python functions that they name, down to built-in containers."""
-    methods = [m for base in cls.__mro__ for m in vars(base).values() if hasattr(m, "__globals__")]
-    methods += [each for name in ("__new__", "__init__") for each in _definitions(cls, name)]
-    # A name may be a global of any of the modules in which the class has code.
-    modules = list({id(each.__globals__): each.__globals__ for each in methods}.values())
-    # The standard containers' methods are not followed, but they may call these.
-    writers = [name for name in ("__setitem__", "insert") if any(_definitions(cls, name))]
-    pending, seen = [(name, modules) for name in (*names, *writers)], set()
-    for name, namespaces in pending:
-        values = [each[name] for each in (*namespaces, *map(vars, cls.__mro__)) if name in each]
-        if not values and name not in _WITHOUT_EFFECTS and name not in attributes:
-            return True
-        for value in values:
-            if type(value) is FunctionType and not _has_bound_names(value):
-                if value not in seen and not _is_standard(value):
-                    seen.add(value)
-                    pending += [(each, [value.__globals__]) for each in _names_in(value.__code__)]
-            elif not _is_inert(value, cls) and name not in _WITHOUT_EFFECTS:
-                return True
-    return False
-
-
-def _has_bound_names(function: FunctionType) -> bool:
-    defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
-    return bool(function.__closure__) or not all(_is_inert(each, object) for each in defaults)
-
-
-def _names_in(code: CodeType) -> list[str]:
-    inner = [each for each in code.co_consts if isinstance(each, CodeType)]
-    return [*code.co_names, *(name for each in inner for name in _names_in(each))]
-
-
-def _is_inert(value: object, cls: type) -> bool:
-    """Tell whether `value` is a constant, a slot, a standard container class or a base of `cls`."""
-    if isinstance(value, type):
-        standard = ("builtins", "collections", "collections.abc")
-        return value in cls.__mro__ or (is_written_in_c(value) and value.__module__ in standard)
-    return value is None or type(value) in (bool, int, float, str, bytes, MemberDescriptorType)
 
 
 def _changed(statement: Statement) -> tuple[str, ...]:

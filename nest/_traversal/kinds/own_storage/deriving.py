@@ -335,7 +335,6 @@ def run_apart(
 ) -> Run:
     """Initialise without changing a child. What `is_final` refers to the children, not copies."""
     code, given = kind._code, [*model.children, *arguments.values(), *_static_values(model)]
-    may_call = code.calls_out or any(map(callable, given))
 
     def checked(model: Node, arguments: dict[str, Any]) -> Run:
         run = kind.initialise(model, arguments, way)
@@ -355,9 +354,9 @@ def run_apart(
             return checked(model, arguments)
         return run
 
-    if may_call:
+    if code.may_have_effects or any(map(callable, given)):
         return guarded(carefully, code.names_randomness)  # type: ignore[no-any-return]
-    if code.writes:
+    if code.writes or code.calls_out:
         return carefully()
     run = checked(model, arguments)
     return kind._around(model, arguments, run) if run.instance is None or run.is_frozen else run

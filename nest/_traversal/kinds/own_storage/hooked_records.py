@@ -48,7 +48,7 @@ class DerivingRecord(Deriving, Record):
         late = [field for field in declared if not field.init]
         computed = [f.name for f in late if getattr(f.default, "takes_self", False)]
         if computed:  # By attrs, from a method that may read any field.
-            code.reads, code.calls_out = None, True
+            code.reads, code.calls_out, code.may_have_effects = None, True, True
         cached = [field.name for field in late if field.name in self._attributes.computed_caches]
         code.sources |= dict.fromkeys([*computed, *cached])
         self._late = tuple([field.name for field in late if code.may_derive(field.name)])

@@ -195,8 +195,10 @@ def _hidden_state(value: Any) -> Any:
 def _equal_arrays(a: Any, b: Any, is_lenient: bool) -> bool:
     if hasattr(type(a), "equals"):  # pandas and xarray, whose labels count.
         return bool(a.equals(b))
-    if any(str(getattr(a, name, "")) != str(getattr(b, name, "")) for name in ("shape", "dtype")):
-        return False
+    for name in ("shape", "dtype"):
+        one, other = getattr(a, name, ""), getattr(b, name, "")
+        if one is not other and str(one) != str(other):
+            return False
     if hasattr(a, "compute") and getattr(a, "name", 1) == getattr(b, "name", 0):
         return True  # A lazy array is named after its computation.
     try:
