@@ -8,14 +8,16 @@ from typing import Any
 
 from nest._base.errors import error_at
 from nest._base.exporting import exported
+from nest._batching.batchers.batcher import Group
 from nest._batching.indices import read_key, within
 from nest._batching.inputs import Inputs, Operation
 from nest._batching.jit_trace import TRACED
 from nest._batching.opening import opened
 from nest._batching.options import at_least, only_given
 from nest._batching.remedies import for_part
-from nest._batching.rows import Group, read_rows
+from nest._batching.rows import read_rows
 from nest._tensors.adapters import NUMPY
+from nest._tensors.adapters.adapter import Pieces
 from nest._tensors.python_values import is_tensor_list, packed
 from nest._traversal import IsLeaf, Registry, passing_over
 
@@ -96,7 +98,8 @@ def split(
     elif sum(sizes := wanted) != total:
         detail = f"the sizes add up to {sum(sizes):,}, but the batch has {total:,} rows"
         raise error_at((), _SPLIT.summary, detail)
-    return _pieces(inputs, groups, len(sizes), lambda g, x: g.cutter.split_each(x, sizes, g.axis))
+    pieces = Pieces(sizes)
+    return _pieces(inputs, groups, len(sizes), lambda g, x: g.cutter.split_each(x, pieces, g.axis))
 
 
 @exported

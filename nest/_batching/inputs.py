@@ -67,8 +67,14 @@ class Inputs:
         """Have the engine find the leaves and the plan of nests that are alike."""
         if (is_leaf := self.is_leaf) is not None:
             own, stops = stops, lambda subtree: is_leaf(subtree) or own(subtree)
-        found = self.walker.plan(self.nests, stops, self.operation, keep_extras, True)
-        self.leaves, self.plan = found
+        walker, nests = self.walker, self.nests
+        if walker.is_nested(nests[0]):
+            self.leaves, self.plan = walker.plan(nests, stops, self.operation, keep_extras, True)
+        else:  # The engine would make several copies of a column that may be very long.
+            self.leaves, self.plan = (
+                [*nests],
+                walker.plan(nests[:1], None, self.operation, False)[1],
+            )
 
     def is_tensor_or_not_plain(self, container: Any) -> bool:
         """Tell where a walk stops, and note what it meets."""

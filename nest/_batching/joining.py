@@ -112,6 +112,10 @@ def concatenate(
     return _join(inputs, None, shortcut, parts.concatenate)
 
 
+def _has_none(values: list[Any]) -> bool:
+    return not all_are(values, type(values[0])) and NoneType in map(type, values)
+
+
 def _may_pad(inputs: Inputs) -> bool:
     is_asked = "padding_values" in inputs.given or "allow_missing" in inputs.given
     return is_asked or inputs.operation is _PAD_AND_STACK
@@ -134,7 +138,7 @@ def _join(inputs: Inputs, target: Adapter | None, shortcut: _Shortcut, slow_path
             fix_shapes(inputs)
     leaves, width, batches, end = inputs.leaves, len(inputs.nests), [], 0
     for options in inputs.options:
-        values = leaves[end : (end := end + width)]
+        values = leaves if len(leaves) == width else leaves[end : (end := end + width)]
         try:
             if type(options.axis) is not int:
                 batches.append(parts.whole(values, options, inputs))
@@ -142,7 +146,7 @@ def _join(inputs: Inputs, target: Adapter | None, shortcut: _Shortcut, slow_path
             if values[0] is None and all_are(values, NoneType):
                 batches.append(None)
                 continue
-            if options.allow_missing and NoneType in map(type, values):
+            if options.allow_missing and _has_none(values):
                 batch = missing.join(values, options, target, inputs, shortcut, slow_path)
             elif (batch := shortcut(values, options, target)) is None:
                 batch = slow_path(values, options, target, inputs)

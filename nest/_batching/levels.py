@@ -13,7 +13,7 @@ from nest._base.wording import an_instance, format_keys
 from nest._batching.inputs import Inputs, Operation
 from nest._batching.options import Given, Options, may_be_absent
 from nest._batching.remedies import Mendable, allowing_missing
-from nest._traversal import SAME_TYPES, Step, Walker, all_are, in_visiting_order
+from nest._traversal import Step, Walker, in_visiting_order
 from nest._traversal.kinds import MISSING, Node, settings_in_common
 
 
@@ -87,8 +87,6 @@ def _one_by_one(containers: Sequence[Any], walker: Walker, operation: Operation)
 def _with_all_keys(container: object, items: list[dict[Any, Any]], walker: Walker) -> Step:
     """Return the step for mappings whose keys may differ, given the first and the items of each."""
     order = dict.fromkeys(itertools.chain.from_iterable(items))
-    if type(container) is dict:
-        return walker.plan((order,), None, SAME_TYPES, False)[1].steps()[0]
     first: Any = _split(container, walker)
     if len(order) > len(first.keys):
         if (context := first.kind.with_keys(first.context, tuple(order))) is MISSING:
@@ -99,8 +97,6 @@ def _with_all_keys(container: object, items: list[dict[Any, Any]], walker: Walke
 
 def _items_of_each(containers: Sequence[Any], walker: Walker) -> list[dict[Any, Any]] | None:
     """Return the items of each mapping, in its own order; None if one is no plain mapping."""
-    if all_are(containers, dict):
-        return list(containers)
     items = []
     for container in containers:
         if type(container) is not dict:

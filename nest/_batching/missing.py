@@ -29,19 +29,22 @@ def join(
 ) -> Any:
     """`values` has None for what is missing. The two functions join values that lack nothing."""
 
+    for first in values:
+        if first is not None:
+            break
+    # The shortcut takes only values that are like the first, so the padding suits them all.
+    stacks = inputs.operation.adds_axis
+    if stacks and (filler := _filler(first, options.padding_values)) is not None:
+        batch = shortcut([filler if v is None else v for v in values], options, target)
+        if batch is not None:
+            return batch
+
     def joined(values: list[Any], inputs: Inputs) -> Any:
         batch = shortcut(values, options, target)
         return slow_path(values, options, target, inputs) if batch is None else batch
 
-    first = next(value for value in values if value is not None)
-    if stacks := inputs.operation.adds_axis:
-        # The shortcut takes only values that are like the first, so the padding suits them all.
-        if (filler := attempt(_filler, first, options.padding_values)) is not None:
-            batch = shortcut([filler if v is None else v for v in values], options, target)
-            if batch is not None:
-                return batch
-        if (empty := _without_rows(first, options, inputs)) is not None:
-            return joined([empty if value is None else value for value in values], inputs)
+    if stacks and (empty := _without_rows(first, options, inputs)) is not None:
+        return joined([empty if value is None else value for value in values], inputs)
     present = [index for index, value in enumerate(values) if value is not None]
     found, among = [values[index] for index in present], inputs.among(present)
     if not stacks and parts.are_shared(found, options):
@@ -61,12 +64,15 @@ def join(
 
 def _filler(like: Any, padding: Any) -> Any:
     """Return a number or an exact array like `like` that is all padding, or None."""
-    cls, adapter = type(like), adapter_of(like)
-    if cls in (bool, int, float):
+    if (cls := type(like)) in (bool, int, float):
         return cls() if padding is None else padding if type(padding) is cls else None
-    if not adapter.are_exact_dense([like]):
+    adapter = adapter_of(like)
+    if (
+        not adapter.are_exact_dense([like])
+        or (value := attempt(padding_for, like, padding)) is None
+    ):
         return None
-    return adapter.full(like.shape, padding_for(like, padding), like)
+    return attempt(adapter.full, like.shape, value, like)
 
 
 def _without_rows(like: Any, options: Options, inputs: Inputs) -> Any:

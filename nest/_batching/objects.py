@@ -24,7 +24,7 @@ _SCALARS = tuple(PYTHON_TYPES)
 
 def is_plain_class(cls: type) -> bool:
     """Tell whether its instances are Python's own bools, numbers or text, or enum members."""
-    return cls in PYTHON_TYPES or issubclass(cls, enum.Enum)
+    return cls in PYTHON_TYPES or isinstance(cls, enum.EnumMeta)
 
 
 def is_object(value: object, inputs: Inputs) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Sequence
+from types import NoneType
 from typing import Any, NamedTuple
 
 from nest._base.errors import StructureError
@@ -15,11 +16,13 @@ from nest._base.wording import an_instance
 from nest._batching import repeats
 from nest._batching.inputs import Inputs, is_refusal
 from nest._batching.levels import Level, level_of
-from nest._batching.options import DEFAULTS, Given, OptionError, Options, spread
+from nest._batching.options import DEFAULTS, Given, OptionError, Options, may_be_absent, spread
 from nest._batching.remedies import for_part
 from nest._tensors.describing import is_one_tensor
-from nest._traversal import Plan, Step, check_nesting, untraced
+from nest._traversal import SAME_TYPES, Plan, Step, all_are, check_nesting, untraced
 from nest._traversal.kinds import Rows
+
+_MOST_MERGED_LEVELS = 16  # It also ends the look into a dict that holds itself.
 
 
 def opened(inputs: Inputs) -> Inputs:
@@ -41,11 +44,80 @@ def opened(inputs: Inputs) -> Inputs:
 
 @untraced
 def _open_by_level(inputs: Inputs, options: Options, nested: Given) -> None:
+    if "allow_missing" in inputs.given:
+        if not _walk_dicts(inputs, options, nested):
+            _walk_by_level(inputs, options, nested)
+        return
     key = repeats.key_of(inputs) if nested else None
     if key is None or not repeats.repeat(inputs, key[0]):
         is_repeatable = _walk_by_level(inputs, options, nested)
         if key and is_repeatable:
             repeats.remember(inputs, *key)
+
+
+def _walk_dicts(inputs: Inputs, options: Options, nested: Given) -> bool:
+    """The fast variant of `_walk_by_level` for dicts whose keys differ; False if it declines."""
+    if inputs.is_leaf is not None:
+        return False
+    columns: list[tuple[Sequence[Any], Options]] = []
+    try:
+        if (union := _union(inputs.nests, inputs, options, nested, columns, 0)) is None:
+            return False
+        numbers, inputs.plan = inputs.walker.plan((union,), None, SAME_TYPES, False)
+    except (OptionError, StructureError):
+        return False
+    inputs.leaves, inputs.options = [], []
+    for number in numbers:
+        values, own = columns[number]
+        inputs.leaves += values
+        inputs.options.append(own)
+    return True
+
+
+def _union(
+    values: Sequence[Any],
+    inputs: Inputs,
+    options: Options,
+    nested: Given,
+    columns: list[tuple[Sequence[Any], Options]],
+    depth: int,
+) -> Any:
+    """Return dicts with the keys of all `values`, or None. A leaf numbers its item of `columns`."""
+    if _container_among(values, inputs, options, nested) is None:
+        columns.append((values, options))
+        return len(columns) - 1
+    may_lack = options.allow_missing or "allow_missing" in nested
+    if depth == _MOST_MERGED_LEVELS or not all_are(values, dict, NoneType if may_lack else None):
+        return None
+    dicts = list(filter(None, values))
+    count = len(set().union(*dicts))
+    union: dict[Any, Any] = {}
+    for each in dicts:  # The first few usually have every key, and give their order.
+        union |= each
+        if len(union) == count:
+            break
+    for option in nested.values():
+        if type(option) is not dict:
+            return None
+        for key in option:
+            if key not in union and not may_be_absent(key, options, nested, inputs.walker):
+                return None
+    for key in union:
+        own, inner = options, nested
+        if nested:
+            given = {name: option[key] for name, option in nested.items() if key in option}
+            own, inner = options.having(given, inputs.walker) if given else (options, given)
+        if own.allow_missing or "allow_missing" in inner:
+            column = [None if value is None else value.get(key) for value in values]
+        else:
+            try:
+                column = [value[key] for value in values]
+            except (KeyError, TypeError):  # A dict lacks the key, or is missing itself.
+                return None
+        if (child := _union(column, inputs, own, inner, columns, depth + 1)) is None:
+            return None
+        union[key] = child
+    return union
 
 
 class _Frame(NamedTuple):
@@ -115,10 +187,12 @@ def _container_among(values: Sequence[Any], inputs: Inputs, options: Options, ne
     if type(options.axis) is not int:
         return None
     if first is None and (options.allow_missing or "allow_missing" in nested):
-        first = next((value for value in values if value is not None), None)
+        for first in values:
+            if first is not None:
+                break
     if inputs.walker.is_nested(first) and not (is_one_tensor(first) or inputs.keeps_whole(first)):
         return first
-    for name, option in nested.items() if first is not None else ():
+    for name, option in nested.items() if nested and first is not None else ():
         is_record = name == "padding_values" and isinstance(option, tuple)
         if is_record and getattr(getattr(first, "dtype", None), "names", None):
             options.padding_values = option

@@ -15,15 +15,16 @@ from nest._batching.inputs import Inputs
 from nest._batching.objects import (
     is_plain_class,
     needs_unknown_values,
+    object_vector,
     require_items,
     with_objects_as_rows,
 )
 from nest._batching.options import Options
 from nest._batching.unifying import Purpose
-from nest._tensors.adapters import NUMPY, adapter_of, recognise
+from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.describing import describe_value
-from nest._tensors.python_values import LISTS_AND_TUPLES, chained
+from nest._tensors.python_values import LISTS_AND_TUPLES
 from nest._tensors.spec import Variety
 from nest._traversal import INCOMPARABLE, all_are, same_value
 
@@ -137,15 +138,16 @@ def _chain(values: list[Any], options: Options, inputs: Inputs) -> Any:
     if all(value is None for value in values):
         return None
     classes = {type(value) for value in values if value is not None}
+    items: list[Any] = []
     for index, value in enumerate(values):
         if value is None and options.allow_missing:
-            values[index] = [None] * rows_in(inputs, index)
+            items += [None] * rows_in(inputs, index)
         else:
             require_items(value, inputs.operation.name(index))
-    items = chained([list(value) for value in values])
+            items.extend(value)
     if classes == {tuple}:
         return tuple(items)
-    return items if classes & LISTS_AND_TUPLES else NUMPY.xp.fromiter(items, object, len(items))
+    return items if classes & LISTS_AND_TUPLES else object_vector(items)
 
 
 def rows_in(inputs: Inputs, index: int) -> int:

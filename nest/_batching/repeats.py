@@ -28,6 +28,7 @@ class _Walk(NamedTuple):
     stops: list[bool]  # for each subtree, parents first
     plan: Plan
     options: list[Options]
+    has_int_axis: list[bool]  # for each leaf
 
 
 _walks: dict[Hashable, _Walk] = {}
@@ -35,7 +36,7 @@ _walks: dict[Hashable, _Walk] = {}
 
 def key_of(inputs: Inputs) -> tuple[Hashable, list[Any]] | None:
     """Return what stands for the options as they are now, and their leaves; None if nothing can."""
-    if inputs.is_leaf is not None or "allow_missing" in inputs.given:
+    if inputs.is_leaf is not None:
         return None
     leaves, plan = inputs.walker.plan((inputs.given,), None, SAME_TYPES, False)
     # By id, since 1 equals 1.0, and 0.0 equals -0.0.
@@ -53,9 +54,8 @@ def repeat(inputs: Inputs, key: Hashable) -> bool:
         return False
     if plan != walk.plan:
         return False
-    for number, first in enumerate(leaves[:: len(inputs.nests)]):
-        is_opened = walker.is_nested(first) and type(walk.options[number].axis) is int
-        if is_opened and not is_one_tensor(first):
+    for first in itertools.compress(leaves[:: len(inputs.nests)], walk.has_int_axis):
+        if walker.is_nested(first) and not is_one_tensor(first):
             return False
     inputs.leaves, inputs.plan, inputs.options = leaves, plan, walk.options
     return True
@@ -72,4 +72,5 @@ def remember(inputs: Inputs, key: Any, given: list[Any]) -> None:
         if len(_walks) >= _MOST:
             _walks.clear()
         stops = [step is None for step in in_preorder(steps)]
-        _walks[key] = _Walk(given, stops, inputs.plan, inputs.options)
+        has_int_axis = [type(options.axis) is int for options in inputs.options]
+        _walks[key] = _Walk(given, stops, inputs.plan, inputs.options, has_int_axis)

@@ -5,15 +5,15 @@ from __future__ import annotations
 import collections
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from types import NoneType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 from nest._base.errors import Path
 from nest._base.wording import an_instance, format_path
 from nest._batching import shortcuts
 from nest._batching.batchers import BATCHERS
-from nest._batching.batchers.batcher import Cutter
+from nest._batching.batchers.batcher import Group
 from nest._batching.batchers.lists import LISTS
 from nest._batching.column import Column
 from nest._batching.column_reader import read_column
@@ -29,34 +29,21 @@ from nest._tensors.spec import Variety
 from nest._traversal import Step, fold, step_path
 
 
-class Group:
-    """Leaves that are cut in one call."""
-
-    __slots__ = ("axis", "cutter", "numbers", "size", "values")
-
-    def __init__(
-        self, cutter: Cutter, values: list[Any], size: int | None, axis: int, numbers: Sequence[int]
-    ) -> None:
-        self.cutter, self.values, self.size, self.axis = cutter, values, size, axis
-        self.numbers = numbers  # among the batch's leaves
-
-
 def read_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | None]:
     """Return the leaves that have rows, and their number if any knows it. The rest are shared.
 
     Without `keeps_lists`, a list that is a tensor gives arrays.
     """
-    leaves, groups = inputs.leaves, []
-    if inputs.is_plain and leaves:  # They may all be one group.
+    if inputs.is_plain and (leaves := inputs.leaves):  # They may all be one group.
         axis = inputs.options[0].axis
-        if found := shortcuts.rows(leaves, axis, keeps_lists):
-            return [Group(*found, axis, range(len(leaves)))], found[2]
-    alike, plain = _sorted_out(inputs)
+        if group := shortcuts.rows(leaves, range(len(leaves)), axis, keeps_lists):
+            return [group], group.size
+    alike, plain = _by_class_and_axis(inputs)
+    groups: list[Group] = []
     faults: list[tuple[int, Exception]] = []
-    for (_, axis), numbers in alike.items():
-        values = [leaves[number] for number in numbers]
-        if axis is not list and (found := shortcuts.rows(values, axis, keeps_lists)):
-            groups.append(Group(*found, axis, numbers))
+    for (_, axis), (numbers, values) in alike.items():
+        if group := shortcuts.rows(values, numbers, axis, keeps_lists):
+            groups.append(group)
             continue
         for number, leaf in zip(numbers, values, strict=True):
             try:
@@ -68,27 +55,32 @@ def read_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | Non
         _refuse_at(inputs, groups, inputs.plan.paths()[number], fault)
     if plain and (not groups or inputs.has_inner_container or not inputs.is_plain):
         _check_plain_values(inputs, groups, plain)
-    if len(groups) == 1:
-        return groups, groups[0].size
-    sizes = {group.size for group in groups} - {None}
-    if len(sizes) > 1:
-        _refuse_sizes(inputs, groups)
-    return groups, sizes.pop() if sizes else None
+    size = None
+    for group in groups:
+        if size is None:
+            size = group.size
+        elif group.size != size and group.size is not None:
+            _refuse_sizes(inputs, groups)
+    return groups, size
 
 
-def _sorted_out(inputs: Inputs) -> tuple[dict[tuple[type, Any], list[int]], list[int]]:
-    """Return the numbers of the leaves that may have rows, by class and axis; and of plain ones."""
-    alike: dict[tuple[type, Any], list[int]] = {}
+_Alike: TypeAlias = dict[tuple[type, Any], tuple[list[int], list[Any]]]
+
+
+def _by_class_and_axis(inputs: Inputs) -> tuple[_Alike, list[int]]:
+    """Return the numbers and values of leaves that may have rows, and the numbers of plain ones."""
+    alike: _Alike = {}
     plain, options = [], inputs.options
     for number, leaf in enumerate(inputs.leaves):
         if leaf is None or (axis := options[number].axis) is None:
             continue
-        if (key := (type(leaf), axis)) in alike:
-            alike[key].append(number)
+        if found := alike.get(key := (type(leaf), axis)):
+            found[0].append(number)
+            found[1].append(leaf)
         elif axis is not list and is_plain_class(key[0]):
             plain.append(number)
         else:
-            alike[key] = [number]
+            alike[key] = [number], [leaf]
     return alike, plain
 
 
@@ -99,12 +91,12 @@ def _rows_of(leaf: Any, number: int, axis: Any, inputs: Inputs, keeps_lists: boo
         require_items(leaf, inputs.operation.name(0))
         axis, keeps_lists = 0, True
     if is_list and axis == 0 and keeps_lists:  # Its rows may be uneven.
-        return [Group(LISTS, [leaf], len(leaf), 0, [number])]
-    if found := shortcuts.rows([leaf], axis, keeps_lists):
-        return [Group(*found, axis, [number])]
+        return [Group(LISTS, [leaf], [number], 0, len(leaf))]
+    if group := shortcuts.rows([leaf], [number], axis, keeps_lists):
+        return [group]
     if is_list and axis == 0 and not is_object(leaf, inputs) and is_uneven(leaf):
         rows = leaf if any(map(is_uneven, leaf)) else read_column(leaf, inputs).values
-        return [Group(LISTS, [rows], len(leaf), 0, [number])]
+        return [Group(LISTS, [rows], [number], 0, len(leaf))]
     return _described(leaf, number, axis, inputs, is_list and keeps_lists)
 
 
@@ -119,7 +111,7 @@ def _described(leaf: Any, number: int, axis: int, inputs: Inputs, is_kept: bool)
     cutter, values = (LISTS, [leaf]) if is_kept else (BATCHERS[column.variety], column.values)
     if column.adapter is PYTORCH and column.variety == Variety.DENSE and tracer() == "jit":
         cutter = TRACED
-    return [Group(cutter, values, None if sizes is None else sizes[axis], axis, [number])]
+    return [Group(cutter, values, [number], axis, None if sizes is None else sizes[axis])]
 
 
 _PLAIN, _ROWS = 1, 2

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable
-from types import NoneType
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from nest._batching.batchers.batcher import Cutter
+from nest._base.classes import cached_by_class
+from nest._batching.batchers import BATCHERS
+from nest._batching.batchers.batcher import Cutter, Group
 from nest._batching.batchers.dense import ExactDense, are_whole
 from nest._batching.batchers.lists import LISTS
 from nest._batching.conversion import can_hold
@@ -71,8 +72,8 @@ def pad_and_concatenate(values: list[Any], options: Options, _: Adapter | None) 
     if found is None or found[1] is not _DENSE or getattr(values[0], "ndim", None) == 0:
         return concatenate(values, options, None)
     adapter = found[0]
-    shapes, longest = _shapes(adapter, values, options)
-    if longest is None or not 0 <= axis < len(longest):
+    shapes = attempt(adapter.shapes, values) if adapter.are_alike(values) else None
+    if not shapes or not 0 <= axis < len(longest := attempt(options.shape_for, shapes) or ()):
         return None
     if are_whole(shapes, longest, axis):
         return attempt(adapter.concatenate, values, axis)
@@ -84,6 +85,8 @@ def pad_and_stack(values: list[Any], options: Options, target: Adapter | None) -
     first, axis = values[0], options.axis
     if type(first) is list:
         batch = _pad_lists(values, options, target)
+    elif type(first) in _PYTHON and options.padded_shapes is None:
+        return None if axis else _python_array(values, target)
     elif (found := recognise(type(first))) is None or getattr(first, "ndim", None) == 0:
         return stack(values, options, target) if options.padded_shapes is None else None
     elif found[1] is not _DENSE:
@@ -165,8 +168,11 @@ def _pad_lists(rows: list[Any], options: Options, target: Adapter | None) -> Any
 
 
 def _pad_arrays(adapter: Adapter, arrays: list[Any], options: Options) -> Any:
-    shapes, shape = _shapes(adapter, arrays, options)
-    if not shape:
+    if not (shapes := attempt(adapter.shapes, arrays)):
+        return None
+    if options.padded_shapes is options.multiple_of is None and are_whole(shapes, shapes[0]):
+        return adapter.stack_alike(arrays, 0)
+    if not adapter.are_alike(arrays) or not (shape := attempt(options.shape_for, shapes)):
         return None
     if are_whole(shapes, shape):
         return adapter.stack_alike(arrays, 0)
@@ -174,41 +180,43 @@ def _pad_arrays(adapter: Adapter, arrays: list[Any], options: Options) -> Any:
     return filling and attempt(adapter.pad_and_stack, arrays, shapes, filling)
 
 
-def _shapes(adapter: Adapter, arrays: list[Any], options: Options) -> tuple[Any, Shape | None]:
-    """Return the shapes of alike arrays, and the one that they are padded to; or no such one."""
-    shapes = attempt(adapter.shapes, arrays) if adapter.are_alike(arrays) else None
-    return shapes, attempt(options.shape_for, shapes) if shapes else None
-
-
 def _filling(like: Any, shape: Shape, options: Options, left_axis: int | None) -> Filling | None:
     value = attempt(padding_for, like, options.padding_values)
     return None if value is None else Filling(shape, value, left_axis)
 
 
-def rows(leaves: list[Any], axis: int, keeps_lists: bool) -> tuple[Cutter, list[Any], int] | None:
-    """Return the cutter of leaves that are alike, what it cuts, and their one size along `axis`."""
-    cls = type(leaves[0])
-    if axis < 0:
-        return None
-    if cls is list:
-        if axis or not all_are(leaves, list):
+@cached_by_class
+def _exact_cutter(cls: type) -> ExactDense | None:
+    found = recognise(cls)
+    return found and ExactDense(found[0])
+
+
+def rows(leaves: list[Any], numbers: Sequence[int], axis: Any, keeps_lists: bool) -> Group | None:
+    """Return leaves as one group, if they are alike and have one size along an int or `list`."""
+    first = leaves[0]
+    if type(first) is list and (axis is list or not axis):
+        if len(leaves) > 1 and (not all_are(leaves, list) or len(set(map(len, leaves))) > 1):
             return None
-        cutter: Cutter = LISTS
-        sizes = list(map(len, leaves))
-        if not keeps_lists:
-            cutter, leaves = ExactDense(NUMPY), [packed(leaf, NUMPY.xp) for leaf in leaves]
-            if NoneType in map(type, leaves):
+        if keeps_lists or axis is list:
+            return Group(LISTS, leaves, numbers, 0, len(first))
+        leaves = [packed(leaf, NUMPY.xp) for leaf in leaves]
+        first = leaves[0]
+    if axis is list or axis < 0 or (exact := _exact_cutter(type(first))) is None:
+        return None
+    cutter: Cutter = exact
+    if not exact.adapter.are_exact_dense(leaves):
+        if len(leaves) > 1 or not exact.adapter.is_exact_sparse(first):
+            return None
+        cutter = BATCHERS[Variety.SPARSE]
+    try:
+        if type(size := first.shape[axis]) is not int:
+            return None
+        for leaf in leaves:
+            if leaf is not first and leaf.shape[axis] != size:
                 return None
-    elif (found := recognise(cls)) and found[0].are_exact_dense(leaves):
-        cutter = ExactDense(found[0])
-        try:
-            sizes = [leaf.shape[axis] for leaf in leaves]
-        except IndexError:
-            return None
-    else:
+    except IndexError:
         return None
-    size = sizes[0]
-    return (cutter, leaves, size) if type(size) is int and sizes.count(size) == len(sizes) else None
+    return Group(cutter, leaves, numbers, axis, size)
 
 
 def ravel(leaves: list[Any]) -> tuple[Any, tuple[Any, ...]] | None:

@@ -6,7 +6,7 @@ import functools
 import itertools
 import struct
 from collections.abc import Sequence
-from operator import iadd, itemgetter
+from operator import iadd
 from typing import Any, NamedTuple
 
 from nest._base.importing import require
@@ -173,15 +173,6 @@ def chained(rows: Sequence[Any]) -> list[Any]:
     return functools.reduce(iadd, rows, [])
 
 
-def sliced(sequences: Sequence[Any], sizes: Sequence[int]) -> list[Any]:
-    """Return the pieces of `sizes` that each of `sequences` is made of."""
-    end = 0
-    pieces = [slice(end, end := end + size) for size in sizes]
-    if len(pieces) < 2:  # An itemgetter would give no tuple.
-        return [[sequence[piece] for piece in pieces] for sequence in sequences]
-    return list(map(itemgetter(*pieces), sequences))
-
-
 def starts_as_tensor_list(first: Any) -> bool:
     """Tell from its first item alone whether `is_tensor_list` may be true of a list."""
     depth = 0
@@ -229,11 +220,11 @@ def packed(numbers: list[Any], numpy: Any, may_mix: bool = True) -> Any:
         cls = float if float in types else int
     code, dtype = _PACKED_AS[cls]
     try:
-        if count <= 16 and sizes is None:
-            array = numpy.array(numbers, dtype)
+        if count <= 100 and sizes is None:
+            array = numpy.fromiter(numbers, dtype, count)
         else:
             array = numpy.empty(sizes or count, dtype)
-            # Thrice as fast as numpy.array, which looks at each number's class once more.
+            # Faster for many numbers than NumPy, which looks at the class of each once more.
             struct.pack_into(f"{count}{code}", array, 0, *numbers)
     except (OverflowError, struct.error):  # An integer is beyond int64.
         return None
@@ -253,9 +244,9 @@ def _listed(value: Any) -> Any:
     return list(map(_listed, value)) if type(value) in LISTS_AND_TUPLES else value
 
 
-def is_wasteful(count: int, width: int, needed: int) -> bool:
-    """Tell whether `count` slots of `width` bytes are far too much for `needed` bytes of text."""
-    return count * width > max(4 * needed, 32 * count, 1 << 24)  # An object takes 8 at least.
+def text_budget(count: int, needed: int) -> int:
+    """Return the most bytes that `count` slots of one width may take for `needed` bytes of text."""
+    return max(4 * needed, 32 * count, 1 << 24)  # An object takes 8 at least.
 
 
 def plain_scalar(value: Any) -> Any:
@@ -265,21 +256,25 @@ def plain_scalar(value: Any) -> Any:
 
 def text_vector(texts: Sequence[Any]) -> Any:
     """Return a vector of strings or bytes: of fixed width, unless that loses text or room."""
-    types = set(map(type, texts))
+    numpy, types = require("numpy"), types_of(texts)
     if not types <= {str, bytes}:
         texts = list(map(plain_scalar, texts))
     kinds = {bytes if issubclass(cls, bytes) else str for cls in types} or {str}
     # A fixed width cannot mix str with bytes.
-    dtype = kinds.pop() if len(kinds) == 1 else object
-    if dtype is not object and not _suits_fixed_width(texts, dtype is bytes):
-        dtype = object
-    return require("numpy").array(texts, dtype=dtype)
+    if len(kinds) == 1 and _suits_fixed_width(texts, bytes in kinds):
+        return numpy.array(texts, kinds.pop())
+    return numpy.fromiter(texts, object, len(texts))
 
 
 def _suits_fixed_width(texts: Sequence[Any], are_bytes: bool) -> bool:
     nul: Any = b"\0" if are_bytes else "\0"
-    joined = nul[:0].join(texts)
-    if nul in joined and any(text.endswith(nul) for text in texts):  # It would be dropped.
-        return False
-    unit = 1 if are_bytes else 4
-    return not is_wasteful(len(texts), max(map(len, texts), default=0) * unit, len(joined) * unit)
+    joined, count, unit = nul.join(texts), len(texts), 1 if are_bytes else 4
+    total = len(joined) - (count - 1)
+    widest = text_budget(count, total * unit) // (max(count, 1) * unit)
+    if joined.count(nul) >= count:  # NumPy would drop one at the end of a text.
+        return all(len(text) <= widest and not text.endswith(nul) for text in texts)
+    if total <= widest:
+        return True
+    # Searching for a long run between separators is several times as fast as all the `len`s.
+    codes = joined if are_bytes else joined.encode("ascii", "replace")
+    return b"\1" * (widest + 1) not in (require("numpy").frombuffer(codes, "uint8") != 0).tobytes()

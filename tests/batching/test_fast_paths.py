@@ -18,7 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nest
-from nest._batching import opening, repeats, shortcuts
+from nest._batching import cutting, opening, repeats, shortcuts
 
 FORMS = [np.asarray, np.ndarray.tolist, lambda array: array[()]]
 
@@ -41,7 +41,7 @@ def test_alike_lists_take_the_fast_path(name):
 
 @pytest.mark.parametrize("name", USUAL_CALLS)
 def test_a_bug_in_a_fast_path_is_not_hidden(name, monkeypatch):
-    for used in ("recognise", "adapter_of"):
+    for used in ("recognise", "adapter_of", "_exact_cutter"):
         monkeypatch.delattr(shortcuts, used)
     with pytest.raises(NameError):
         USUAL_CALLS[name](np.arange(6).reshape(3, 2))
@@ -83,6 +83,60 @@ def test_earlier_calls_have_no_effect_on_a_later_one(option, history):
         with mock.patch.object(repeats, "key_of", lambda _: None):
             expected = outcome(call)
         assert outcome(call) == outcome(call) == expected
+
+
+@pytest.mark.parametrize("allow_missing", [True, {"episode": True, "absent": True}])
+def test_dicts_that_lack_keys_are_not_walked_by_level(allow_missing, monkeypatch):
+    monkeypatch.delattr(opening, "_walk_by_level")
+    rows = [{"lives": 3}, {"episode": {"steps": 7}, "lives": 2}]
+    batch = nest.pad_and_stack(rows, {"episode": -1}, allow_missing=allow_missing)
+    assert list(batch) == ["lives", "episode"] and batch["episode"]["steps"].tolist() == [-1, 7]
+
+
+def dicts_of(leaves):
+    def of(values):
+        return st.dictionaries(st.sampled_from("ba"), values)
+
+    return of(leaves | of(leaves))
+
+
+@given(
+    st.sampled_from([nest.pad_and_stack, nest.concatenate]),
+    st.lists(dicts_of(st.sampled_from([None, 1, [1], (1,)])) | st.none(), min_size=1, max_size=3),
+    st.just(True) | dicts_of(st.sampled_from([True, True, False, None, 1])),
+    st.just(0) | dicts_of(st.sampled_from([0, list, None, (0,)])),
+)
+def test_dicts_that_lack_keys_give_what_a_walk_by_level_does(join, rows, allow_missing, axis):
+    call = functools.partial(join, rows, axis=axis, allow_missing=allow_missing)
+    with mock.patch.object(opening, "_walk_dicts", lambda *_: False):
+        expected = outcome(call)
+    assert outcome(call) == expected
+
+
+def test_a_dict_that_holds_itself_is_refused_where_parts_may_be_missing():
+    loop = {}
+    loop["a"] = loop["b"] = loop
+    with pytest.raises(nest.NestingError, match="has a cycle"):
+        nest.pad_and_stack([loop, {}], allow_missing=True)
+
+
+def test_numpys_indices_are_checked_by_taking_from_arrays_and_lists(monkeypatch):
+    monkeypatch.delattr(cutting, "within")
+    batch = nest.take({"x": np.arange(3), "y": [(), (), (1,)]}, np.array([-1, 0]), {"y": list})
+    assert batch["x"].tolist() == [2, 0] and batch["y"] == [(1,), ()]
+
+
+@pytest.mark.parametrize("place", [0, 500, 1023])
+@pytest.mark.parametrize(("letter", "widest"), [("a", 4096), ("\U0001f600", 4096), (b"a", 16384)])
+@pytest.mark.parametrize("has_nul", [False, True])
+def test_text_keeps_a_fixed_width_up_to_16_mib(place, letter, widest, has_nul):
+    texts = [letter] * 1024
+    if has_nul:
+        texts[1] = (b"\0" if type(letter) is bytes else "\0") + letter
+    for width in widest, widest + 1:
+        texts[place] = letter * width
+        batch = nest.stack(texts)
+        assert (batch.dtype == object) == (width > widest) and batch.tolist() == texts
 
 
 def test_a_list_is_a_tensor_though_the_last_one_there_was_a_container():

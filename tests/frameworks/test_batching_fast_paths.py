@@ -50,6 +50,37 @@ def test_pytorch_checks_its_own_indices_without_a_copy_to_numpy(monkeypatch):
     assert nest.take(torch.tensor([5, 8, 2]), torch.tensor([2, 0])).tolist() == [2, 5]
 
 
+def sparse_matrix(values=(1.0, 2.0, 3.0, 4.0)):
+    """It is out of order, and has one index twice."""
+    return torch.sparse_coo_tensor([[2, 0, 2, 2], [1, 1, 0, 1]], values, check_invariants=True)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("indices", [[1], [-1, 0, -1], [], [True, False]])
+@pytest.mark.parametrize("form", [list, np.array, torch.tensor])
+def test_pytorch_takes_its_own_sparse_rows(form, indices, axis, monkeypatch):
+    matrix = sparse_matrix().narrow_copy(0, 1, 2)
+    dense = nest.take(matrix.to_dense(), form(indices), axis)
+    monkeypatch.setattr(torch.Tensor, "to_sparse_coo", None)
+    assert_fast_path_is_taken(lambda: nest.take(matrix, form(indices), axis).to_dense())
+    rows = nest.take(matrix, form(indices), axis)
+    assert rows.is_coalesced() and torch.equal(rows.indices(), dense.to_sparse().indices())
+    assert torch.equal(rows.to_dense(), dense)
+
+
+@pytest.mark.parametrize("index", [3, -4])
+@pytest.mark.parametrize("matrix", [sparse_matrix(), torch.zeros(3, 2).to_sparse()])
+def test_an_index_beyond_a_sparse_tensor_is_refused(matrix, index):
+    with pytest.raises(IndexError, match=f"Index {index} is out of range"):
+        nest.take(matrix, torch.tensor([index]))
+
+
+def test_sparse_rows_stay_in_the_autograd_graph():
+    values = torch.ones(4, requires_grad=True)
+    nest.take(sparse_matrix(values), torch.tensor([2, 2])).values().sum().backward()
+    assert values.grad.tolist() == [2, 0, 2, 2]
+
+
 @pytest.mark.parametrize("xp", FORMS)
 @pytest.mark.parametrize("row", [[1, 2], np.ones(2, "float32"), np.ones(2**14, "float32")])
 @pytest.mark.parametrize("join", [nest.stack, nest.pad_and_stack])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from nest._batching.indices import Key, known_positions
 from nest._batching.options import Options, exceeds
 from nest._batching.remedies import Mendable, Remedy
 from nest._shapes.shape import TensorShape
-from nest._tensors.adapters.adapter import Shape
+from nest._tensors.adapters.adapter import Pieces, Shape
 
 USE_PAD_AND_STACK = "; use pad_and_stack"
 USE_PADDING_VALUES = Remedy("to pad the other axes, pass", "padding_values", 0)
@@ -24,7 +25,7 @@ class Cutter:
         """Return the rows that `key`, which is in range, picks."""
         raise NotImplementedError
 
-    def split(self, value: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
+    def split(self, value: Any, pieces: Pieces, axis: int) -> Sequence[Any]:
         raise NotImplementedError
 
     def unstack(self, value: Any, axis: int) -> Sequence[Any]:
@@ -39,11 +40,22 @@ class Cutter:
     def take_each(self, values: Sequence[Any], key: Key, axis: int) -> Sequence[Any]:
         return [self.take(value, key, axis) for value in values]
 
-    def split_each(self, values: Sequence[Any], sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        return [self.split(value, sizes, axis) for value in values]
+    def split_each(self, values: Sequence[Any], pieces: Pieces, axis: int) -> Sequence[Any]:
+        return [self.split(value, pieces, axis) for value in values]
 
     def unstack_each(self, values: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
         return [self.unstack(value, axis) for value in values]
+
+
+@dataclasses.dataclass(slots=True)
+class Group:
+    """Leaves of a batch that are cut in one call."""
+
+    cutter: Cutter
+    values: list[Any]
+    numbers: Sequence[int]  # among the batch's leaves
+    axis: int
+    size: int | None
 
 
 class Batcher(Cutter):
@@ -74,10 +86,8 @@ class Gathering(Batcher):
         [rows] = self.gather(value, [key if isinstance(key, slice) else known_positions(key)], axis)
         return self.unstack(rows, axis)[0] if isinstance(key, int) else rows
 
-    def split(self, value: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        end = 0
-        keys = [slice(end, end := end + size, 1) for size in sizes]
-        return self.gather(value, keys, axis) if sizes else []
+    def split(self, value: Any, pieces: Pieces, axis: int) -> Sequence[Any]:
+        return self.gather(value, pieces.slices(), axis) if pieces.sizes else []
 
 
 def padded_shape(column: Column, options: Options) -> Shape:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from nest._batching.batchers.batcher import (
@@ -16,7 +16,7 @@ from nest._batching.indices import Key, Unknown
 from nest._batching.options import Options
 from nest._batching.padding_values import padding_for, padding_for_missing
 from nest._tensors.adapters import adapter_of
-from nest._tensors.adapters.adapter import Adapter, Filling, Shape
+from nest._tensors.adapters.adapter import Adapter, Filling, Pieces, Shape
 
 
 class Dense(Batcher):
@@ -60,8 +60,8 @@ class Dense(Batcher):
             raise TypeError(f"the indices are not known yet, and this leaf is in {adapter.name}")
         return adapter.take(value, key.indices, axis)
 
-    def split(self, value: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        return adapter_of(value).split(value, sizes, axis)
+    def split(self, value: Any, pieces: Pieces, axis: int) -> Sequence[Any]:
+        return adapter_of(value).split(value, pieces.sizes, axis)
 
     def unstack(self, value: Any, axis: int) -> Sequence[Any]:
         return adapter_of(value).unstack(value, axis)
@@ -71,25 +71,20 @@ class ExactDense(Dense):
     """Cuts arrays of which their adapter's `are_exact_dense` is true, with its bulk calls."""
 
     def __init__(self, adapter: Adapter) -> None:
-        self._adapter = adapter
-
-    def take_checked(self, values: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
-        return self._adapter.take_checked(values, indices, axis)
-
-    def split_each(self, values: Sequence[Any], sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        return self._adapter.split_each(values, sizes, axis)
-
-    def unstack_each(self, values: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
-        return self._adapter.unstack_each(values, axis)
+        self.adapter = adapter
+        # Bound here, since a method that only passes the call on costs as much as a small cut.
+        self.take_checked = adapter.take_checked  # type: ignore[method-assign,assignment]
+        self.split_each = adapter.split_each  # type: ignore[method-assign,assignment]
+        self.unstack_each = adapter.unstack_each  # type: ignore[method-assign,assignment]
 
     def take_each(self, values: Sequence[Any], key: Key, axis: int) -> Sequence[Any]:
         cls = type(key)
         if cls is int or cls is slice:
-            select = self._adapter.select
+            select = self.adapter.select
             return [select(value, key, axis) for value in values]
         if cls is Unknown:
             return super().take_each(values, key, axis)
-        return self._adapter.take_each(values, key, axis)
+        return self.adapter.take_each(values, key, axis)
 
 
 def are_whole(shapes: list[Shape], padded: Shape, joined: int | None = None) -> bool:

@@ -7,7 +7,8 @@ from typing import Any
 
 from nest._batching.batchers.batcher import Cutter
 from nest._batching.indices import Key, picker
-from nest._tensors.python_values import sliced
+from nest._tensors.adapters import NUMPY
+from nest._tensors.adapters.adapter import Pieces
 from nest._traversal import all_are
 
 
@@ -16,6 +17,8 @@ class _Lists(Cutter):
         return _at_depth(value, axis, picker(key))
 
     def take_checked(self, values: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
+        if type(indices) is NUMPY.xp.ndarray and indices.ndim == 1 and indices.dtype.kind == "i":
+            indices = indices.tolist()
         if axis or type(indices) is not list or not all_are(indices, int):
             return None
         try:
@@ -26,12 +29,10 @@ class _Lists(Cutter):
     def take_each(self, values: Sequence[Any], key: Key, axis: int) -> Sequence[Any]:
         return super().take_each(values, key, axis) if axis else list(map(picker(key), values))
 
-    def split(self, value: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        end = 0
-        return [self.take(value, slice(end, end := end + size), axis) for size in sizes]
-
-    def split_each(self, values: Sequence[Any], sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        return super().split_each(values, sizes, axis) if axis else sliced(values, sizes)
+    def split_each(self, values: Sequence[Any], pieces: Pieces, axis: int) -> Sequence[Any]:
+        if axis:
+            return [[self.take(value, key, axis) for key in pieces.slices()] for value in values]
+        return pieces.of_each(values, 0)
 
     def unstack(self, value: Any, axis: int) -> Sequence[Any]:
         """Only along axis 0."""

@@ -75,6 +75,10 @@ class Sparse(Gathering):
         shape = sizes[:axis] + sizes[axis + 1 :]
         return [sparse_like(value, *parts, shape) for parts in zip(rests, pieces, strict=True)]
 
+    def take_checked(self, values: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
+        [value] = values
+        return adapter_of(value).take_sparse_checked(value, indices, axis)
+
     def gather(self, value: Any, keys: Sequence[Key], axis: int) -> Sequence[Any]:
         if (own := adapter_of(value).cut_sparse(value, keys, axis)) is not None:
             return own

@@ -52,6 +52,29 @@ class Filling(NamedTuple):
         return numpy.ndarray((len(lengths), width), bool, rows)
 
 
+class Pieces:
+    """How `split` divides the rows of every leaf."""
+
+    def __init__(self, sizes: Sequence[int]) -> None:
+        self.sizes = sizes
+        self._slices: list[slice] = []
+
+    def slices(self) -> list[slice]:
+        if not self._slices:
+            end = 0
+            self._slices = [slice(end, end := end + size) for size in self.sizes]
+        return self._slices
+
+    def of_each(self, sequences: Sequence[Any], axis: int) -> list[Any]:
+        """Subscript lists, or NumPy's arrays along any axis."""
+        keys: list[Any] = self.slices()
+        if axis:
+            keys = list(itertools.product(*[[slice(None)]] * axis, keys))
+        if len(keys) < 2:  # An itemgetter would give no tuple.
+            return [[sequence[key] for key in keys] for sequence in sequences]
+        return list(map(operator.itemgetter(*keys), sequences))
+
+
 def attempt(call: Callable[..., _T], *arguments: Any) -> _T | None:
     """Make one call for a fast path; None if it is refused. Frameworks' errors have no one base."""
     try:
@@ -277,8 +300,7 @@ class Adapter:
 
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
         """Cut `array` into pieces whose `sizes` add up to that of `axis`."""
-        bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
-        return [self.select(array, slice(start, end), axis) for start, end in bounds]
+        return [self.select(array, key, axis) for key in Pieces(sizes).slices()]
 
     def writable_pieces(self, array: Any, sizes: Sequence[int]) -> Sequence[Any]:
         """Like `split` of the first axis, into pieces that allow all that a slice does."""
@@ -293,6 +315,10 @@ class Adapter:
 
     def are_exact_dense(self, values: Sequence[Any]) -> bool:
         """Tell cheaply whether `values` are dense arrays that need no care; no is always safe."""
+        return False
+
+    def is_exact_sparse(self, value: Any) -> bool:
+        """Likewise for a sparse value, whose `shape` must be a tuple."""
         return False
 
     def are_alike(self, values: Sequence[Any]) -> bool:
@@ -315,9 +341,9 @@ class Adapter:
         """Return the rows of each of `arrays`, of which `are_exact_dense` is true."""
         return [self.unstack(array, axis) for array in arrays]
 
-    def split_each(self, arrays: Sequence[Any], sizes: Sequence[int], axis: int) -> list[Any]:
+    def split_each(self, arrays: Sequence[Any], pieces: Pieces, axis: int) -> list[Any]:
         """Return `split` of each of `arrays`, of which `are_exact_dense` is true."""
-        return [self.split(array, sizes, axis) for array in arrays]
+        return [self.split(array, pieces.sizes, axis) for array in arrays]
 
     def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
         """Return `take` of each of `arrays`, of which `are_exact_dense` is true."""
@@ -341,6 +367,10 @@ class Adapter:
 
     def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
         """Return the rows at each slice or NumPy vector, if the framework finds them sooner."""
+        return None
+
+    def take_sparse_checked(self, value: Any, indices: Any, axis: int) -> list[Any] | None:
+        """Like `take_checked`, for one sparse value."""
         return None
 
     def ragged_parts(self, value: Any) -> tuple[Any, Partitions]:

@@ -245,15 +245,10 @@ class Jax(Adapter):
             return [self._compiled.take(axis, gathered(a, [axis]), positions) for a in arrays]
 
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        return self.split_each([array], sizes, axis)[0]  # type: ignore[no-any-return]
-
-    def split_each(self, arrays: Sequence[Any], sizes: Sequence[int], axis: int) -> list[Any]:
-        with self._sending():
-            return [self._cut(array, sizes, [None] * len(sizes), axis) for array in arrays]
+        return self._cut(array, sizes, [None] * len(sizes), axis)
 
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
-        with self._sending():
-            return self._cut(vector, sizes, shapes, 0)
+        return self._cut(vector, sizes, shapes, 0)
 
     def _cut(
         self, array: Any, sizes: Sequence[int], shapes: Sequence[Shape | None], axis: int
@@ -265,7 +260,8 @@ class Jax(Adapter):
             return [piece if shape is None else piece.reshape(shape) for piece, shape in pieces]
         piece = self._compiled.piece
         places = zip(starts, sizes, shapes, strict=False)
-        return [piece(axis, size, shape, array, start) for start, size, shape in places]
+        with self._sending():
+            return [piece(axis, size, shape, array, start) for start, size, shape in places]
 
     def sparse_parts(self, value: Any) -> SparseParts:
         with self._jax.ensure_compile_time_eval():

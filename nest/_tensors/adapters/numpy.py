@@ -12,13 +12,14 @@ from nest._dtypes.dtype import DType
 from nest._tensors.adapters.adapter import (
     Adapter,
     Filling,
+    Pieces,
     Placement,
     Shape,
     along,
     attempt,
 )
 from nest._tensors.numpy_dtypes import common_dtype, is_masked, is_masked_scalar, padded_dtype
-from nest._tensors.python_values import is_wasteful, sliced
+from nest._tensors.python_values import text_budget
 from nest._tensors.spec import Variety
 from nest._traversal import all_are
 
@@ -203,17 +204,12 @@ class NumPy(Adapter):
         except IndexError:
             return None
 
-    def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        if axis:
-            return super().split(array, sizes, axis)
-        end = 0
-        return [array[end : (end := end + size)] for size in sizes]
-
-    def split_each(self, arrays: Sequence[Any], sizes: Sequence[int], axis: int) -> list[Any]:
-        return super().split_each(arrays, sizes, axis) if axis else sliced(arrays, sizes)
+    def split_each(self, arrays: Sequence[Any], pieces: Pieces, axis: int) -> list[Any]:
+        return pieces.of_each(arrays, axis)
 
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
-        pieces = zip(self.split(vector, sizes, 0), shapes, strict=True)
+        end = 0
+        pieces = zip([vector[end : (end := end + size)] for size in sizes], shapes, strict=True)
         return [piece if len(shape) == 1 else piece.reshape(shape) for piece, shape in pieces]
 
     def _matrix_as_array(self, array: Any) -> Any:
@@ -234,4 +230,4 @@ class NumPy(Adapter):
 
 
 def _wastes(texts: Sequence[Any], count: int, width: int) -> bool:
-    return is_wasteful(count, width, sum(array.nbytes for array in texts))
+    return count * width > text_budget(count, sum(array.nbytes for array in texts))

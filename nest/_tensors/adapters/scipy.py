@@ -22,6 +22,9 @@ class SciPy(Adapter):
         "scipy.spmatrix": Variety.SPARSE,
     }
 
+    def is_exact_sparse(self, value: Any) -> bool:
+        return True
+
     def sparse_parts(self, value: Any) -> SparseParts:
         coo = value.tocoo(copy=True)
         coo.sum_duplicates()

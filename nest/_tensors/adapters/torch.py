@@ -19,7 +19,7 @@ from nest._tensors.adapters.adapter import (
     along,
     attempt,
 )
-from nest._tensors.adapters.torch_tracing import has_memory, is_recording, may_be_traced
+from nest._tensors.adapters.torch_tracing import has_memory, is_recording, may_be_traced, tracer
 from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal import all_are
 
@@ -87,6 +87,9 @@ class PyTorch(Adapter):
             if type(value) not in classes or value.layout is not strided or value.is_nested:
                 return False
         return True
+
+    def is_exact_sparse(self, value: Any) -> bool:
+        return type(value) is self.xp.Tensor and value.is_sparse
 
     def is_known(self, array: Any) -> bool:
         # A mode or a transform wraps what is made of a plain tensor, too.
@@ -364,6 +367,22 @@ class PyTorch(Adapter):
             indices, values, shape, device=values.device, check_invariants=False
         )
         return coo.coalesce()
+
+    def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
+        if len(keys) > 1 or isinstance(keys[0], slice):
+            return None
+        return self.take_sparse_checked(value, self.from_numpy(keys[0], None), axis)
+
+    def take_sparse_checked(self, value: Any, indices: Any, axis: int) -> list[Any] | None:
+        if type(indices) is not self.xp.Tensor or not self.is_exact_sparse(value) or tracer():
+            return None
+        is_plain = not value.dense_dim() and not value.requires_grad
+        if not is_plain or not value.is_cpu or not indices.is_cpu or indices.ndim != 1:
+            return None
+        try:
+            return [value.index_select(axis, indices).coalesce()]
+        except (IndexError, RuntimeError):  # It takes only int64, and that in range.
+            return None
 
 
 def _quantization(tensor: Any) -> tuple[float, int]:
