@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, overload
 
 from nest._base.errors import error_at
 from nest._base.exporting import exported
@@ -16,6 +16,7 @@ from nest._batching.opening import opened
 from nest._batching.options import at_least, only_given
 from nest._batching.remedies import for_part
 from nest._batching.rows import read_rows
+from nest._batching.static_types import ArrayIndices, FlatIndices, Indices, Stable, T
 from nest._tensors.adapters import NUMPY
 from nest._tensors.adapters.adapter import Pieces
 from nest._tensors.python_values import is_tensor_list, packed
@@ -41,6 +42,33 @@ def unstack(
     return _pieces(inputs, groups, size, lambda g, values: g.cutter.unstack_each(values, g.axis))
 
 
+@overload
+def take(
+    batch: T,
+    indices: FlatIndices,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> T: ...
+@overload
+def take(
+    batch: Stable,
+    indices: ArrayIndices,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Stable: ...
+@overload
+def take(
+    batch: T,
+    indices: Indices,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any: ...
 @exported
 def take(
     batch: object,
@@ -76,13 +104,13 @@ def take(
 
 @exported
 def split(
-    batch: object,
+    batch: T,
     size: int | Iterable[int],
     axis: object = 0,
     *,
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
-) -> list[Any]:
+) -> list[T]:
     """Return batches of `size` rows; the last may have fewer.
 
     >>> nest.split({"x": np.array([5, 8, 2]), "name": ["a", "b", "c"]}, 2)

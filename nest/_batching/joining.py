@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterable
 from types import ModuleType, NoneType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 from nest._base.arguments import as_elements
 from nest._base.exporting import exported
@@ -17,6 +17,7 @@ from nest._batching.opening import opened
 from nest._batching.options import Options, only_given
 from nest._batching.remedies import for_part
 from nest._batching.rows import check_lists_of_batches
+from nest._batching.static_types import Stable, T
 from nest._tensors.adapters import PYTORCH, adapter_named
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.adapters.torch_tracing import tracer
@@ -83,6 +84,28 @@ def pad_and_stack(
     return _join(inputs, target, shortcuts.pad_and_stack, parts.pad_and_stack)
 
 
+@overload
+def concatenate(
+    batches: Iterable[Stable],
+    axis: object = 0,
+    *,
+    padding_values: object = None,
+    side: object = "right",
+    allow_missing: object = False,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Stable: ...
+@overload
+def concatenate(
+    batches: Iterable[T],
+    axis: object = 0,
+    *,
+    padding_values: object = None,
+    side: object = "right",
+    allow_missing: object = False,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any: ...
 @exported
 def concatenate(
     batches: Iterable[object],
