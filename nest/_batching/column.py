@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from nest._batching.remedies import Mendable, Remedy
+from nest._batching.remedies import FixableError, Remedy
 from nest._shapes.shape import TensorShape, sizes_are_compatible
 from nest._tensors.adapters import adapter_of
 from nest._tensors.adapters.adapter import Adapter, Shape
@@ -54,18 +54,13 @@ class Column(NamedTuple):
         for index in others:
             if not agrees(self.specs[first], self.specs[index]):
                 fault = f"{self.has(first)}, but {self.has(index)}"
-                raise (
-                    ValueError(fault + remedy)
-                    if isinstance(remedy, str)
-                    else Mendable(fault, remedy)
-                )
-
-    def require_all_text_or_none(self, among: Sequence[int]) -> None:
-        self.require(lambda a, b: holds_no_numbers(a) == holds_no_numbers(b), among=among)
+                if isinstance(remedy, str):
+                    raise ValueError(fault + remedy)
+                raise FixableError(fault, remedy)
 
     def require_one_place(self, among: Sequence[int]) -> None:
         """Raise unless the numbered values are in one framework, and on one device."""
-        places = [whereabouts(self.values[index]) for index in among]
+        places = [location(self.values[index]) for index in among]
         for index, place in zip(among, places, strict=True):
             if place != places[0]:
                 found = f"{self.name(among[0])} is {places[0]}, but {self.name(index)} is {place}"
@@ -102,7 +97,7 @@ class Column(NamedTuple):
             return axis
         if not -len(sizes) - added <= axis < len(sizes) + added:
             fault = f"axis {axis} is out of range for shape {shape_text(self.specs[0])}"
-            raise Mendable(fault, ALONG_THE_FIRST) if sizes or added else ValueError(fault)
+            raise FixableError(fault, ALONG_THE_FIRST) if sizes or added else ValueError(fault)
         return axis % (len(sizes) + added)
 
 
@@ -110,6 +105,6 @@ def holds_no_numbers(spec: TensorSpec) -> bool:
     return spec.dtype.name in ("string", "variant")
 
 
-def whereabouts(value: Any) -> str:
+def location(value: Any) -> str:
     array = dense_part(value)
-    return "nest's own, " * (array is not value) + adapter_of(array).whereabouts(array)
+    return "nest's own, " * (array is not value) + adapter_of(array).location(array)

@@ -9,26 +9,32 @@ from nest._base.wording import an_instance
 from nest._batching.column import Column
 from nest._batching.inputs import KEEP_WHOLE, Inputs
 from nest._batching.objects import holds_no_values, is_foreign_array, is_object, object_vector
-from nest._batching.uneven import evened, is_uneven, with_padding
-from nest._batching.unifying import NO_JOIN, Purpose, unified
+from nest._batching.padding_values import padding_for
+from nest._batching.unifying import NO_JOIN, JoinSettings, unified
 from nest._dtypes.dtype import STANDARD
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
+from nest._tensors.dense import densify
 from nest._tensors.describing import describe_value
 from nest._tensors.numpy_dtypes import is_masked_scalar
 from nest._tensors.python_values import (
     LISTS_AND_TUPLES,
     PythonTensor,
+    chained,
     is_python_tensor,
     read_python_tensor,
 )
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, dense_part, phrase
 
 _ONE_OBJECT = TensorSpec(Variety.DENSE, STANDARD["variant"], ())
+_HOLE: tuple[Any, ...] = ()
 
 
 def read_column(
-    values: Sequence[Any], inputs: Inputs, purpose: Purpose = NO_JOIN, target: Adapter | None = None
+    values: Sequence[Any],
+    inputs: Inputs,
+    settings: JoinSettings = NO_JOIN,
+    target: Adapter | None = None,
 ) -> Column:
     """Return values of one variety and place; dense ones are arrays of one dtype."""
     if _is_of_objects(values, inputs):
@@ -41,8 +47,8 @@ def read_column(
     column = Column([], [], inputs.operation.name, target)
     holes = {}
     for index, value in enumerate(values):
-        if purpose.pads and _is_list(value, inputs) and is_uneven(value):
-            even, holes[index] = evened(value, purpose.left_axis)
+        if settings.pads and _is_list(value, inputs) and is_uneven(value):
+            even, holes[index] = _rectangular(value, settings.left_axis)
             tensor, spec = _read_scalars(even, inputs, index)
         else:
             tensor, spec = _read(value, inputs, index)
@@ -54,25 +60,25 @@ def read_column(
     if target is not None:
         _require_convertible(column, target)
     if column.variety == Variety.DENSE:
-        column = unified(column, purpose)
+        column = unified(column, settings)
         for index, mask in holes.items():
-            column.values[index] = with_padding(column.values[index], mask, purpose.padding)
+            column.values[index] = _with_padding(column.values[index], mask, settings.fill_value)
         return column
     column.require_one_place(column.not_blank())
     return column
 
 
 def _is_of_objects(values: Sequence[Any], inputs: Inputs) -> bool:
-    witness = next((i for i, value in enumerate(values) if is_object(value, inputs)), None)
+    example = next((i for i, value in enumerate(values) if is_object(value, inputs)), None)
     others = [i for i, v in enumerate(values) if v is not None and not isinstance(v, (str, bytes))]
-    if witness is None:
+    if example is None:
         is_text = all(is_masked_scalar(values[index]) for index in others)
         return is_text and len({value is None for value in values}) == 2  # with some Nones
     for index in others:
         value = values[index]
         is_whole_list = type(value) in LISTS_AND_TUPLES and inputs.keeps_whole(value)
         if not is_whole_list and not is_object(value, inputs) and not is_masked_scalar(value):
-            found = {witness: an_instance(type(values[witness]))}
+            found = {example: an_instance(type(values[example]))}
             found[index] = phrase(_read(value, inputs, index)[1])
             raise TypeError(
                 ", but ".join(f"{inputs.operation.name(i)} has {found[i]}" for i in sorted(found))
@@ -117,6 +123,41 @@ def _read_scalars(tensor: PythonTensor, inputs: Inputs, index: int) -> tuple[Any
     column = Column([r[0] for r in readings], [r[1] for r in readings], "item {}".format)
     array = NUMPY.stack(unified(column).values, 0).reshape(tensor.sizes)
     return array, describe_value(array)
+
+
+def is_uneven(value: Any) -> bool:
+    """Tell whether nested lists differ in length somewhere, but not in depth."""
+    level, found = [value], False
+    while level and LISTS_AND_TUPLES.issuperset(map(type, level)):
+        found = found or len(set(map(len, level))) > 1
+        level = chained(level)
+    return found and LISTS_AND_TUPLES.isdisjoint(map(type, level))
+
+
+def _rectangular(value: Any, left_axis: int | None) -> tuple[PythonTensor, list[bool]]:
+    """Return a tensor with the longest size of each axis, and which of its scalars are holes.
+
+    A hole has one of the other scalars, so that it has no say in the dtype.
+    """
+    sizes: list[int] = []
+    level = [value]
+    while level and LISTS_AND_TUPLES.issuperset(map(type, level)):
+        width, is_left = max(map(len, level)), len(sizes) == left_axis
+        gaps = [[_HOLE] * (width - len(row)) for row in level]
+        pairs = zip(gaps, level, strict=True) if is_left else zip(level, gaps, strict=True)
+        level = chained(chained(list(pairs)))
+        sizes.append(width)
+    holes = [scalar is _HOLE for scalar in level]
+    stand_in = level[holes.index(False)] if level else None
+    return PythonTensor(tuple(sizes), [stand_in if x is _HOLE else x for x in level]), holes
+
+
+def _with_padding(array: Any, holes: list[bool], fill_value: object) -> Any:
+    """Return `array` with the padding value in its `holes`."""
+    if not holes:
+        return array
+    sources = NUMPY.xp.where(holes, -1, NUMPY.xp.arange(len(holes))).reshape(tuple(array.shape))
+    return densify(adapter_of(array).reshape(array, [-1]), sources, padding_for(array, fill_value))
 
 
 def _require_convertible(column: Column, target: Adapter) -> None:

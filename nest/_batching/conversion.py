@@ -19,7 +19,7 @@ _NUMPYS_FLOATS = {f"float{n}" for n in (16, 32, 64, 128)} | {f"complex{n}" for n
 
 def can_hold(target: Adapter, array: Any) -> bool:
     """Tell whether the framework has a counterpart of a NumPy array."""
-    if NUMPY.has_meaning(array):
+    if NUMPY.has_metadata(array):
         return False
     dtype = as_dtype(array.dtype)
     if dtype.size is None:
@@ -44,7 +44,7 @@ def converted(batch: Any, target: Adapter) -> Any:
         return unchecked_ragged(_array_in(target, flat_values), partitions)
     if can_hold(target, batch):
         return target.from_numpy(batch, None)
-    is_text = not NUMPY.has_meaning(batch) and describe_value(batch).dtype is _STRING
+    is_text = not NUMPY.has_metadata(batch) and describe_value(batch).dtype is _STRING
     return batch.tolist() if is_text else batch
 
 

@@ -32,7 +32,7 @@ _UNSTACK, _TAKE, _SPLIT, _COUNT = (
 def unstack(
     batch: object, axis: object = 0, *, is_leaf: IsLeaf = None, registry: Registry | None = None
 ) -> list[Any]:
-    """Undo `stack`: return one nest for each row.
+    """Undo `stack` with the same `axis`: return one nest for each row.
 
     >>> nest.unstack({"x": np.eye(2), "task": "qa"})
     [{'x': array([1., 0.]), 'task': 'qa'}, {'x': array([0., 1.]), 'task': 'qa'}]
@@ -84,7 +84,8 @@ def take(
     {'x': array([2, 5]), 'name': ['c', 'a'], 'task': 'qa'}
 
     `indices` is an int, which removes the axis, a slice, a vector of booleans, or an array of
-    integers, whose axes replace it. One that is out of range raises `IndexError`.
+    integers, whose axes replace it. One that is out of range raises `IndexError`. `axis` is an
+    int, `list`, None or a nest of these, as for `stack`.
     """
     inputs = opened(_inputs(_TAKE, batch, axis, is_leaf, registry))
     groups, size = read_rows(inputs, True)
@@ -116,7 +117,7 @@ def split(
     >>> nest.split({"x": np.array([5, 8, 2]), "name": ["a", "b", "c"]}, 2)
     [{'x': array([5, 8]), 'name': ['a', 'b']}, {'x': array([2]), 'name': ['c']}]
 
-    `size` may be a sequence of sizes that add up to the batch's.
+    `size` may be a sequence of sizes that add up to the batch's. `axis` is as for `take`.
     """
     wanted = size if type(size) is int and size > 0 else _read_size(size)
     inputs = opened(_inputs(_SPLIT, batch, axis, is_leaf, registry))
@@ -134,7 +135,7 @@ def split(
 def batch_size(
     batch: object, axis: object = 0, *, is_leaf: IsLeaf = None, registry: Registry | None = None
 ) -> int:
-    """Return the number of rows, on which all parts that have rows must agree.
+    """Return the number of rows, on which all parts must agree. `axis` is as for `take`.
 
     >>> nest.batch_size({"x": np.zeros(3), "state": np.zeros((1, 3)), "task": "qa"}, {"state": 1})
     3

@@ -19,7 +19,6 @@ from nest._traversal import all_are
 Key: TypeAlias = Any
 
 _EXPECTED = "indices must be an int, a slice, an array of integers or a vector of booleans"
-_FEW = 40  # Up to here, Python finds the extremes sooner than NumPy starts to.
 
 
 class Unknown(NamedTuple):
@@ -70,7 +69,7 @@ def _known_value(indices: Any) -> Any:
     spec = describe_value(indices)
     if spec.variety != Variety.DENSE:
         raise TypeError(f"{_EXPECTED}, not {phrase(spec)}.")
-    if adapter is NUMPY and NUMPY.has_meaning(indices) and NUMPY.xp.ma.is_masked(indices):
+    if adapter is NUMPY and NUMPY.has_metadata(indices) and NUMPY.xp.ma.is_masked(indices):
         raise TypeError(f"{_EXPECTED}, but some of these are masked.")
     array = adapter.to_numpy(indices)
     is_lazy_mask = adapter.is_lazy(indices) and spec.dtype.is_bool and len(indices.shape) == 1
@@ -100,12 +99,7 @@ def within(key: Key, size: int | None, axis: int) -> Key:
         if len(key) != size:
             raise IndexError(f"The mask has {len(key):,} items, but axis {axis} has size {size:,}.")
         return key.nonzero()[0]
-    flat = key if key.ndim == 1 else key.ravel()
-    if len(flat) > _FEW:
-        low, high = flat.item(flat.argmin()), flat.item(flat.argmax())
-    else:
-        in_order = sorted(flat.tolist())
-        low, high = (in_order[0], in_order[-1]) if in_order else (0, -1)
+    low, high = (key.item(key.argmin()), key.item(key.argmax())) if key.size else (0, -1)
     if low < 0 or high >= size:
         _check_range(low, high, size, axis)
         return key.astype("int64") % size

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from nest._base.arguments import check_callable
 from nest._base.errors import Path, StructureError, error_at, locate
@@ -12,8 +12,6 @@ from nest._tensors.describing import is_one_tensor
 from nest._tensors.python_values import is_tensor_list
 from nest._traversal import IsLeaf, Keep, Matching, Plan, Walker
 from nest._traversal.kinds import Node, can_have_settings
-
-_T = TypeVar("_T")
 
 KEEP_WHOLE = "to batch such a list as one value, pass is_leaf"
 
@@ -104,16 +102,6 @@ class Inputs:
         """Return the inputs for work on the values of only the nests that `indices` number."""
         operation = self.operation.among(indices)
         return Inputs(operation, self.nests, self.walker, self.is_leaf, self.given)
-
-    def each(self, func: Callable[[Any], _T], items: Sequence[Any]) -> list[_T]:
-        """Return `func` of one item for each leaf."""
-        results: list[_T] = []
-        try:
-            for item in items:
-                results.append(func(item))
-        except Exception as error:
-            self.fail(self.plan.paths()[len(results)], error)
-        return results
 
     def fail(self, path: Path, error: Exception, remedies: str = "") -> NoReturn:
         if is_refusal(error):

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, overload
 
 from nest._base.arguments import as_elements
 from nest._base.exporting import exported
-from nest._batching import missing, parts, shortcuts
+from nest._batching import parts, shortcuts
 from nest._batching.conversion import converted
 from nest._batching.inputs import Inputs, Operation, is_refusal
 from nest._batching.jit_trace import fix_shapes
@@ -45,7 +45,8 @@ def stack(
     >>> nest.stack([{"reward": 0, "task": "qa"}, {"reward": 0.75, "task": "qa"}], {"task": None})
     {'reward': array([0.  , 0.75]), 'task': 'qa'}
 
-    With `xp`, such as "torch", Python's and NumPy's leaves become that framework's.
+    `axis` is an int, `list` for a list of the rows, None for what all rows share, or a nest of
+    these. With `xp`, such as "torch", Python's and NumPy's leaves become that framework's.
     """
     nests = as_elements(elements, "elements")
     target = None if xp is None else adapter_named(xp)
@@ -124,7 +125,8 @@ def concatenate(
     {'ids': array([[ 5,  8],
            [ 2, -1]]), 'loss': array([0.5 , 0.25])}
 
-    Without `padding_values`, the other axes must agree. `side` acts on the first of them.
+    `axis` is an int, `list`, None or a nest of these, as for `stack`. Without `padding_values`,
+    the other axes must agree. `side` acts on the first of them.
     """
     nests = as_elements(batches, "batches")
     given = only_given(axis, padding_values, side, allow_missing)
@@ -164,13 +166,13 @@ def _join(inputs: Inputs, target: Adapter | None, shortcut: _Shortcut, slow_path
         values = leaves if len(leaves) == width else leaves[end : (end := end + width)]
         try:
             if type(options.axis) is not int:
-                batches.append(parts.whole(values, options, inputs))
+                batches.append(parts.unopened(values, options, inputs))
                 continue
             if values[0] is None and all_are(values, NoneType):
                 batches.append(None)
                 continue
             if options.allow_missing and _has_none(values):
-                batch = missing.join(values, options, target, inputs, shortcut, slow_path)
+                batch = parts.with_missing(values, options, target, inputs, shortcut, slow_path)
             elif (batch := shortcut(values, options, target)) is None:
                 batch = slow_path(values, options, target, inputs)
             batches.append(batch if target is None else converted(batch, target))

@@ -12,7 +12,7 @@ from nest._base.errors import StructureError
 from nest._base.wording import an_instance, format_keys
 from nest._batching.inputs import Inputs, Operation
 from nest._batching.options import Given, Options, may_be_absent
-from nest._batching.remedies import Mendable, allowing_missing
+from nest._batching.remedies import FixableError, allowing_missing
 from nest._traversal import Step, Walker, in_visiting_order
 from nest._traversal.kinds import MISSING, Node, settings_in_common
 
@@ -30,7 +30,7 @@ def level_of(values: Sequence[Any], inputs: Inputs, options: Options, nested: Gi
         containers, operation = [values[index] for index in present], operation.among(present)
     walker, cls = inputs.walker, type(containers[0])
     kind = walker.table.kind_of(cls)
-    keeper, level = kind.for_batching(), None
+    row_kind, level = kind.for_batching(), None
     if may_lack and not kind.has_static and (items := _items_of_each(containers, walker)):
         step = _with_all_keys(containers[0], items, walker)
         level = Level(step, [list(map(dict.get, items, itertools.repeat(k))) for k in step.keys])
@@ -38,20 +38,21 @@ def level_of(values: Sequence[Any], inputs: Inputs, options: Options, nested: Gi
             needed = {key for key in step.keys if not may_be_absent(key, options, nested, walker)}
             if needed != needed.intersection(*items):
                 _refuse_missing([k for k in _unshared_keys(items) if k in needed], items, operation)
-    elif not keeper:
+    elif not row_kind:
         level = _in_engine(containers, walker, operation)
     step, columns = level or _one_by_one(containers, walker, operation)
     if len(containers) > 1 and cls is not dict and cls is not tuple:
         settings = settings_in_common(step.kind, containers, walker.table.kind_of)
         step = step._replace(extras=settings) if settings else step
-    if keeper:
+    if row_kind:
         for index, each in enumerate(containers):
             if not walker.table.kind_of(type(each)).for_batching():
                 found = f"{operation.name(index)} has {an_instance(type(each))}"
                 raise TypeError(f"{operation.name(0)} has {an_instance(cls)}, but {found}")
-        step = step._replace(kind=keeper.rows(values, operation.adds_axis))
+        step = step._replace(kind=row_kind.rows(values, operation.adds_axis))
     if present:
-        columns = [_placed(column, present, len(values)) for column in columns]
+        by_index = (dict(zip(present, column, strict=True)) for column in columns)
+        columns = [list(map(each.get, range(len(values)))) for each in by_index]
     return Level(step, columns)
 
 
@@ -79,7 +80,8 @@ def _one_by_one(containers: Sequence[Any], walker: Walker, operation: Operation)
         except StructureError:
             fault = operation.faults(first, other, index)[0]
             if items := _items_of_each(containers, walker):
-                raise Mendable(fault, allowing_missing(operation, _unshared_keys(items))) from None
+                remedy = allowing_missing(operation, _unshared_keys(items))
+                raise FixableError(fault, remedy) from None
             raise TypeError(fault) from None
     return Level(_step(first, containers[0]), list(zip(*rows, strict=True)))
 
@@ -113,7 +115,7 @@ def _refuse_missing(keys: list[Any], items: list[dict[Any, Any]], operation: Ope
     for index, each in enumerate(items):
         if lacked := [key for key in keys if key not in each]:
             fault = f"{operation.name(index)} lacks {format_keys('key', lacked)}"
-            raise Mendable(fault, allowing_missing(operation, keys))
+            raise FixableError(fault, allowing_missing(operation, keys))
 
 
 def _unshared_keys(items: list[dict[Any, Any]]) -> list[Any]:
@@ -128,10 +130,3 @@ def _split(container: object, walker: Walker) -> Node | None:
 
 def _step(node: Node, container: object) -> Step:
     return Step(node.kind, node.type, node.keys, node.context, node.kind.extras(container), 0)
-
-
-def _placed(values: Sequence[Any], indices: list[int], count: int) -> list[Any]:
-    column = [None] * count
-    for index, value in zip(indices, values, strict=True):
-        column[index] = value
-    return column

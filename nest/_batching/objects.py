@@ -1,4 +1,4 @@
-"""Leaves that are no tensors, and ride along in vectors of objects."""
+"""Leaves that are no tensors, and are batched in vectors of objects."""
 
 from __future__ import annotations
 
@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from nest._base.classes import class_names
-from nest._base.importing import require
 from nest._base.wording import an_instance
 from nest._batching.inputs import Inputs
 from nest._dtypes.spellings import PYTHON_TYPES
-from nest._tensors.adapters import recognise
+from nest._tensors.adapters import NUMPY, recognise
 from nest._tensors.constants import is_unknown
 from nest._tensors.describing import describe_tensorflow_spec
 from nest._tensors.python_values import LISTS_AND_TUPLES, innermost_types
@@ -73,12 +72,12 @@ def needs_unknown_values(a: Any, b: Any) -> bool:
 
 
 def object_vector(objects: Sequence[object]) -> Any:
-    return require("numpy").fromiter(objects, object, len(objects))
+    return NUMPY.xp.fromiter(objects, object, len(objects))
 
 
 def require_items(value: Any, owner: str) -> None:
     """Raise unless `value` can hold rows as `axis=list` has them."""
-    is_vector = type(value) is require("numpy").ndarray and value.ndim == 1 and value.dtype == "O"
+    is_vector = type(value) is NUMPY.xp.ndarray and value.ndim == 1 and value.dtype == "O"
     if not is_vector and type(value) not in LISTS_AND_TUPLES:
         found = "None" if value is None else an_instance(type(value))
         raise TypeError(f"axis is list, but {owner} has {found}")

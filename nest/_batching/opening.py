@@ -59,33 +59,25 @@ def _walk_dicts(inputs: Inputs, options: Options, nested: Given) -> bool:
     """The fast variant of `_walk_by_level` for dicts whose keys differ; False if it declines."""
     if inputs.is_leaf is not None:
         return False
-    columns: list[tuple[Sequence[Any], Options]] = []
     try:
-        if (union := _union(inputs.nests, inputs, options, nested, columns, 0)) is None:
+        if (union := _union(inputs.nests, inputs, options, nested, 0)) is None:
             return False
-        numbers, inputs.plan = inputs.walker.plan((union,), None, SAME_TYPES, False)
+        columns, plan = inputs.walker.plan((union,), tuple.__instancecheck__, SAME_TYPES, False)
     except (OptionError, StructureError):
         return False
-    inputs.leaves, inputs.options = [], []
-    for number in numbers:
-        values, own = columns[number]
+    inputs.leaves, inputs.options, inputs.plan = [], [], plan
+    for values, own in columns:
         inputs.leaves += values
         inputs.options.append(own)
     return True
 
 
 def _union(
-    values: Sequence[Any],
-    inputs: Inputs,
-    options: Options,
-    nested: Given,
-    columns: list[tuple[Sequence[Any], Options]],
-    depth: int,
+    values: Sequence[Any], inputs: Inputs, options: Options, nested: Given, depth: int
 ) -> Any:
-    """Return dicts with the keys of all `values`, or None. A leaf numbers its item of `columns`."""
+    """Return dicts with the keys of all `values`, around (column, options) pairs; or None."""
     if _container_among(values, inputs, options, nested) is None:
-        columns.append((values, options))
-        return len(columns) - 1
+        return values, options
     may_lack = options.allow_missing or "allow_missing" in nested
     if depth == _MOST_MERGED_LEVELS or not all_are(values, dict, NoneType if may_lack else None):
         return None
@@ -109,12 +101,9 @@ def _union(
             own, inner = options.having(given, inputs.walker) if given else (options, given)
         if own.allow_missing or "allow_missing" in inner:
             column = [None if value is None else value.get(key) for value in values]
-        else:
-            try:
-                column = [value[key] for value in values]
-            except (KeyError, TypeError):  # A dict lacks the key, or is missing itself.
-                return None
-        if (child := _union(column, inputs, own, inner, columns, depth + 1)) is None:
+        elif len(column := [each[key] for each in dicts if key in each]) < len(values):
+            return None
+        if (child := _union(column, inputs, own, inner, depth + 1)) is None:
             return None
         union[key] = child
     return union

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from nest._base.wording import format_key, format_value
-from nest._batching.remedies import Mendable, Remedy
+from nest._batching.remedies import FixableError, Remedy
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.fitting import (
     BOOL,
@@ -46,8 +46,8 @@ def padding_for(array: Any, given: Any) -> Any:
     if type(given) is int and dtype.is_integer and holds(dtype, given):
         return given
     if adapter_of(array) is NUMPY:
-        has_unit = NUMPY.has_meaning(given) and not is_masked(type(given)) and not given.ndim
-        if has_unit and NUMPY.has_meaning(array) and not is_masked(type(array)):
+        has_unit = NUMPY.has_metadata(given) and not is_masked(type(given)) and not given.ndim
+        if has_unit and NUMPY.has_metadata(array) and not is_masked(type(array)):
             return given  # The subclass converts it.
         if is_masked_scalar(given) or describe_value(array).dtype is _VARIANT:
             return given
@@ -67,7 +67,7 @@ def padding_for_missing(array: Any, given: Any) -> Any:
 def as_scalar(given: Any) -> Any:
     if dtype_of_scalar(given) and (isinstance(given, (str, bytes)) or not hasattr(given, "dtype")):
         return plain_scalar(given)
-    value = None if NUMPY.has_meaning(given) else constant_value(given)
+    value = None if NUMPY.has_metadata(given) else constant_value(given)
     if value is None or value.ndim:
         raise ValueError(f"a padding value is a known scalar, not {format_value(given)}")
     return value[()] if value.dtype.kind in "mM" else value.item()
@@ -175,4 +175,4 @@ def _misfit_error(value: object, dtype: DType) -> ValueError:
     else:
         usual = "" if dtype is _STRING else 1 if dtype is _WITHOUT_ZERO else 0
         remedy = Remedy("for the usual one, pass", "padding_values", usual)
-    return Mendable(f"{dtype} cannot hold the padding value {format_key(value)}", remedy)
+    return FixableError(f"{dtype} cannot hold the padding value {format_key(value)}", remedy)

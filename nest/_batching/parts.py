@@ -1,9 +1,9 @@
-"""Joining what the nests have at one path, in every case but the shortcuts'."""
+"""Joining one column, in every case but the shortcuts'."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -13,6 +13,7 @@ from nest._batching.column import Column
 from nest._batching.column_reader import read_column
 from nest._batching.inputs import Inputs
 from nest._batching.objects import (
+    is_object,
     is_plain_class,
     needs_unknown_values,
     object_vector,
@@ -20,50 +21,48 @@ from nest._batching.objects import (
     with_objects_as_rows,
 )
 from nest._batching.options import Options
-from nest._batching.unifying import Purpose
-from nest._tensors.adapters import adapter_of, recognise
-from nest._tensors.adapters.adapter import Adapter
+from nest._batching.padding_values import padding_for, padding_for_missing
+from nest._batching.unifying import JoinSettings
+from nest._tensors.adapters import NUMPY, adapter_of, recognise
+from nest._tensors.adapters.adapter import Adapter, attempt
+from nest._tensors.dense import densify
 from nest._tensors.describing import describe_value
 from nest._tensors.python_values import LISTS_AND_TUPLES
-from nest._tensors.spec import Variety
+from nest._tensors.spec import CompositeTensor, Variety
 from nest._traversal import INCOMPARABLE, all_are, same_value
 
-NUMBERS = frozenset([int, float, complex])
+_NUMBERS = frozenset([int, float, complex])
 
 
 def stack(values: list[Any], options: Options, target: Adapter | None, inputs: Inputs) -> Any:
     column = read_column(values, inputs, target=target)
-    if column.variety == Variety.NONE:
-        return None
     return BATCHERS[column.variety].stack(column, column.axis(options.axis, added=1))
 
 
 def pad_and_stack(
     values: list[Any], options: Options, target: Adapter | None, inputs: Inputs
 ) -> Any:
-    purpose = Purpose(0, options.padding_values, True, options.left_axis())
-    column = read_column(values, inputs, purpose, target)
-    if column.variety == Variety.NONE:
-        return None
+    settings = JoinSettings(0, options.padding_values, True, options.left_axis())
+    column = read_column(values, inputs, settings, target)
     axis = column.axis(options.axis, added=1)
     return BATCHERS[column.variety].pad_and_stack(column, axis, options)
 
 
 def concatenate(values: list[Any], options: Options, _: Adapter | None, inputs: Inputs) -> Any:
-    if are_shared(values, options):
-        return the_one(values, inputs)
-    if options.axis == 0 and all(map(is_scalar, values)):
+    if _are_shared(values, options):
+        return _common_value(values, inputs)
+    if options.axis == 0 and all(map(_is_scalar, values)):
         return stack(values, options, None, inputs)
-    return concatenate_column(batches_column(values, options, inputs), options, inputs)
+    return _concatenate_column(_batches_column(values, options, inputs), options, inputs)
 
 
-def are_shared(values: Sequence[Any], options: Options) -> bool:
+def _are_shared(values: Sequence[Any], options: Options) -> bool:
     """Tell whether batches have plain values here that do not count as rows."""
     classes = set(map(type, values))
-    return all(map(is_plain_class, classes)) and (options.axis != 0 or classes.isdisjoint(NUMBERS))
+    return all(map(is_plain_class, classes)) and (options.axis != 0 or classes.isdisjoint(_NUMBERS))
 
 
-def batches_column(values: list[Any], options: Options, inputs: Inputs) -> Column:
+def _batches_column(values: list[Any], options: Options, inputs: Inputs) -> Column:
     axis, pads = options.axis, "padding_values" in inputs.given
     if axis == 0:
         values = list(map(_with_scalar_as_row, values))
@@ -73,44 +72,42 @@ def batches_column(values: list[Any], options: Options, inputs: Inputs) -> Colum
             raise TypeError(f"{inputs.operation.name(index)} has {found}, which has no axis")
     values = [with_objects_as_rows(value, inputs, index) for index, value in enumerate(values)]
     # A list may be uneven only if its items are the rows.
-    purpose = Purpose(
+    settings = JoinSettings(
         axis, options.padding_values, pads and axis == 0, options.left_axis(0), concatenates=True
     )
-    return read_column(values, inputs, purpose)
+    return read_column(values, inputs, settings)
 
 
-def concatenate_column(column: Column, options: Options, inputs: Inputs) -> Any:
-    if column.variety == Variety.NONE:
-        return None
+def _concatenate_column(column: Column, options: Options, inputs: Inputs) -> Any:
     axis, pads = column.axis(options.axis), "padding_values" in inputs.given
     return BATCHERS[column.variety].concatenate(column, axis, options, pads)
 
 
-def is_scalar(value: Any) -> bool:
+def _is_scalar(value: Any) -> bool:
     """Tell whether `value` is a Python number, or a dense array of rank 0."""
     if not recognise(type(value)):
-        return type(value) in NUMBERS
+        return type(value) in _NUMBERS
     spec = describe_value(value)
     return spec.sizes == () and spec.variety == Variety.DENSE
 
 
 def _with_scalar_as_row(value: Any) -> Any:
-    if not is_scalar(value):
+    if not _is_scalar(value):
         return value
-    return [value] if type(value) in NUMBERS else adapter_of(value).reshape(value, [1])
+    return [value] if type(value) in _NUMBERS else adapter_of(value).reshape(value, [1])
 
 
-def whole(values: list[Any], options: Options, inputs: Inputs) -> Any:
+def unopened(values: list[Any], options: Options, inputs: Inputs) -> Any:
     """Join a part whose axis is `list` or None, with no look inside."""
     if options.axis is list:
         return values if inputs.operation.adds_axis else _chain(values, options, inputs)
     if options.allow_missing:
         present = [index for index, value in enumerate(values) if value is not None] or [0]
-        return the_one([values[index] for index in present], inputs.among(present))
-    return the_one(values, inputs)
+        return _common_value([values[index] for index in present], inputs.among(present))
+    return _common_value(values, inputs)
 
 
-def the_one(values: list[Any], inputs: Inputs) -> Any:
+def _common_value(values: list[Any], inputs: Inputs) -> Any:
     """Return the first of `values`, which must be equal."""
     first, name = values[0], inputs.operation.name
     if all(map(operator.is_, values, repeat(first))):
@@ -141,7 +138,7 @@ def _chain(values: list[Any], options: Options, inputs: Inputs) -> Any:
     items: list[Any] = []
     for index, value in enumerate(values):
         if value is None and options.allow_missing:
-            items += [None] * rows_in(inputs, index)
+            items += [None] * _rows_in(inputs, index)
         else:
             require_items(value, inputs.operation.name(index))
             items.extend(value)
@@ -150,7 +147,79 @@ def _chain(values: list[Any], options: Options, inputs: Inputs) -> Any:
     return items if classes & LISTS_AND_TUPLES else object_vector(items)
 
 
-def rows_in(inputs: Inputs, index: int) -> int:
+def with_missing(
+    values: list[Any],
+    options: Options,
+    target: Adapter | None,
+    inputs: Inputs,
+    shortcut: Callable[..., Any],
+    slow_path: Callable[..., Any],
+) -> Any:
+    """Join with padding in place of each None. The two functions join values that lack nothing."""
+
+    for first in values:
+        if first is not None:
+            break
+    # The shortcut takes only values that are like the first, so the padding suits them all.
+    stacks = inputs.operation.adds_axis
+    if stacks and (filler := _filler(first, options.padding_values)) is not None:
+        batch = shortcut([filler if v is None else v for v in values], options, target)
+        if batch is not None:
+            return batch
+
+    def joined(values: list[Any], inputs: Inputs) -> Any:
+        batch = shortcut(values, options, target)
+        return slow_path(values, options, target, inputs) if batch is None else batch
+
+    if stacks and (empty := _without_rows(first, options, inputs)) is not None:
+        return joined([empty if value is None else value for value in values], inputs)
+    present = [index for index, value in enumerate(values) if value is not None]
+    found, among = [values[index] for index in present], inputs.among(present)
+    if not stacks and _are_shared(found, options):
+        return _common_value(found, among)
+    if stacks or all(map(_is_scalar, found)):  # Each nest gives one item of a vector.
+        return _scattered(joined(found, among), present, len(values), options)
+    column = _batches_column(found, options, among)
+    batcher, axis = BATCHERS[column.variety], column.axis(options.axis)
+    like = column.values[0]
+    for index in [index for index, value in enumerate(values) if value is None]:
+        column.values.insert(index, batcher.blank(like, axis, _rows_in(inputs, index), options))
+        column.specs.insert(index, describe_value(column.values[index]))
+    return _concatenate_column(column._replace(name=inputs.operation.name), options, inputs)
+
+
+def _filler(like: Any, fill_value: Any) -> Any:
+    """Return a number or an exact array like `like` that is all padding, or None."""
+    if (cls := type(like)) in (bool, int, float):
+        return cls() if fill_value is None else fill_value if type(fill_value) is cls else None
+    adapter = adapter_of(like)
+    if (
+        not adapter.are_exact_dense([like])
+        or (value := attempt(padding_for, like, fill_value)) is None
+    ):
+        return None
+    return attempt(adapter.full, like.shape, value, like)
+
+
+def _without_rows(like: Any, options: Options, inputs: Inputs) -> Any:
+    """Return an empty value like `like`, or None if that has no axis."""
+    cls = type(like)
+    if cls in LISTS_AND_TUPLES:
+        return None if is_object(like, inputs) else []
+    if not recognise(cls) and not isinstance(like, CompositeTensor):
+        return None
+    spec = describe_value(like)
+    has_axis = spec.sizes and spec.variety in BATCHERS
+    return BATCHERS[spec.variety].blank(like, 0, 0, options) if has_axis else None
+
+
+def _scattered(vector: Any, present: list[int], count: int, options: Options) -> Any:
+    sources = NUMPY.xp.full(count, -1)
+    sources[present] = range(len(present))
+    return densify(vector, sources, padding_for_missing(vector, options.padding_values))
+
+
+def _rows_in(inputs: Inputs, index: int) -> int:
     """Return the number of rows in one of the batches that are concatenated."""
     sizes: set[Any] = set()
     has_scalars = False
@@ -161,7 +230,7 @@ def rows_in(inputs: Inputs, index: int) -> int:
             continue
         if axis is list or (axis == 0 and type(leaf) in LISTS_AND_TUPLES):
             sizes.add(len(leaf))
-        elif is_scalar(leaf):
+        elif _is_scalar(leaf):
             has_scalars = True
         elif not is_plain_class(type(leaf)):
             shape = describe_value(leaf).sizes or ()  # The rank may be unknown too.

@@ -13,7 +13,7 @@ from nest._base.errors import error_at
 from nest._base.exporting import exported
 from nest._base.wording import an_instance, format_path
 from nest._batching import shortcuts
-from nest._batching.column import whereabouts
+from nest._batching.column import location
 from nest._batching.column_reader import read_column
 from nest._batching.inputs import Inputs, Operation
 from nest._batching.jit_trace import fix_shapes
@@ -70,22 +70,29 @@ def ravel(
 
 
 def _ravel(inputs: Inputs) -> tuple[Any, _Parts]:
-    arrays = inputs.each(lambda leaf: _numbers(leaf, inputs), inputs.leaves)
+    arrays: list[Any] = []
+    try:
+        for leaf in inputs.leaves:
+            arrays.append(None if leaf is None else _numbers(leaf, inputs))
+    except Exception as error:
+        inputs.fail(inputs.plan.paths()[len(arrays)], error)
     numbers = [number for number, array in enumerate(arrays) if array is not None]
     own = {number for number in numbers if recognise(type(inputs.leaves[number]))}
     filled = {number for number in numbers if 0 not in tuple(arrays[number].shape)}
     # Python's values join the framework of the arrays, and empty ones have no say at all.
-    hosts = (own & filled) or own
-    like = arrays[min(hosts)] if hosts else None
+    placed = (own & filled) or own
+    like = arrays[min(placed)] if placed else None
     adapter = adapter_of(like)
     dtype_sources: dict[int, Any] = {}
     for number in numbers:
         try:
-            if number not in hosts and adapter is not NUMPY and adapter_of(arrays[number]) is NUMPY:
-                dtype, arrays[number] = (
-                    arrays[number].dtype,
-                    adapter.from_numpy(arrays[number], like),
-                )
+            if (
+                adapter is not NUMPY
+                and adapter_of(arrays[number]) is NUMPY
+                and number not in placed
+            ):
+                dtype = arrays[number].dtype
+                arrays[number] = adapter.from_numpy(arrays[number], like)
                 if number not in own and as_dtype(arrays[number].dtype) != dtype:
                     read_column([inputs.leaves[number]], inputs, target=adapter)  # It may refuse.
             if number in (filled or own):
@@ -100,8 +107,6 @@ def _ravel(inputs: Inputs) -> tuple[Any, _Parts]:
 
 
 def _numbers(leaf: object, inputs: Inputs) -> Any:
-    if leaf is None:
-        return None
     if is_object(leaf, inputs):
         raise TypeError(f"expected dense numbers, found {an_instance(type(leaf))}")
     column = read_column([leaf], inputs)
@@ -116,7 +121,7 @@ def _numbers(leaf: object, inputs: Inputs) -> Any:
 def _check_joinable(arrays: dict[int, Any], number: int, inputs: Inputs) -> None:
     first = next(iter(arrays))
     pair = arrays[number], arrays[first]
-    places = [whereabouts(array) for array in pair]
+    places = [location(array) for array in pair]
     dtypes = [as_dtype(array.dtype) for array in pair]
     if places[0] != places[1]:
         other = f"the one at {format_path(inputs.plan.paths()[first])} is {places[1]}"

@@ -22,7 +22,7 @@ class Remedy(NamedTuple):
     paths: Sequence[Path] = ((),)
 
 
-class Mendable(ValueError):
+class FixableError(ValueError):
     """A refusal with a remedy, whose paths start at the place of the fault."""
 
     def __init__(self, message: str, remedy: Remedy) -> None:
@@ -45,7 +45,7 @@ def as_items(path: Path) -> Remedy:
 
 
 def _own_remedies(error: Exception, path: Path) -> list[Remedy]:
-    if not isinstance(error, Mendable):
+    if not isinstance(error, FixableError):
         return []
     return [error.remedy._replace(paths=[(*path, *below) for below in error.remedy.paths])]
 
@@ -57,7 +57,7 @@ def for_part(inputs: Inputs, path: Path, error: Exception) -> str:
     if not remedies and 0 < len(values) < len(inputs.nests) and not _allows_missing(inputs, path):
         remedies.append(allowing_missing(operation)._replace(paths=[path]))
     if operation.adds_axis:
-        if place := _outside_row_keepers(inputs, path):
+        if place := _outside_row_containers(inputs, path):
             remedies.append(Remedy("to keep them in a list, pass", "axis", list, [place]))
     elif len(values) == len(inputs.nests):
         remedies += map(as_items, list(_sequences_along(inputs, path))[:1])
@@ -81,25 +81,25 @@ def for_rowless(inputs: Inputs, sizes: dict[int, Any], path: Path, error: Except
     return written(inputs, remedies)
 
 
-def for_sizes(inputs: Inputs, sizes: dict[int, Any], odd: int, witness: int) -> str:
+def for_sizes(inputs: Inputs, sizes: dict[int, Any], odd: int, example: int) -> str:
     """Likewise for two leaves that differ in their rows. Either may be the one at fault."""
     paths, remedies = inputs.plan.paths(), []
-    odd_ones = [number for number in sizes if sizes[number] != sizes[witness]]
-    usual_ones = [number for number in sizes if sizes[number] == sizes[witness]]
+    odd_ones = [number for number in sizes if sizes[number] != sizes[example]]
+    usual_ones = [number for number in sizes if sizes[number] == sizes[example]]
     is_two_sided = len(set(sizes.values())) == 2
-    for numbers, size in [(odd_ones, sizes[witness]), (usual_ones, sizes[odd])][: 1 + is_two_sided]:
+    for numbers, size in [(odd_ones, sizes[example]), (usual_ones, sizes[odd])][: 1 + is_two_sided]:
         shapes = [list(getattr(inputs.leaves[number], "shape", ())) for number in numbers]
         axes = {shape.index(size) if size in shape else None for shape in shapes}
         if len(axes) == 1 and None not in axes:
             advice = f"if {format_path(paths[numbers[0]])} has its rows along another axis, pass"
             remedies.append(Remedy(advice, "axis", axes.pop(), [paths[n] for n in numbers]))
     lists = _lists_of_rows(inputs, sizes, paths[odd]) or _lists_of_rows(
-        inputs, sizes, paths[witness]
+        inputs, sizes, paths[example]
     )
     remedies += [*map(as_items, lists), _sharing(*[paths[number] for number in odd_ones])]
     if is_two_sided and len(usual_ones) == len(odd_ones):
         other = _sharing(*[paths[number] for number in usual_ones])
-        remedies.append(other._replace(advice=f"if {format_path(paths[witness])} does, pass"))
+        remedies.append(other._replace(advice=f"if {format_path(paths[example])} does, pass"))
     return written(inputs, remedies)
 
 
@@ -114,7 +114,7 @@ def _lists_of_rows(inputs: Inputs, sizes: dict[int, Any], path: Path) -> list[Pa
     return [min(found, key=operator.itemgetter(0))[1]] if found else []
 
 
-def _outside_row_keepers(inputs: Inputs, path: Path) -> Path:
+def _outside_row_containers(inputs: Inputs, path: Path) -> Path:
     """Cut `path` at a container that knows its rows, since that takes no list for a tensor."""
     for depth in range(len(path)):
         for subtree in _subtrees(inputs, path[:depth])[:1]:

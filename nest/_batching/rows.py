@@ -16,12 +16,11 @@ from nest._batching.batchers import BATCHERS
 from nest._batching.batchers.batcher import Group
 from nest._batching.batchers.lists import LISTS
 from nest._batching.column import Column
-from nest._batching.column_reader import read_column
+from nest._batching.column_reader import is_uneven, read_column
 from nest._batching.inputs import Inputs, is_refusal
 from nest._batching.jit_trace import TRACED
 from nest._batching.objects import is_object, is_plain_class, require_items, with_objects_as_rows
 from nest._batching.remedies import as_items, for_rowless, for_sizes, written
-from nest._batching.uneven import is_uneven
 from nest._tensors.adapters import PYTORCH, recognise
 from nest._tensors.adapters.torch_tracing import tracer
 from nest._tensors.python_values import LISTS_AND_TUPLES
@@ -47,7 +46,7 @@ def read_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | Non
             continue
         for number, leaf in zip(numbers, values, strict=True):
             try:
-                groups += _rows_of(leaf, number, axis, inputs, keeps_lists)
+                groups.append(_rows_of(leaf, number, axis, inputs, keeps_lists))
             except Exception as error:
                 faults.append((number, error))
     if faults:
@@ -84,34 +83,30 @@ def _by_class_and_axis(inputs: Inputs) -> tuple[_Alike, list[int]]:
     return alike, plain
 
 
-def _rows_of(leaf: Any, number: int, axis: Any, inputs: Inputs, keeps_lists: bool) -> list[Group]:
-    """Return the group of one leaf alone, or none if it stands for None."""
+def _rows_of(leaf: Any, number: int, axis: Any, inputs: Inputs, keeps_lists: bool) -> Group:
+    """Return the group of one leaf alone."""
     is_list = type(leaf) in LISTS_AND_TUPLES
     if axis is list:
         require_items(leaf, inputs.operation.name(0))
         axis, keeps_lists = 0, True
     if is_list and axis == 0 and keeps_lists:  # Its rows may be uneven.
-        return [Group(LISTS, [leaf], [number], 0, len(leaf))]
+        return Group(LISTS, [leaf], [number], 0, len(leaf))
     if group := shortcuts.rows([leaf], [number], axis, keeps_lists):
-        return [group]
+        return group
     if is_list and axis == 0 and not is_object(leaf, inputs) and is_uneven(leaf):
         rows = leaf if any(map(is_uneven, leaf)) else read_column(leaf, inputs).values
-        return [Group(LISTS, [rows], [number], 0, len(leaf))]
-    return _described(leaf, number, axis, inputs, is_list and keeps_lists)
-
-
-def _described(leaf: Any, number: int, axis: int, inputs: Inputs, is_kept: bool) -> list[Group]:
+        return Group(LISTS, [rows], [number], 0, len(leaf))
     if found := recognise(type(leaf)):  # `read_column` would read all of an array of objects.
         column = Column([leaf], [found[0].describe(leaf, found[1])], inputs.operation.name)
     if not found or column.variety not in BATCHERS:
         column = read_column([with_objects_as_rows(leaf, inputs, 0)], inputs)
-    if column.variety not in BATCHERS:
-        return []
     axis, sizes = column.axis(axis), column.specs[0].sizes
-    cutter, values = (LISTS, [leaf]) if is_kept else (BATCHERS[column.variety], column.values)
-    if column.adapter is PYTORCH and column.variety == Variety.DENSE and tracer() == "jit":
-        cutter = TRACED
-    return [Group(cutter, values, [number], axis, None if sizes is None else sizes[axis])]
+    size = None if sizes is None else sizes[axis]
+    if is_list and keeps_lists:
+        return Group(LISTS, [leaf], [number], axis, size)
+    is_jit = column.adapter is PYTORCH and column.variety == Variety.DENSE and tracer() == "jit"
+    cutter = TRACED if is_jit else BATCHERS[column.variety]
+    return Group(cutter, column.values, [number], axis, size)
 
 
 _PLAIN, _ROWS = 1, 2
@@ -175,11 +170,11 @@ def _refuse_sizes(inputs: Inputs, groups: list[Group]) -> NoReturn:
     """Blame the first leaf that lacks the commonest size."""
     sizes = {number: size for number, size in _sizes(groups).items() if size is not None}
     [(usual, _)] = collections.Counter(sizes.values()).most_common(1)
-    witness = next(number for number in sizes if sizes[number] == usual)
+    example = next(number for number in sizes if sizes[number] == usual)
     odd = next(number for number in sizes if sizes[number] != usual)
     paths, axis = inputs.plan.paths(), next(g.axis for g in groups if odd in g.numbers)
-    fault = f"axis {axis} has size {sizes[odd]}, but {usual} at {format_path(paths[witness])}"
-    inputs.fail(paths[odd], ValueError(fault), for_sizes(inputs, sizes, odd, witness))
+    fault = f"axis {axis} has size {sizes[odd]}, but {usual} at {format_path(paths[example])}"
+    inputs.fail(paths[odd], ValueError(fault), for_sizes(inputs, sizes, odd, example))
 
 
 def _sizes(groups: list[Group]) -> dict[int, Any]:

@@ -14,7 +14,7 @@ from typing import Any
 from nest._base.classes import cached_by_class
 from nest._batching.batchers import BATCHERS
 from nest._batching.batchers.batcher import Cutter, Group
-from nest._batching.batchers.dense import ExactDense, are_whole
+from nest._batching.batchers.dense import ExactDense, are_unpadded
 from nest._batching.batchers.lists import LISTS
 from nest._batching.conversion import can_hold
 from nest._batching.options import Options
@@ -22,7 +22,7 @@ from nest._batching.padding_values import padding_for
 from nest._dtypes.dtype import as_dtype
 from nest._dtypes.fitting import LARGE_FLOAT, holds_exactly
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
-from nest._tensors.adapters.adapter import Adapter, Filling, Shape, attempt
+from nest._tensors.adapters.adapter import Adapter, Padding, Shape, attempt
 from nest._tensors.python_values import (
     chained,
     even_items,
@@ -48,7 +48,7 @@ def stack(values: list[Any], options: Options, target: Adapter | None) -> Any:
         return None
     if target is None:
         return found[0].stack_alike(values, axis)
-    adapter, values = _towards(target, found[0], values)
+    adapter, values = _for_target(target, found[0], values)
     return adapter and adapter.stack_alike(values, axis)
 
 
@@ -75,10 +75,10 @@ def pad_and_concatenate(values: list[Any], options: Options, _: Adapter | None) 
     shapes = attempt(adapter.shapes, values) if adapter.are_alike(values) else None
     if not shapes or not 0 <= axis < len(longest := attempt(options.shape_for, shapes) or ()):
         return None
-    if are_whole(shapes, longest, axis):
+    if are_unpadded(shapes, longest, axis):
         return attempt(adapter.concatenate, values, axis)
-    filling = _filling(values[0], longest, options, options.left_axis(axis))
-    return filling and attempt(adapter.pad_and_concatenate, values, shapes, filling, axis)
+    padding = _padding(values[0], longest, options, options.left_axis(axis))
+    return padding and attempt(adapter.pad_and_concatenate, values, shapes, padding, axis)
 
 
 def pad_and_stack(values: list[Any], options: Options, target: Adapter | None) -> Any:
@@ -92,14 +92,8 @@ def pad_and_stack(values: list[Any], options: Options, target: Adapter | None) -
     elif found[1] is not _DENSE:
         return None
     else:
-        adapter, values = (
-            (found[0], values) if target is None else _towards(target, found[0], values)
-        )
-        if (
-            target
-            and adapter is NUMPY
-            and not _keeps_padding(target, first, options.padding_values)
-        ):
+        adapter, values = _for_target(target, found[0], values) if target else (found[0], values)
+        if target and adapter is NUMPY and not _keeps_padding(target, first, options):
             return None
         batch = adapter and _pad_arrays(adapter, values, options)
     if not axis or batch is None:
@@ -108,7 +102,7 @@ def pad_and_stack(values: list[Any], options: Options, target: Adapter | None) -
     return adapter_of(batch).with_rows_along(batch, axis) if -rank <= axis < rank else None
 
 
-def _towards(
+def _for_target(
     target: Adapter, adapter: Adapter, values: list[Any]
 ) -> tuple[Adapter | None, list[Any]]:
     """Return the framework in which to join `values` for `target`, and them in it."""
@@ -120,9 +114,10 @@ def _towards(
     return NUMPY, values
 
 
-def _keeps_padding(target: Adapter, like: Any, padding: Any) -> bool:
+def _keeps_padding(target: Adapter, like: Any, options: Options) -> bool:
     """Tell whether padding that suits a NumPy array is sure to come through its move."""
-    is_small = padding is None or (type(padding) in (int, float) and abs(padding) <= LARGE_FLOAT)
+    value = options.padding_values
+    is_small = value is None or (type(value) in (int, float) and abs(value) <= LARGE_FLOAT)
     return is_small or like.dtype.kind not in "fc" or like.dtype == target.stored_dtype(like.dtype)
 
 
@@ -163,26 +158,26 @@ def _pad_lists(rows: list[Any], options: Options, target: Adapter | None) -> Any
         return None
     if len(items) == len(rows) * shape[0]:
         return items.reshape(len(rows), *shape)
-    filling = _filling(items, shape, options, options.left_axis())
-    return filling and NUMPY.pad_rows(items, lengths, filling)
+    padding = _padding(items, shape, options, options.left_axis())
+    return padding and NUMPY.pad_rows(items, lengths, padding)
 
 
 def _pad_arrays(adapter: Adapter, arrays: list[Any], options: Options) -> Any:
     if not (shapes := attempt(adapter.shapes, arrays)):
         return None
-    if options.padded_shapes is options.multiple_of is None and are_whole(shapes, shapes[0]):
+    if options.padded_shapes is options.multiple_of is None and are_unpadded(shapes, shapes[0]):
         return adapter.stack_alike(arrays, 0)
     if not adapter.are_alike(arrays) or not (shape := attempt(options.shape_for, shapes)):
         return None
-    if are_whole(shapes, shape):
+    if are_unpadded(shapes, shape):
         return adapter.stack_alike(arrays, 0)
-    filling = _filling(arrays[0], shape, options, options.left_axis())
-    return filling and attempt(adapter.pad_and_stack, arrays, shapes, filling)
+    padding = _padding(arrays[0], shape, options, options.left_axis())
+    return padding and attempt(adapter.pad_and_stack, arrays, shapes, padding)
 
 
-def _filling(like: Any, shape: Shape, options: Options, left_axis: int | None) -> Filling | None:
+def _padding(like: Any, shape: Shape, options: Options, left_axis: int | None) -> Padding | None:
     value = attempt(padding_for, like, options.padding_values)
-    return None if value is None else Filling(shape, value, left_axis)
+    return None if value is None else Padding(shape, value, left_axis)
 
 
 @cached_by_class

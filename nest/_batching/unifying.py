@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from nest._batching.column import Column, whereabouts
+from nest._batching.column import Column, holds_no_numbers, location
 from nest._batching.conversion import can_hold, from_python
 from nest._batching.padding_values import padding_for
 from nest._dtypes.dtype import DType, as_dtype
@@ -21,20 +21,20 @@ from nest._tensors.numpy_dtypes import is_masked_scalar
 from nest._tensors.python_values import PythonTensor
 
 
-class Purpose(NamedTuple):
+class JoinSettings(NamedTuple):
     """What is known of how a column will be joined."""
 
     axis: int = 0  # along which a value of shape (0,) is empty, once it has the others' rank
-    padding: object = None
+    fill_value: object = None
     pads: bool = False  # Then a list may be uneven.
     left_axis: int | None = None  # which is padded at its start
     concatenates: bool = False  # Then some values may be empty while others are not.
 
 
-NO_JOIN = Purpose()
+NO_JOIN = JoinSettings()
 
 
-def unified(column: Column, purpose: Purpose = NO_JOIN) -> Column:
+def unified(column: Column, settings: JoinSettings = NO_JOIN) -> Column:
     """Turn a column of dense arrays and `PythonTensor`s into arrays that are alike.
 
     Arrays with elements decide. Python's values follow them, and empty values and masked scalars
@@ -49,39 +49,40 @@ def unified(column: Column, purpose: Purpose = NO_JOIN) -> Column:
     ]
     arrays = [index for index in everyone if not isinstance(values[index], PythonTensor)]
     dtype_sources = filled or arrays or list(everyone)
-    column.require_all_text_or_none(dtype_sources)
-    source_arrays = [
-        index for index in dtype_sources if not isinstance(values[index], PythonTensor)
-    ]
+    column.require(lambda a, b: holds_no_numbers(a) == holds_no_numbers(b), among=dtype_sources)
+    python = [index for index in dtype_sources if isinstance(values[index], PythonTensor)]
+    source_arrays = sorted(set(dtype_sources).difference(python))
     like = _gather(column, source_arrays or arrays, target)
     _promote(column, source_arrays)
-    if purpose.concatenates:
+    if settings.concatenates:
         _require_sure_promotion(column, source_arrays)
-    if python := [index for index in dtype_sources if isinstance(values[index], PythonTensor)]:
-        offered = _offered(values[source_arrays[0]], purpose.padding) if source_arrays else None
-        if not filled and not arrays:
-            offered = _dtype_of_padding(purpose.padding, target or NUMPY)
-        dtype = _dtype_for_python(column, python, offered, target or adapter_of(like))
+    if python:
+        preferred = None
+        if source_arrays:
+            preferred = _dtype_if_it_pads(values[source_arrays[0]], settings.fill_value)
+        elif not filled and not arrays:
+            preferred = _dtype_of_padding(settings.fill_value, target or NUMPY)
+        dtype = _dtype_for_python(column, python, preferred, target or adapter_of(like))
         for index in python:
             values[index] = from_python(values[index], dtype, like, target)
-            if not filled and isinstance(purpose.padding, bytes) and like is None:
+            if not filled and isinstance(settings.fill_value, bytes) and like is None:
                 values[index] = values[index].astype("S")
         _promote(column, dtype_sources)
     if len(filled) < len(values):
-        _refit_empties(column, set(filled), values[dtype_sources[0]], purpose.axis)
+        _refit_empties(column, set(filled), values[dtype_sources[0]], settings.axis)
     return column
 
 
-def _gather(column: Column, hosts: list[int], target: Adapter | None) -> Any:
+def _gather(column: Column, deciding: list[int], target: Adapter | None) -> Any:
     """Bring the numbered arrays to one place, if `target` allows, and return one of them."""
     values = column.values
-    like = next((values[i] for i in hosts if adapter_of(values[i]) is target), None)
+    like = next((values[i] for i in deciding if adapter_of(values[i]) is target), None)
     if target is not None and target is not NUMPY and like is not None:
-        for index in hosts:
+        for index in deciding:
             if adapter_of(values[index]) is NUMPY and can_hold(target, values[index]):
                 values[index] = target.from_numpy(NUMPY.xp.asarray(values[index]), like)
-    column.require_one_place(hosts)
-    return values[hosts[0]] if hosts else None
+    column.require_one_place(deciding)
+    return values[deciding[0]] if deciding else None
 
 
 def _promote(column: Column, among: list[int]) -> None:
@@ -112,29 +113,29 @@ def unified_values(column: Column, arrays: Sequence[Any]) -> list[Any]:
     return unified(column._replace(values=list(arrays), specs=specs)).values
 
 
-def _offered(array: Any, padding: object) -> DType | None:
-    """Return the dtype of `array` for Python's values to take, unless it cannot hold `padding`."""
+def _dtype_if_it_pads(array: Any, fill_value: object) -> DType | None:
+    """Return the dtype of `array` for Python's values to take, if it holds `fill_value`."""
     try:
-        padding_for(array, None if array.shape == () else padding)
+        padding_for(array, None if array.shape == () else fill_value)
     except (TypeError, ValueError):
         return None
     return as_dtype(array.dtype)
 
 
-def _dtype_of_padding(padding: Any, adapter: Adapter) -> DType | None:
-    if recognise(type(padding)) and not isinstance(padding, (str, bytes)):
-        return as_dtype(padding.dtype)
-    dtype = dtype_of_scalar(padding)
+def _dtype_of_padding(fill_value: Any, adapter: Adapter) -> DType | None:
+    if recognise(type(fill_value)) and not isinstance(fill_value, (str, bytes)):
+        return as_dtype(fill_value.dtype)
+    dtype = dtype_of_scalar(fill_value)
     return adapter.default_dtype(dtype) if dtype and dtype.size else dtype
 
 
 def _dtype_for_python(
-    column: Column, python: list[int], offered: DType | None, adapter: Adapter
+    column: Column, python: list[int], preferred: DType | None, adapter: Adapter
 ) -> DType:
     """Return the arrays' dtype if it holds the Python values, and else the framework's usual."""
     tensors = {index: column.values[index] for index in python}
-    if offered and not any(tensor.misfits(offered, exactly=True) for tensor in tensors.values()):
-        return offered
+    if preferred and not any(each.misfits(preferred, exactly=True) for each in tensors.values()):
+        return preferred
     dtype = promote({column.specs[index].dtype for index in python})
     dtype = adapter.default_dtype(dtype) if dtype.size else dtype
     for index, tensor in tensors.items():
@@ -159,14 +160,14 @@ def _refit_empties(column: Column, filled: set[int], model: Any, join_axis: int)
         specs[index] = spec._replace(dtype=as_dtype(model.dtype), sizes=sizes)
 
 
-def _refitted(column: Column, index: int, sizes: Any, model: Any, witness: int) -> Any:
+def _refitted(column: Column, index: int, sizes: Any, model: Any, example: int) -> Any:
     value, adapter = column.values[index], adapter_of(model)
-    is_beside = not isinstance(value, PythonTensor) and whereabouts(value) == whereabouts(model)
+    is_beside = not isinstance(value, PythonTensor) and location(value) == location(model)
     has_dtype = is_beside and value.dtype == model.dtype and not getattr(model, "is_quantized", 0)
     if has_dtype and sizes == column.specs[index].sizes:
         return value
     if is_masked_scalar(value):
-        column.require_one_place([witness, index])
+        column.require_one_place([example, index])
         return NUMPY.masked(sizes, model.dtype)
     if None in sizes:
         raise ValueError(

@@ -60,4 +60,4 @@ def _misfit(array: Any, dtype: Any) -> Any:
     if is_numeric(own) and level_of(own) >= FLOAT:  # NumPy alone lacks the narrow ones.
         single = STANDARD["complex64" if level_of(own) == COMPLEX else "float32"]
         array = adapter.cast(array, single) if includes(single, own) else array
-    return first_changed(adapter.occurring(array), dtype)
+    return first_changed(adapter.stored_values(array), dtype)

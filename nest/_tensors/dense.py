@@ -8,7 +8,7 @@ from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, as_dtype
 from nest._shapes.shape import ShapeLike, as_shape
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
-from nest._tensors.adapters.adapter import Filling
+from nest._tensors.adapters.adapter import Padding
 from nest._tensors.constants import constant_value
 from nest._tensors.describing import describe_value
 from nest._tensors.numpy_dtypes import is_masked, is_numpys
@@ -67,16 +67,16 @@ def holds_bytes(text: Any) -> bool | None:
     return None if kind in (None, "O") else kind == "S"
 
 
-def densify(values: Any, sources: Any, padding: Any) -> Any:
-    """Return the rows of `values` that the NumPy array `sources` numbers, and `padding` for -1.
+def densify(values: Any, sources: Any, fill_value: Any) -> Any:
+    """Return the rows of `values` that the NumPy array `sources` numbers, and `fill_value` for -1.
 
     Gathering, unlike scattering, is the same in every framework and keeps gradients.
     """
     adapter = adapter_of(values)
     [values] = adapter.before_padding(
-        [values], Filling((*sources.shape, *values.shape[1:]), padding)
+        [values], Padding((*sources.shape, *values.shape[1:]), fill_value)
     )
-    blank = adapter.full([1, *values.shape[1:]], padding, values)
+    blank = adapter.full([1, *values.shape[1:]], fill_value, values)
     return adapter.take(adapter.concatenate([blank, values], 0), sources + 1, 0)
 
 

@@ -56,11 +56,11 @@ def record_dtype(like: Any, bases: Iterable[Any]) -> Any:
     return require("numpy").dtype([(name, base, like[name].shape) for name, base in fields])
 
 
-def padded_dtype(dtype: Any, padding: Any) -> Any:
+def padded_dtype(dtype: Any, fill_value: Any) -> Any:
     """Return `dtype`, widened if it would cut the text of a padding value."""
     if dtype.kind in "US":
-        return common_dtype([dtype, text_vector([padding]).dtype])
-    return dtype if dtype.names is None else common_dtype([dtype, padding.dtype])
+        return common_dtype([dtype, text_vector([fill_value]).dtype])
+    return dtype if dtype.names is None else common_dtype([dtype, fill_value.dtype])
 
 
 def first_changed(array: Any, dtype: Any) -> Any:

@@ -152,7 +152,7 @@ class TensorArray(CompositeTensor):
     def _convert(self, value: Any) -> Any:
         if is_python_tensor(value := as_tensor_list(value)):
             tensor = read_python_tensor(value)
-            if misfits := tensor.misfits(self.dtype):
+            if misfits := tensor.misfits(self.dtype, exactly=True):
                 raise TypeError(
                     f"A tensor array of {self.dtype} cannot hold {format_key(misfits[0])}."
                 )

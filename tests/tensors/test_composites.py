@@ -94,6 +94,8 @@ LOOSE = TensorArray("int8", 2, infer_shape=False)
         (lambda: TensorArray("int8", 0, [3]), "True, False or None"),
         (lambda: LOOSE.write(2, 1), "let it grow"),
         (lambda: LOOSE.write(0, 0.5), "cannot hold 0.5"),
+        (lambda: nest.TensorArray("float32", 1).write(0, 2**24 + 1), "cannot hold 16777217"),
+        (lambda: nest.TensorArray("float32", 1).unstack([1700000000.5]), "cannot hold 1700000000"),
         (lambda: LOOSE.write(0, np.ones(1)), "cannot hold float64"),
         (lambda: LOOSE.read(0), "not been written"),
         (lambda: LOOSE.read(-1), "Cannot read index -1"),

@@ -10,7 +10,7 @@ from nest._base.wording import clip
 from nest._batching.column import Column
 from nest._batching.indices import Key, known_positions
 from nest._batching.options import Options, exceeds
-from nest._batching.remedies import Mendable, Remedy
+from nest._batching.remedies import FixableError, Remedy
 from nest._shapes.shape import TensorShape
 from nest._tensors.adapters.adapter import Pieces, Shape
 
@@ -99,6 +99,6 @@ def padded_shape(column: Column, options: Options) -> Shape:
     wanted = clip(str(TensorShape(limits)), 100)
     remedy = Remedy("to pad to the longest, pass", "padded_shapes", None)
     if len(limits) != len(shapes[0]):
-        raise Mendable(f"padded_shapes has {wanted}, but {column.has(0)}", remedy)
+        raise FixableError(f"padded_shapes has {wanted}, but {column.has(0)}", remedy)
     index = next(index for index, sizes in enumerate(shapes) if exceeds(sizes, limits))
-    raise Mendable(f"{column.has(index)}, longer than padded_shapes' {wanted}", remedy)
+    raise FixableError(f"{column.has(index)}, longer than padded_shapes' {wanted}", remedy)

@@ -16,7 +16,7 @@ from nest._batching.indices import Key, Unknown
 from nest._batching.options import Options
 from nest._batching.padding_values import padding_for, padding_for_missing
 from nest._tensors.adapters import adapter_of
-from nest._tensors.adapters.adapter import Adapter, Filling, Pieces, Shape
+from nest._tensors.adapters.adapter import Adapter, Padding, Pieces, Shape
 
 
 class Dense(Batcher):
@@ -27,19 +27,19 @@ class Dense(Batcher):
     def pad_and_stack(self, column: Column, axis: int, options: Options) -> Any:
         adapter = column.adapter
         shape, shapes = padded_shape(column, options), column.known_shapes()
-        if are_whole(shapes, shape):
+        if are_unpadded(shapes, shape):
             return adapter.stack(column.values, axis)
-        filling = Filling(shape, _padding_value(column, options), options.left_axis())
-        batch = adapter.pad_and_stack(column.values, shapes, filling)
+        padding = Padding(shape, _padding_value(column, options), options.left_axis())
+        batch = adapter.pad_and_stack(column.values, shapes, padding)
         return adapter.with_rows_along(batch, axis) if axis else batch
 
     def concatenate(self, column: Column, axis: int, options: Options, pads: bool) -> Any:
         adapter = column.adapter
         if pads and len(column.specs[0].sizes or ()) != 1:
             shape, shapes = padded_shape(column, options), column.known_shapes()
-            if not are_whole(shapes, shape, axis):
-                filling = Filling(shape, _padding_value(column, options), options.left_axis(axis))
-                return adapter.pad_and_concatenate(column.values, shapes, filling, axis)
+            if not are_unpadded(shapes, shape, axis):
+                padding = Padding(shape, _padding_value(column, options), options.left_axis(axis))
+                return adapter.pad_and_concatenate(column.values, shapes, padding, axis)
         is_text = holds_no_numbers(column.specs[0])
         column.require_shapes(axis, USE_PADDING_VALUES._replace(value="" if is_text else 0))
         return adapter.concatenate(column.values, axis)
@@ -47,8 +47,8 @@ class Dense(Batcher):
     def blank(self, like: Any, axis: int, rows: int, options: Options) -> Any:
         adapter = adapter_of(like)
         [shape] = adapter.shapes([like])
-        padding = padding_for_missing(like, options.padding_values if rows else None)
-        return adapter.full((*shape[:axis], rows, *shape[axis + 1 :]), padding, like)
+        fill_value = padding_for_missing(like, options.padding_values if rows else None)
+        return adapter.full((*shape[:axis], rows, *shape[axis + 1 :]), fill_value, like)
 
     def take(self, value: Any, key: Key, axis: int) -> Any:
         adapter = adapter_of(value)
@@ -87,7 +87,7 @@ class ExactDense(Dense):
         return self.adapter.take_each(values, key, axis)
 
 
-def are_whole(shapes: list[Shape], padded: Shape, joined: int | None = None) -> bool:
+def are_unpadded(shapes: list[Shape], padded: Shape, joined: int | None = None) -> bool:
     """Tell whether no value needs padding, on any axis but one along which they are `joined`."""
     if joined is None:
         return shapes.count(padded) == len(shapes)

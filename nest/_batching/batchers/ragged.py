@@ -6,15 +6,14 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from nest._base.importing import require
 from nest._batching.batchers.batcher import Gathering
 from nest._batching.column import ALONG_THE_FIRST, Column
 from nest._batching.indices import Key, known_positions, spans
 from nest._batching.options import Options
-from nest._batching.remedies import Mendable
+from nest._batching.remedies import FixableError
 from nest._batching.unifying import unified_values
 from nest._shapes.shape import sizes_are_compatible
-from nest._tensors.adapters import adapter_of
+from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.adapters.adapter import Partitions
 from nest._tensors.ragged import concrete_partitions, ragged_like, ragged_parts, row_splits_of
 from nest._tensors.spec import TensorSpec
@@ -70,7 +69,7 @@ class Ragged(Gathering):
             sources.append(rows)
         flat_values = ragged_parts(value)[0]
         adapter = adapter_of(flat_values)
-        taken = adapter.take(flat_values, require("numpy").concatenate(sources), 0)
+        taken = adapter.take(flat_values, NUMPY.xp.concatenate(sources), 0)
         pieces = adapter.split(taken, list(map(len, sources)), 0)
         return [ragged_like(value, *parts) for parts in zip(pieces, layouts, strict=True)]
 
@@ -78,7 +77,7 @@ class Ragged(Gathering):
 def _join(column: Column, axis: int) -> tuple[Any, Partitions]:
     _check_axis(axis)
     column.require(_have_alike_rows, among=column.not_blank())
-    numpy = require("numpy")
+    numpy = NUMPY.xp
     partitions: Partitions = []
     for level in zip(*map(concrete_partitions, column.values), strict=True):
         lengths = numpy.concatenate([numpy.diff(splits) for splits, _ in level])
@@ -99,4 +98,4 @@ def _common(lengths: list[Any]) -> int | None:
 
 def _check_axis(axis: int) -> None:
     if axis != 0:
-        raise Mendable(f"ragged tensors batch along axis 0 only, not {axis}", ALONG_THE_FIRST)
+        raise FixableError(f"ragged tensors batch along axis 0 only, not {axis}", ALONG_THE_FIRST)

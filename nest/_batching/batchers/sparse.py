@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from nest._base.importing import require
 from nest._base.wording import format_value
 from nest._batching.batchers.batcher import (
     USE_PAD_AND_STACK,
@@ -13,14 +12,14 @@ from nest._batching.batchers.batcher import (
     Gathering,
     padded_shape,
 )
-from nest._batching.batchers.dense import are_whole
+from nest._batching.batchers.dense import are_unpadded
 from nest._batching.column import Column
 from nest._batching.indices import Key, spans
 from nest._batching.options import Options
 from nest._batching.padding_values import as_scalar
-from nest._batching.remedies import Mendable, Remedy
+from nest._batching.remedies import FixableError, Remedy
 from nest._batching.unifying import unified_values
-from nest._tensors.adapters import adapter_of
+from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.adapters.adapter import Shape
 from nest._tensors.sparse import as_sparse, concrete_layout, sparse_like
 
@@ -32,7 +31,7 @@ class Sparse(Gathering):
 
     def pad_and_stack(self, column: Column, axis: int, options: Options) -> Any:
         shape = padded_shape(column, options)
-        if not are_whole(column.known_shapes(), shape):
+        if not are_unpadded(column.known_shapes(), shape):
             _require_zero(options)
         return _stack(column, axis, shape, bool(options.side == "left" and shape))
 
@@ -44,7 +43,7 @@ class Sparse(Gathering):
         tensors = list(map(as_sparse, column.values))
         layouts, shapes = zip(*map(concrete_layout, tensors), strict=True)
         shape, left = list(map(max, zip(*shapes, strict=True))), None
-        if not are_whole(list(shapes), tuple(shape), axis):
+        if not are_unpadded(list(shapes), tuple(shape), axis):
             _require_zero(options)
             left = options.left_axis(axis)
         shifted, end = [], 0
@@ -66,7 +65,7 @@ class Sparse(Gathering):
         return sparse_like(like, indices[:0], values, (*sizes[:axis], rows, *sizes[axis + 1 :]))
 
     def unstack(self, value: Any, axis: int) -> Sequence[Any]:
-        numpy, tensor = require("numpy"), as_sparse(value)
+        numpy, tensor = NUMPY.xp, as_sparse(value)
         indices, sizes = concrete_layout(tensor)
         order, rows = _by_row(indices, axis)
         bounds = rows.searchsorted(numpy.arange(sizes[axis] + 1))
@@ -82,7 +81,7 @@ class Sparse(Gathering):
     def gather(self, value: Any, keys: Sequence[Key], axis: int) -> Sequence[Any]:
         if (own := adapter_of(value).cut_sparse(value, keys, axis)) is not None:
             return own
-        numpy, tensor = require("numpy"), as_sparse(value)
+        numpy, tensor = NUMPY.xp, as_sparse(value)
         indices, sizes = concrete_layout(tensor)
         order, rows = _by_row(indices, axis)
         layouts, sources, shapes = [], [], []
@@ -102,11 +101,11 @@ class Sparse(Gathering):
 def _require_zero(options: Options) -> None:
     if options.padding_values is not None and as_scalar(options.padding_values):
         fault = f"a sparse tensor is padded with zeros, not {format_value(options.padding_values)}"
-        raise Mendable(fault, Remedy("for those, pass", "padding_values", 0))
+        raise FixableError(fault, Remedy("for those, pass", "padding_values", 0))
 
 
 def _stack(column: Column, axis: int, padded: Shape | None, is_left: bool) -> Any:
-    numpy = require("numpy")
+    numpy = NUMPY.xp
     tensors = list(map(as_sparse, column.values))
     numbered = []
     for number, (indices, sizes) in enumerate(map(concrete_layout, tensors)):
@@ -120,7 +119,7 @@ def _stack(column: Column, axis: int, padded: Shape | None, is_left: bool) -> An
 
 def _join(column: Column, indices: list[Any], tensors: list[Any], shape: list[int]) -> Any:
     values = unified_values(column, [tensor.values for tensor in tensors])
-    adapter, joined = adapter_of(values[0]), require("numpy").concatenate(indices)
+    adapter, joined = adapter_of(values[0]), NUMPY.xp.concatenate(indices)
     order = _row_major(joined)
     in_order = adapter.take(adapter.concatenate(values, 0), order, 0)
     return sparse_like(column.model, joined[order], in_order, tuple(shape))
@@ -128,7 +127,7 @@ def _join(column: Column, indices: list[Any], tensors: list[Any], shape: list[in
 
 def _row_major(indices: Any) -> Any:
     """Return the order of the entries in which TensorFlow needs them."""
-    return require("numpy").lexsort(indices.T[::-1])
+    return NUMPY.xp.lexsort(indices.T[::-1])
 
 
 def _by_row(indices: Any, axis: int) -> tuple[Any, Any]:
@@ -139,7 +138,7 @@ def _by_row(indices: Any, axis: int) -> tuple[Any, Any]:
 
 def _entries_in(rows: Any, wanted: Any) -> tuple[Any, Any]:
     """Return the places in the sorted `rows` that a range or a vector picks, and their new rows."""
-    numpy = require("numpy")
+    numpy = NUMPY.xp
     if not isinstance(wanted, range):
         starts = rows.searchsorted(wanted)
         counts = rows.searchsorted(wanted, "right") - starts

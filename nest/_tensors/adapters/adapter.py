@@ -30,7 +30,7 @@ class Placement(NamedTuple):
     strides: tuple[int, ...]  # in bytes
 
 
-class Filling(NamedTuple):
+class Padding(NamedTuple):
     """How to pad an array."""
 
     shape: Shape
@@ -145,7 +145,7 @@ class Adapter:
     def device(self, value: Any) -> str | None:
         return "cpu"
 
-    def whereabouts(self, value: Any) -> str:
+    def location(self, value: Any) -> str:
         """Return words that are the same for values which can be joined as they lie."""
         return f"in {self.name}"
 
@@ -174,7 +174,7 @@ class Adapter:
         """Like `to_numpy`, but compute a lazy array, and replace dtypes that NumPy lacks."""
         return self.to_numpy(array)
 
-    def occurring(self, array: Any) -> Any:
+    def stored_values(self, array: Any) -> Any:
         """Return a NumPy array in which each value of a known array occurs."""
         return self._read(array)
 
@@ -262,29 +262,29 @@ class Adapter:
         """Return the elements of all `arrays` as one new vector."""
         return self.concatenate([self.reshape(array, [-1]) for array in arrays], 0)
 
-    def before_padding(self, arrays: Sequence[Any], filling: Filling) -> Sequence[Any]:
+    def before_padding(self, arrays: Sequence[Any], padding: Padding) -> Sequence[Any]:
         """Return `arrays` in a dtype in which padding each of them wastes little memory."""
         return arrays
 
-    def pad(self, array: Any, filling: Filling) -> Any:
+    def pad(self, array: Any, padding: Padding) -> Any:
         [shape] = self.shapes([array])
-        for axis, (before, after) in enumerate(filling.widths(shape)):
+        for axis, (before, after) in enumerate(padding.widths(shape)):
             if before or after:
-                sizes = [*filling.shape[:axis], before + after, *shape[axis + 1 :]]
-                filler = self.full(sizes, filling.value, array)
+                sizes = [*padding.shape[:axis], before + after, *shape[axis + 1 :]]
+                filler = self.full(sizes, padding.value, array)
                 array = self.concatenate([filler, array] if before else [array, filler], axis)
         return array
 
-    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
-        return self.stack([self.pad(array, filling) for array in arrays], 0)
+    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding) -> Any:
+        return self.stack([self.pad(array, padding) for array in arrays], 0)
 
     def pad_and_concatenate(
-        self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling, axis: int
+        self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding, axis: int
     ) -> Any:
         """Pad all but `axis`, along which the arrays are then joined."""
-        before, after = filling.shape[:axis], filling.shape[axis + 1 :]
+        before, after = padding.shape[:axis], padding.shape[axis + 1 :]
         padded = [
-            self.pad(array, filling._replace(shape=(*before, shape[axis], *after)))
+            self.pad(array, padding._replace(shape=(*before, shape[axis], *after)))
             for array, shape in zip(arrays, shapes, strict=True)
         ]
         return self.concatenate(padded, axis)

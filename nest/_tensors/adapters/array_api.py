@@ -40,7 +40,7 @@ class ArrayApi(Adapter):
     def device(self, value: Any) -> str | None:
         return str(value.device) if hasattr(value, "device") else None
 
-    def whereabouts(self, value: Any) -> str:
+    def location(self, value: Any) -> str:
         device = self.device(value)
         return f"in {self.name}" + (f" on {device}" if device else "")
 
@@ -60,10 +60,10 @@ class ArrayApi(Adapter):
         numpy = require("numpy")
         return numpy.from_dlpack(array) if hasattr(array, "__dlpack__") else numpy.asarray(array)
 
-    def occurring(self, array: Any) -> Any:
+    def stored_values(self, array: Any) -> Any:
         if self.package == "sparse":
             return require("numpy").append(array.asformat("coo").data, array.fill_value)
-        return super().occurring(array)
+        return super().stored_values(array)
 
     def comparable(self, array: Any) -> Any:
         if self.is_lazy(array):

@@ -11,14 +11,14 @@ import functools
 import itertools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from nest._base.classes import class_names
 from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
 from nest._dtypes.fitting import first_misfit
-from nest._tensors.adapters.adapter import Adapter, Filling, Shape, SparseParts, along
-from nest._tensors.adapters.jax_sharding import gathered, home_of, sharded_alike
+from nest._tensors.adapters.adapter import Adapter, Padding, Shape, SparseParts, along
+from nest._tensors.adapters.jax_sharding import gathered, replicated_like, sharded_alike
 from nest._tensors.adapters.numpy import NumPy
 from nest._tensors.spec import Variety
 
@@ -29,46 +29,33 @@ _HOST = NumPy()
 _IS_WEAK = operator.attrgetter("aval.weak_type")
 
 
-class _Compiled(NamedTuple):
-    stack: Callable[..., Any]
-    concatenate: Callable[..., Any]
-    ravel: Callable[..., Any]
-    rows: Callable[..., Any]
-    piece: Callable[..., Any]
-    take: Callable[..., Any]
+class _Compiled:
+    def __init__(self, jax: Any) -> None:
+        jnp, cut = jax.numpy, jax.lax.dynamic_slice_in_dim
+        jit = functools.partial(jax.jit, static_argnums=0, inline=True)
 
+        def ravel(axis: int, *arrays: Any) -> Any:
+            vectors = [gathered(array, range(array.ndim)).ravel() for array in arrays]
+            return jnp.concatenate(vectors, axis, arrays[0].dtype)  # That makes it strongly typed.
 
-def _compile(jax: Any) -> _Compiled:
-    jnp, cut = jax.numpy, jax.lax.dynamic_slice_in_dim
+        def rows(axis: int, array: Any, start: Any) -> Any:
+            return jnp.unstack(cut(array, start, _ROWS, axis), axis=axis)
 
-    def stack(axis: int, *arrays: Any) -> Any:
-        return jnp.stack(arrays, axis)
+        def piece(axis: int, size: int, shape: Shape | None, array: Any, start: Any) -> Any:
+            part = cut(array, start, size, axis)
+            return part if shape is None else part.reshape(shape)
 
-    def concatenate(axis: int, *arrays: Any) -> Any:
-        return jnp.concatenate(arrays, axis)
+        def take(axis: int, array: Any, positions: Any) -> Any:
+            # JAX adds the size to a negative index in the index's own dtype.
+            positions = gathered(positions, range(positions.ndim)).astype(int)
+            if jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):  # Older take refuses these.
+                return array[along(axis, positions)]
+            return jnp.take(array, positions, axis)  # A traced index out of range gives NaN.
 
-    def ravel(axis: int, *arrays: Any) -> Any:
-        dtype = arrays[0].dtype  # Naming it makes the vector strongly typed.
-        return jnp.concatenate([gathered(a, range(a.ndim)).ravel() for a in arrays], axis, dtype)
-
-    def rows(axis: int, array: Any, start: Any) -> Any:
-        return jnp.unstack(cut(array, start, _ROWS, axis), axis=axis)
-
-    def piece(axis: int, size: int, shape: Shape | None, array: Any, start: Any) -> Any:
-        part = cut(array, start, size, axis)
-        return part if shape is None else part.reshape(shape)
-
-    def take(axis: int, array: Any, positions: Any) -> Any:
-        # JAX adds the size to a negative index in the index's own dtype.
-        positions = gathered(positions, range(positions.ndim)).astype(int)
-        if jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):  # Older take refuses these.
-            return array[along(axis, positions)]
-        return jnp.take(array, positions, axis)  # A traced index out of range gives NaN.
-
-    def jit(function: Callable[..., Any], static: int = 1) -> Any:
-        return jax.jit(function, static_argnums=tuple(range(static)), inline=True)
-
-    return _Compiled(jit(stack), jit(concatenate), jit(ravel), jit(rows), jit(piece, 3), jit(take))
+        self.stack = jit(lambda axis, *arrays: jnp.stack(arrays, axis))
+        self.concatenate = jit(lambda axis, *arrays: jnp.concatenate(arrays, axis))
+        self.ravel, self.rows, self.take = map(jit, (ravel, rows, take))
+        self.piece = jit(piece, static_argnums=(0, 1, 2))
 
 
 class Jax(Adapter):
@@ -95,7 +82,7 @@ class Jax(Adapter):
 
     @functools.cached_property
     def _compiled(self) -> _Compiled:
-        return _compile(self._jax)
+        return _Compiled(self._jax)
 
     def _is_traced(self, array: object) -> bool:
         return isinstance(array, self._jax.core.Tracer)
@@ -140,7 +127,7 @@ class Jax(Adapter):
         if dtype.size and (misfit := first_misfit(array, dtype)) is not None:
             raise ValueError(f"{misfit} is beyond {dtype}; JAX holds it with jax_enable_x64 set")
         with self._jax.ensure_compile_time_eval():  # So that indices stay known within jit.
-            return self._jax.device_put(array.astype(dtype.dtype), home_of(like))
+            return self._jax.device_put(array.astype(dtype.dtype), replicated_like(like))
 
     def default_dtype(self, dtype: DType) -> DType:
         return as_dtype(self._jax.dtypes.canonicalize_dtype(dtype.dtype))
@@ -190,31 +177,31 @@ class Jax(Adapter):
                 raise
         return join(axis, *alike)
 
-    def pad(self, array: Any, filling: Filling) -> Any:
-        widths = filling.widths(array.shape)
+    def pad(self, array: Any, padding: Padding) -> Any:
+        widths = padding.widths(array.shape)
         if not any(map(any, widths)):
             return array
         array = gathered(array, [axis for axis, pair in enumerate(widths) if any(pair)])
-        value = require("numpy").asarray(filling.value, array.dtype)
+        value = require("numpy").asarray(padding.value, array.dtype)
         with self._sending():
             return self._jax.lax.pad(array, value, [(*pair, 0) for pair in widths])
 
-    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
+    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding) -> Any:
         if self._share_one_cpu(arrays):
-            return self._on_host(_HOST.pad_and_stack, arrays, shapes, filling)
-        return super().pad_and_stack(arrays, shapes, filling)
+            return self._on_host(_HOST.pad_and_stack, arrays, shapes, padding)
+        return super().pad_and_stack(arrays, shapes, padding)
 
     def pad_and_concatenate(
-        self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling, axis: int
+        self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding, axis: int
     ) -> Any:
         if self._share_one_cpu(arrays):
-            return self._on_host(_HOST.pad_and_concatenate, arrays, shapes, filling, axis)
-        return super().pad_and_concatenate(arrays, shapes, filling, axis)
+            return self._on_host(_HOST.pad_and_concatenate, arrays, shapes, padding, axis)
+        return super().pad_and_concatenate(arrays, shapes, padding, axis)
 
     def _on_host(self, join: Callable[..., Any], arrays: Sequence[Any], *arguments: Any) -> Any:
         """NumPy reads arrays on the CPU in place, and compiles nothing for each new length."""
         batch = join(list(map(_HOST.xp.asarray, arrays)), *arguments)
-        return self.from_numpy(batch, next(filter(home_of, arrays), None))
+        return self.from_numpy(batch, next(filter(replicated_like, arrays), None))
 
     def _share_one_cpu(self, arrays: Sequence[Any]) -> bool:
         if any("jaxlib.ArrayImpl" not in class_names(cls) for cls in set(map(type, arrays))):

@@ -47,7 +47,7 @@ def _resharded(array: Any, spec: tuple[Any, ...], model: Any) -> Any:
     return jax.sharding.reshard(array, sharding) if is_traced else jax.device_put(array, sharding)
 
 
-def home_of(like: Any) -> Any:
+def replicated_like(like: Any) -> Any:
     """Return the sharding that puts an array whole on each device of `like`; None for any."""
     jax = require("jax")
     if like is None or isinstance(like, jax.core.Tracer):

@@ -11,7 +11,7 @@ from nest._base.wording import type_name
 from nest._dtypes.dtype import DType
 from nest._tensors.adapters.adapter import (
     Adapter,
-    Filling,
+    Padding,
     Pieces,
     Placement,
     Shape,
@@ -49,14 +49,14 @@ class NumPy(Adapter):
             return False
         return cls is dtype.type or (cls is self.xp.ndarray and self.have_one_dtype(values))
 
-    def has_meaning(self, array: Any) -> bool:
+    def has_metadata(self, array: Any) -> bool:
         """Tell whether `array` is of a subclass that adds something, such as a mask or a unit."""
         xp = self.xp
         is_ordinary = type(array) in (xp.ndarray, xp.memmap, xp.matrix)
         return not is_ordinary and isinstance(array, xp.ndarray)
 
     def _read(self, array: Any) -> Any:
-        return array if self.has_meaning(array) else self.xp.asarray(array)
+        return array if self.has_metadata(array) else self.xp.asarray(array)
 
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
         if dtype == "string":
@@ -69,7 +69,7 @@ class NumPy(Adapter):
             if is_masked_scalar(value):
                 return self.masked(shape, dtype)
             dtype = padded_dtype(dtype, value)
-        if type(like) is not xp.ndarray and self.has_meaning(like) and not is_masked(type(like)):
+        if type(like) is not xp.ndarray and self.has_metadata(like) and not is_masked(type(like)):
             array = xp.zeros_like(like, dtype, shape=shape)
             with xp.errstate(over="raise"):
                 array[...] = value  # The subclass converts it, or refuses.
@@ -131,26 +131,26 @@ class NumPy(Adapter):
             return self.xp.concatenate(arrays, axis=None)
         return super().ravel(arrays)
 
-    def before_padding(self, arrays: Sequence[Any], filling: Filling) -> Sequence[Any]:
+    def before_padding(self, arrays: Sequence[Any], padding: Padding) -> Sequence[Any]:
         """Return text as objects if, once padded, a fixed width would waste much memory."""
         dtype = arrays[0].dtype
-        if dtype.kind not in "US" or is_masked_scalar(filling.value):
+        if dtype.kind not in "US" or is_masked_scalar(padding.value):
             return arrays
-        width = padded_dtype(dtype, filling.value).itemsize
-        if _wastes(arrays, len(arrays) * math.prod(filling.shape), width):
+        width = padded_dtype(dtype, padding.value).itemsize
+        if _wastes(arrays, len(arrays) * math.prod(padding.shape), width):
             return [array.astype(object) for array in arrays]
         return arrays
 
-    def pad(self, array: Any, filling: Filling) -> Any:
-        [array] = self.before_padding([self._matrix_as_array(array)], filling)
-        return super().pad(array, filling)
+    def pad(self, array: Any, padding: Padding) -> Any:
+        [array] = self.before_padding([self._matrix_as_array(array)], padding)
+        return super().pad(array, padding)
 
-    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
-        arrays = self.before_padding(arrays, filling)
+    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding) -> Any:
+        arrays = self.before_padding(arrays, padding)
         if not self.are_exact_dense(arrays):
-            return super().pad_and_stack(arrays, shapes, filling)
-        batch = self.full((len(arrays), *filling.shape), filling.value, arrays[0])
-        width, is_left = filling.shape[0], filling.left_axis == 0
+            return super().pad_and_stack(arrays, shapes, padding)
+        batch = self.full((len(arrays), *padding.shape), padding.value, arrays[0])
+        width, is_left = padding.shape[0], padding.left_axis == 0
         for index, (array, shape) in enumerate(zip(arrays, shapes, strict=True)):
             rows = slice(width - shape[0], width) if is_left else slice(shape[0])
             if len(shape) == 1:
@@ -159,10 +159,10 @@ class NumPy(Adapter):
                 batch[(index, rows, *map(slice, shape[1:]))] = array
         return batch
 
-    def pad_rows(self, items: Any, lengths: list[int], filling: Filling) -> Any:
+    def pad_rows(self, items: Any, lengths: list[int], padding: Padding) -> Any:
         """Cut numbers into rows of `lengths`, and stack those, padded along their first axis."""
-        batch = self.full((len(lengths), *filling.shape), filling.value, items)
-        batch[filling.occupied(lengths, self.xp)] = items
+        batch = self.full((len(lengths), *padding.shape), padding.value, items)
+        batch[padding.occupied(lengths, self.xp)] = items
         return batch
 
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from nest._base.classes import class_names
@@ -12,7 +12,7 @@ from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
 from nest._tensors.adapters.adapter import (
     Adapter,
-    Filling,
+    Padding,
     Placement,
     Shape,
     SparseParts,
@@ -77,7 +77,7 @@ class PyTorch(Adapter):
     def device(self, value: Any) -> str:
         return str(value.device)
 
-    def whereabouts(self, value: Any) -> str:
+    def location(self, value: Any) -> str:
         return f"in PyTorch on {value.device}"  # It never moves data by itself.
 
     def are_exact_dense(self, values: Sequence[Any]) -> bool:
@@ -227,31 +227,31 @@ class PyTorch(Adapter):
     def ravel(self, arrays: Sequence[Any]) -> Any:
         return self.concatenate([array.flatten() for array in arrays], 0)
 
-    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
+    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding) -> Any:
         like, torch = arrays[0], self.xp
-        width = filling.shape[0] if len(filling.shape) == 1 else 0
+        width = padding.shape[0] if len(padding.shape) == 1 else 0
         is_small = 0 < width <= _FEW_IN_A_ROW or 0 < len(arrays) * width <= _FEW_ELEMENTS
         is_usual = type(like) is torch.Tensor and like.is_cpu and like.dtype in self._usual_dtypes
         # The tensors of a transform have no address.
         if not is_small or not is_usual or not attempt((items := torch.cat(arrays)).data_ptr):
-            return self._interleave(arrays, shapes, filling)
-        mask = filling.occupied([shape[0] for shape in shapes], self._numpy)
-        batch = items.new_full(mask.shape, filling.value)
+            return self._interleave(arrays, shapes, padding)
+        mask = padding.occupied([shape[0] for shape in shapes], self._numpy)
+        batch = items.new_full(mask.shape, padding.value)
         return batch.masked_scatter_(torch.from_numpy(mask), items)
 
-    def _interleave(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
+    def _interleave(self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding) -> Any:
         """Join the arrays and the gaps between them in one call, which copies each once."""
-        width, inner = filling.shape[0], filling.shape[1:]
+        width, inner = padding.shape[0], padding.shape[1:]
         if inner:
             arrays = [
                 array
                 if shape[1:] == inner
-                else self.pad(array, Filling((shape[0], *inner), filling.value))
+                else self.pad(array, Padding((shape[0], *inner), padding.value))
                 for array, shape in zip(arrays, shapes, strict=True)
             ]
-        gaps, is_left = [width - shape[0] for shape in shapes], filling.left_axis == 0
+        gaps, is_left = [width - shape[0] for shape in shapes], padding.left_axis == 0
         distinct = list(set(gaps) - {0})  # An empty tensor would send cat down its slow path.
-        filler = self.full((sum(distinct), *inner), filling.value, arrays[0])
+        filler = self.full((sum(distinct), *inner), padding.value, arrays[0])
         fillers = dict(zip(distinct, filler.split_with_sizes(distinct), strict=True))
         pieces = []
         for array, gap in zip(arrays, gaps, strict=True):
@@ -260,7 +260,7 @@ class PyTorch(Adapter):
             else:
                 pieces += (fillers[gap], array) if is_left else (array, fillers[gap])
         destination = self._destination((len(arrays) * width, *inner), arrays)
-        return self._join(self.xp.cat, pieces, **destination).reshape(len(arrays), *filling.shape)
+        return self._join(self.xp.cat, pieces, **destination).reshape(len(arrays), *padding.shape)
 
     def _destination(self, shape: Sequence[int], arrays: Sequence[Any]) -> dict[str, Any]:
         """In a DataLoader's worker, return an `out` in shared memory, where a batch has to go."""
@@ -284,10 +284,7 @@ class PyTorch(Adapter):
         return storage
 
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
-        return array.unbind(axis)  # type: ignore[no-any-return]
-
-    def unstack_each(self, arrays: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
-        return [array.unbind(axis) if axis else array.unbind() for array in arrays]
+        return array.unbind(axis) if axis else array.unbind()  # type: ignore[no-any-return]
 
     def select(self, array: Any, key: int | slice, axis: int) -> Any:
         if not isinstance(key, slice) or (key.step or 1) > 0:
