@@ -69,10 +69,8 @@ class Inputs:
         if walker.is_nested(nests[0]):
             self.leaves, self.plan = walker.plan(nests, stops, self.operation, keep_extras, True)
         else:  # The engine would make several copies of a column that may be very long.
-            self.leaves, self.plan = (
-                [*nests],
-                walker.plan(nests[:1], None, self.operation, False)[1],
-            )
+            self.leaves = list(nests)
+            self.plan = walker.plan(nests[:1], None, self.operation, False)[1]
 
     def is_tensor_or_not_plain(self, container: Any) -> bool:
         """Tell where a walk stops, and note what it meets."""

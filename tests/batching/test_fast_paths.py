@@ -18,7 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nest
-from nest._batching import cutting, opening, repeats, shortcuts
+from nest._batching import cutting, joining, opening, repeats, shortcuts
 
 FORMS = [np.asarray, np.ndarray.tolist, lambda array: array[()]]
 
@@ -118,6 +118,13 @@ def test_a_dict_that_holds_itself_is_refused_where_parts_may_be_missing():
     loop["a"] = loop["b"] = loop
     with pytest.raises(nest.NestingError, match="has a cycle"):
         nest.pad_and_stack([loop, {}], allow_missing=True)
+
+
+def test_the_engine_is_spared_a_column_of_leaves(monkeypatch):
+    walker = mock.Mock(wraps=joining.walker_of(None))
+    monkeypatch.setattr(joining, "walker_of", lambda _: walker)
+    assert nest.stack(["a", "b"]).tolist() == ["a", "b"]
+    assert [call.args[0] for call in walker.plan.call_args_list] == [("a",)]
 
 
 def test_numpys_indices_are_checked_by_taking_from_arrays_and_lists(monkeypatch):
