@@ -127,7 +127,7 @@ class RaggedTensor(CompositeTensor):
     def to_dense(self) -> Any:
         """Return a dense array, in the framework of the values, with short rows padded by zeros."""
         numpy = require("numpy")
-        sources = numpy.arange(self._flat_values.shape[0])
+        sources = numpy.arange(int(self._flat_values.shape[0]))  # A traced size is a tensor.
         for splits, length in reversed(concrete_partitions(self)):
             lengths = numpy.diff(splits)
             width = length or lengths.max(initial=0)

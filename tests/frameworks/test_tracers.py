@@ -329,3 +329,12 @@ def test_jax_takes_explicitly_sharded_indices():
 def test_padding_needs_no_private_call_to_tell_a_transform(monkeypatch):
     monkeypatch.delattr(torch._C, "_are_functorch_transforms_active")
     assert nest.pad_and_stack([torch.ones(2), torch.ones(1)]).tolist() == [[1, 1], [1, 0]]
+
+
+@pytest.mark.filterwarnings("error:__array__ implementation", "ignore::torch.jit.TracerWarning")
+@pytest.mark.filterwarnings("ignore:`torch.jit.trace` is deprecated")
+def test_a_traced_size_is_not_handed_to_numpy_as_a_tensor():
+    def densified(x):
+        return nest.RaggedTensor.from_row_lengths(x, [2, 1]).to_dense()
+
+    assert torch.jit.trace(densified, torch.ones(3))(torch.arange(3.0)).tolist() == [[0, 1], [2, 0]]
