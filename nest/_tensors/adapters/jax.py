@@ -17,7 +17,7 @@ from nest._base.classes import class_names
 from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
 from nest._dtypes.fitting import first_misfit
-from nest._tensors.adapters.adapter import Adapter, Padding, Shape, SparseParts, along
+from nest._tensors.adapters.adapter import Adapter, Padding, Pieces, Shape, SparseParts, along
 from nest._tensors.adapters.jax_sharding import gathered, replicated_like, sharded_alike
 from nest._tensors.adapters.numpy import NumPy
 from nest._tensors.spec import Variety
@@ -232,10 +232,16 @@ class Jax(Adapter):
             return [self._compiled.take(axis, gathered(a, [axis]), positions) for a in arrays]
 
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        return self._cut(array, sizes, [None] * len(sizes), axis)
+        return self.split_each([array], Pieces(sizes), axis)[0]  # type: ignore[no-any-return]
+
+    def split_each(self, arrays: Sequence[Any], pieces: Pieces, axis: int) -> list[Any]:
+        sizes = pieces.sizes
+        with self._sending():
+            return [self._cut(array, sizes, [None] * len(sizes), axis) for array in arrays]
 
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
-        return self._cut(vector, sizes, shapes, 0)
+        with self._sending():
+            return self._cut(vector, sizes, shapes, 0)
 
     def _cut(
         self, array: Any, sizes: Sequence[int], shapes: Sequence[Shape | None], axis: int
@@ -247,8 +253,7 @@ class Jax(Adapter):
             return [piece if shape is None else piece.reshape(shape) for piece, shape in pieces]
         piece = self._compiled.piece
         places = zip(starts, sizes, shapes, strict=False)
-        with self._sending():
-            return [piece(axis, size, shape, array, start) for start, size, shape in places]
+        return [piece(axis, size, shape, array, start) for start, size, shape in places]
 
     def sparse_parts(self, value: Any) -> SparseParts:
         with self._jax.ensure_compile_time_eval():
