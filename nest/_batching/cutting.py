@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, overload
 
 from nest._base.errors import error_at
 from nest._base.exporting import exported
+from nest._batching.batchers.batcher import Group
 from nest._batching.indices import read_key, within
 from nest._batching.inputs import Inputs, Operation
 from nest._batching.jit_trace import TRACED
 from nest._batching.opening import opened
 from nest._batching.options import at_least, only_given
 from nest._batching.remedies import for_part
-from nest._batching.rows import Group, read_rows
+from nest._batching.rows import read_rows
+from nest._batching.static_types import ArrayIndices, FlatIndices, Indices, Stable, T
 from nest._tensors.adapters import NUMPY
+from nest._tensors.adapters.adapter import Pieces
 from nest._tensors.python_values import is_tensor_list, packed
 from nest._traversal import IsLeaf, Registry, passing_over
 
@@ -29,7 +32,7 @@ _UNSTACK, _TAKE, _SPLIT, _COUNT = (
 def unstack(
     batch: object, axis: object = 0, *, is_leaf: IsLeaf = None, registry: Registry | None = None
 ) -> list[Any]:
-    """Undo `stack`: return one nest for each row.
+    """Undo `stack` with the same `axis`: return one nest for each row.
 
     >>> nest.unstack({"x": np.eye(2), "task": "qa"})
     [{'x': array([1., 0.]), 'task': 'qa'}, {'x': array([0., 1.]), 'task': 'qa'}]
@@ -39,6 +42,33 @@ def unstack(
     return _pieces(inputs, groups, size, lambda g, values: g.cutter.unstack_each(values, g.axis))
 
 
+@overload
+def take(
+    batch: T,
+    indices: FlatIndices,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> T: ...
+@overload
+def take(
+    batch: Stable,
+    indices: ArrayIndices,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Stable: ...
+@overload
+def take(
+    batch: T,
+    indices: Indices,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any: ...
 @exported
 def take(
     batch: object,
@@ -54,7 +84,8 @@ def take(
     {'x': array([2, 5]), 'name': ['c', 'a'], 'task': 'qa'}
 
     `indices` is an int, which removes the axis, a slice, a vector of booleans, or an array of
-    integers, whose axes replace it. One that is out of range raises `IndexError`.
+    integers, whose axes replace it. One that is out of range raises `IndexError`. `axis` is an
+    int, `list`, None or a nest of these, as for `stack`.
     """
     inputs = opened(_inputs(_TAKE, batch, axis, is_leaf, registry))
     groups, size = read_rows(inputs, True)
@@ -74,19 +105,19 @@ def take(
 
 @exported
 def split(
-    batch: object,
+    batch: T,
     size: int | Iterable[int],
     axis: object = 0,
     *,
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
-) -> list[Any]:
+) -> list[T]:
     """Return batches of `size` rows; the last may have fewer.
 
     >>> nest.split({"x": np.array([5, 8, 2]), "name": ["a", "b", "c"]}, 2)
     [{'x': array([5, 8]), 'name': ['a', 'b']}, {'x': array([2]), 'name': ['c']}]
 
-    `size` may be a sequence of sizes that add up to the batch's.
+    `size` may be a sequence of sizes that add up to the batch's. `axis` is as for `take`.
     """
     wanted = size if type(size) is int and size > 0 else _read_size(size)
     inputs = opened(_inputs(_SPLIT, batch, axis, is_leaf, registry))
@@ -96,14 +127,15 @@ def split(
     elif sum(sizes := wanted) != total:
         detail = f"the sizes add up to {sum(sizes):,}, but the batch has {total:,} rows"
         raise error_at((), _SPLIT.summary, detail)
-    return _pieces(inputs, groups, len(sizes), lambda g, x: g.cutter.split_each(x, sizes, g.axis))
+    pieces = Pieces(sizes)
+    return _pieces(inputs, groups, len(sizes), lambda g, x: g.cutter.split_each(x, pieces, g.axis))
 
 
 @exported
 def batch_size(
     batch: object, axis: object = 0, *, is_leaf: IsLeaf = None, registry: Registry | None = None
 ) -> int:
-    """Return the number of rows, on which all parts that have rows must agree.
+    """Return the number of rows, on which all parts must agree. `axis` is as for `take`.
 
     >>> nest.batch_size({"x": np.zeros(3), "state": np.zeros((1, 3)), "task": "qa"}, {"state": 1})
     3

@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterable
 from types import ModuleType, NoneType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 from nest._base.arguments import as_elements
 from nest._base.exporting import exported
-from nest._batching import missing, parts, shortcuts
+from nest._batching import parts, shortcuts
 from nest._batching.conversion import converted
 from nest._batching.inputs import Inputs, Operation, is_refusal
 from nest._batching.jit_trace import fix_shapes
@@ -17,6 +17,7 @@ from nest._batching.opening import opened
 from nest._batching.options import Options, only_given
 from nest._batching.remedies import for_part
 from nest._batching.rows import check_lists_of_batches
+from nest._batching.static_types import Stable, T
 from nest._tensors.adapters import PYTORCH, adapter_named
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.adapters.torch_tracing import tracer
@@ -44,7 +45,8 @@ def stack(
     >>> nest.stack([{"reward": 0, "task": "qa"}, {"reward": 0.75, "task": "qa"}], {"task": None})
     {'reward': array([0.  , 0.75]), 'task': 'qa'}
 
-    With `xp`, such as "torch", Python's and NumPy's leaves become that framework's.
+    `axis` is an int, `list` for a list of the rows, None for what all rows share, or a nest of
+    these. With `xp`, such as "torch", Python's and NumPy's leaves become that framework's.
     """
     nests = as_elements(elements, "elements")
     target = None if xp is None else adapter_named(xp)
@@ -83,6 +85,28 @@ def pad_and_stack(
     return _join(inputs, target, shortcuts.pad_and_stack, parts.pad_and_stack)
 
 
+@overload
+def concatenate(
+    batches: Iterable[Stable],
+    axis: object = 0,
+    *,
+    padding_values: object = None,
+    side: object = "right",
+    allow_missing: object = False,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Stable: ...
+@overload
+def concatenate(
+    batches: Iterable[T],
+    axis: object = 0,
+    *,
+    padding_values: object = None,
+    side: object = "right",
+    allow_missing: object = False,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any: ...
 @exported
 def concatenate(
     batches: Iterable[object],
@@ -101,7 +125,8 @@ def concatenate(
     {'ids': array([[ 5,  8],
            [ 2, -1]]), 'loss': array([0.5 , 0.25])}
 
-    Without `padding_values`, the other axes must agree. `side` acts on the first of them.
+    `axis` is an int, `list`, None or a nest of these, as for `stack`. Without `padding_values`,
+    the other axes must agree. `side` acts on the first of them.
     """
     nests = as_elements(batches, "batches")
     given = only_given(axis, padding_values, side, allow_missing)
@@ -110,6 +135,10 @@ def concatenate(
         check_lists_of_batches(inputs)
     shortcut = shortcuts.concatenate if padding_values is None else shortcuts.pad_and_concatenate
     return _join(inputs, None, shortcut, parts.concatenate)
+
+
+def _has_none(values: list[Any]) -> bool:
+    return not all_are(values, type(values[0])) and NoneType in map(type, values)
 
 
 def _may_pad(inputs: Inputs) -> bool:
@@ -134,16 +163,16 @@ def _join(inputs: Inputs, target: Adapter | None, shortcut: _Shortcut, slow_path
             fix_shapes(inputs)
     leaves, width, batches, end = inputs.leaves, len(inputs.nests), [], 0
     for options in inputs.options:
-        values = leaves[end : (end := end + width)]
+        values = leaves if len(leaves) == width else leaves[end : (end := end + width)]
         try:
             if type(options.axis) is not int:
-                batches.append(parts.whole(values, options, inputs))
+                batches.append(parts.unopened(values, options, inputs))
                 continue
             if values[0] is None and all_are(values, NoneType):
                 batches.append(None)
                 continue
-            if options.allow_missing and NoneType in map(type, values):
-                batch = missing.join(values, options, target, inputs, shortcut, slow_path)
+            if options.allow_missing and _has_none(values):
+                batch = parts.with_missing(values, options, target, inputs, shortcut, slow_path)
             elif (batch := shortcut(values, options, target)) is None:
                 batch = slow_path(values, options, target, inputs)
             batches.append(batch if target is None else converted(batch, target))

@@ -30,7 +30,7 @@ class Placement(NamedTuple):
     strides: tuple[int, ...]  # in bytes
 
 
-class Filling(NamedTuple):
+class Padding(NamedTuple):
     """How to pad an array."""
 
     shape: Shape
@@ -50,6 +50,29 @@ class Filling(NamedTuple):
         justify = bytes.rjust if self.left_axis == 0 else bytes.ljust
         rows = bytearray().join([justify(b"\1" * length, width, b"\0") for length in lengths])
         return numpy.ndarray((len(lengths), width), bool, rows)
+
+
+class Pieces:
+    """How `split` divides the rows of every leaf."""
+
+    def __init__(self, sizes: Sequence[int]) -> None:
+        self.sizes = sizes
+        self._slices: list[slice] = []
+
+    def slices(self) -> list[slice]:
+        if not self._slices:
+            end = 0
+            self._slices = [slice(end, end := end + size) for size in self.sizes]
+        return self._slices
+
+    def of_each(self, sequences: Sequence[Any], axis: int) -> list[Any]:
+        """Subscript lists, or NumPy's arrays along any axis."""
+        keys: list[Any] = self.slices()
+        if axis:
+            keys = list(itertools.product(*[[slice(None)]] * axis, keys))
+        if len(keys) < 2:  # An itemgetter would give no tuple.
+            return [[sequence[key] for key in keys] for sequence in sequences]
+        return list(map(operator.itemgetter(*keys), sequences))
 
 
 def attempt(call: Callable[..., _T], *arguments: Any) -> _T | None:
@@ -122,7 +145,7 @@ class Adapter:
     def device(self, value: Any) -> str | None:
         return "cpu"
 
-    def whereabouts(self, value: Any) -> str:
+    def location(self, value: Any) -> str:
         """Return words that are the same for values which can be joined as they lie."""
         return f"in {self.name}"
 
@@ -151,7 +174,7 @@ class Adapter:
         """Like `to_numpy`, but compute a lazy array, and replace dtypes that NumPy lacks."""
         return self.to_numpy(array)
 
-    def occurring(self, array: Any) -> Any:
+    def stored_values(self, array: Any) -> Any:
         """Return a NumPy array in which each value of a known array occurs."""
         return self._read(array)
 
@@ -239,29 +262,29 @@ class Adapter:
         """Return the elements of all `arrays` as one new vector."""
         return self.concatenate([self.reshape(array, [-1]) for array in arrays], 0)
 
-    def before_padding(self, arrays: Sequence[Any], filling: Filling) -> Sequence[Any]:
+    def before_padding(self, arrays: Sequence[Any], padding: Padding) -> Sequence[Any]:
         """Return `arrays` in a dtype in which padding each of them wastes little memory."""
         return arrays
 
-    def pad(self, array: Any, filling: Filling) -> Any:
+    def pad(self, array: Any, padding: Padding) -> Any:
         [shape] = self.shapes([array])
-        for axis, (before, after) in enumerate(filling.widths(shape)):
+        for axis, (before, after) in enumerate(padding.widths(shape)):
             if before or after:
-                sizes = [*filling.shape[:axis], before + after, *shape[axis + 1 :]]
-                filler = self.full(sizes, filling.value, array)
+                sizes = [*padding.shape[:axis], before + after, *shape[axis + 1 :]]
+                filler = self.full(sizes, padding.value, array)
                 array = self.concatenate([filler, array] if before else [array, filler], axis)
         return array
 
-    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling) -> Any:
-        return self.stack([self.pad(array, filling) for array in arrays], 0)
+    def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding) -> Any:
+        return self.stack([self.pad(array, padding) for array in arrays], 0)
 
     def pad_and_concatenate(
-        self, arrays: Sequence[Any], shapes: list[Shape], filling: Filling, axis: int
+        self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding, axis: int
     ) -> Any:
         """Pad all but `axis`, along which the arrays are then joined."""
-        before, after = filling.shape[:axis], filling.shape[axis + 1 :]
+        before, after = padding.shape[:axis], padding.shape[axis + 1 :]
         padded = [
-            self.pad(array, filling._replace(shape=(*before, shape[axis], *after)))
+            self.pad(array, padding._replace(shape=(*before, shape[axis], *after)))
             for array, shape in zip(arrays, shapes, strict=True)
         ]
         return self.concatenate(padded, axis)
@@ -277,8 +300,7 @@ class Adapter:
 
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
         """Cut `array` into pieces whose `sizes` add up to that of `axis`."""
-        bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
-        return [self.select(array, slice(start, end), axis) for start, end in bounds]
+        return [self.select(array, key, axis) for key in Pieces(sizes).slices()]
 
     def writable_pieces(self, array: Any, sizes: Sequence[int]) -> Sequence[Any]:
         """Like `split` of the first axis, into pieces that allow all that a slice does."""
@@ -293,6 +315,10 @@ class Adapter:
 
     def are_exact_dense(self, values: Sequence[Any]) -> bool:
         """Tell cheaply whether `values` are dense arrays that need no care; no is always safe."""
+        return False
+
+    def is_exact_sparse(self, value: Any) -> bool:
+        """Likewise for a sparse value, whose `shape` must be a tuple."""
         return False
 
     def are_alike(self, values: Sequence[Any]) -> bool:
@@ -315,9 +341,9 @@ class Adapter:
         """Return the rows of each of `arrays`, of which `are_exact_dense` is true."""
         return [self.unstack(array, axis) for array in arrays]
 
-    def split_each(self, arrays: Sequence[Any], sizes: Sequence[int], axis: int) -> list[Any]:
+    def split_each(self, arrays: Sequence[Any], pieces: Pieces, axis: int) -> list[Any]:
         """Return `split` of each of `arrays`, of which `are_exact_dense` is true."""
-        return [self.split(array, sizes, axis) for array in arrays]
+        return [self.split(array, pieces.sizes, axis) for array in arrays]
 
     def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
         """Return `take` of each of `arrays`, of which `are_exact_dense` is true."""
@@ -341,6 +367,10 @@ class Adapter:
 
     def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
         """Return the rows at each slice or NumPy vector, if the framework finds them sooner."""
+        return None
+
+    def take_sparse_checked(self, value: Any, indices: Any, axis: int) -> list[Any] | None:
+        """Like `take_checked`, for one sparse value."""
         return None
 
     def ragged_parts(self, value: Any) -> tuple[Any, Partitions]:
