@@ -20,7 +20,7 @@ def fix_shapes(inputs: Inputs) -> None:
 
 def _with_fixed_shape(leaf: Any) -> Any:
     if adapter_of(leaf) is PYTORCH and isinstance(leaf, Tensor):
-        for axis, size in enumerate(leaf.shape):  # type: ignore[attr-defined]
+        for axis, size in enumerate(leaf.shape):
             [leaf] = PYTORCH.split(leaf, [int(size)], axis)
     return leaf
 

@@ -159,7 +159,7 @@ class RaggedTensor(CompositeTensor):
         flat_values, *all_splits = children
         partitions = []
         for splits, length in zip(all_splits, lengths, strict=True):
-            is_vector = isinstance(splits, Tensor) and len(splits.shape) == 1  # type: ignore[attr-defined]
+            is_vector = isinstance(splits, Tensor) and len(splits.shape) == 1
             stays = length is not None and is_vector and may_have_row_length(splits, length)
             partitions.append((splits, length if stays else None))
         return unchecked_ragged(flat_values, partitions)

@@ -26,6 +26,8 @@ COMMON = [
         "own __setitem__",
     ),
 ]
+# What torch.compile needs a layout's methods to go through.
+HOOKS = ("_pack", "walker_of")
 CALLS = [
     "nest.is_nested(a)",
     "nest.flatten(a)",
@@ -64,7 +66,7 @@ def inner_calls(call, variables):
         eval(call, variables)
     finally:
         sys.setprofile(previous)
-    return entered[1:]
+    return [name for name in entered[1:] if name not in HOOKS]
 
 
 @pytest.mark.parametrize("name", COMMON)

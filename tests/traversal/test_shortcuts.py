@@ -142,6 +142,10 @@ def test_a_constructor_is_guarded_only_if_it_can_reach_a_generator_or_a_file():
         nest.map_structure(abs, Shuffled({"a": -1}))
 
 
+def with_default(items, step=shuffled):
+    return step(items)
+
+
 DRAWS = (random.random() for _ in iter(int, 1))
 STEPS = {"first": [shuffled]}
 
@@ -151,7 +155,7 @@ STEPS = {"first": [shuffled]}
     [
         lambda self, items: next(DRAWS) and dict(items),
         lambda self, items: STEPS["first"][0](items),
-        lambda self, items, step=shuffled: step(items),
+        lambda self, items: with_default(items),
         lambda self, items: dict(Shuffled(items)),
     ],
 )

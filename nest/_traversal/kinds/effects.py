@@ -15,8 +15,8 @@ from typing import Any
 
 # The standard modules that only compute.
 _INERT_MODULES = frozenset(
-    """abc bisect builtins collections copy enum functools heapq itertools math operator types typing
-    """.split()  # noqa: SIM905
+    """abc bisect builtins collections copy enum functools heapq itertools math operator
+    types typing""".split()  # noqa: SIM905
 )
 _EFFECTS = {"__import__", "breakpoint", "eval", "exec", "input", "open"}
 _DATA: tuple[type, ...] = (types.NoneType, int, float, str, bytes, enum.Enum, types.GenericAlias)

@@ -116,7 +116,9 @@ def _target(registry: Registry | None) -> Registry:
 def walker_of(registry: Registry | None, expand_composites: bool = False) -> Walker:
     if expand_composites:
         return walker_with(_composites, registry)
-    return (registry if type(registry) is Registry else _target(registry))._walker
+    if registry is None:
+        return default_registry._walker
+    return (registry if type(registry) is Registry else _check_registry(registry))._walker
 
 
 def passing_over(registry: Registry | None, expand_composites: bool = False) -> Walker:
