@@ -60,8 +60,24 @@ def steps(count):
     return {"rows": list(tf.zeros([count, 2]))}
 
 
+def records(count):
+    a, same = ([{"x": 1, "y": (2, 3), "z": 4} for _ in range(count)] for _ in range(2))
+    return {"a": a, "same": same, "b": nest.replace_at(same, (count // 2, "y"), (2,))}
+
+
+def wide_dict(count):
+    return {"x": {f"layer.{i}": i for i in range(count)}}
+
+
 # For each: its inputs, its usual size, nest's statement, and what that is held against.
 CELLS = {
+    "`diff` of records, with one difference": (
+        records,
+        10**5,
+        "nest.diff(a, b)",
+        "nest.assert_same_structure(a, same)",
+    ),
+    "`replace_at` in a dict": (wide_dict, 4000, "nest.replace_at(x, ('layer.9',), 0)", "x.copy()"),
     "`take` a row of a sparse tensor with one value": (
         one_value,
         10**7,
