@@ -162,13 +162,10 @@ else:
             return _importlib.import_module(f"nest.{name}")
         if name not in __all__ and name not in _PICKLED:
             raise AttributeError(f"module 'nest' has no attribute {name!r}")
-        value = _load(name)
-        if name in __all__:
-            globals()[name] = value
-        return value
+        return _load(name)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__, *_SUBMODULES})
+        return sorted({*globals(), *__all__, *_SUBMODULES}.difference(_PICKLED))
 
     if "NEST_ENGINE" in _os.environ:  # So that a wrong one is an error of the import.
         __getattr__("ENGINE")

@@ -2,6 +2,7 @@ import enum
 import importlib
 import inspect
 import json
+import os
 import pathlib
 import re
 
@@ -67,6 +68,36 @@ def test_each_name_loads_on_first_use_and_is_listed_before():
     """
     expected = ["False set()", "['_base', '_traversal']", "set()", "False False"]
     assert run(program).splitlines() == expected
+
+
+def test_a_first_use_under_a_patch_of_the_modules_leaves_one_nest():
+    program = """
+        import os, sys
+        from unittest import mock
+        os.environ.pop("NEST_ENGINE", None)
+        import nest
+        with mock.patch.dict(sys.modules):
+            nest.register_leaf(list)
+        print(nest.flatten(([1],)))
+    """
+    assert run(program) == "[[1]]"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork")
+def test_a_fork_waits_for_a_name_that_another_thread_is_loading():
+    program = """
+        import os, signal, sys, threading, time
+        os.environ.pop("NEST_ENGINE", None)
+        import nest
+        threading.Thread(target=lambda: nest.flatten).start()
+        while "nest._traversal" not in sys.modules:
+            time.sleep(0)
+        if not (child := os.fork()):
+            signal.alarm(20)
+            os._exit(nest.flatten([(7,)])[0])
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert run(program) == "7"
 
 
 def test_threads_may_load_names_at_once():

@@ -6,11 +6,15 @@ import importlib
 import sys
 from importlib.machinery import ModuleSpec
 
+from nest._base.locks import LOADING
+
 TYPE_CHECKING = False  # This is all that `import nest` loads, and typing is slow to import.
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from types import ModuleType
     from typing import Any
 
+_loaded: dict[str, ModuleType] = {}
 _INSTALLED_BY = {
     "numpy": "nest-structures[arrays]",
     "array_api_compat": "nest-structures[arrays]",
@@ -44,15 +48,29 @@ def load_on_first_use() -> Callable[[str], Any]:
             homes[name] = module
 
     def look_up(name: str) -> Any:
-        home, path = None, homes.get(name, "").split(".")
-        # Parents first. Python would lock the child first, and two threads could then deadlock.
-        for end in range(2, len(path) + 1):
-            home = importlib.import_module(".".join(path[:end]))
-        if name.startswith("_") or not hasattr(home, name):
+        if (
+            name not in homes
+            or name.startswith("_")
+            or not hasattr(home := _load(homes[name]), name)
+        ):
             raise AttributeError(f"module {namespace['__name__']!r} has no attribute {name!r}")
-        return getattr(home, name)
+        namespace[name] = value = getattr(home, name)
+        return value
 
     return look_up
+
+
+def _load(name: str) -> ModuleType:
+    with LOADING:
+        # `mock.patch.dict` may have taken them out, and a second copy would have other registries.
+        for each, module in _loaded.items():
+            sys.modules.setdefault(each, module)
+        is_new, path = name not in sys.modules, name.split(".")
+        for end in range(2, len(path) + 1):  # Parents first, as `import nest.compat` does.
+            module = importlib.import_module(".".join(path[:end]))
+        if is_new:
+            _loaded.update({k: v for k, v in sys.modules.copy().items() if k.startswith("nest._")})
+        return module
 
 
 class OldPathFinder:

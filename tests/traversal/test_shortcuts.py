@@ -15,6 +15,7 @@ from corpus import nested, random_nest
 from engines import REGISTRIES
 from hypothesis import given
 from hypothesis import strategies as st
+from unusual import Folded
 
 import nest
 from nest._traversal.kinds import default_kind
@@ -136,8 +137,8 @@ class Negated(Wrapper):
         return -self._items[key]
 
 
-def test_a_constructor_is_guarded_only_if_it_can_reach_a_generator_or_a_file():
-    assert not default_kind(Wrapper)._code.may_have_effects
+def test_the_generators_are_watched_only_if_the_constructor_can_reach_one():
+    assert not default_kind(Wrapper)._code.may_draw
     with pytest.raises(nest.StructureError, match="random generator"):
         nest.map_structure(abs, Shuffled({"a": -1}))
 
@@ -209,3 +210,112 @@ def test_diff_needs_no_tuples():
     registry = nest.Registry()
     nest.register_leaf(tuple, registry=registry)
     assert len(nest.diff([[1], (), [1]], [[], (1,), []], registry=registry)) == 2
+
+
+class Delegating(Wrapper):
+    """The method that it calls on a child has the name of one of its own."""
+
+    def prepare(self, items):
+        return {key: value.prepare(items) for key, value in items.items()}
+
+
+class Noisy:
+    def prepare(self, items):
+        return random.random() and self
+
+
+def test_a_childs_method_is_not_taken_for_the_containers_own():
+    with pytest.raises(nest.StructureError, match="random generator"):
+        nest.map_structure(lambda x: x, Delegating({"a": Noisy()}))
+
+
+def test_files_are_guarded_even_where_no_generator_is(tmp_path):
+    class Store:
+        def update(self, items):
+            (tmp_path / "saved").write_text(repr(items))
+
+    class Saved(Wrapper):
+        def __init__(self, items, store):
+            self._items, self.store = dict(items), store
+            store.update(items)
+
+    with pytest.raises(nest.StructureError, match="writes to files"):
+        nest.map_structure(str, Saved({"a": 1}, Store()))
+    assert (tmp_path / "saved").read_text() == "{'a': 1}"
+
+
+def test_a_layout_leaves_children_their_parent():
+    class Parent(Wrapper):
+        def __init__(self, items):
+            self._items = dict(items)
+            for child in self._items.values():
+                child.parent = self
+
+    parent = Parent({"a": (child := Noisy())})
+    nest.flatten_with_layout(parent)
+    assert child.parent is parent
+
+
+@both_engines
+def test_each_key_is_looked_up_once_and_a_failure_is_not_retried(registry):
+    asked = []
+
+    class Lazy(Wrapper):
+        def prepare(self, items):
+            return items
+
+        def __getitem__(self, key):
+            asked.append(key)
+            return 1 / self._items[key]
+
+    assert nest.flatten(Lazy({frozenset(): 2, "a": 1}), registry=registry) == [1, 0.5]
+    with pytest.raises(ZeroDivisionError):
+        nest.flatten(Lazy({"b": 0}), registry=registry)
+    assert asked == [frozenset(), "a", "b"]
+
+
+@both_engines
+def test_keys_whose_hash_has_changed_leave_no_old_leaf(registry):
+    key_class = dataclasses.make_dataclass("Key", ["n"], order=True, unsafe_hash=True)
+    mapping = {key_class(n): n for n in range(20)}
+    layout = nest.flatten_with_layout(mapping, registry=registry)[1]
+    assert layout.pack(range(20)) == layout.pack(range(20)) == mapping
+    for key in mapping:
+        key.n += 100
+    expected = list(map(str, range(20)))
+    assert list(nest.map_structure(str, mapping, registry=registry).values()) == expected
+    assert list(layout.pack(expected).values()) == expected
+
+
+def test_replace_at_adds_no_other_spelling_of_a_key():
+    with pytest.raises(nest.StructureError, match="'A' is not how its key is stored"):
+        nest.replace_at(collections.ChainMap(Folded({"a": 1})), ("A",), 2)
+
+
+@both_engines
+def test_a_failed_hook_is_not_run_on_what_is_left_of_an_iterator(registry):
+    @dataclasses.dataclass
+    class Total:
+        x: object
+
+        def __post_init__(self):
+            self.total = sum(self.x)
+
+    result = nest.pack_sequence_as(Total(range(3)), [iter([1, "a", 5])], registry=registry)
+    assert "unavailable" in repr(result.total)
+
+
+def test_an_attribute_comes_back_when_the_check_before_it_passes():
+    @dataclasses.dataclass
+    class Checked:
+        x: object
+        y: object
+
+        def __post_init__(self):
+            if self.y < 0:
+                raise ValueError
+            self.size = len(self.x)
+
+    failed = nest.pack_sequence_as(Checked("a", 1), ["ab", -1])
+    assert "unavailable" in repr(failed.size)
+    assert nest.replace_at(failed, ("y",), 8).size == 2

@@ -19,12 +19,12 @@ from nest._base.wording import (
 from nest._traversal.engines.plan import Step, in_preorder, read_leaves, refuse_too_few, same_steps
 from nest._traversal.kinds.kind import LEAF, MISSING, Kind, Node
 from nest._traversal.rules.equality import same_context
-from nest._traversal.rules.key_order import ordering_of
+from nest._traversal.rules.key_order import UNORDERABLE, ordering_of, visiting_order
 from nest._traversal.rules.table import Table
 
 # The C engine looks these up here, besides the functions below.
-__all__ = ["ENTER", "Node", "Step", "in_preorder", "locate"]
-__all__ += ["ordering_of", "read_leaves", "refuse_too_few", "same_context"]
+__all__ = ["ENTER", "UNORDERABLE", "Node", "Step", "in_preorder", "locate"]
+__all__ += ["ordering_of", "read_leaves", "refuse_too_few", "same_context", "visiting_order"]
 
 IsLeaf: TypeAlias = Callable[[Any], object] | None
 

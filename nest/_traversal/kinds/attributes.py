@@ -40,8 +40,9 @@ class Attributes:
     def read(self, node: object) -> dict[str, Any]:
         state = {}
         if self.has_dict:
-            found = dict(self._stored(node))
-            state = {name: value for name, value in found.items() if name not in self.dropped}
+            state = dict(self._stored(node))
+            for name in self.dropped:
+                state.pop(name, None)
         for name in self._slots:
             try:
                 state[name] = object.__getattribute__(node, name)

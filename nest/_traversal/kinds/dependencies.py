@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from nest._base.classes import cached_by_class
-from nest._traversal.kinds.effects import may_have_effects
+from nest._traversal.kinds.drawing import may_draw
 from nest._traversal.kinds.kind import MISSING
 from nest._traversal.kinds.statements import SELF, Statement, statements_of
 
@@ -209,10 +209,9 @@ class Dependencies:
         self.names_randomness = any("rand" in name or "seed" in name for name in names)
         inherited = {n for n in loaded if hasattr(cls, n) and not any(_definitions(cls, n))}
         bases = {base.__name__ for base in cls.__mro__[1:]}
-        unknown = ((names - bases) | (inherited - set(fields))) - _HARMLESS
-        self.calls_out = bool(unknown)
-        # Whether what it calls may also reach a file or a global generator.
-        self.may_have_effects = self.calls_out and may_have_effects(cls, unknown, stored.keys())
+        self.calls_out = not _HARMLESS.issuperset((names - bases) | (inherited - set(fields)))
+        data = {*_HARMLESS, *fields, *stored}
+        self.may_draw = self.calls_out and may_draw(cls, [*initialisers, *hooks], data)
         self.parameters = {name for use in uses for name in use.parameters} - set(fields)
 
         changed = {name for each in statements for name in _changed(each)} - set(fields)

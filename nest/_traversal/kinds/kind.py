@@ -6,6 +6,8 @@ import enum
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+from nest._base.errors import unplaced_error
+from nest._base.wording import format_key
 from nest._traversal.rules.equality import position_of
 
 # What `Kind.child` returns for an entry that leads nowhere.
@@ -54,12 +56,13 @@ class Storage(enum.IntEnum):
 class Kind:
     """The treatment of one class. It never refers to the class, so caching it leaks none.
 
-    The C engine reads the attributes that kinds.h lists once for each class.
+    The C engine reads the attributes that engine.h lists once for each class.
     """
 
     storage = Storage.ELSEWHERE
     # Whether the C engine may also rebuild such a container by itself. It then takes the context
     # that the standard kind of that storage gives, and as extras the `__dict__` less `dropped`.
+    # With `Storage.MAPPING` it means that the context is the key order, and any look-up will do.
     c_can_rebuild = False
     dropped: frozenset[str] = frozenset()
     # Whether it must leave a container to the kind if an extra is neither a scalar nor an alias.
@@ -121,8 +124,12 @@ class Kind:
     def with_child(self, node: Any, entry: Any, child: Any) -> Any:
         """Return a copy of `node` with another child at an entry that `child` has found."""
         kind, cls, keys, old, context = self.split(node)  # type: ignore[misc]
+        if (position := position_of(entry, keys)) is None:
+            raise unplaced_error(
+                "Cannot replace", f"{format_key(entry)} is not how its key is stored"
+            )
         children = list(old)
-        children[position_of(entry, keys)] = child  # type: ignore[index]
+        children[position] = child
         return kind.build(cls, keys, context, kind.extras(node), children)
 
     def settings(self, node: Any) -> dict[Any, Any] | None:

@@ -104,9 +104,9 @@ class StandardMapping(AnyMapping):
         return dict.get(node, entry, MISSING)
 
     def with_child(self, node: Any, entry: Any, child: Any) -> Any:
-        if type(self) is not StandardMapping:  # Its `build` may do more.
-            return super().with_child(node, entry, child)
         items = self._items(node)
+        if type(self) is not StandardMapping or entry not in items:  # Its `build` may do more.
+            return super().with_child(node, entry, child)
         context = self._context(node, items)
         items[entry] = child
         return self._holding(type(node), items, context, self.extras(node))

@@ -14,6 +14,7 @@ from nest._traversal.rules.equality import INCOMPARABLE
 _NONE, _NUMBER, _NAN, _STR, _BYTES, _TUPLE, _FROZENSET, _ENUM, _OTHER = range(9)
 _STANDARD = (type(None), bool, int, float, complex, str, bytes, tuple, frozenset)
 _NUMPY_SCALARS = {"numpy.number", "numpy.bool", "numpy.bool_", "numpy.character"}
+UNORDERABLE = (*INCOMPARABLE, ArithmeticError)  # A Decimal signals the latter beside NaN.
 # How keys that are all of one class are ordered. key_sort.h has these numbers.
 BY_LESS, BY_VALUE, AS_INSERTED = range(3)
 
@@ -116,7 +117,7 @@ def _sorted_if_total(keys: Sequence[Any], positions: list[int]) -> list[int] | N
         ordered = sorted(positions, key=keys.__getitem__)
         # `sorted` accepts a partial order too, and then its answer depends on the input's.
         return ordered if is_chain(ordered) else None
-    except (*INCOMPARABLE, ArithmeticError):  # A Decimal signals the latter beside NaN.
+    except UNORDERABLE:
         return None
 
 

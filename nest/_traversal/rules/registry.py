@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import _thread
 import functools
-import os
 import weakref
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from nest._base.exporting import exported
+from nest._base.locks import REGISTERING
 from nest._base.wording import format_value
 from nest._traversal.engines import selected
 from nest._traversal.engines.python_engine import Walker
@@ -19,14 +18,6 @@ from nest._traversal.rules.registrations import Registration, Snapshot, from_sta
 from nest._traversal.rules.table import Rule, Table
 
 Overlay: TypeAlias = Callable[["Registry", type], "Kind | None"]
-
-# Writers take it; walks only read a registry's walker. Re-entrant, because dropping an old
-# rule can run a finalizer.
-_lock = _thread.RLock()
-if hasattr(os, "register_at_fork"):  # Else the child could inherit it from a thread that is gone.
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
 
 
 class _Default:
@@ -63,7 +54,7 @@ class Registry:
         self._registrations: list[Registration] = []  # the oldest first
         self._subjects: set[int] = set()  # the ids of theirs
         self._overlays: dict[Overlay, Registry] = {}
-        with _lock:
+        with REGISTERING:
             if parent is not None:
                 alive = [child for child in parent._children if child() is not None]
                 parent._children = [*alive, weakref.ref(self)]
@@ -158,7 +149,7 @@ def add_rule(rule: Rule, registry: Registry) -> None:
 def replace(subject: object, registration: Registration | None, registry: Registry | None) -> bool:
     """Set or remove the entry for a class, a predicate or a library; tell whether there was one."""
     registry = _target(registry)
-    with _lock:
+    with REGISTERING:
         before = registry._registrations
         # A predicate or a name may equal a subject that is another object.
         if id(subject) in registry._subjects or not isinstance(subject, type):

@@ -17,7 +17,7 @@
 #define ALWAYS_INLINE inline
 #endif
 
-/* DECLINED: nothing has happened, and Python has to do it. FAILED: an exception is set. */
+/* DECLINED: nothing has changed, and Python has to do it. FAILED: an exception is set. */
 typedef enum { FAILED = -1, DECLINED, DONE } Outcome;
 
 /* The attributes of a Python Kind that the engine keeps: flags, and objects. */
@@ -33,7 +33,7 @@ typedef enum { FAILED = -1, DECLINED, DONE } Outcome;
     APPLY(_dict) APPLY(_hash) APPLY(_value_) APPLY(align) APPLY(broadcasts) APPLY(build) \
     APPLY(data) APPLY(default_factory) APPLY(extras) APPLY(keys) APPLY(maxlen)           \
     APPLY(ordering_of) APPLY(same_context) APPLY(settings) APPLY(split) APPLY(storage)   \
-    APPLY(up_to) EACH_KIND_FLAG(APPLY) EACH_KIND_OBJECT(APPLY)
+    APPLY(up_to) APPLY(visiting_order) EACH_KIND_FLAG(APPLY) EACH_KIND_OBJECT(APPLY)
 
 /* Owns all its members. */
 typedef struct {
@@ -41,6 +41,7 @@ typedef struct {
     PyObject *shared;             /* the module shared.py */
     PyTypeObject *step_type;      /* its Step */
     PyObject *node_class, *enter; /* its Node and ENTER */
+    PyObject *unorderable;        /* and its UNORDERABLE */
     PyObject *loader;             /* a walker without a table, for plans that are made of steps */
     PyObject *no_arguments;       /* the empty tuple */
 #define DECLARE_NAME(name) PyObject *name##_name;
@@ -55,6 +56,7 @@ typedef struct {
     APPLY(engine->step_type);             \
     APPLY(engine->node_class);            \
     APPLY(engine->enter);                 \
+    APPLY(engine->unorderable);           \
     APPLY(engine->loader);                \
     APPLY(engine->no_arguments)
 

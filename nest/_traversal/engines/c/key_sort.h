@@ -1,4 +1,4 @@
-/* Sorting a dict's items by their keys, if all are simple or of one class.
+/* Sorting a dict's items by their keys.
  *
  * Ints, and Latin-1 text eight bytes at a time, are sorted as 64-bit chunks; texts that tie go on
  * to their next eight. So the long prefixes of a state dict's keys are read once, not once a
@@ -171,12 +171,12 @@ sort_as_list(Item *items, Py_ssize_t count)
 }
 
 static Outcome
-sort_by_less(Item *items, Py_ssize_t count)
+sort_by_less(Engine *engine, Item *items, Py_ssize_t count)
 {
     int is_sorted = is_chain(items, count);
     if (is_sorted == 0)
         is_sorted = sort_as_list(items, count) < 0 ? -1 : is_chain(items, count);
-    return is_sorted < 0 ? decline_if_raised(PyExc_Exception) : is_sorted ? DONE : DECLINED;
+    return is_sorted < 0 ? decline_if_raised(engine->unorderable) : is_sorted ? DONE : DECLINED;
 }
 
 /* Put each enum member's value in the place of its key, and sort. `held` comes to own them. */
@@ -188,7 +188,7 @@ sort_by_value(Engine *engine, Item *items, Py_ssize_t count, Objects *held)
     for (Py_ssize_t i = 0; i < count; i++) {
         PyObject *value = PyObject_GetAttr(items[i].key, engine->_value__name);
         if (value == NULL)
-            return decline_if_raised(PyExc_Exception);
+            return FAILED;
         items[i].key = held->items[held->size++] = value;
         if (!(PyLong_CheckExact(value) || PyUnicode_CheckExact(value)) ||
             Py_TYPE(value) != Py_TYPE(items[0].key))
@@ -200,19 +200,53 @@ sort_by_value(Engine *engine, Item *items, Py_ssize_t count, Objects *held)
     return is_sorted ? DONE : DECLINED;
 }
 
-/* Sort items whose keys are all of the class `type`. `held` has each one's key and value. */
 static Outcome
-sort_by_class(Engine *engine, Item *items, Py_ssize_t count, PyObject *type, Objects *held)
+sort_by_class(Engine *engine, Item *items, Py_ssize_t count, Objects *held)
 {
+    for (Py_ssize_t i = 1; i < count; i++)
+        if (!are_of_one_class(items[0].key, items[i].key, 0))
+            return DECLINED;
+    PyObject *type = Py_NewRef(Py_TYPE(items[0].key));
     PyObject *answer = PyObject_CallMethodOneArg(engine->shared, engine->ordering_of_name, type);
+    Py_DECREF(type);
     if (answer == NULL)
         return FAILED;
     long ordering = PyLong_AsLong(answer);
     Py_DECREF(answer);
-    Outcome outcome = ordering == BY_LESS    ? sort_by_less(items, count)
-                      : ordering == BY_VALUE ? sort_by_value(engine, items, count, held)
-                                             : DONE;
-    for (Py_ssize_t i = 0; i < count; i++)
+    return ordering == BY_LESS    ? sort_by_less(engine, items, count)
+           : ordering == BY_VALUE ? sort_by_value(engine, items, count, held)
+                                  : DONE;
+}
+
+/* Set each item's position to what visiting_order says. */
+static Outcome
+sort_in_python(Engine *engine, Item *items, Py_ssize_t count, const Objects *held)
+{
+    PyObject *keys = PyTuple_New(count);
+    for (Py_ssize_t i = 0; keys != NULL && i < count; i++)
+        PyTuple_SET_ITEM(keys, i, Py_NewRef(held->items[2 * i]));
+    PyObject *order =
+        keys ? PyObject_CallMethodOneArg(engine->shared, engine->visiting_order_name, keys) : NULL;
+    int is_read = order && is_well_called(PyList_CheckExact(order) && Py_SIZE(order) == count);
+    for (Py_ssize_t i = 0; is_read && i < count; i++) {
+        items[i].position = PyLong_AsSsize_t(PyList_GET_ITEM(order, i));
+        is_read = is_well_called(items[i].position >= 0 && items[i].position < count);
+    }
+    Py_XDECREF(order);
+    Py_XDECREF(keys);
+    return is_read ? DONE : FAILED;
+}
+
+/* Sort items whose keys are not all simple. `held` has each one's key and value. */
+static Outcome
+sort_other_items(Engine *engine, Item *items, Py_ssize_t count, Objects *held)
+{
+    Outcome outcome = sort_by_class(engine, items, count, held);
+    if (outcome == DECLINED)
+        outcome = sort_in_python(engine, items, count, held);
+    for (Py_ssize_t i = 0; outcome == DONE && i < count; i++) {
         items[i].key = held->items[2 * items[i].position];
+        items[i].value = held->items[2 * items[i].position + 1];
+    }
     return outcome;
 }

@@ -19,6 +19,8 @@ typedef enum {
 } Storage;
 
 #define IS_MAPPING(storage) ((storage) >= IN_DICT && (storage) <= IN_MAPPING)
+/* The context of such a mapping is only its key order. */
+#define HAS_OWN_STORAGE(storage) ((storage) == IN_FROZEN_DICT || (storage) == IN_MAPPING)
 
 #define DECLARE_FLAG(name) int name;
 #define DECLARE_OBJECT(name) PyObject *name;

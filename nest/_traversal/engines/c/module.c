@@ -186,6 +186,7 @@ module_exec(PyObject *module)
         (engine->node_class = PyObject_GetAttrString(engine->shared, "Node")) &&
         (engine->step_type = (PyTypeObject *)PyObject_GetAttrString(engine->shared, "Step")) &&
         (engine->enter = PyObject_GetAttrString(engine->shared, "ENTER")) &&
+        (engine->unorderable = PyObject_GetAttrString(engine->shared, "UNORDERABLE")) &&
         (engine->loader = PyObject_CallOneArg((PyObject *)engine->walker_type, Py_None)) &&
         (engine->no_arguments = PyTuple_New(0)) EACH_NAME(INTERN_NAME);
     return is_ready ? 0 : -1;

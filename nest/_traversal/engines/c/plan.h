@@ -59,7 +59,10 @@ make_blanks(PlanObject *self)
 {
     for (Py_ssize_t i = 0; i < self->plan.step_count; i++) {
         Step *step = &self->plan.steps[i];
-        if (step->type != &PyDict_Type || step->storage != IN_DICT || step->count <= SMALL_DICT)
+        int pays = step->type == &PyDict_Type && step->storage == IN_DICT && step->count > SMALL_DICT;
+        for (Py_ssize_t at = 0; pays && at < step->count; at++) /* another's hash may change */
+            pays = is_simple_key(self->plan.keys[step->first_key + at].key, 0);
+        if (!pays)
             continue;
         PyObject *blank = fill_mapping(PyDict_New(), PyDict_SetItem,
                                        self->plan.keys + step->first_key, NULL, step->count);

@@ -111,7 +111,7 @@ adopt_step(Walk *walk, Step *step)
     Kind *kind = step->kind;
     if (kind->storage == ELSEWHERE || !kind->c_can_rebuild)
         return DECLINED;
-    if (kind->storage == IN_FROZEN_DICT || kind->storage == IN_MAPPING)
+    if (HAS_OWN_STORAGE(kind->storage))
         return adopt_own_storage(walk, step);
     Outcome outcome = step->extras ? adopt_extras(step) : DONE;
     if (outcome != DONE)

@@ -109,21 +109,17 @@ take_values(Walk *walk, Step *step, Column column)
 
 /* Go on with a dict whose keys are not all simple. Python code runs, and may change it. */
 static Outcome
-read_by_class(Walk *walk, Step *step, Column column, PyObject *dict)
+read_other_keys(Walk *walk, Step *step, Column column, PyObject *dict)
 {
     Item *items = walk->items.items;
-    for (Py_ssize_t i = 1; i < step->count; i++)
-        if (!are_of_one_class(items[0].key, items[i].key, 0))
-            return DECLINED;
     Objects held;
     VECTOR_INIT(held);
-    if (VECTOR_RESERVE(held, 2 * step->count + 1) < 0)
+    if (VECTOR_RESERVE(held, 2 * step->count) < 0)
         return FAILED;
     for (Py_ssize_t i = 0; i < step->count; i++) {
         held.items[held.size++] = Py_NewRef(items[i].key);
         held.items[held.size++] = Py_NewRef(items[i].value);
     }
-    PyObject *type = held.items[held.size++] = Py_NewRef(Py_TYPE(items[0].key));
     Outcome outcome = DONE;
     if (step->storage == IN_ORDERED_DICT) { /* the order of insertion may decide */
         add_keys(walk, step);
@@ -131,12 +127,13 @@ read_by_class(Walk *walk, Step *step, Column column, PyObject *dict)
         drop_keys_from(walk, step->first_key);
     }
     if (outcome == DONE)
-        outcome = sort_by_class(walk->walker->engine, items, step->count, type, &held);
+        outcome = sort_other_items(walk->walker->engine, items, step->count, &held);
     if (outcome == DONE) {
         add_keys(walk, step);
         take_values(walk, step, column);
     }
     objects_free(&held);
+    Py_CLEAR(step->blank); /* such a key's hash may have changed since it was put there */
     return outcome;
 }
 
@@ -160,7 +157,7 @@ read_first_dict(Walk *walk, Step *step, Column *column, PyObject *dict)
         items[i].position = i;
     }
     if (!sort_items(items, count))
-        return read_by_class(walk, step, *column, dict);
+        return read_other_keys(walk, step, *column, dict);
     add_keys(walk, step);
     take_values(walk, step, *column);
     if (step->storage != IN_ORDERED_DICT || !(walk->options & KEEP_CONTEXTS))
@@ -235,8 +232,10 @@ copy_items(Engine *engine, const Kind *kind, PyObject *mapping, PyObject *dict)
     Outcome outcome = PyErr_Occurred() ? FAILED : DONE;
     for (Py_ssize_t i = 0; outcome == DONE && i < keys.size; i++) {
         PyObject *value = PyObject_GetItem(mapping, keys.items[i]);
-        if (value == NULL || PyDict_SetItem(dict, keys.items[i], value) < 0)
-            outcome = decline_if_raised(PyExc_Exception);
+        if (value == NULL)
+            outcome = FAILED;
+        else if (PyDict_SetItem(dict, keys.items[i], value) < 0)
+            outcome = decline_if_raised(PyExc_TypeError);
         else if (PyDict_GET_SIZE(dict) <= i)
             outcome = DECLINED;
         Py_XDECREF(value);
@@ -269,7 +268,7 @@ find_dict(Engine *engine, const Kind *kind, PyObject *mapping, PyObject **dict)
 static ALWAYS_INLINE Outcome
 find_store(Engine *engine, const Kind *kind, PyObject *container, PyObject **store)
 {
-    if (kind->storage >= IN_USER_DICT && kind->storage <= IN_MAPPING)
+    if (kind->storage == IN_USER_DICT || HAS_OWN_STORAGE(kind->storage))
         return find_dict(engine, kind, container, store);
     *store = Py_NewRef(container);
     return DONE;

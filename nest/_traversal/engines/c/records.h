@@ -123,16 +123,22 @@ read_state(PyObject *state, PyObject *names, PyObject **values)
 /* Where, among a kind's `state_names`, those that the hook sets begin. */
 #define FIELD_COUNT(kind) (Py_SIZE((kind)->fields) + Py_SIZE((kind)->static_fields))
 
+static inline int
+is_active(PyObject *value)
+{
+    return Py_TYPE(value)->tp_call != NULL || PyIter_Check(value);
+}
+
 /* Set `record` to a new instance on which the hook has run, or to NULL. */
 static inline Outcome
 initialise(Engine *engine, const Step *step, PyObject **children, PyObject **record)
 {
     *record = NULL;
     for (Py_ssize_t i = 0; i < step->count; i++)
-        if (children[i] != NULL && Py_TYPE(children[i])->tp_call != NULL)
+        if (children[i] != NULL && is_active(children[i]))
             return DECLINED;
     for (Py_ssize_t i = 0; step->context && i < PyTuple_GET_SIZE(step->context); i++)
-        if (PyCallable_Check(PyTuple_GET_ITEM(PyTuple_GET_ITEM(step->context, i), 1)))
+        if (is_active(PyTuple_GET_ITEM(PyTuple_GET_ITEM(step->context, i), 1)))
             return DECLINED;
     if ((*record = make_record(engine, step, NULL, children)) == NULL)
         return FAILED;

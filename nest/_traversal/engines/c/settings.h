@@ -146,7 +146,7 @@ read_settings(Walk *walk, Step *step, PyObject *container, PyObject *store)
         outcome = read_static_fields(step->kind, container, &step->context);
     if (!keeps_contexts || outcome != DONE || step->type == &PyDict_Type)
         return outcome;
-    if (step->storage > IN_USER_DICT)
+    if (HAS_OWN_STORAGE(step->storage))
         return step->storage == IN_MAPPING ? ask_for_extras(walk, step, container) : DONE;
     if (step->storage == IN_DEQUE)
         return (step->context = PyObject_GetAttr(container, engine->maxlen_name)) ? DONE : FAILED;

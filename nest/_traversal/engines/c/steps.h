@@ -209,7 +209,7 @@ python_context(const Plan *plan, const Step *step)
     if (!IS_MAPPING(step->storage))
         return Py_NewRef(OR_NONE(context));
     PyObject *order = mapping_keys(plan, step, 1);
-    if (order == NULL || step->type == &PyDict_Type || step->storage > IN_USER_DICT)
+    if (order == NULL || step->type == &PyDict_Type || HAS_OWN_STORAGE(step->storage))
         return order;
     return Py_BuildValue("NOOO", order, context ? PyTuple_GET_ITEM(context, FACTORY) : Py_None,
                          context ? PyTuple_GET_ITEM(context, ALIASES) : empty, Py_False);

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import importlib
 from collections import OrderedDict, UserDict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nest._base.classes import class_names
 from nest._traversal.kinds.attributes import class_attribute
 from nest._traversal.kinds.kind import LEAF, Kind
 from nest._traversal.kinds.records import is_dataclass_class
+
+if TYPE_CHECKING:  # So that tools which follow imports find them.
+    from nest._traversal.kinds.foreign import containers, linked, tensor_dicts, transformers  # noqa: F401
 
 ARRAYS = frozenset(
     {

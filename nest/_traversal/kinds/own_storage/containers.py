@@ -60,33 +60,34 @@ class OtherMapping(Remade, AnyMapping):
         return MISSING if position is None else node[keys[position]]
 
     def settings(self, node: Any) -> Any:
-        if self._has_only_store(node):
+        # A constructor that hands itself to its children would take them away from `node`.
+        if self._has_only_store(node) and not (self._code.escapes or self._code.writes):
             with contextlib.suppress(StructureError):
                 if self._holding(type(node), self.store(node)) is not None:
                     return None
         return super().settings(node)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        if (repeated := _repeated(context)) is not MISSING:
-            raise cannot_rebuild(cls, f"it has the key {format_key(repeated)} more than once")
         if type(extras) is Source and self._has_only_store(extras.container):
             node = self._holding(cls, in_order(context, keys, children))
             if node is not None:
                 return node
+        if (repeated := _repeated(context)) is not MISSING:
+            raise cannot_rebuild(cls, f"it has the key {format_key(repeated)} more than once")
         node = super().build(cls, keys, context, extras, children)
         if isinstance(node, dict) and _keys(node) != context:
             raise cannot_rebuild(cls, "calling it with a dict put the keys in another order")
         return node
 
     def _has_only_store(self, node: Any) -> bool:
-        if self.store is None or self._code.may_have_effects:
+        if self.store is None:
             return False
         state = self._attributes.read(node)
         return len(state) == 1 and type(state.get(self._store_name)) is dict
 
     def _holding(self, cls: Any, items: dict[Any, Any]) -> Any:
         """Return a new instance if its store has the very `items`, in their order."""
-        node = call_type(cls, self.content(items), {})
+        node = self._guarded(cls, lambda: call_type(cls, self.content(items), {}))
         made = getattr(node, self._store_name, None)
         if type(made) is not dict or len(made) != len(items):
             return None

@@ -17,7 +17,7 @@ from nest._traversal.kinds.attributes import BOUND, unbound
 from nest._traversal.kinds.construction import cannot_rebuild, describe_error
 from nest._traversal.kinds.dependencies import Dependencies
 from nest._traversal.kinds.kind import MISSING, NOTES, Node
-from nest._traversal.kinds.own_storage.guards import Copies, SideEffect, guarded
+from nest._traversal.kinds.own_storage.guards import Copies, SideEffect, guarded, without_files
 from nest._traversal.kinds.own_storage.inspection import (
     SCALARS,
     alike,
@@ -224,8 +224,10 @@ class Deriving(Reinitialising):
         stale = []
         for name in source.state.names:
             sources = self._sources(name)
-            is_stale = changed if sources is None else changed & sources
-            if is_stale or leads_to_input(source.state.state.get(name), source, model):
+            value = source.state.state.get(name)
+            # What made it unavailable may be a check of any child.
+            is_stale = changed if sources is None or is_restorable(value) else changed & sources
+            if is_stale or leads_to_input(value, source, model):
                 stale.append(name)
         return tuple(stale)
 
@@ -354,9 +356,11 @@ def run_apart(
             return checked(model, arguments)
         return run
 
-    if code.may_have_effects or any(map(callable, given)):
+    if code.may_draw or any(map(callable, given)):
         return guarded(carefully, code.names_randomness)  # type: ignore[no-any-return]
-    if code.writes or code.calls_out:
+    if code.calls_out:
+        return without_files(carefully)  # type: ignore[no-any-return]
+    if code.writes:
         return carefully()
     run = checked(model, arguments)
     return kind._around(model, arguments, run) if run.instance is None or run.is_frozen else run

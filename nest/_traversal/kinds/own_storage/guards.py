@@ -49,7 +49,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 def _is_importing() -> bool:
     """Tell whether the initialisation is importing a module, which may write its bytecode."""
     frame: Any = sys._getframe()
-    while frame is not None and frame.f_code is not guarded.__code__:
+    while frame is not None and frame.f_code is not without_files.__code__:
         if frame.f_code.co_filename.startswith("<frozen importlib"):
             return True
         frame = frame.f_back
@@ -80,25 +80,26 @@ def _generators() -> Iterator[tuple[Callable[[], Any], Callable[[Any], Any]]]:
 
 def guarded(run: Callable[[], Any], names_randomness: bool) -> Any:
     """Return `run()`, or raise `SideEffect` before it writes a file or after undoing its draws."""
-    _watch_files()
     generators = list(_generators())
     before = [get() for get, _ in generators]
     # Another thread's draws look like ours, but would not make a second result differ.
     is_ours = names_randomness or not _thread._count()
     try:
-        result = _without_files(run)
+        result = without_files(run)
     finally:
         states = zip(generators, before, strict=True)
         drawn = [(put, old) for (get, put), old in states if not _same_state(old, get())]
         for put, old in drawn if is_ours else ():
             put(old)
     same = Comparison(None, None, if_opaque=True, is_lenient=True).alike
-    if drawn and (is_ours or not same(result, _without_files(run))):
+    if drawn and (is_ours or not same(result, without_files(run))):
         raise SideEffect("uses a global random generator")
     return result
 
 
-def _without_files(run: Callable[[], Any]) -> Any:
+def without_files(run: Callable[[], Any]) -> Any:
+    """Return `run()`, or raise `SideEffect` before it writes a file."""
+    _watch_files()
     token = _is_guarded.set(True)
     try:
         return run()

@@ -32,7 +32,7 @@ class DerivingRecord(Deriving, Record):
         declared = declared_fields(cls)
         names = [field.name for field in declared]
         hook = "__attrs_post_init__" if is_attrs_class(cls) else "__post_init__"
-        self._keywords = _keywords(cls)
+        self._keywords, self._has_finalizer = _keywords(cls), hasattr(cls, "__del__")
         own = {*names, *self.dropped}
         on_write = ["__setattr__"] if stored_by(cls, "__setattr__") - own else []
         stored = stored_by(cls, "__init__", skipped=[hook, *(f"{name}=" for name in names)]) - own
@@ -48,7 +48,7 @@ class DerivingRecord(Deriving, Record):
         late = [field for field in declared if not field.init]
         computed = [f.name for f in late if getattr(f.default, "takes_self", False)]
         if computed:  # By attrs, from a method that may read any field.
-            code.reads, code.calls_out, code.may_have_effects = None, True, True
+            code.reads, code.calls_out, code.may_draw = None, True, True
         cached = [field.name for field in late if field.name in self._attributes.computed_caches]
         code.sources |= dict.fromkeys([*computed, *cached])
         self._late = tuple([field.name for field in late if code.may_derive(field.name)])
@@ -68,7 +68,7 @@ class DerivingRecord(Deriving, Record):
         derived = {name for name in code.sources if children & (self._sources(name) or set())}
         return (
             self._initialiser != "__init__"
-            and not (code.calls_out or code.writes or code.escapes)
+            and not (code.calls_out or code.writes or code.escapes or self._has_finalizer)
             and not (self._parameters or self._late or self._attributes.computed_caches)
             and (self.c_can_rebuild and self._attributes.has_dict)
             and bool(derived)

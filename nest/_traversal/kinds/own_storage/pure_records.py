@@ -78,8 +78,9 @@ class PureRecord(DerivingRecord):
     def _initialised(self, cls: Any, values: dict[str, Any]) -> Any:
         """Return a new instance on which the hook has run, or None if it fails."""
         fields = {k: values[k] for k in self.fields + self.static_fields if k in values}
-        if any([callable(value) for value in fields.values()]):  # noqa: C419
-            return None  # The hook may call it, which takes the guards.
+        for value in fields.values():  # Calling one takes the guards; an iterator serves one run.
+            if callable(value) or hasattr(type(value), "__next__"):
+                return None
         node = self._with_state(cls, fields)
         try:
             getattr(node, self._initialiser)()

@@ -8,9 +8,10 @@ the original is a setting. The result is the new instance, with the original's s
 from __future__ import annotations
 
 import contextlib
+import functools
 import operator
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, MethodType
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ from nest._traversal.kinds.attributes import Attributes, class_attribute
 from nest._traversal.kinds.construction import cannot_rebuild, is_written_in_c, refusing
 from nest._traversal.kinds.dependencies import Dependencies, is_named_as_cache
 from nest._traversal.kinds.kind import MISSING, NOTES, Kind, Node
-from nest._traversal.kinds.own_storage.guards import SideEffect, guarded
+from nest._traversal.kinds.own_storage.guards import SideEffect, guarded, without_files
 from nest._traversal.kinds.own_storage.inspection import (
     Comparison,
     alike,
@@ -155,12 +156,16 @@ class Remade(Reinitialising):
         raise NotImplementedError
 
     def _construct(self, model: Node, arguments: dict[str, Any]) -> Any:
-        if not self._code.may_have_effects:
-            return self.construct(model, arguments)
+        run = functools.partial(self.construct, model, arguments)
+        return self._guarded(model.type, run, any(map(callable, arguments.values())))
+
+    def _guarded(self, cls: type, run: Callable[[], Any], is_given_code: bool = False) -> Any:
         try:
-            return guarded(lambda: self.construct(model, arguments), self._code.names_randomness)
+            if self._code.may_draw or is_given_code:
+                return guarded(run, self._code.names_randomness)
+            return without_files(run) if self._code.calls_out else run()
         except SideEffect as effect:
-            raise not_repeated(model.type, effect) from None
+            raise not_repeated(cls, effect) from None
 
     def extras(self, node: Any) -> Any:
         return Source(node)

@@ -1,6 +1,6 @@
-"""Telling from its names that a class's code can reach no file and no global generator.
+"""Telling from its names that a class's code draws from no global generator.
 
-Watching those while it runs costs about a hundred microseconds, so this is decided once.
+Watching the generators while it runs costs about a hundred microseconds, so this is decided once.
 """
 
 from __future__ import annotations
@@ -13,25 +13,28 @@ from collections.abc import Collection, Iterator, Mapping
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
+from nest._traversal.kinds.construction import is_written_in_c
+
 # The standard modules that only compute.
 _INERT_MODULES = frozenset(
     """abc bisect builtins collections copy enum functools heapq itertools math operator
     types typing""".split()  # noqa: SIM905
 )
-_EFFECTS = {"__import__", "breakpoint", "eval", "exec", "input", "open"}
+_EFFECTS = {"__import__", "eval", "exec"}
 _DATA: tuple[type, ...] = (types.NoneType, int, float, str, bytes, enum.Enum, types.GenericAlias)
 _DATA += (types.MemberDescriptorType, types.GetSetDescriptorType)
 _INERT_NAMES = {name for each in (builtins, dict, list, set, str) for name in dir(each)} - _EFFECTS
 
 
-def may_have_effects(cls: type, names: Collection[str], attributes: Collection[str]) -> bool:
-    """Follow `names` through Python's functions and classes. A name that leads nowhere may have.
+def may_draw(cls: type, methods: Collection[str], data: Collection[str]) -> bool:
+    """Follow `methods` through Python's functions and classes. A name that leads nowhere may draw.
 
-    Each name stands for whatever has it, in any module or class that was met. `attributes` are
-    names that hold data.
+    Each name stands for whatever has it, in any module or class that was met. `data` has names of
+    attributes that are harmless on any object.
     """
     # A standard container's methods are not followed, but may call the last two.
-    wanted = {*names, "__init__", "__new__", "__setitem__", "insert"}
+    wanted, harmless = {*methods, "__setitem__", "insert"}, {*_INERT_NAMES, *methods, *data}
+    of_any_object: set[str] = set()
     namespaces: dict[int, Mapping[str, Any]] = {}
     seen: dict[int, Any] = {}
     pending: list[Any] = [cls]
@@ -45,11 +48,15 @@ def may_have_effects(cls: type, names: Collection[str], attributes: Collection[s
             elif isinstance(value, (classmethod, staticmethod, property)):
                 pending += [getattr(value, name, None) for name in ("__func__", "fget", "fset")]
             elif isinstance(value, type):
-                own = [base for base in value.__mro__ if not _is_inert(base.__module__)]
-                namespaces |= {id(base): vars(base) for base in own}
+                wanted.update(() if value is cls else ("__init__", "__new__"))
+                for base in value.__mro__:
+                    if not is_written_in_c(base) or not _is_inert(base.__module__):
+                        namespaces[id(base)] = vars(base)
             elif type(value) is FunctionType:
                 if not _is_inert(value.__globals__.get("__name__")):
-                    wanted.update(_names_in(value.__code__))
+                    for name, role in _names_in(value.__code__):
+                        {"stored": harmless, "known": wanted}.get(role, of_any_object).add(name)
+                    wanted |= of_any_object
                     namespaces[id(value.__globals__)] = value.__globals__
                     pending += _bound_values(value)
             elif type(value) in (dict, list, tuple, set, frozenset):
@@ -58,8 +65,8 @@ def may_have_effects(cls: type, names: Collection[str], attributes: Collection[s
                 return True
         found = [each[name] for each in namespaces.values() for name in wanted if name in each]
         pending = [value for value in found if id(value) not in seen]
-    unknown = wanted - _INERT_NAMES - set(attributes)
-    return not all(any(name in each for each in namespaces.values()) for name in unknown)
+    resolved = {name for each in namespaces.values() for name in wanted if name in each}
+    return not harmless.issuperset((wanted - resolved) | of_any_object)
 
 
 def _is_inert(module: object) -> bool:
@@ -74,11 +81,21 @@ def _is_inert_object(value: Any) -> bool:
     return isinstance(value, _DATA) or type(value) is object or type(value).__module__ == "typing"
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+def _names_in(code: CodeType) -> Iterator[tuple[str, str]]:
+    """Yield each name with its role. The instance's attributes are "known", and a global's."""
+    import dis  # Slow to import.
+
+    instructions = list(dis.get_instructions(code))
+    for before, each in zip([instructions[0], *instructions], instructions, strict=False):
+        if isinstance(each.argval, CodeType):
+            yield from _names_in(each.argval)
+        elif each.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            # From Python 3.13 one instruction may load two variables.
+            owner = before.argrepr.rpartition(" ")[2]
+            is_known = before.opname == "LOAD_GLOBAL" or owner in ("self", "cls")
+            yield each.argval, "known" if is_known else "of any object"
+        elif each.opcode in dis.hasname:
+            yield each.argval, "stored" if each.opname == "STORE_ATTR" else "known"
 
 
 def _bound_values(function: FunctionType) -> Iterator[Any]:
