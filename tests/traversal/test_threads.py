@@ -22,12 +22,13 @@ def test_eight_threads_walk_while_others_change_the_rules_and_the_nest(registry)
     done = threading.Event()
 
     def walk():
-        for _ in range(300):
+        for number in range(300):
             leaves = nest.flatten(structure, registry=registry)
             assert leaves in ([box, 1, 2, 3, 4, box], [7, 1, 2, 3, 4, 7])
             assert nest.map_structure(identity, structure, registry=registry) == structure
             assert set(nest.flatten(nest.map_structure(identity, changing))) == {0}
-            assert nest.flatten(type("New", (list,), {})([1])) == [1]
+            if number % 8 == 0:  # Reading a class's code is slow, and this fills the table enough.
+                assert nest.flatten(type("New", (list,), {})([1])) == [1]
 
     def change_rules(cls):
         while not done.is_set():
