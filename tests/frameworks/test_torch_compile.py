@@ -332,8 +332,16 @@ def test_nested_graph_breaks_give_the_eager_result(kind):
         check(ANY_GRAPHS["graph break"], container(kind))
 
 
+@dataclasses.dataclass
+class Listed:
+    x: object
+
+    def __post_init__(self):
+        self.sizes = []
+        self.sizes.append(len(self.x))
+
+
 def test_a_layout_whose_packing_breaks_the_graph_still_packs():
-    make = KINDS["SortedDict"][0]
-    x = make(torch.ones(2), torch.zeros(2))
+    x = Listed(torch.ones(2))
     fast, _ = compiled(through_layout, False)
     assert_same(fast(x), through_layout(x))

@@ -62,6 +62,7 @@ class Descending(int):
         [(1, "b"), (1, "a"), (0, None)],
         [frozenset("ab"), frozenset("b"), frozenset()],
         [datetime.date(2020, 1, day) for day in (3, 1, 2)],
+        [np.datetime64("2020-01-02"), datetime.date(2020, 1, 3), np.datetime64("2020-01-01")],
         [Descending(1), Descending(3), Descending(2)],
     ],
 )

@@ -75,13 +75,17 @@ def _are_of_one_class(keys: Sequence[Any]) -> bool:
 @cached_by_class
 def ordering_of(cls: Any) -> int:
     """Tell how the keys of one class are ordered."""
-    # Tensors hash by identity, and their values, which may change, must not decide.
-    if hasattr(cls, "__dlpack__"):
+    if _is_tensor_class(cls):
         return AS_INSERTED
     is_unordered = all(getattr(cls, name) is vars(object)[name] for name in ("__lt__", "__gt__"))
     if not is_unordered or _is_number_class(cls):
         return BY_LESS
     return BY_VALUE if issubclass(cls, enum.Enum) else AS_INSERTED
+
+
+def _is_tensor_class(cls: type) -> bool:
+    """Tensors hash by identity, and their values, which may change, must not decide."""
+    return hasattr(cls, "__dlpack__") and "numpy.generic" not in class_names(cls)
 
 
 @constant
@@ -102,7 +106,7 @@ def _in_order_of_class(keys: Sequence[Any], positions: list[int]) -> list[int] |
 
 
 def _in_total_order(keys: Sequence[Any], positions: list[int]) -> list[int] | None:
-    has_tensor = any(hasattr(cls, "__dlpack__") for cls in {type(keys[at]) for at in positions})
+    has_tensor = any(map(_is_tensor_class, {type(keys[at]) for at in positions}))
     return None if has_tensor else _sorted_if_total(keys, positions)
 
 
