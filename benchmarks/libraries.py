@@ -20,17 +20,22 @@ from flax import traverse_util
 import nest
 
 
+def _loaded_whole(package):
+    """Two copies of nest would find each other's modules, if they loaded any on first use."""
+    for module in pkgutil.walk_packages([f"{package.__path__[0]}/_traversal"], "nest._traversal."):
+        importlib.import_module(module.name)
+    for name in package.__all__:
+        getattr(package, name)
+    return package
+
+
 def _import_with_python_engine():
     """Import a second copy of nest, so that both engines race in one process."""
+    _loaded_whole(nest)
     with mock.patch.dict(sys.modules), mock.patch.dict(os.environ, NEST_ENGINE="python"):
         for name in [name for name in sys.modules if name.partition(".")[0] == "nest"]:
             del sys.modules[name]
-        copy = importlib.import_module("nest")
-        for module in pkgutil.walk_packages([f"{copy.__path__[0]}/_traversal"], "nest._traversal."):
-            importlib.import_module(module.name)  # Later, Python would find the first copy's.
-        for name in [name for name in copy.__all__ if name.islower()]:
-            getattr(copy, name)
-        return copy
+        return _loaded_whole(importlib.import_module("nest"))
 
 
 jax.tree_util.register_dataclass(workloads.Record)
