@@ -351,3 +351,17 @@ def test_an_equinox_module_derives_its_late_static_field():
 
     part = nest.map_structure(lambda x: x[:2], Sized(jnp.ones(3)))
     assert (part.size, nest.take(part, [0]).size) == (2, 1)
+
+
+def test_a_dataclass_that_jax_opens_gets_each_field_by_its_name():
+    @dataclasses.dataclass
+    class Shuffled:
+        a: object
+        b: object
+        c: object
+
+    jax.tree_util.register_dataclass(Shuffled, data_fields=["c", "a"], meta_fields=["b"])
+    registry = nest.Registry(None)
+    nest.register_from("jax", registry=registry)
+    packed = nest.pack_sequence_as(Shuffled(1, "b", 3), [30, 10], registry=registry)
+    assert packed == Shuffled(10, "b", 30) == jax.tree.map(lambda x: x * 10, Shuffled(1, "b", 3))

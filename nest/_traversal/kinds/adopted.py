@@ -158,7 +158,22 @@ def _from_jax(tree_util: Any, cls: type, namespace: None) -> _Functions | None:
     # Calling the registration's own function is quicker, but its table is private.
     table = getattr(sys.modules.get("jax._src.tree_util"), "_registry", {})
     build = getattr(table.get(cls), "from_iter", build)
+    if (names := _dataclass_keywords(build)) is not None:
+
+        def build(context: Any, children: Any) -> Any:  # In half the time of JAX's.
+            return cls(**dict(zip(names, children + context, strict=True)))
+
     return _Functions(split, build, registry.flatten_one_level)
+
+
+def _dataclass_keywords(from_iter: Any) -> tuple[str, ...] | None:
+    """Return the data fields and meta fields, if `from_iter` is that of `register_dataclass`."""
+    if getattr(from_iter, "__qualname__", "") != "register_dataclass.<locals>.unflatten_func":
+        return None
+    cells = dict(zip(from_iter.__code__.co_freevars, from_iter.__closure__ or (), strict=True))
+    if cells.keys() != {"data_fields", "meta_fields", "nodetype"}:
+        return None
+    return (*cells["data_fields"].cell_contents, *cells["meta_fields"].cell_contents)
 
 
 def _from_torch(pytree: Any, cls: type, namespace: None) -> _Functions | None:

@@ -13,8 +13,10 @@
 
 #if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
 #else
 #define ALWAYS_INLINE inline
+#define NEVER_INLINE
 #endif
 
 /* DECLINED: nothing has changed, and Python has to do it. FAILED: an exception is set. */

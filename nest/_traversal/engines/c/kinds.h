@@ -29,7 +29,8 @@ typedef enum {
 typedef struct {
     PyObject_HEAD
     Storage storage;
-    PyObject *object; /* the Python Kind */
+    int is_read_directly; /* whether a container is its own store, and has no hook */
+    PyObject *object;     /* the Python Kind */
     EACH_KIND_FLAG(DECLARE_FLAG)
     EACH_KIND_OBJECT(DECLARE_OBJECT)
 } Kind;
@@ -109,8 +110,10 @@ kind_new(Engine *engine, PyObject *object, PyTypeObject *type)
 #define READ_OBJECT(name) && (kind->name = PyObject_GetAttr(object, engine->name##_name))
     int storage;
     if (read_number(object, engine->storage_name, &storage)
-            EACH_KIND_FLAG(READ_FLAG) EACH_KIND_OBJECT(READ_OBJECT) && is_well_formed(kind))
+            EACH_KIND_FLAG(READ_FLAG) EACH_KIND_OBJECT(READ_OBJECT) && is_well_formed(kind)) {
         kind->storage = has_storage(type, (Storage)storage) ? (Storage)storage : ELSEWHERE;
+        kind->is_read_directly = kind->storage < IN_USER_DICT && kind->hook == Py_None;
+    }
     else
         Py_CLEAR(kind);
     return kind;

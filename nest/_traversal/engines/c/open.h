@@ -1,18 +1,31 @@
 /* Opening containers: by reading their storage where that will do, and else by the crossing. */
 
+/* `store` is what holds the container's children: itself, or a dict. */
 static ALWAYS_INLINE Outcome
-read_container(Walk *walk, Step *step, Column *column, PyObject *container)
+read_container(Walk *walk, Step *step, Column *column, PyObject *container, PyObject *store)
 {
-    Engine *engine = walk->walker->engine;
-    PyObject *store;
-    Outcome outcome = find_store(engine, step->kind, container, &store);
-    if (outcome == DONE)
-        outcome = read_first(walk, step, column, store);
-    if (outcome == DONE && step->storage == IN_FROZEN_DICT)
-        outcome = freeze_column(engine, step->type, *column, step->count);
+    Outcome outcome = read_first(walk, step, column, store);
     if (outcome == DONE && (outcome = read_settings(walk, step, container, store)) != DONE)
         clear_column(*column, step->count);
-    Py_XDECREF(store);
+    return outcome;
+}
+
+/* The rarer containers stay out of the walk's loop, which they would slow down. */
+static NEVER_INLINE Outcome
+read_indirectly(Walk *walk, Step *step, Column *column, PyObject *container)
+{
+    if (step->storage == IN_FIELDS)
+        return walk->options & KEEP_EXTRAS
+                   ? read_pure_record(walk, step, column, container)
+                   : read_container(walk, step, column, container, container);
+    Engine *engine = walk->walker->engine;
+    PyObject *dict;
+    Outcome outcome = find_dict(engine, step->kind, container, &dict);
+    if (outcome == DONE)
+        outcome = read_container(walk, step, column, container, dict);
+    if (outcome == DONE && step->storage == IN_FROZEN_DICT)
+        outcome = freeze_column(engine, step->type, *column, step->count);
+    Py_XDECREF(dict);
     return outcome;
 }
 
@@ -28,9 +41,9 @@ open_first(Walk *walk, Step *step, Column *column, PyObject *container)
     /* A kind may have changed the object's class while it was being asked. */
     if (step->storage < BY_FUNCTIONS && Py_TYPE(container) == step->type &&
         (step->kind->c_can_rebuild || !(walk->options & KEEP_CONTEXTS))) {
-        Outcome outcome = step->kind->hook != Py_None && walk->options & KEEP_EXTRAS
-                              ? read_pure_record(walk, step, column, container)
-                              : read_container(walk, step, column, container);
+        Outcome outcome = step->kind->is_read_directly
+                              ? read_container(walk, step, column, container, container)
+                              : read_indirectly(walk, step, column, container);
         if (outcome != DECLINED)
             return outcome;
         drop_keys_from(walk, step->first_key);
@@ -86,17 +99,20 @@ broadcast(Walk *walk, Column column, PyObject *leaf, Py_ssize_t count)
     return outcome;
 }
 
-static ALWAYS_INLINE Outcome
-read_store(const Plan *plan, const Step *step, Column column, PyObject *container,
-           const Kind *kind, PyTypeObject *type)
+/* Read a mapping of any class, if it has the step's keys. */
+static NEVER_INLINE Outcome
+read_mapping(const Plan *plan, const Step *step, Column column, PyObject *mapping, const Kind *kind,
+             PyTypeObject *type)
 {
-    PyObject *store;
-    Outcome outcome = find_store(plan->engine, kind, container, &store);
+    if (kind->is_read_directly)
+        return read_alike(step, plan->keys, column, mapping);
+    PyObject *dict;
+    Outcome outcome = find_dict(plan->engine, kind, mapping, &dict);
     if (outcome == DONE)
-        outcome = read_alike(step, plan->keys, column, store);
+        outcome = read_alike(step, plan->keys, column, dict);
     if (outcome == DONE && kind->storage == IN_FROZEN_DICT)
         outcome = freeze_column(plan->engine, type, column, step->count);
-    Py_XDECREF(store);
+    Py_XDECREF(dict);
     return outcome;
 }
 
@@ -111,7 +127,7 @@ read_other_class(Walk *walk, const Plan *plan, const Step *step, Column column, 
     if (kind == NULL)
         return broadcast(walk, column, subtree, step->count);
     Outcome outcome = IS_MAPPING(step->storage) && IS_MAPPING(kind->storage)
-                          ? read_store(plan, step, column, subtree, kind, type)
+                          ? read_mapping(plan, step, column, subtree, kind, type)
                           : DECLINED;
     Py_DECREF(kind);
     Py_DECREF(type);
@@ -125,22 +141,22 @@ open_alike(Walk *walk, const Plan *plan, const Step *step, Column column, PyObje
 {
     PyObject *subtree = row[index], *node = NULL;
     Outcome outcome = DONE;
-    if (!is_stopped && step->storage == IN_TUPLE && Py_TYPE(subtree) == step->type)
-        outcome = read_array(column, subtree, step->count);
-    else if (is_stopped)
+    if (is_stopped)
         outcome = broadcast(walk, column, subtree, step->count);
     else if (Py_TYPE(subtree) != step->type)
         outcome = read_other_class(walk, plan, step, column, subtree);
+    else if (step->storage < IN_USER_DICT) {
+        if (step->storage == IN_FIELDS && step->context != NULL)
+            outcome = check_static_fields(subtree, step->context);
+        if (outcome == DONE)
+            outcome = read_alike(step, plan->keys, column, subtree);
+    }
     else if (step->storage == BY_FUNCTIONS)
         outcome = split_alike(plan->engine, step, column, subtree, &node);
     else if (step->storage == ELSEWHERE)
         outcome = DECLINED;
-    else {
-        if (step->storage == IN_FIELDS && step->context != NULL)
-            outcome = check_static_fields(subtree, step->context);
-        if (outcome == DONE)
-            outcome = read_store(plan, step, column, subtree, step->kind, step->type);
-    }
+    else
+        outcome = read_mapping(plan, step, column, subtree, step->kind, step->type);
     if (outcome != DECLINED)
         return outcome;
     if (node == NULL)

@@ -108,7 +108,7 @@ take_values(Walk *walk, Step *step, Column column)
 }
 
 /* Go on with a dict whose keys are not all simple. Python code runs, and may change it. */
-static Outcome
+static NEVER_INLINE Outcome
 read_other_keys(Walk *walk, Step *step, Column column, PyObject *dict)
 {
     Item *items = walk->items.items;
@@ -244,6 +244,8 @@ copy_items(Engine *engine, const Kind *kind, PyObject *mapping, PyObject *dict)
     return outcome;
 }
 
+/* Set `dict`, whatever the outcome, to NULL or a new reference. If DONE, it has the items of a
+ * mapping that is no dict itself. The two readers below take that. */
 static Outcome
 find_dict(Engine *engine, const Kind *kind, PyObject *mapping, PyObject **dict)
 {
@@ -261,17 +263,6 @@ find_dict(Engine *engine, const Kind *kind, PyObject *mapping, PyObject **dict)
         return DECLINED;
     Py_SETREF(*dict, PyDict_New());
     return *dict ? copy_items(engine, kind, mapping, *dict) : FAILED;
-}
-
-/* Set `store`, whatever the outcome, to NULL or a new reference. If DONE, that is what holds a
- * container's children: itself, or a dict. The two readers below take that. */
-static ALWAYS_INLINE Outcome
-find_store(Engine *engine, const Kind *kind, PyObject *container, PyObject **store)
-{
-    if (kind->storage == IN_USER_DICT || HAS_OWN_STORAGE(kind->storage))
-        return find_dict(engine, kind, container, store);
-    *store = Py_NewRef(container);
-    return DONE;
 }
 
 /* Make one of Flax's FrozenDicts around a dict that nothing will change. */

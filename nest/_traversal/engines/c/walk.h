@@ -253,8 +253,8 @@ walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
                 return -1;
             work += 4 + run * width;
             frame->visited += run;
-            while (frame->visited < count && !asks_about_leaves && work < WORK_BETWEEN_PAUSES &&
-                   has_flat_tuples(walk, width)) {
+            while (frame->visited < count && has_flat_tuples(walk, width) && !asks_about_leaves &&
+                   work < WORK_BETWEEN_PAUSES) {
                 work += 4 + Py_SIZE(*NEXT_ROW(walk, width)) * width;
                 if (take_flat_tuples(walk, (Place){frame->step, frame->visited++}, width) < 0)
                     return -1;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import operator
 from collections import abc
@@ -80,19 +81,21 @@ class OtherMapping(Remade, AnyMapping):
         return node
 
     def _has_only_store(self, node: Any) -> bool:
-        if self.store is None:
-            return False
-        state = self._attributes.read(node)
+        state = self._attributes.read(node) if self.store else {}
         return len(state) == 1 and type(state.get(self._store_name)) is dict
 
     def _holding(self, cls: Any, items: dict[Any, Any]) -> Any:
         """Return a new instance if its store has the very `items`, in their order."""
-        node = self._guarded(cls, lambda: call_type(cls, self.content(items), {}))
+        node = self._guarded(cls, functools.partial(call_type, cls, self.content(items), {}))
         made = getattr(node, self._store_name, None)
         if type(made) is not dict or len(made) != len(items):
             return None
-        is_same = all(map(operator.is_, (*made, *made.values()), (*items, *items.values())))
-        return node if is_same else None
+        pairs = iter(items.items())
+        for key, value in made.items():
+            own_key, child = next(pairs)
+            if key is not own_key or value is not child:
+                return None
+        return node
 
     def construct(self, model: Node, arguments: dict[str, Any]) -> Any:
         items = self.content(in_order(model.context, model.keys, model.children))

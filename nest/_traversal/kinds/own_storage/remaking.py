@@ -46,6 +46,8 @@ _UNEVALUATED: dict[str, Any] = {"annotation_format": 3} if sys.version_info >= (
 class Source:
     """The extras of a container whose settings are worked out only when a rebuild needs them."""
 
+    __slots__ = ("container", "opened", "settings", "state", "undecided")
+
     def __init__(self, container: Any, opened: Any = None, state: Any = None) -> None:
         self.container, self.opened, self.state = container, opened, state
         self.settings: dict[Any, Any] = {}  # for the next rebuild, as `unstack` makes many
