@@ -47,7 +47,10 @@ def test_all_that_a_release_pickled_loads_whole_in_a_fresh_process(release):
 def test_the_table_has_every_private_path_so_that_any_module_may_move(release):
     names = set().union(*map(names_in, pickle.loads(release.read_bytes()).values()))
     private = {(module, name.partition(".")[0]) for module, name in names if "._" in module}
-    assert ("nest._batching.raveling", "Unravel") in private
+    if release.stem.endswith(("0.1.0", "0.2.0")):
+        assert ("nest._batching.raveling", "Unravel") in private
+    else:
+        assert not private
     for module, name in private:
         assert callable(old_paths._look_up(module, name))
 
