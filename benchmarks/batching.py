@@ -90,7 +90,7 @@ def ravel_lists(structure):
     return optree_numpy.tree_ravel(jax.tree.map(np.array, structure, is_leaf=is_list))
 
 
-# For each function: nest's statement, and the rival's on each sort of leaf.
+# For each function: nest's statement, and the peer's on each sort of leaf.
 RACES = {
     "stack": (
         "nest.stack(samples)",
@@ -128,7 +128,7 @@ RACES = {
             "lists": "cut_up(np.array, batch, is_list)",
         },
     ),
-    # Lists stay lists, so the rivals do next to nothing. Both sides are told that they are leaves.
+    # Lists stay lists, so the peers do next to nothing. Both sides are told that they are leaves.
     "take": (
         "nest.take(batch, indices, is_leaf=is_leaf)",
         {
@@ -178,21 +178,21 @@ def race_cell(ours, theirs, variables, must_wait):
     variables = globals() | variables
     nest.testing.assert_equal(eval(ours, variables), eval(theirs, variables))
     form = "jax.block_until_ready({})" if must_wait else "{}"
-    statements = {"nest": form.format(ours), "rival": form.format(theirs)}
+    statements = {"nest": form.format(ours), "peer": form.format(theirs)}
     times = race({name: (code, variables) for name, code in statements.items()}, rounds=ROUNDS)
-    return times["nest"], times["rival"]
+    return times["nest"], times["peer"]
 
 
 def race_functions(functions, sorts):
-    """Return {(function, sort of leaf, count): (nest's time, the rival's)}."""
+    """Return {(function, sort of leaf, count): (nest's time, the peer's)}."""
     times = {}
     for leaves in sorts:
         for count in COUNTS:
             variables = inputs(leaves, count)
             for function in functions:
-                ours, rivals = RACES[function]
-                if leaves in rivals:
-                    cell = race_cell(ours, rivals[leaves], variables, leaves == "JAX")
+                ours, peers = RACES[function]
+                if leaves in peers:
+                    cell = race_cell(ours, peers[leaves], variables, leaves == "JAX")
                     times[function, leaves, count] = cell
     return times
 
@@ -221,11 +221,11 @@ def race_images():
         ("DataLoader, 2 workers", leaves, 32): race_loaders(CONVERSIONS[leaves])
         for leaves in ("NumPy", "PyTorch")
     }
-    ours, rivals = RACES["stack"]
+    ours, peers = RACES["stack"]
     for leaves in ("NumPy", "PyTorch"):
         samples = [{"image": sample["image"]} for sample in images(CONVERSIONS[leaves], 64)]
         times["stack images", leaves, 64] = race_cell(
-            ours, rivals[leaves], {"samples": samples}, False
+            ours, peers[leaves], {"samples": samples}, False
         )
     return times
 
@@ -244,7 +244,7 @@ def cell_text(ours, theirs):
 
 
 def main(only=()):
-    """Print the tables, and return {cell: speed beside the rival}. `only` names some rows."""
+    """Print the tables, and return {cell: speed beside the peer}. `only` names some rows."""
     functions = [name for name in RACES if name in only] or list(RACES)
     sorts = [name for name in CONVERSIONS if name in only] or list(CONVERSIONS)
     large = {} if only else race_images()  # First, since JAX's threads make forking unsafe.

@@ -144,7 +144,7 @@ def take_recurrent(batch, key):
 
 
 def race_options():
-    """Return {(row, count): (nest's time, the rival's)}."""
+    """Return {(row, count): (nest's time, the peer's)}."""
     times = {}
     for count in COUNTS:
         for name, (make, *statements) in COLLATES.items():

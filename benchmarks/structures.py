@@ -96,7 +96,7 @@ def legacy_triple():
     return variables, "ours(*triple)", "theirs(*triple)"
 
 
-# Each gives (variables, nest's statement, the rival's).
+# Each gives (variables, nest's statement, the peer's).
 CASES = {
     ("validate a time step", "dm_env with dm-tree"): time_step,
     ("validate named sizes, NumPy", "jaxtyping"): lambda: named_sizes(np.asarray),
@@ -109,12 +109,12 @@ CASES = {
 
 
 def main():
-    """Print the table, and return how many times faster nest is in each (task, rival)."""
+    """Print the table, and return how many times faster nest is in each (task, peer)."""
     rows, ratios = [], {}
-    for (task, rival), case in CASES.items():
+    for (task, peer), case in CASES.items():
         variables, ours, theirs = case()
-        times = race({"nest": (ours, variables), rival: (theirs, variables)})
-        ratio = ratios[task, rival] = times[rival] / times["nest"]
-        rows.append([task, micro(times["nest"]), rival, micro(times[rival]), f"{ratio:.2f}×"])
-    print_table("Structures", ["", "nest, µs", "rival", "rival, µs", "speed"], rows)
+        times = race({"nest": (ours, variables), peer: (theirs, variables)})
+        ratio = ratios[task, peer] = times[peer] / times["nest"]
+        rows.append([task, micro(times["nest"]), peer, micro(times[peer]), f"{ratio:.2f}×"])
+    print_table("Structures", ["", "nest, µs", "peer", "peer, µs", "speed"], rows)
     return ratios

@@ -1,4 +1,4 @@
-"""Timing rivals in turns, so that a slow moment of the machine hits all of them."""
+"""Timing peers in turns, so that a slow moment of the machine hits all of them."""
 
 import gc
 import statistics
