@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 
 from nest._base.locks import LOADING
 
-TYPE_CHECKING = False  # This is all that `import nest` loads, and typing is slow to import.
+TYPE_CHECKING = False  # `import nest` loads this module, and typing is slow to import.
 if TYPE_CHECKING:
     from collections.abc import Callable
     from types import ModuleType

@@ -1,6 +1,6 @@
 """What is decided once for a class gives the same results as the general rules."""
 
-import collections.abc
+import collections
 import dataclasses
 import datetime
 import decimal
@@ -11,7 +11,7 @@ import uuid
 
 import numpy as np
 import pytest
-from corpus import nested, random_nest
+from corpus import Frozen, nested, random_nest
 from engines import REGISTRIES
 from hypothesis import given
 from hypothesis import strategies as st
@@ -92,21 +92,12 @@ def test_a_map_does_not_see_what_its_function_does_to_a_record(registry):
     assert nest.map_structure(double, record, registry=registry).size == 4
 
 
-class Wrapper(collections.abc.Mapping):
+class Wrapper(Frozen):
     def __init__(self, items):
         self._items = self.prepare(items)
 
     def prepare(self, items):
         return copied(items)
-
-    def __getitem__(self, key):
-        return self._items[key]
-
-    def __iter__(self):
-        return iter(self._items)
-
-    def __len__(self):
-        return len(self._items)
 
 
 def copied(items):

@@ -62,8 +62,9 @@ call_split(const Kind *kind, PyObject *split, PyObject *container, Parts *parts,
     if ((size != 2 && size != 3) || !is_plainly_iterable(PyTuple_GET_ITEM(result, 0)) ||
         (keys != Py_None && !is_plainly_iterable(keys))) {
         /* A Node needs its keys, which a keyless split has not given. */
-        *node = split == kind->own_split ? registered_node(kind, container, result)
-                                     : PyObject_CallMethod(kind->object, "split", "(O)", container);
+        *node = split == kind->own_split
+                    ? registered_node(kind, container, result)
+                    : PyObject_CallMethod(kind->object, "split", "(O)", container);
         outcome = *node ? DECLINED : FAILED;
     }
     else {

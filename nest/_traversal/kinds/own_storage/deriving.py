@@ -17,7 +17,7 @@ from nest._traversal.kinds.attributes import BOUND, unbound
 from nest._traversal.kinds.construction import cannot_rebuild, describe_error
 from nest._traversal.kinds.dependencies import Dependencies
 from nest._traversal.kinds.kind import MISSING, NOTES, Node
-from nest._traversal.kinds.own_storage.guards import Copies, SideEffect, guarded, without_files
+from nest._traversal.kinds.own_storage.guards import Copies, SideEffect, guard_for
 from nest._traversal.kinds.own_storage.inspection import (
     SCALARS,
     alike,
@@ -356,10 +356,8 @@ def run_apart(
             return checked(model, arguments)
         return run
 
-    if code.may_draw or any(map(callable, given)):
-        return guarded(carefully, code.names_randomness)  # type: ignore[no-any-return]
-    if code.calls_out:
-        return without_files(carefully)  # type: ignore[no-any-return]
+    if guard := guard_for(code, given):
+        return guard(carefully)  # type: ignore[no-any-return]
     if code.writes:
         return carefully()
     run = checked(model, arguments)

@@ -11,12 +11,13 @@ import operator
 import os
 import sys
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from nest._base.classes import class_names
 from nest._traversal.kinds.attributes import class_attribute
 from nest._traversal.kinds.construction import native_base
+from nest._traversal.kinds.dependencies import Dependencies
 from nest._traversal.kinds.own_storage.inspection import (
     Comparison,
     attributes_of,
@@ -76,6 +77,13 @@ def _generators() -> Iterator[tuple[Callable[[], Any], Callable[[Any], Any]]]:
     context = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
     if hasattr(seeds := getattr(context, "_rng", None), "setstate"):
         yield seeds.getstate, seeds.setstate  # type: ignore[union-attr]
+
+
+def guard_for(code: Dependencies, given: Iterable[Any]) -> Callable[..., Any] | None:
+    """Return what to run an initialisation through, or None if it reaches no generator or file."""
+    if code.may_draw or any(map(callable, given)):
+        return functools.partial(guarded, names_randomness=code.names_randomness)
+    return without_files if code.calls_out else None
 
 
 def guarded(run: Callable[[], Any], names_randomness: bool) -> Any:

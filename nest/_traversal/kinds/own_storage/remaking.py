@@ -11,7 +11,7 @@ import contextlib
 import functools
 import operator
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, MethodType
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ from nest._traversal.kinds.attributes import Attributes, class_attribute
 from nest._traversal.kinds.construction import cannot_rebuild, is_written_in_c, refusing
 from nest._traversal.kinds.dependencies import Dependencies, is_named_as_cache
 from nest._traversal.kinds.kind import MISSING, NOTES, Kind, Node
-from nest._traversal.kinds.own_storage.guards import SideEffect, guarded, without_files
+from nest._traversal.kinds.own_storage.guards import SideEffect, guard_for
 from nest._traversal.kinds.own_storage.inspection import (
     Comparison,
     alike,
@@ -159,13 +159,12 @@ class Remade(Reinitialising):
 
     def _construct(self, model: Node, arguments: dict[str, Any]) -> Any:
         run = functools.partial(self.construct, model, arguments)
-        return self._guarded(model.type, run, any(map(callable, arguments.values())))
+        return self._guarded(model.type, run, arguments.values())
 
-    def _guarded(self, cls: type, run: Callable[[], Any], is_given_code: bool = False) -> Any:
+    def _guarded(self, cls: type, run: Callable[[], Any], given: Iterable[Any] = ()) -> Any:
+        guard = guard_for(self._code, given)
         try:
-            if self._code.may_draw or is_given_code:
-                return guarded(run, self._code.names_randomness)
-            return without_files(run) if self._code.calls_out else run()
+            return guard(run) if guard else run()
         except SideEffect as effect:
             raise not_repeated(cls, effect) from None
 
