@@ -17,8 +17,8 @@ BRIEF = $(PYTEST) --hypothesis-profile=brief
 unexport PYTHONDONTWRITEBYTECODE
 
 # The framework tests that depend on the engine, and those that need the newest packages.
-ON_BOTH_ENGINES := adopting containers real_containers real_samples torch_compile
-NEWEST_ONLY := porting processes real_containers real_samples recipes standing_in
+ON_BOTH_ENGINES := adopting containers real_containers real_samples rebuilding torch_compile
+NEWEST_ONLY := porting processes real_containers real_samples rebuilding recipes standing_in
 
 .PHONY: demo test test-frameworks test-oldest test-pythons test-torches test-release
 .PHONY: lint sanitize docs bench coverage fuzz clean

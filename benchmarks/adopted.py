@@ -2,10 +2,8 @@
 
 import dataclasses
 
-import equinox
 import jax
 import workloads
-from flax import nnx
 from libraries import LIBRARIES
 from timing import race
 from traversal import report
@@ -27,15 +25,11 @@ class Block:
     heads: int = dataclasses.field(default=8, metadata={"static": True})
 
 
-def nnx_model():
-    return nnx.List([nnx.Linear(2, 2, rngs=nnx.Rngs(0)) for _ in range(16)])
-
-
 # {workload: (library, its name in LIBRARIES, a function that makes the nest)}
 WORKLOADS = {
-    "NNX model": ("jax", "JAX", nnx_model),
-    "NNX state": ("jax", "JAX", lambda: nnx.state(nnx_model())),
-    "Equinox MLP": ("jax", "JAX", lambda: equinox.nn.MLP(2, 2, 2, 15, key=jax.random.key(0))),
+    "NNX model": ("jax", "JAX", workloads.nnx_model),
+    "NNX state": ("jax", "JAX", workloads.nnx_state),
+    "Equinox MLP": ("jax", "JAX", workloads.equinox_model),
     "`register_dataclass`": ("jax", "JAX", lambda: [Block(0.0, 1.0) for _ in range(100)]),
     "`ModelOutput`": ("torch", "torch", workloads.model_output),
     "optree namespace": ("optree", "optree", workloads.boxes),

@@ -41,6 +41,8 @@ def _import_with_python_engine():
 jax.tree_util.register_dataclass(workloads.Record)
 jax.tree_util.register_dataclass(workloads.Layer)
 jax.tree_util.register_dataclass(workloads.Episode)
+jax.tree_util.register_dataclass(workloads.Signal)
+jax.tree_util.register_dataclass(workloads.Cached)
 optree.register_pytree_node(
     workloads.Episode,
     lambda episode: ((episode.observation, episode.reward), None),

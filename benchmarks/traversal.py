@@ -71,11 +71,10 @@ def containers():
 
 
 def settings():
-    """`map` gives back the old leaves, from which nothing has to be derived; `map two` others."""
-    nests = {"100 records with a derived attribute": workloads.episodes}
-    nests["`state_dict()`"] = workloads.CONTAINERS["`state_dict()`"]
-    operations = ["map", "map two", "flatten_with_layout", "layout as a key", "Layout.pack"]
-    return report("Derived attributes and settings", measure(operations, nests, 15))
+    """`map` and `pack` give back the old leaves, so nothing is derived; `map two` gives others."""
+    operations = ["map", "map two", "pack", "flatten_with_layout", "layout as a key", "Layout.pack"]
+    cells = measure(operations, workloads.WITH_ATTRIBUTES, 15)
+    return report("Derived attributes and settings", cells)
 
 
 def unusual():

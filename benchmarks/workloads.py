@@ -5,13 +5,20 @@ import collections.abc
 import dataclasses
 import datetime
 import enum
+import functools
 import types
 
+import addict
 import attrs
+import equinox
 import immutabledict
+import jax
+import munch
 import numpy as np
+import sortedcontainers
 import tensordict
 import torch
+from flax import nnx
 from flax.core import freeze
 from transformers import BatchEncoding
 from transformers.modeling_outputs import CausalLMOutputWithPast
@@ -50,6 +57,25 @@ class Episode:
 
     def __post_init__(self):
         self.size = len(self.reward)
+
+
+@dataclasses.dataclass
+class Signal:
+    samples: np.ndarray
+    times: np.ndarray
+
+    def __post_init__(self):
+        self.peak = np.max(self.samples)
+
+
+@dataclasses.dataclass
+class Cached:
+    samples: np.ndarray
+    times: np.ndarray
+
+    @functools.cached_property
+    def size(self):
+        return len(self.samples)
 
 
 class Box:
@@ -239,6 +265,39 @@ UNUSUAL = {
     "`Enum` keys": lambda: {split: leaf() for split in Split},
     "NumPy integer keys": lambda: {label: leaf() for label in np.arange(10)},
     "date keys": lambda: {day: leaf() for day in days(100)},
+}
+
+
+def signals():
+    return [Signal(leaf(4), leaf(4)) for _ in range(100)]
+
+
+def cached():
+    return [record for record in (Cached(leaf(4), leaf(4)) for _ in range(100)) if record.size]
+
+
+def equinox_model():
+    return equinox.nn.MLP(2, 2, 2, 15, key=jax.random.key(0))
+
+
+def nnx_model():
+    return nnx.List([nnx.Linear(2, 2, rngs=nnx.Rngs(0)) for _ in range(16)])
+
+
+def nnx_state():
+    return nnx.state(nnx_model())
+
+
+WITH_ATTRIBUTES = {
+    "100 records with a length": episodes,
+    "100 records that call NumPy": signals,
+    "100 records with a filled cache": cached,
+    "`state_dict()`": CONTAINERS["`state_dict()`"],
+    "Equinox MLP": equinox_model,
+    "NNX state": nnx_state,
+    "Munch": lambda: converted(munch.Munch, transformer()),
+    "addict": lambda: addict.Dict(transformer()),
+    "`SortedDict`": lambda: converted(sortedcontainers.SortedDict, transformer()),
 }
 # Those whose classes optree knows only in a namespace.
 REGISTERED = (records, boxes, layers, episodes)

@@ -70,6 +70,7 @@ __all__ = [
     "register_from",
     "register_leaf",
     "register_node",
+    "register_repeatable",
     "replace_at",
     "split",
     "stack",
@@ -116,7 +117,7 @@ if TYPE_CHECKING:
     from nest._tensors.tensor import Tensor
     from nest._tensors.tensor_array import TensorArray
     from nest._traversal.engines.selected import ENGINE
-    from nest._traversal.kinds.unavailable import Unavailable  # noqa: F401
+    from nest._traversal.kinds.attributes.unavailable import Unavailable  # noqa: F401
     from nest._traversal.operations.core import (
         assert_same_structure,
         flatten,
@@ -146,6 +147,7 @@ if TYPE_CHECKING:
         register_from,
         register_leaf,
         register_node,
+        register_repeatable,
         unregister,
     )
     from nest._traversal.operations.rewriting import MAP_TO_NONE, traverse

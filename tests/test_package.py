@@ -159,7 +159,7 @@ def test_the_manuals_examples_run_and_its_links_lead_somewhere(page):
 
 def test_the_manual_gives_the_versions_that_nest_writes():
     text = (ROOT / "docs/limits.md").read_text(encoding="utf-8")
-    newest = re.findall(r"^\| [\d.]+ \| version (\d+).* \| format (\d+)", text, re.M)[-1]
+    newest = re.findall(r"^\| [\w.]+ \| version (\d+).* \| format (\d+)", text, re.M)[-1]
     document = json.loads(nest.NoneStructure().to_json())
     layout_format, *_ = nest.flatten_with_layout([0])[1].__getstate__()
     assert newest == (str(document["version"]), str(layout_format))

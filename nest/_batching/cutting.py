@@ -20,7 +20,7 @@ from nest._batching.static_types import ArrayIndices, FlatIndices, Indices, Stab
 from nest._tensors.adapters import NUMPY
 from nest._tensors.adapters.adapter import Pieces
 from nest._tensors.python_values import is_tensor_list, packed
-from nest._traversal import IsLeaf, Registry, passing_over
+from nest._traversal import IsLeaf, Registry, for_batches
 
 _UNSTACK, _TAKE, _SPLIT, _COUNT = (
     Operation(action, "the batch".format)
@@ -149,7 +149,7 @@ def batch_size(
 def _inputs(
     operation: Operation, batch: object, axis: object, is_leaf: IsLeaf, registry: Registry | None
 ) -> Inputs:
-    return Inputs(operation, (batch,), passing_over(registry), is_leaf, only_given(axis))
+    return Inputs(operation, (batch,), for_batches(registry, True), is_leaf, only_given(axis))
 
 
 def _opened_with_arrays(inputs: Inputs) -> Inputs:

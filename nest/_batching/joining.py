@@ -21,7 +21,7 @@ from nest._batching.static_types import Stable, T
 from nest._tensors.adapters import PYTORCH, adapter_named
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.adapters.torch_tracing import tracer
-from nest._traversal import IsLeaf, Registry, all_are, walker_of
+from nest._traversal import IsLeaf, Registry, all_are, for_batches
 
 _Shortcut: TypeAlias = Callable[[list[Any], Options, Adapter | None], Any]
 _SlowPath: TypeAlias = Callable[[list[Any], Options, Adapter | None, Inputs], Any]
@@ -50,7 +50,7 @@ def stack(
     """
     nests = as_elements(elements, "elements")
     target = None if xp is None else adapter_named(xp)
-    inputs = opened(Inputs(_STACK, nests, walker_of(registry), is_leaf, only_given(axis)))
+    inputs = opened(Inputs(_STACK, nests, for_batches(registry), is_leaf, only_given(axis)))
     return _join(inputs, target, shortcuts.stack, parts.stack)
 
 
@@ -81,7 +81,7 @@ def pad_and_stack(
     nests = as_elements(elements, "elements")
     target = None if xp is None else adapter_named(xp)
     given = only_given(axis, padding_values, side, allow_missing, padded_shapes, multiple_of)
-    inputs = opened(Inputs(_PAD_AND_STACK, nests, walker_of(registry), is_leaf, given))
+    inputs = opened(Inputs(_PAD_AND_STACK, nests, for_batches(registry), is_leaf, given))
     return _join(inputs, target, shortcuts.pad_and_stack, parts.pad_and_stack)
 
 
@@ -130,7 +130,7 @@ def concatenate(
     """
     nests = as_elements(batches, "batches")
     given = only_given(axis, padding_values, side, allow_missing)
-    inputs = opened(Inputs(_CONCATENATE, nests, walker_of(registry), is_leaf, given))
+    inputs = opened(Inputs(_CONCATENATE, nests, for_batches(registry), is_leaf, given))
     if inputs.has_inner_container or not inputs.is_plain or type(nests[0]) is list:
         check_lists_of_batches(inputs)
     shortcut = shortcuts.concatenate if padding_values is None else shortcuts.pad_and_concatenate

@@ -25,7 +25,7 @@ from nest._traversal.rules.registry import (
     DEFAULT,
     Registry,
     add_rule,
-    passing_over,
+    for_batches,
     walker_of,
     walker_with,
 )

@@ -262,7 +262,7 @@ def test_a_mapping_of_another_class_counts_with_the_settings_that_both_have():
 
 def test_settings_that_are_no_attributes_must_agree():
     with pytest.raises(nest.StructureError, match="each ChainMap has other settings"):
-        nest.stack([collections.ChainMap({"a": 1}, {"a": hidden}) for hidden in (5, 6)])
+        nest.stack([collections.ChainMap({"a": 1}, back) for back in ({}, {"a": 6})])
 
 
 def with_default(value, cls=collections.defaultdict):

@@ -121,8 +121,8 @@ def test_a_dict_that_holds_itself_is_refused_where_parts_may_be_missing():
 
 
 def test_the_engine_is_spared_a_column_of_leaves(monkeypatch):
-    walker = mock.Mock(wraps=joining.walker_of(None))
-    monkeypatch.setattr(joining, "walker_of", lambda _: walker)
+    walker = mock.Mock(wraps=joining.for_batches(None))
+    monkeypatch.setattr(joining, "for_batches", lambda _: walker)
     assert nest.stack(["a", "b"]).tolist() == ["a", "b"]
     assert [call.args[0] for call in walker.plan.call_args_list] == [("a",)]
 

@@ -325,7 +325,7 @@ def test_nnx_works_with_nothing_registered_and_its_variables_can_be_kept_whole()
     nnx = pytest.importorskip("flax.nnx")
     state = nnx.state(nnx.Linear(2, 1, rngs=nnx.Rngs(0)))
     assert not nest.map_structure(jnp.zeros_like, state, only=jax.Array)["kernel"][...].any()
-    assert nest.flatten(nnx.List([1.0, 2.0])) == [1, 2]
+    assert nest.flatten(nnx.List([nnx.data(1.0), 2.0])) == [1]
     assert list(nest.to_path_dict(state)) == ["bias/value", "kernel/value"]
     with pytest.raises(nest.StructureError, match="register_leaf"):
         nest.Structure.from_value(dict(state)).to_json()
@@ -339,7 +339,7 @@ def test_nnx_works_with_nothing_registered_and_its_variables_can_be_kept_whole()
         nest.unregister(nnx.Variable)
 
 
-def test_an_equinox_module_derives_its_late_static_field():
+def test_an_equinox_module_is_rebuilt_as_jax_does_it_without_its_hook():
     equinox = pytest.importorskip("equinox")
 
     class Sized(equinox.Module):
@@ -350,7 +350,8 @@ def test_an_equinox_module_derives_its_late_static_field():
             self.size = len(self.x)
 
     part = nest.map_structure(lambda x: x[:2], Sized(jnp.ones(3)))
-    assert (part.size, nest.take(part, [0]).size) == (2, 1)
+    assert equinox.tree_equal(part, jax.tree.map(lambda x: x[:2], Sized(jnp.ones(3))))
+    assert part.size == 3
 
 
 def test_a_dataclass_that_jax_opens_gets_each_field_by_its_name():

@@ -177,11 +177,12 @@ def test_normalising_a_tensor_in_place_never_acts_again():
 
     image = Image(torch.full([2], 255.0))
     part = nest.map_structure(lambda x: x[:1], image)
-    assert (part.size, part.x.tolist(), image.x.tolist()) == (1, [1], [1, 1])
+    assert (part.x.tolist(), image.x.tolist()) == ([1], [1, 1])
+    assert repr(part.size) == "<unavailable Image.size>"
 
 
 @pytest.mark.parametrize("framework", [torch, tf])
-def test_an_initialisation_that_draws_from_a_frameworks_generator_is_refused(framework):
+def test_an_initialisation_that_draws_from_a_frameworks_generator_is_not_run(framework):
     @dataclasses.dataclass
     class Noisy:
         x: float
@@ -192,8 +193,8 @@ def test_an_initialisation_that_draws_from_a_frameworks_generator_is_refused(fra
 
     tf.random.set_seed(0)
     noisy, before = Noisy(1.0), torch.get_rng_state()
-    with pytest.raises(nest.StructureError, match="random generator"):
-        nest.map_structure(lambda x: x + 1, noisy)
+    with pytest.raises(nest.StructureError, match="jittered is unavailable"):
+        float(nest.map_structure(lambda x: x + 1, noisy).jittered)
     assert torch.get_rng_state().equal(before)
 
 
@@ -207,10 +208,7 @@ def test_generation_goes_on_rightly_from_reordered_rows():
     model, ids, following = tiny_model(), torch.tensor([[1, 2], [3, 4]]), torch.tensor([[5], [6]])
     output = model(ids)
     expected = model(torch.cat([ids.flip(0), following], 1)).logits[:, -1:]
-    for swapped in (
-        nest.take(output, [1, 0]),
-        nest.map_structure(lambda x: x.flip(0), output, only=torch.Tensor),
-    ):
+    for swapped in (nest.take(output, [1, 0]), nest.concatenate(nest.split(output, 1)[::-1])):
         found = model(following, past_key_values=swapped.past_key_values).logits
         torch.testing.assert_close(found, expected)
     assert output.past_key_values.get_seq_length() == 2
@@ -218,7 +216,11 @@ def test_generation_goes_on_rightly_from_reordered_rows():
 
 @torch.no_grad()
 @pytest.mark.parametrize(
-    "make", [lambda: tiny_model().state_dict(), lambda: tiny_model()(torch.tensor([[1, 2]]))]
+    "make",
+    [
+        lambda: tiny_model().state_dict(),
+        lambda: tiny_model()(torch.tensor([[1, 2]]), use_cache=False),
+    ],
 )
 def test_a_layout_with_settings_is_a_static_argument_that_compiles_once(make):
     traces = []

@@ -6,7 +6,7 @@ import pytest
 import rebuild_laws as laws
 import sqlalchemy.orm
 import torch
-from real_samples import SAMPLES, Reading, Table, array, repo_file, tensor
+from real_samples import SAMPLES, Reading, Table, array, tensor
 
 import nest
 
@@ -14,7 +14,9 @@ REFUSED = [
     *("SQLAlchemy Row", "pint ParserHelper", "RequestsCookieJar", "ConfigParser"),
     *("WeakValueDictionary", "jinja2 LRUCache"),
 ]
-RIGHT = [name for name in SAMPLES if name not in (*REFUSED, "hub RepoFile")]
+# Their initialisations call code that nest does not know.
+UNAVAILABLE = ["astropy FlatLambdaCDM", "astropy w0waCDM", "RLlib ViewRequirement"]
+RIGHT = [name for name in SAMPLES if name not in (*REFUSED, *UNAVAILABLE)]
 # The first has an id. The second has a static field that it derives from its leaves.
 UNEQUAL_LAYOUTS = ["linen Conv", "jsonschema validator"]
 BATCHED = [
@@ -49,10 +51,12 @@ def test_what_cannot_be_rebuilt_is_refused(name, rebuild):
         rebuild(SAMPLES[name].of(1, 2), SAMPLES[name].of(3, 4))
 
 
-def test_an_attribute_is_unavailable_if_the_constructor_takes_other_names_than_the_fields():
-    moved = nest.replace_at(repo_file(1, 2), ("path",), "moved.bin")
-    with pytest.raises(nest.StructureError, match="rfilename is unavailable"):
-        moved.rfilename.upper()
+@pytest.mark.parametrize("name", UNAVAILABLE)
+@pytest.mark.parametrize("rebuild", laws.REBUILDS)
+def test_what_unknown_code_derives_is_unavailable(name, rebuild):
+    sample = SAMPLES[name]
+    with pytest.raises(nest.StructureError, match="register_repeatable"):
+        list(map(str, sample.look(rebuild(sample.of(1, 2), sample.of(3, 4)))))
 
 
 @pytest.mark.parametrize("rebuild", laws.REBUILDS)

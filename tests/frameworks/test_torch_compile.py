@@ -321,7 +321,8 @@ def test_a_compiled_map_does_not_normalise_again():
 
     image = Image(torch.full([2], 2.0))
     part = compiled(lambda x: nest.map_structure(lambda leaf: leaf[:1], x))[0](image)
-    assert (part.total, part.x.tolist(), image.x.tolist()) == (1, [1], [1, 1])
+    assert (part.x.tolist(), image.x.tolist()) == ([1], [1, 1])
+    assert repr(part.total) == "<unavailable Image.total>"
 
 
 @needs_tracing

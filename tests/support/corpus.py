@@ -162,7 +162,7 @@ KINDS = {
     "OrderedDict": (lambda a, b: collections.OrderedDict(b=b, a=a), ("a", "b")),
     "defaultdict": (lambda a, b: collections.defaultdict(list, b=b, a=a), ("a", "b")),
     "Counter": (lambda a, b: collections.Counter(b=b, a=a), ("a", "b")),
-    "ChainMap": (lambda a, b: collections.ChainMap({"a": a}, {"b": b, "a": 0}), ("a", "b")),
+    "ChainMap": (lambda a, b: collections.ChainMap({"a": a}, {"b": b}), ("a", "b")),
     "UserDict": (lambda a, b: collections.UserDict(b=b, a=a), ("a", "b")),
     "mappingproxy": (lambda a, b: types.MappingProxyType({"b": b, "a": a}), ("a", "b")),
     "dict subclass": (lambda a, b: Named("n", b=b, a=a), ("a", "b")),

@@ -2,8 +2,6 @@
 
 A sample says what a right rebuild looks like, not that nest manages one: some may be refused. Only
 what the class itself derives depends on the leaves; every setting is the same for any two.
-
-Importing this registers transformers' `DynamicCache` with PyTorch, for the whole process.
 """
 
 import codecs
@@ -46,16 +44,12 @@ import torch
 import torch.ao.quantization
 import torch.fx.immutable_collections
 import torch.utils.benchmark
-import transformers
 import urllib3
 import werkzeug.datastructures
 import xarray
 from flax import nnx
 from ray.rllib.policy.view_requirement import ViewRequirement
 from rebuild_laws import Sample
-from transformers.integrations.executorch import register_dynamic_cache_export_support
-
-register_dynamic_cache_export_support()
 
 
 def array(number):
@@ -445,17 +439,6 @@ class Detections:
 torch.export.register_dataclass(Detections, serialized_type_name="real_samples.Detections")
 
 
-def dynamic_cache(a, b):
-    # One head and one feature, so that the rows are the batch and the columns the positions.
-    keys, values = a[:, None, :, None], b[:, None, :, None]
-    return transformers.DynamicCache([(keys, values, torch.tensor([4]))])
-
-
-def cache_state(cache):
-    layers = [(type(each), each.sliding_window, each.keys, each.values) for each in cache.layers]
-    return cache.get_seq_length(), layers
-
-
 def nnx_linear(a, b):
     layer = nnx.Linear(3, 2, precision="highest", rngs=nnx.Rngs(0))
     layer.kernel, layer.bias = nnx.Param(a), nnx.Param(b[0])
@@ -499,7 +482,6 @@ REGISTERED = {
         lambda kde: (kde.neff, kde.covariance, kde(jnp.array([12.0, 32.0]))),
         jax_array,
     ),
-    "DynamicCache": Sample(dynamic_cache, cache_state, tensor),
     "nnx.Param": Sample(
         lambda a, b: nnx.Param({"b": b, "a": a}, tag="embedding"),
         lambda param: (param.get_value(), param.tag),

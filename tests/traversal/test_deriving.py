@@ -4,10 +4,7 @@ import collections
 import copy
 import dataclasses
 import functools
-import itertools
 import pickle
-import random
-import threading
 import time
 import types
 import uuid
@@ -209,7 +206,7 @@ class Closing:
 
     def __post_init__(self):
         self.measure = lambda: (self.a + self.b).sum()
-        self.count = functools.partial(len, self.a)
+        self.count = lambda: len(self.a)
 
     total = property(lambda self: self.measure())
     size = property(lambda self: self.count())
@@ -295,7 +292,7 @@ def test_an_attribute_without_a_value_names_itself_at_any_use():
         copy.deepcopy(hollow),
         pickle.loads(pickle.dumps(hollow)),
     ):
-        for use in (float, bool, double, len, np.asarray, lambda x: x.real, lambda x: x == 2):
+        for use in (float, bool, double, len, np.asarray, str, format, lambda x: x.real):
             with pytest.raises(nest.StructureError, match=r"Scores\.best is unavailable"):
                 use(each.best)
         assert nest.pack_sequence_as(each, [5, 6]).best == 6
@@ -329,8 +326,18 @@ class Run:
         self.best = max(self.x)
 
 
+@pytest.fixture
+def repeatable():
+    """Registers classes for one test."""
+    classes = []
+    yield lambda cls: (nest.register_repeatable(cls), classes.append(cls))
+    for cls in classes:
+        nest.unregister(cls)
+
+
 @pytest.mark.parametrize("rebuild", laws.REBUILDS)
-def test_a_counter_an_id_and_a_value_set_by_hand_stay(rebuild):
+def test_a_counter_an_id_and_a_value_set_by_hand_stay(rebuild, repeatable):
+    repeatable(Run)
     run = Run([1, 2])
     run.calls, run.size, run.note = 7, 100, "mine"
     result = rebuild(run, Run([3, 4]))
@@ -403,7 +410,7 @@ def test_normalising_never_acts_again_even_on_a_view_of_the_input(cls):
     image = cls(np.array([51.0, 255.0]))
     for part in (nest.map_structure(lambda x: x[:1], image), layout_of(image).pack([image.x[:1]])):
         assert (part.x.tolist(), image.x.tolist(), image.peak) == ([0.2], [0.2, 1], 1)
-        assert part.peak == 0.2
+        assert repr(part.peak).startswith("<unavailable")
 
 
 def test_sorting_in_place_does_not_act_on_the_result():
@@ -415,110 +422,9 @@ def test_sorting_in_place_does_not_act_on_the_result():
             self.x.sort()
             self.size = len(self.x)
 
-    assert vars(nest.map_structure(lambda x: -x, Ranked([2, 1]))) == {"x": [-1, -2], "size": 2}
-
-
-@dataclass
-class Logged:
-    x: float
-    path: object = field(metadata={"static": True})
-
-    def __post_init__(self):
-        self.log = open(self.path, "w")  # noqa: SIM115
-        self.square = self.x**2
-
-
-@dataclass
-class OnlyLogged:
-    x: float
-    path: object = field(metadata={"static": True})
-
-    def __post_init__(self):
-        self.log = open(self.path, "w")  # noqa: SIM115
-
-
-def test_a_log_file_is_never_truncated(tmp_path):
-    plain, deriving = OnlyLogged(3, tmp_path / "a"), Logged(3, tmp_path / "b")
-    with plain.log, deriving.log:
-        for record in (plain, deriving):
-            print("first", file=record.log, flush=True)
-        assert nest.map_structure(double, plain).log is layout_of(plain).pack([1]).log is plain.log
-        layout = layout_of(deriving)
-        for rebuild in (lambda: nest.map_structure(double, deriving), lambda: layout.pack([1])):
-            with pytest.raises(nest.StructureError, match=r"Logged.*writes to files"):
-                rebuild()
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["first\n"] * 2
-
-
-@pytest.mark.parametrize("generator", [random, np.random])
-def test_the_global_generator_is_never_advanced(generator):
-    @dataclass
-    class Noisy:
-        x: float
-
-        def __post_init__(self):
-            self.jittered = self.x + generator.random()
-
-    @dataclass
-    class Seeded:
-        x: float
-
-        def __post_init__(self):
-            self.seed = generator.random()
-
-    noisy, seeded = Noisy(1), Seeded(1)
-    generator.seed(0)
-    expected = generator.random()
-    generator.seed(0)
-    assert nest.map_structure(double, seeded).seed == seeded.seed
-    with pytest.raises(nest.StructureError, match="global random generator"):
-        nest.map_structure(double, noisy)
-    assert generator.random() == expected
-
-
-def test_another_threads_draws_are_not_taken_for_the_initialisations():
-    def draw():
-        return random.random()
-
-    def drawn_elsewhere():
-        thread = threading.Thread(target=draw)
-        thread.start(), thread.join()
-        return 0
-
-    @dataclass
-    class Shifted:
-        x: float
-
-        def __post_init__(self):
-            self.shifted = self.x + shift()
-
-    waiting = threading.Timer(60, int)
-    waiting.start()
-    try:
-        shift = drawn_elsewhere
-        assert nest.map_structure(double, Shifted(1)).shifted == 2
-        shift = draw
-        with pytest.raises(nest.StructureError, match="global random generator"):
-            nest.map_structure(double, Shifted(1))
-    finally:
-        waiting.cancel(), waiting.join()
-
-
-def test_the_initialisation_does_not_run_for_children_that_stay():
-    runs = itertools.count()
-
-    @dataclass
-    class Counted:
-        read: list
-        unread: int
-
-        def __post_init__(self):
-            self.best = max(self.read) + 0 * next(runs)
-
-    record = Counted([1, 2], 3)
-    assert nest.replace_at(record, ("unread",), 4).best == 2
-    assert nest.map_structure(lambda x: x, record).best == 2
-    assert next(runs) == 1
+    result = nest.map_structure(lambda x: -x, Ranked([2, 1]))
+    assert (result.x, repr(result.size)) == ([-1, -2], "<unavailable Ranked.size>")
+    assert vars(nest.map_structure(double, Ranked([2, 1]))) == {"x": [2, 4], "size": 2}
 
 
 def test_an_attribute_computed_from_an_argument_that_is_gone_is_not_guessed():
@@ -546,7 +452,7 @@ def test_an_attribute_follows_a_static_field_that_merge_changes():
     assert layout_of(Attention(8)).pack([]).width == 512
 
 
-def test_a_derived_object_is_made_anew():
+def test_a_derived_object_is_made_anew(repeatable):
     @dataclass
     class Indexed:
         words: list
@@ -557,6 +463,7 @@ def test_a_derived_object_is_made_anew():
                 self.index[word] = position
             self.ends = types.SimpleNamespace(first=self.words[0])
 
+    repeatable(Indexed)
     original = Indexed(["a", "b"])
     upper = nest.map_structure(str.upper, original)
     assert (upper.index, upper.ends.first) == ({"A": 0, "B": 1}, "A")
@@ -711,17 +618,23 @@ class Renaming(dict):
 INDIRECT = [Fitted, Seeded, Memoised, ByComputedName, BySetter, OnWrite, ByDescriptor, ByMethod]
 
 
-@pytest.mark.parametrize(
-    "make", [*INDIRECT, ByMemo, Weakly, Renaming, lambda x: Popping(x, scale=5)]
-)
-def test_an_attribute_follows_the_leaves_however_the_class_computes_it(make):
+@pytest.mark.parametrize("make", [*INDIRECT, ByMemo, Weakly, Renaming])
+def test_an_attribute_follows_the_leaves_however_the_class_computes_it(make, repeatable):
     def answer(node):
         return node.answer() if callable(node.answer) else node.answer
 
     node = make(1)
+    if make in (Fitted, Seeded, Memoised, Weakly):
+        repeatable(make)
     before = answer(node)
     for result in (nest.map_structure(double, node), layout_of(node).pack([2])):
         assert answer(result) == answer(make(2)) != before == answer(node)
+
+
+def test_a_keyword_that_was_popped_is_not_guessed(repeatable):
+    repeatable(Popping)
+    with pytest.raises(nest.StructureError, match=r"Popping\.answer.*'\*\*'"):
+        int(nest.map_structure(double, Popping(1, scale=5)).answer)
 
 
 def test_a_method_that_keeps_a_record_so_far_is_no_getter():

@@ -140,8 +140,8 @@ def test_loading_says_which_registration_or_release_is_missing():
     nest.unregister(Data)
     with pytest.raises(nest.StructureError, match="register_node for Data"):
         pickle.loads(saved)
-    with pytest.raises(nest.StructureError, match="format 3; upgrade"):
-        object.__new__(nest.Layout).__setstate__((3, [], []))
+    with pytest.raises(nest.StructureError, match="format 4; upgrade"):
+        object.__new__(nest.Layout).__setstate__((4, [], []))
 
 
 def test_a_part_that_cannot_hash_is_located():

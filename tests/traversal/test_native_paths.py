@@ -110,14 +110,6 @@ def test_keys_of_one_class_cost_one_question(name):
 
 
 @in_c
-def test_a_hook_that_only_derives_is_run_by_c():
-    a, b = UNUSUAL["derived scalar"](1, [2]), UNUSUAL["derived scalar"](3, [4])
-    layout, twin = (nest.flatten_with_layout(x)[1] for x in (a, b))
-    variables = {"nest": nest, "a": a, "b": b, "layout": layout, "twin": twin}
-    assert not any(inner_calls(call, variables) for call in CALLS if "loaded" not in call)
-
-
-@in_c
 @pytest.mark.parametrize("where", [0, 700, 1999, None])
 def test_diff_leaves_what_matches_to_the_engine(where):
     a = {"rows": [{"x": 1, "y": (2, 3)}] * 2000}

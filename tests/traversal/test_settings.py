@@ -73,7 +73,8 @@ def test_a_setting_stays_when_a_leaf_happens_to_equal_a_part_of_it(rebuild):
 def test_a_chain_map_keeps_its_layers(rebuild):
     chain = collections.ChainMap({"lr": 1}, {"lr": 5, "steps": 2})
     result = rebuild(chain, collections.ChainMap({"lr": 3, "steps": 4}))
-    assert result.maps == [{"lr": 3}, {"lr": 5, "steps": 4}]
+    assert repr(result.maps) == "[{'lr': 3}, {'lr': <unavailable ChainMap.maps>, 'steps': 4}]"
+    assert nest.map_structure(abs, chain).maps == chain.maps
     result.maps[1].clear()
     assert chain.maps == [{"lr": 1}, {"lr": 5, "steps": 2}]
 
@@ -215,12 +216,12 @@ def test_a_layout_is_refused_if_an_argument_would_bring_the_old_leaves_back():
         nest.flatten_with_layout(Converting(abs, {"x": 1}))[1].pack([10])
 
 
-def test_a_mapping_is_refused_if_it_derives_from_an_argument_that_is_gone():
+def test_what_a_mapping_derives_from_an_argument_that_is_gone_is_unavailable():
     class Scaling(Viewing):
         def __init__(self, items, scale=1):
             self.store = dict(items)
             self.top = max(items.values()) * scale
 
-    assert nest.map_structure(lambda x: x + 1, Scaling({"x": 1})).top == 2
-    with pytest.raises(nest.StructureError, match="'scale' that 'top'"):
-        nest.map_structure(lambda x: x + 1, Scaling({"x": 1}, 5))
+    result = nest.map_structure(lambda x: x + 1, Scaling({"x": 0}, 5))
+    with pytest.raises(nest.StructureError, match=r"top is unavailable.*'scale'"):
+        int(result.top)

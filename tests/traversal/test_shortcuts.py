@@ -13,13 +13,10 @@ import numpy as np
 import pytest
 from corpus import Frozen, nested, random_nest
 from engines import REGISTRIES
-from hypothesis import given
-from hypothesis import strategies as st
 from unusual import Folded
 
 import nest
 from nest._traversal.kinds import default_kind
-from nest._traversal.kinds.own_storage import DerivingRecord, PureRecord
 
 both_engines = pytest.mark.parametrize("registry", REGISTRIES, ids=["python", "c"])
 Rank = enum.Enum("Rank", {f"N{number}": 9 - number for number in range(10)})
@@ -59,28 +56,6 @@ class Episode:
         self.views = 0
 
 
-def test_a_hook_that_only_derives_takes_the_short_way():
-    assert type(default_kind(Episode)) is PureRecord
-
-
-EDITS = [{}, {"size": 7}, {"size": 2.0}, {"views": 1}, {"views": False}, {"note": []}]
-NEW = st.sampled_from(["same", "abc", "", None, len])
-
-
-@given(st.sampled_from(EDITS), NEW, NEW, st.sampled_from(REGISTRIES))
-def test_the_short_way_gives_what_the_merge_does(edits, rewards, other, registry):
-    record = Episode("ab", "c")
-    vars(record).update(edits)
-    children = [record.rewards if rewards == "same" else rewards, other]
-    general = DerivingRecord(Episode, ())
-    layout = nest.flatten_with_layout(record, registry=registry)[1]
-    packed = nest.pack_sequence_as(record, children, registry=registry)
-    for found, read in ((packed, general.extras), (layout.pack(children), general.settings)):
-        expected = general.build(Episode, general.fields, (), read(record), children)
-        assert repr(sorted(vars(found).items())) == repr(sorted(vars(expected).items()))
-    assert default_kind(Episode).settings(record) == general.settings(record)
-
-
 @both_engines
 def test_a_map_does_not_see_what_its_function_does_to_a_record(registry):
     record = Episode("ab")
@@ -104,20 +79,6 @@ def copied(items):
     return {key.strip(): value for key, value in items.items()}
 
 
-def shuffled(items):
-    random.random()
-    return dict(items)
-
-
-def indirectly_shuffled(items):
-    return shuffled(items)
-
-
-class Shuffled(Wrapper):
-    def prepare(self, items):
-        return indirectly_shuffled(items)
-
-
 class Doubling(Wrapper):
     def prepare(self, items):
         return {key: 2 * value for key, value in items.items()}
@@ -126,35 +87,6 @@ class Doubling(Wrapper):
 class Negated(Wrapper):
     def __getitem__(self, key):
         return -self._items[key]
-
-
-def test_the_generators_are_watched_only_if_the_constructor_can_reach_one():
-    assert not default_kind(Wrapper)._code.may_draw
-    with pytest.raises(nest.StructureError, match="random generator"):
-        nest.map_structure(abs, Shuffled({"a": -1}))
-
-
-def with_default(items, step=shuffled):
-    return step(items)
-
-
-DRAWS = (random.random() for _ in iter(int, 1))
-STEPS = {"first": [shuffled]}
-
-
-@pytest.mark.parametrize(
-    "prepare",
-    [
-        lambda self, items: next(DRAWS) and dict(items),
-        lambda self, items: STEPS["first"][0](items),
-        lambda self, items: with_default(items),
-        lambda self, items: dict(Shuffled(items)),
-    ],
-)
-def test_a_draw_is_noticed_however_the_constructor_comes_to_it(prepare):
-    mapping = type("Drawing", (Wrapper,), {"prepare": prepare})({"a": -1})
-    with pytest.raises(nest.StructureError, match="random generator"):
-        nest.map_structure(abs, mapping)
 
 
 @both_engines
@@ -203,36 +135,8 @@ def test_diff_needs_no_tuples():
     assert len(nest.diff([[1], (), [1]], [[], (1,), []], registry=registry)) == 2
 
 
-class Delegating(Wrapper):
-    """The method that it calls on a child has the name of one of its own."""
-
-    def prepare(self, items):
-        return {key: value.prepare(items) for key, value in items.items()}
-
-
-class Noisy:
-    def prepare(self, items):
-        return random.random() and self
-
-
-def test_a_childs_method_is_not_taken_for_the_containers_own():
-    with pytest.raises(nest.StructureError, match="random generator"):
-        nest.map_structure(lambda x: x, Delegating({"a": Noisy()}))
-
-
-def test_files_are_guarded_even_where_no_generator_is(tmp_path):
-    class Store:
-        def update(self, items):
-            (tmp_path / "saved").write_text(repr(items))
-
-    class Saved(Wrapper):
-        def __init__(self, items, store):
-            self._items, self.store = dict(items), store
-            store.update(items)
-
-    with pytest.raises(nest.StructureError, match="writes to files"):
-        nest.map_structure(str, Saved({"a": 1}, Store()))
-    assert (tmp_path / "saved").read_text() == "{'a': 1}"
+class Child:
+    pass
 
 
 def test_a_layout_leaves_children_their_parent():
@@ -242,7 +146,7 @@ def test_a_layout_leaves_children_their_parent():
             for child in self._items.values():
                 child.parent = self
 
-    parent = Parent({"a": (child := Noisy())})
+    parent = Parent({"a": (child := Child())})
     nest.flatten_with_layout(parent)
     assert child.parent is parent
 

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 from nest._base.arguments import check_ordered
 from nest._base.errors import Path, error_at, locate
 from nest._base.wording import counted, type_name
+from nest._traversal.kinds.attributes.comparison import same_settings
 from nest._traversal.kinds.kind import Kind
-from nest._traversal.kinds.own_storage.inspection import same_settings
 from nest._traversal.rules.equality import INCOMPARABLE, same_keys, same_value
 
 _T = TypeVar("_T")

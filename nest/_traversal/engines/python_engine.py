@@ -20,6 +20,7 @@ from nest._traversal.engines.shared import (
     ENTER,
     IsLeaf,
     check_nesting,
+    is_built_in,
     look_up,
     split_like,
 )
@@ -127,10 +128,15 @@ class Walker:
         is_leaf: IsLeaf,
         matching: Matching,
         with_path: bool,
+        only: Any = None,
     ) -> Any:
-        """With `matching.up_to`, the first structure shapes the result, but is not passed."""
+        """With `matching.up_to`, the first structure shapes the result, but is not passed.
+
+        With `only`, a container in which no leaf is an instance of that counts as a leaf, unless
+        it is a built-in one.
+        """
         steps: list[Step] = []
-        leaves = walk(self.table, structures, is_leaf, matching, steps, True)
+        leaves = walk(self.table, structures, is_leaf, matching, steps, True, None, only)
         width = len(structures)
         skipped = 1 if matching.up_to else 0
         columns = [leaves] if width == 1 else [leaves[at::width] for at in range(skipped, width)]
@@ -176,6 +182,7 @@ def walk(
     steps: list[Step] | None,
     keep_extras: Keep = False,
     visit: Visit | None = None,
+    only: Any = None,
 ) -> list[Any]:
     """Return the leaves, row after row, and add the first structure's containers to `steps`."""
     table.refresh()
@@ -184,6 +191,7 @@ def walk(
     # For each open container: its node, its extras, and the rows that come after its own.
     frames: list[tuple[Node, Any, Iterator[tuple[Any, Row]]]] = []
     ancestors: list[Any] = []
+    starts: list[tuple[Row, int, int]] = []  # with `only`: its row, first leaf and first step
     path: list[Any] = [None]  # It starts with a stand-in for the root's key.
     rows: Iterator[tuple[Any, Row]] = iter([(None, structures)])
     latest_class, latest_kind = None, LEAF
@@ -224,6 +232,8 @@ def walk(
                 raise
             frames.append((node, extras, rows))
             ancestors.append(first)
+            if only is not None and steps is not None:
+                starts.append((row, len(leaves), len(steps)))
             path.append(None)
             rows = zip(node.keys, zip(node.children, *others))  # noqa: B905 (it is slower)
             break
@@ -233,9 +243,22 @@ def walk(
             node, extras, rows = frames.pop()
             ancestors.pop()
             path.pop()
+            if starts and steps is not None:
+                row, first_leaf, first_step = starts.pop()
+                if _is_passed_over(row[0], leaves[first_leaf::width], only):
+                    leaves[first_leaf:] = row
+                    del steps[first_step:]
+                    continue
             if steps is not None:
                 kind, cls, keys, _, context = node
                 steps.append(Step(kind, cls, keys, context, extras, len(leaves) // width))
+
+
+def _is_passed_over(container: object, leaves: list[Any], only: Any) -> bool:
+    for leaf in leaves:
+        if isinstance(leaf, only):
+            return False
+    return not is_built_in(type(container))
 
 
 def _ask(is_leaf: Callable[[Any], object], row: Row, matching: Matching) -> Sequence[int]:

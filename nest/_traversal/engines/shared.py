@@ -17,14 +17,23 @@ from nest._base.wording import (
     type_name,
 )
 from nest._traversal.engines.plan import Step, in_preorder, read_leaves, refuse_too_few, same_steps
+from nest._traversal.kinds.attributes.comparison import same_leaves
+from nest._traversal.kinds.initialisation.scopes import is_built_in
 from nest._traversal.kinds.kind import LEAF, MISSING, Kind, Node
 from nest._traversal.rules.equality import same_context
 from nest._traversal.rules.key_order import UNORDERABLE, ordering_of, visiting_order
 from nest._traversal.rules.table import Table
 
 # The C engine looks these up here, besides the functions below.
-__all__ = ["ENTER", "UNORDERABLE", "Node", "Step", "in_preorder", "locate"]
-__all__ += ["ordering_of", "read_leaves", "refuse_too_few", "same_context", "visiting_order"]
+__all__ = ["ENTER", "UNORDERABLE", "Node", "Step", "in_preorder", "is_built_in", "locate"]
+__all__ += [
+    "ordering_of",
+    "read_leaves",
+    "refuse_too_few",
+    "same_context",
+    "same_leaves",
+    "visiting_order",
+]
 
 IsLeaf: TypeAlias = Callable[[Any], object] | None
 

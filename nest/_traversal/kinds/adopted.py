@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 from nest._base.classes import class_names, derives
-from nest._traversal.kinds.construction import native_base
+from nest._traversal.kinds.attributes.comparison import holds
+from nest._traversal.kinds.construction import is_from_standard_library
 from nest._traversal.kinds.foreign.table import ARRAYS, foreign_kind
 from nest._traversal.kinds.kind import LEAF, Kind
 from nest._traversal.kinds.records import declared_fields, is_namedtuple_class
@@ -29,6 +30,7 @@ class _Functions(NamedTuple):
     split: Callable[[Any], Any]
     build: Callable[[Any, Any], Any]
     keyless_split: Callable[[Any], Any] | None = None
+    has_own_unflatten: bool = False  # whether the class gave JAX one, rather than its fields' names
 
 
 class Adopted(Registered):
@@ -37,7 +39,7 @@ class Adopted(Registered):
     def __init__(self, cls: type, library: str, namespace: str | None, own: _Functions) -> None:
         super().__init__(cls, own.split, own.build)
         self._origin = "adopted", library, namespace
-        self.keyless_split = own.keyless_split
+        self.keyless_split, self.has_own_unflatten = own.keyless_split, own.has_own_unflatten
         self._for_batching = (foreign_kind(cls) or LEAF).for_batching()
 
     @property
@@ -54,19 +56,23 @@ class Adopted(Registered):
     def for_batching(self) -> Kind | None:
         return self._for_batching
 
-    def static_fields_of(self, cls: type) -> tuple[str, ...] | None:
-        """Return the fields of a record that are no children to the library, if that is all."""
+    def static_fields_of(self, cls: type) -> tuple[list[str], list[str]] | None:
+        """Return a record's fields that are no children to the library, and those that it drops.
+
+        None means that it has other children than fields.
+        """
         markers = {field.name: object() for field in declared_fields(cls)}
         try:
             blank: object = object.__new__(cls)
             for name, marker in markers.items():
                 object.__setattr__(blank, name, marker)
-            children = set(map(id, self.split(blank).children))
+            opened = self.split(blank)
         except Exception:  # Its functions need more than the fields.
             return None
-        if not children <= set(map(id, markers.values())):
+        if not (children := set(map(id, opened.children))) <= set(map(id, markers.values())):
             return None
-        return tuple(name for name, marker in markers.items() if id(marker) not in children)
+        static = [name for name, marker in markers.items() if id(marker) not in children]
+        return static, [name for name in static if not holds([opened.context], [markers[name]])]
 
 
 def adopted_kind(cls: type, library: str, namespace: str | None) -> Adopted | None:
@@ -86,20 +92,11 @@ def _keeps_own_rules(cls: type) -> bool:
     return (
         cls is type(None)
         or type(cls).__hash__ is None  # No library could have registered it.
-        or (is_standard(cls) and derives(cls, Collection))
+        or (is_from_standard_library(cls) and derives(cls, Collection))
         or is_namedtuple_class(cls)
         or is_struct_sequence(cls)
         or not ARRAYS.isdisjoint(class_names(cls))
     )
-
-
-def is_standard(cls: type) -> bool:
-    """A class made by `types.new_class` or `make_dataclass` only claims a standard module."""
-    module = str(getattr(cls, "__module__", ""))
-    if module == "builtins":  # So does a class made by `exec`, but none written in C.
-        return native_base(cls) is cls
-    is_there = getattr(sys.modules.get(module), cls.__name__, None) is cls
-    return is_there and module.partition(".")[0] in sys.stdlib_module_names
 
 
 class LibraryState(NamedTuple):
@@ -145,9 +142,11 @@ def _from_jax(tree_util: Any, cls: type, namespace: None) -> _Functions | None:
     make_treedef = make_treedef or treedef_class.make_from_node_data_and_children
     leaf = tree_util.tree_structure(0)
 
+    with_keys = getattr(registry, "flatten_one_level_with_keys", None)
+
     def split(node: Any) -> Any:
-        if hasattr(registry, "flatten_one_level_with_keys"):
-            return _parts(*registry.flatten_one_level_with_keys(node))
+        if with_keys is not None:
+            return _parts(*with_keys(node))
         found, _ = tree_util.tree_flatten_with_path(node, lambda subtree: subtree is not node)
         _, context = registry.flatten_one_level(node)
         return _parts([(entry, child) for [entry], child in found], context)
@@ -163,7 +162,7 @@ def _from_jax(tree_util: Any, cls: type, namespace: None) -> _Functions | None:
         def build(context: Any, children: Any) -> Any:  # In half the time of JAX's.
             return cls(**dict(zip(names, children + context, strict=True)))
 
-    return _Functions(split, build, registry.flatten_one_level)
+    return _Functions(split, build, registry.flatten_one_level, names is None)
 
 
 def _dataclass_keywords(from_iter: Any) -> tuple[str, ...] | None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Iterator
-from types import BuiltinFunctionType, WrapperDescriptorType
+from types import BuiltinFunctionType, FunctionType, WrapperDescriptorType
 from typing import Any
 
 from nest._base.errors import StructureError, unplaced_error
@@ -16,6 +17,29 @@ _REMEDY = (
 )
 _HEAP_TYPE = 1 << 9
 _IMMUTABLE_TYPE = 1 << 8  # No class statement makes one.
+
+
+def class_attribute(cls: type, name: str) -> Any:
+    """Return what the class body, or a base's, holds under `name`, without running a descriptor."""
+    return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
+
+
+def is_from_standard_library(value: Any) -> bool:
+    """A class made by `types.new_class` or `make_dataclass` only claims a standard module."""
+    if isinstance(value, FunctionType):  # `functools.wraps` changes its `__module__`.
+        module = str(value.__globals__.get("__name__"))
+        return module.startswith("namedtuple_") or _is_standard_module(module)
+    module = str(getattr(value, "__module__", "builtins"))
+    if not isinstance(value, type):
+        return _is_standard_module(module)
+    if module == "builtins":  # So does a class made by `exec`, but none written in C.
+        return native_base(value) is value
+    is_there = getattr(sys.modules.get(module), value.__name__, None) is value
+    return (is_there or is_written_in_c(value)) and _is_standard_module(module)
+
+
+def _is_standard_module(name: str) -> bool:
+    return name.partition(".")[0] in sys.stdlib_module_names
 
 
 def is_static(cls: type) -> bool:
@@ -53,6 +77,16 @@ def has_storage_in_c(cls: type, base: Any) -> bool:
     return any(is_written_in_c(each) for each in cls.__mro__ if each not in base.__mro__)
 
 
+def in_order(order: Any, keys: Any, children: Any) -> dict[Any, Any]:
+    """Return the dict of `keys` and `children`, with its keys in `order`."""
+    items: dict[Any, Any] = {}
+    for key in order:
+        items[key] = None
+    for position, key in enumerate(keys):
+        items[key] = children[position]
+    return items
+
+
 @contextlib.contextmanager
 def refusing(cls: type, attempt: str) -> Iterator[None]:
     """Turn what the code of `cls` raises into a refusal to rebuild it."""
@@ -81,4 +115,8 @@ def describe_error(error: Exception) -> str:
 
 
 def cannot_rebuild(cls: type, reason: str) -> StructureError:
-    return unplaced_error(f"Cannot rebuild the {type_name(cls)}", f"{reason}. {_REMEDY}")
+    error = unplaced_error(
+        f"Cannot rebuild the {type_name(cls)}", f"{clip(reason, 330)}. {_REMEDY}"
+    )
+    vars(error)["reason"] = reason  # A layout keeps it, to raise when it packs.
+    return error

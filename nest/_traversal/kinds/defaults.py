@@ -5,16 +5,15 @@ from __future__ import annotations
 import builtins
 import enum
 from collections import UserString, abc
-from collections.abc import Callable
-from typing import Any
 
 from nest._base.classes import Opaque, derives
-from nest._traversal.kinds import mappings, own_storage, records, sequences
-from nest._traversal.kinds.adopted import LIBRARIES, adopted_kind, is_standard
-from nest._traversal.kinds.construction import has_storage_in_c, keeps_items_in
+from nest._traversal.kinds import mappings, other_containers, records, sequences, with_jax
+from nest._traversal.kinds.adopted import LIBRARIES, adopted_kind
+from nest._traversal.kinds.construction import is_from_standard_library, keeps_items_in
 from nest._traversal.kinds.described import Blueprint, Described
 from nest._traversal.kinds.foreign.table import foreign_kind
-from nest._traversal.kinds.kind import LEAF, Kind
+from nest._traversal.kinds.hooked_records import HookedRecord
+from nest._traversal.kinds.kind import LEAF, Kind, Storage
 
 _PLAIN: dict[type, Kind] = {
     list: sequences.PlainList(),
@@ -32,7 +31,7 @@ def default_kind(cls: type) -> Kind:
     if cls is Blueprint:
         return Described()
     if derives(cls, abc.MappingView):  # Ahead of the leaves, since a view of keys is a set.
-        return own_storage.RebuiltAsList()
+        return other_containers.RebuiltAsList()
     if derives(cls, *_LEAVES):
         return LEAF
     if (foreign := foreign_kind(cls)) is not None:
@@ -40,7 +39,7 @@ def default_kind(cls: type) -> Kind:
     if derives(cls, abc.Mapping):
         return _mapping_kind(cls)
     if records.is_namedtuple_class(cls):
-        return _simplest(own_storage.DerivingNamedTuple, records.NamedTuple, cls)
+        return records.NamedTuple(cls)
     is_record = records.is_attrs_class(cls) or records.is_dataclass_class(cls)
     if derives(cls, abc.Sequence) and not (is_record and records.declared_fields(cls)):
         return sequence_kind(cls)
@@ -48,48 +47,43 @@ def default_kind(cls: type) -> Kind:
 
 
 def adopting_kind(cls: type) -> Kind:
-    """Like `default_kind`, but another library may open a leaf or name a record's static fields."""
+    """Like `default_kind`, but with what other libraries have been told of the class."""
     own = default_kind(cls)
-    is_open = own is LEAF or own.record_type == "record"
-    if not is_open or derives(cls, *_LEAVES) or is_standard(cls) or foreign_kind(cls) is not None:
+    if derives(cls, *_LEAVES) or is_from_standard_library(cls) or foreign_kind(cls) is not None:
         return own
     adopted = next(filter(None, (adopted_kind(cls, name, None) for name in LIBRARIES)), None)
-    if adopted is None:
+    if adopted is None or own is LEAF:
+        return adopted or own
+    if not isinstance(own, records.Record):
+        return with_jax.MappingOrSequence(own, adopted) if adopted.has_own_unflatten else own
+    if hasattr(cls, "__del__"):  # Finding its static fields would take an instance.
         return own
-    if own is LEAF or (static := adopted.static_fields_of(cls)) is None:
+    if (found := adopted.static_fields_of(cls)) is None:
         return adopted
+    static, recomputed = found
     told = tuple(name for name in static if name not in own.static_fields)
-    return record_kind(cls, told) if told else own
+    if not adopted.has_own_unflatten:
+        return record_kind(cls, told) if told else own
+    if set(own.static_fields) - set(static):
+        return adopted
+    # JAX's own code has just found the fields in their attributes, whatever hooks the class has.
+    kind = (records.Record if own.storage == Storage.FIELDS else type(own))(cls, told)
+    return kind.rebuilt_by(with_jax.copied_by_jax, recomputed)
 
 
 def record_kind(cls: type, told: tuple[str, ...] = ()) -> Kind:
     """`told` names fields that are static though the class doesn't say so."""
-    if records.is_hooked_record(cls):
-        return own_storage.HookedRecord(cls, told)
-    kind = own_storage.DerivingRecord(cls, told)
-    if kind.is_pure:
-        return own_storage.PureRecord(cls, told)
-    return kind if kind.is_needed else records.Record(cls, told)
-
-
-def _simplest(
-    deriving: Callable[..., own_storage.Deriving], plain: Callable[..., Kind], *args: Any
-) -> Kind:
-    kind = deriving(*args)
-    return kind if kind.is_needed else plain(*args)
+    kind = records.Record(cls, told)
+    return HookedRecord(cls, told) if kind.has_hooks else kind
 
 
 def _mapping_kind(cls: type) -> Kind:
     if _FROZEN_DICT in cls.__mro__[1:] and keeps_items_in(cls, _FROZEN_DICT):
-        return own_storage.FrozenDictSubclass(cls, _FROZEN_DICT)
+        return other_containers.FrozenDictSubclass(cls, _FROZEN_DICT)
     base = next((base for base in mappings.MAPPING_BASES if base in cls.__mro__), None)
-    if base is None or has_storage_in_c(cls, base):
-        return own_storage.OtherMapping(cls)
-    if not keeps_items_in(cls, base):
-        if getattr(cls, "keys", None) is base.keys:
-            return own_storage.RowsMapping(cls, base)
-        return own_storage.OtherMapping(cls)
-    return _simplest(own_storage.DerivingMapping, mappings.StandardMapping, cls, base)
+    if base is None or not keeps_items_in(cls, base):
+        return other_containers.OtherMapping(cls)
+    return mappings.StandardMapping(cls, base)
 
 
 def sequence_kind(cls: type) -> Kind:
@@ -97,5 +91,5 @@ def sequence_kind(cls: type) -> Kind:
     if sequences.is_struct_sequence(cls):
         return sequences.StructSequence()
     if base is None or not keeps_items_in(cls, base):
-        return own_storage.OtherSequence(cls)
-    return _simplest(own_storage.DerivingSequence, sequences.StandardSequence, cls, base)
+        return other_containers.OtherSequence(cls)
+    return sequences.StandardSequence(cls, base)

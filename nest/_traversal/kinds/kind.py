@@ -47,7 +47,7 @@ class Storage(enum.IntEnum):
     ORDERED_DICT = 7
     DEFAULTDICT = 8
     USER_DICT = 9
-    FROZEN_DICT = 10  # Flax's
+    NESTED_DICT = 10  # Flax's: the first of its `fields` has plain dicts for its inner ones
     MAPPING = 11  # it reads the `store`, or else each key; the kind gives extras, and builds
     FUNCTIONS = 12  # it calls a registration's own split and build
     ELSEWHERE = 13  # it calls the kind
@@ -65,11 +65,14 @@ class Kind:
     # With `Storage.MAPPING` it means that the context is the key order, and any look-up will do.
     c_can_rebuild = False
     dropped: frozenset[str] = frozenset()
-    # Whether it must leave a container to the kind if an extra is neither a scalar nor an alias.
+    # It leaves a container to the kind if an extra is a child under another name; or, with this, if
+    # one is neither a scalar nor an alias.
     inspects_extras = False
-    # And if one that is no alias may be derived: those listed may, or else all others.
+    # And if one that is no alias may not be carried over: those listed, or else all others.
     listed: frozenset[str] = frozenset()
     doubts_unlisted = False
+    # But it may keep these if no child changes, and else drop them.
+    caches: frozenset[str] = frozenset()
     fields: tuple[str, ...] = ()
     static_fields: tuple[str, ...] = ()
     # With `Storage.FUNCTIONS`, a registration's own functions. The last is a quicker `split` that
@@ -81,12 +84,6 @@ class Kind:
     store: Any = None
     # And whether the keys are what iterating gives, rather than `keys()`.
     iterates_keys = False
-    # Of a `PureRecord`: its hook's name, whether that reads each field; the fields, the static ones
-    # and the attributes that it sets; and the settings of an instance that is as it left it.
-    hook: str | None = None
-    hook_reads: tuple[bool, ...] = ()
-    state_names: tuple[str, ...] = ()
-    initial_settings: dict[Any, Any] | None = None
     # Whether `static` finds anything in a context.
     has_static = False
     # Whether containers of this class whose contexts are equal are paired by position.
@@ -101,6 +98,8 @@ class Kind:
     is_basic = False
     # The class that a rebuild gives if the children don't suit the container's own.
     fallback_class: type | None = None
+    # Whether `register_repeatable` covers the class.
+    is_repeatable = False
 
     @property
     def hashes_context(self) -> bool:
@@ -166,6 +165,18 @@ class Kind:
     def passing_over(self, cls: type) -> Kind | None:
         """Return the kind for a walk that passes some leaves over, if that is another one."""
         return None
+
+    def repeating(self, cls: type, base: type) -> Kind:
+        """Return the kind for which the initialisation of `base` is safe to run again."""
+        return self
+
+    def in_batches(self, cls: type) -> Kind | None:
+        """Return the kind by which batching opens what is a leaf elsewhere, or None."""
+        return None
+
+    def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
+        """Return today's context and settings for a container of a layout in format 1 or 2."""
+        return old.context, settings
 
     def with_unavailable(
         self, settings: list[dict[Any, Any]], unavailable: dict[str, Any]

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections import ChainMap, OrderedDict, UserDict, defaultdict
+from collections.abc import Collection
 from typing import Any
 
-from nest._traversal.kinds.attributes import Attributes, class_attribute
-from nest._traversal.kinds.construction import native_base
+from nest._traversal.kinds.attributes.access import Attributes
+from nest._traversal.kinds.attributes.carrying import Source
+from nest._traversal.kinds.attributes.unavailable import Unavailable
+from nest._traversal.kinds.construction import class_attribute, in_order, native_base
 from nest._traversal.kinds.kind import MISSING, Kind, Node, Storage
+from nest._traversal.kinds.subclasses import Subclass
 from nest._traversal.rules.key_order import in_visiting_order
 
 MAPPING_BASES = (OrderedDict, defaultdict, dict, UserDict, ChainMap)
@@ -54,7 +58,7 @@ class PlainDict(AnyMapping):
 PLAIN_DICT = PlainDict()
 
 
-class StandardMapping(AnyMapping):
+class StandardMapping(Subclass, AnyMapping):
     """One of `MAPPING_BASES` other than dict, or a subclass that leaves its items to one.
 
     The context is (key order, default factory, keys that are attributes too, whether the
@@ -65,12 +69,12 @@ class StandardMapping(AnyMapping):
         self._base = base
         self._has_factory = issubclass(cls, defaultdict)
         storage = {UserDict: ("data",), ChainMap: ("maps",)}.get(base, ())
-        self._attributes = Attributes(cls, skipped=storage)
+        attributes = Attributes(cls, skipped=storage)
         self.storage = _STORAGES.get(base, Storage.ELSEWHERE)
         if base is UserDict and _keeps_data_plainly(cls):
             self.storage = Storage.USER_DICT
-        self.c_can_rebuild = self._attributes.only_has_dict
-        self.dropped = self._attributes.dropped
+        self._is_native = attributes.only_has_dict
+        self._look_at_subclass(cls, attributes)
 
     def key_order(self, context: Any) -> tuple[Any, ...]:
         order, *_ = context
@@ -90,7 +94,7 @@ class StandardMapping(AnyMapping):
     def _context(self, node: Any, items: dict[Any, Any]) -> tuple[Any, ...]:
         factory = node.default_factory if self._has_factory else None
         is_own_dict = self._is_own_dict(node)
-        state = {} if is_own_dict else self._shown_attributes(node)
+        state = {} if is_own_dict else self._attributes.read(node)
         aliases = tuple(name for name in state if name in items and items[name] is state[name])
         return tuple(items), factory, aliases, is_own_dict
 
@@ -105,27 +109,34 @@ class StandardMapping(AnyMapping):
 
     def with_child(self, node: Any, entry: Any, child: Any) -> Any:
         items = self._items(node)
-        if type(self) is not StandardMapping or entry not in items:  # Its `build` may do more.
+        if self._is_never_plain or entry not in items or self._state(node):
             return super().with_child(node, entry, child)
         context = self._context(node, items)
         items[entry] = child
-        return self._holding(type(node), items, context, self.extras(node))
+        return self._holding(type(node), items, context, None)
 
-    def settings(self, node: Any) -> Any:
-        state = {} if self._is_own_dict(node) else self._attributes.carried(node)
-        if state and not self._attributes.hides_dict:
-            items = self._items(node)
-            for name, value in state.items():
-                if name in items and items[name] is value:
-                    state[name] = None  # An alias, which keeps its place.
+    def _state(self, node: Any) -> dict[Any, Any]:
+        state = {} if self._is_own_dict(node) else self._attributes.read(node)
         if self._base is ChainMap and (len(node.maps) > 1 or type(node.maps[0]) is not dict):
             state[_LAYERS] = _without_children(node.maps)
-        return state or None
+        return state
 
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        return self._holding(cls, in_order(context[0], keys, children), context, extras)
+    def _followers(self, opened: Node) -> Collection[str]:
+        _, _, aliases, _ = opened.context
+        return aliases  # type: ignore[no-any-return]
 
-    def _holding(self, cls: Any, items: dict[Any, Any], context: Any, extras: Any) -> Any:
+    def _sorted(self, source: Source) -> dict[Any, Any]:
+        return _without_hidden_values(super()._sorted(source))
+
+    def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
+        if self._attributes.hides_dict:  # It listed the items that the class shows as attributes.
+            old = old._replace(context=(*old.context[:2], (), old.context[3]))
+        return super().upgraded(old, settings and _without_hidden_values(settings))
+
+    def assemble(self, cls: Any, keys: Any, context: Any, state: Any, children: Any) -> Any:
+        return self._holding(cls, in_order(context[0], keys, children), context, state)
+
+    def _holding(self, cls: Any, items: dict[Any, Any], context: Any, state: Any) -> Any:
         _, factory, aliases, is_own_dict = context
         if cls is defaultdict:  # torch.compile would miss a factory that is set afterwards.
             return defaultdict(factory, items)
@@ -134,7 +145,7 @@ class StandardMapping(AnyMapping):
         if base is UserDict:
             vars(node)["data"] = items
         elif base is ChainMap:
-            vars(node)["maps"] = _with_children((extras or {}).get(_LAYERS, [{}]), items)
+            vars(node)["maps"] = _with_children((state or {}).get(_LAYERS, [{}]), items)
         elif cls is OrderedDict:
             node.update(items)
         else:
@@ -144,13 +155,9 @@ class StandardMapping(AnyMapping):
             object.__setattr__(node, "default_factory", factory)
         if is_own_dict:
             object.__setattr__(node, "__dict__", node)
-        followed = {} if self._attributes.hides_dict else {name: items[name] for name in aliases}
-        self._attributes.write(node, {**(extras or {}), **followed})
+        followed = {name: items[name] for name in aliases}
+        self._attributes.write(node, {**(state or {}), **followed})
         return node
-
-    def _shown_attributes(self, node: Any) -> dict[str, Any]:
-        attributes = self._attributes
-        return attributes.dict_of(node) if attributes.hides_dict else attributes.read(node)
 
     def _is_own_dict(self, node: Any) -> bool:
         return self._attributes.has_dict and self._attributes.dict_of(node) is node
@@ -177,6 +184,20 @@ def _without_children(maps: list[Any]) -> list[Any]:
     return layers
 
 
+def _without_hidden_values(settings: dict[Any, Any]) -> dict[Any, Any]:
+    if _LAYERS not in settings:
+        return settings
+    reason = "a layer in front hid this value when a child changed; map over `maps` to keep it"
+    layers = [layer.copy() for layer in settings[_LAYERS]]
+    seen: set[Any] = set()
+    for layer in layers:
+        layer.update(
+            {key: Unavailable("ChainMap.maps", reason, False) for key in seen & layer.keys()}
+        )
+        seen.update(layer)
+    return settings | {_LAYERS: layers}
+
+
 def _with_children(layers: list[Any], items: dict[Any, Any]) -> list[Any]:
     maps = [layer.copy() for layer in layers]
     for key, child in items.items():
@@ -187,16 +208,6 @@ def _with_children(layers: list[Any], items: dict[Any, Any]) -> list[Any]:
 def _keeps_data_plainly(cls: type) -> bool:
     is_hooked = class_attribute(cls, "__getattribute__") is not object.__getattribute__
     return native_base(cls) is object and not is_hooked and class_attribute(cls, "data") is None
-
-
-def in_order(order: Any, keys: Any, children: Any) -> dict[Any, Any]:
-    """Return the dict of `keys` and `children`, with its keys in `order`."""
-    items: dict[Any, Any] = {}
-    for key in order:
-        items[key] = None
-    for position, key in enumerate(keys):
-        items[key] = children[position]
-    return items
 
 
 def _is_hashable(entry: object) -> bool:

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
-from types import FunctionType, MemberDescriptorType
+from collections.abc import Callable, Collection, Sequence
+from types import MemberDescriptorType
 from typing import Any
 
 from nest._base.wording import type_name
-from nest._traversal.kinds.attributes import Attributes, class_attribute
-from nest._traversal.kinds.construction import cannot_rebuild, native_base
+from nest._traversal.kinds.attributes.access import Attributes
+from nest._traversal.kinds.attributes.carrying import Source, WithAttributes
+from nest._traversal.kinds.attributes.comparison import same_leaves
+from nest._traversal.kinds.attributes.inputs import guarded
+from nest._traversal.kinds.construction import cannot_rebuild, class_attribute, native_base
+from nest._traversal.kinds.initialisation.recipe import Recipe
 from nest._traversal.kinds.kind import Kind, Node, Storage
 from nest._traversal.kinds.sequences import new_sequence
+from nest._traversal.kinds.subclasses import Subclass
 
 
 def is_namedtuple_class(cls: type) -> bool:
@@ -27,7 +32,7 @@ def is_dataclass_class(cls: type) -> bool:
     return class_attribute(cls, "__dataclass_fields__") is not None
 
 
-class NamedTuple(Kind):
+class NamedTuple(Subclass):
     storage = Storage.NAMEDTUPLE
     entry = "field"
     record_type = "namedtuple"
@@ -36,10 +41,12 @@ class NamedTuple(Kind):
     def __init__(self, cls: Any) -> None:
         self.fields = tuple(cls._fields)
         self.family = f"namedtuple {cls.__name__}"
-        self._attributes = Attributes(cls)
-        self._is_bare = not self._attributes.has_dict
+        attributes = Attributes(cls)
+        self._is_bare = not attributes.has_dict
         self._iterates_plainly = cls.__iter__ is tuple.__iter__ and cls.__len__ is tuple.__len__
-        self.c_can_rebuild = self._attributes.only_has_dict
+        self._is_native = attributes.only_has_dict
+        self._look_at_subclass(cls, attributes)
+        self._ways = ((False, "one by one"), (True, "one by one"))
 
     def split(self, node: Any) -> Node:
         children = tuple(node if self._iterates_plainly else tuple.__iter__(node))
@@ -48,21 +55,13 @@ class NamedTuple(Kind):
         aliases = () if self._is_bare else _aliases(vars(node), keys, children)
         return Node(self, type(node), keys, children, aliases)
 
-    def settings(self, node: Any) -> Any:
-        if self._is_bare:
-            return None
-        opened = self.split(node)
-        aliases = [opened.keys[position] for position in opened.context]
-        return self._attributes.carried(node) | dict.fromkeys(aliases) or None
+    def _followers(self, opened: Node) -> Collection[str]:
+        return [opened.keys[position] for position in opened.context]
 
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        if self._is_bare:
-            return tuple.__new__(cls, children)
+    def assemble(self, cls: Any, keys: Any, context: Any, state: Any, children: Any) -> Any:
         node = tuple.__new__(cls, children)
-        state = dict(extras or ())
-        for position in context:
-            state[keys[position]] = children[position]
-        self._attributes.write(node, state)
+        if state or context:
+            self._attributes.write(node, (state or {}) | {keys[at]: children[at] for at in context})
         return node
 
     def can_build(self, keys: Sequence[Any]) -> bool:
@@ -78,7 +77,7 @@ def _aliases(state: dict[str, Any], keys: Any, children: tuple[Any, ...]) -> tup
 _ITEMS, _MAXLEN, _ARGUMENTS = ("base", "items"), ("base", "maxlen"), ("base", "args")
 
 
-class Record(Kind):
+class Record(WithAttributes):
     """An attrs class or a dataclass. The context is the (name, value) of each static field."""
 
     entry = "field"
@@ -95,20 +94,36 @@ class Record(Kind):
         )
         self.fields = tuple(name for name in names if name not in self.static_fields)
         self.has_static = bool(self.static_fields)
-        self._attributes = Attributes(cls, skipped=names)
-        self._base = native_base(cls)
-        self._read: Any = getattr if _reads_plainly(cls) else _read_raw
+        attributes = Attributes(cls, skipped=names)
+        self._base, self._recipe = native_base(cls), self._recipe_of(cls)
+        self._read: Any = getattr if reads_plainly(cls) else _read_raw
         is_guarded = class_attribute(cls, "__setattr__") is not vars(object)["__setattr__"]
         self._write: Any = _write_raw if is_guarded else setattr
-        self._hooks_writes = _hooks_writes(cls)
         self._arguments = tuple(field.name for field in declared if _is_argument(cls, field))
-        if self._base is object and self._read is getattr and not _has_descriptors(cls):
+        is_direct = not self._recipe.descriptors and class_attribute(cls, "__getattr__") is None
+        # Whether a field may be somewhere else than in the attribute of its name.
+        self.has_hooks = not is_direct or self._read is not getattr
+        if self._base is object and is_direct:
             self.storage = Storage.FIELDS
-            has_room = self._attributes.has_dict or all(
+            has_room = attributes.has_dict or all(
                 isinstance(class_attribute(cls, name), MemberDescriptorType) for name in names
             )
-            self.c_can_rebuild = self._attributes.only_has_dict and has_room
-            self.dropped = self._attributes.dropped
+            self._is_native = attributes.only_has_dict and has_room
+        self._passes_over = False
+        self._look_at(cls, attributes, self._recipe.code)
+
+    def _recipe_of(self, cls: type) -> Recipe:
+        return Recipe(cls, declared_fields(cls))
+
+    def _decide(self) -> None:
+        if self._library is None:
+            late = self._recipe.late(self._code, self._caches.blanks)
+            self._outputs = [n for n in late if self._passes_over or n in self.static_fields]
+        super()._decide()
+
+    def passing_over(self, cls: type) -> Kind | None:
+        kind = self._changed(_passes_over=True)
+        return None if kind._outputs == self._outputs else kind
 
     def split(self, node: Any) -> Node:
         read = self._read
@@ -126,12 +141,21 @@ class Record(Kind):
         return tuple([(name, self._read(node, name)) for name in present])
 
     def static(self, context: Any) -> dict[str, Any]:
-        return {f"static field {name!r}": value for name, value in context}
+        return {
+            f"static field {name!r}": value for name, value in context if name not in self._outputs
+        }
 
-    def settings(self, node: Any) -> Any:
-        base, state = self._base, self._attributes.carried(node)
+    def _values(self, model: Node) -> dict[str, Any]:
+        values = dict(zip(model.keys, model.children))  # noqa: B905 (it is slower)
+        return values | dict(model.context) if model.context else values
+
+    def _state(self, node: Any) -> dict[Any, Any]:
+        base, state = self._base, self._attributes.read(node)
+        for name in self._outputs:
+            if hasattr(node, name):
+                state[name] = self._read(node, name)
         if base is object:
-            return state or None
+            return state
         if base in (list, tuple, deque) and (items := list(base.__iter__(node))):
             state[_ITEMS] = items
         if base is deque and node.maxlen is not None:
@@ -141,7 +165,7 @@ class Record(Kind):
             fields = dict(zip(opened.keys, opened.children, strict=True))
             if (found := self._arguments_by_field(node, fields)) != self._usual_arguments(fields):
                 state[_ARGUMENTS] = found
-        return state or None
+        return state
 
     def _arguments_by_field(self, error: Any, fields: dict[str, Any]) -> list[tuple[str, Any]]:
         """Return an exception's `args`: (the field's name, None), or else ("", the value)."""
@@ -155,23 +179,59 @@ class Record(Kind):
     def _usual_arguments(self, fields: dict[str, Any]) -> list[tuple[str, Any]]:
         return [(name, None) for name in self._arguments if name in fields]
 
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        if self._base is object:
-            node = object.__new__(cls)
-        else:
-            fields = dict((*zip(keys, children, strict=True), *context))
-            node = self._allocate(cls, extras or {}, fields)
-        if extras or self._attributes.has_other_slots:
-            self._attributes.write(node, extras)
-        write = self._write
-        try:
-            for position, name in enumerate(keys):
-                write(node, name, children[position])
-            for name, value in context:
-                write(node, name, value)
-        except AttributeError as error:
-            raise cannot_rebuild(cls, f"its field {name!r} cannot be set") from error
+    def _given(self, source: Source, model: Node) -> Collection[str]:
+        values, old = self._values(model), source.state
+        return [
+            n for n in self._outputs if n in values and not same_leaves([old.get(n)], [values[n]])
+        ]
+
+    def _parameters(self, model: Node, way: Any) -> Collection[str]:
+        return self._recipe.parameters
+
+    def _given_to_code(self, model: Node, faults: list[str] | None) -> dict[str, Any]:
+        """Return the fields that the initialisation starts from."""
+        values, code = self._values(model), self._code
+        for name in self._recipe.sets:
+            values.pop(name, None)
+        for name in values if code.reads is None else code.reads:
+            if name in values and faults is not None:
+                values[name] = guarded(values[name], code, faults)
+        return values
+
+    def _keeps(self, node: Any, given: Any, same: Callable[[Any, Any], bool]) -> bool:
+        for name, value in given.items():
+            if (found := self._read(node, name)) is not value and not same(found, value):
+                return False
+        return True
+
+    def initialise(self, cls: Any, given: Any, arguments: dict[str, Any], way: Any) -> Any:
+        node = object.__new__(cls) if self._base is object else self._allocate(cls, {}, given)
+        self._recipe.run(node, given, arguments, self._write)
         return node
+
+    def assemble(self, cls: Any, keys: Any, context: Any, state: Any, children: Any) -> Any:
+        values = dict(zip(keys, children))  # noqa: B905
+        for name, value in context:
+            values[name] = value
+        if self._outputs and state:
+            values |= {name: state[name] for name in self._outputs if name in state}
+            state = {name: value for name, value in state.items() if name not in self._outputs}
+        node = (
+            object.__new__(cls)
+            if self._base is object
+            else self._allocate(cls, state or {}, values)
+        )
+        if state:
+            self._attributes.write(node, state)
+        self._fill(node, values, state)
+        return node
+
+    def _fill(self, node: Any, values: dict[str, Any], state: Any) -> None:
+        try:
+            for name, value in values.items():
+                self._write(node, name, value)
+        except AttributeError as error:
+            raise cannot_rebuild(type(node), f"its field {name!r} cannot be set") from error
 
     def can_build(self, keys: Sequence[Any]) -> bool:
         return set(keys) <= set(self.fields)  # A field may be unset.
@@ -206,30 +266,6 @@ def declared_fields(cls: Any) -> tuple[Any, ...]:
     return dataclasses.fields(cls)
 
 
-def is_hooked_record(cls: type) -> bool:
-    """Tell whether code of the record's own runs when a field is read or written."""
-    return _has_descriptors(cls) or _hooks_writes(cls) or not _reads_plainly(cls)
-
-
-def _has_descriptors(cls: type) -> bool:
-    members = (class_attribute(cls, field.name) for field in declared_fields(cls))
-    return any(
-        (hasattr(type(member), "__get__") or hasattr(type(member), "__set__"))
-        and not isinstance(member, (FunctionType, MemberDescriptorType))
-        for member in members
-    )
-
-
-def _hooks_writes(cls: type) -> bool:
-    """Tell whether it has a `__setattr__` other than those that attrs and dataclasses write."""
-    members = next(vars(base) for base in cls.__mro__ if "__setattr__" in vars(base))
-    method = members["__setattr__"]
-    is_generated = getattr(members.get("__dataclass_params__"), "frozen", False) or (
-        members.get("__attrs_own_setattr__") or getattr(method, "__module__", "") == "attr._make"
-    )
-    return isinstance(method, FunctionType) and not is_generated
-
-
 def _is_argument(cls: type, field: Any) -> bool:
     """Tell whether an exception of this class has the field among its `args`."""
     return bool(field.init and (is_attrs_class(cls) or not field.kw_only))
@@ -243,7 +279,7 @@ def _is_static(metadata: Any) -> bool:
     return bool(metadata.get("static", False) or not metadata.get("pytree_node", True))
 
 
-def _reads_plainly(cls: type) -> bool:
+def reads_plainly(cls: type) -> bool:
     hooks = ("__getattribute__", "__getattr__")
     return not any(hook in vars(base) for base in cls.__mro__[:-1] for hook in hooks)
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import operator
 from collections import UserList, deque
 from typing import Any
 
-from nest._traversal.kinds.attributes import Attributes
+from nest._traversal.kinds.attributes.access import Attributes
 from nest._traversal.kinds.construction import cannot_rebuild
 from nest._traversal.kinds.kind import MISSING, Kind, Node, Storage
+from nest._traversal.kinds.subclasses import Subclass
 from nest._traversal.rules.equality import position_of
 
 SEQUENCE_BASES = (list, tuple, deque, UserList)
@@ -44,16 +46,16 @@ class PlainTuple(Kind):
 PLAIN_TUPLE = PlainTuple()
 
 
-class StandardSequence(Kind):
+class StandardSequence(Subclass):
     """A deque, a UserList, or a subclass that leaves its items to one of `SEQUENCE_BASES`."""
 
     def __init__(self, cls: type, base: Any) -> None:
         self._base = base
-        self._attributes = Attributes(cls, skipped=("data",) if base is UserList else ())
+        attributes = Attributes(cls, skipped=("data",) if base is UserList else ())
         self.family = "list" if base is list else ""
         self.storage = _STORAGES.get(base, Storage.ELSEWHERE)
-        self.c_can_rebuild = cls is deque if base is deque else self._attributes.only_has_dict
-        self.dropped = self._attributes.dropped
+        self._is_native = cls is deque if base is deque else attributes.only_has_dict
+        self._look_at_subclass(cls, attributes)
 
     def split(self, node: Any) -> Node:
         base = self._base
@@ -64,12 +66,10 @@ class StandardSequence(Kind):
     def child(self, node: Any, entry: Any) -> Any:
         return _item(self._base, node, entry)
 
-    def settings(self, node: Any) -> Any:
-        return self._attributes.carried(node) or None
-
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+    def assemble(self, cls: Any, keys: Any, context: Any, state: Any, children: Any) -> Any:
         node = new_sequence(cls, self._base, children, context)
-        self._attributes.write(node, extras)
+        if state:
+            self._attributes.write(node, state)
         return node
 
 
@@ -111,9 +111,12 @@ class StructSequence(Kind):
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         try:
-            return cls(children, dict(context)) if context else cls(children)
+            node = cls(children, dict(context)) if context else cls(children)
         except TypeError as error:
             raise cannot_rebuild(cls, "Python code cannot make one") from error
+        if not all(map(operator.is_, node, children)):
+            raise cannot_rebuild(cls, "calling it with a list gives other items")
+        return node
 
 
 def _hidden_fields(node: Any) -> dict[str, Any]:

@@ -101,7 +101,7 @@ def map_structure(
 
     `func` is called in flatten order, and not at all if the structures differ. `only` is what
     `isinstance` takes: its instances are leaves, and the first structure's other leaves pass
-    through.
+    through. So does a container that has none of them, unless it is a built-in one.
     """
     if not structures or not callable(func):
         refuse_call(func)
@@ -109,7 +109,7 @@ def map_structure(
     if only is not None:
         func, is_leaf = on_instances(only, func), stopping_at(only, is_leaf)
         walker = passing_over(registry, expand_composites)
-        return walker.map(func, structures, is_leaf, matching, False)
+        return walker.map(func, structures, is_leaf, matching, False, only)
     if registry is None and not expand_composites:
         return DEFAULT.walker.map(func, structures, is_leaf, matching, False)
     return walker_of(registry, expand_composites).map(func, structures, is_leaf, matching, False)

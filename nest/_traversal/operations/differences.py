@@ -13,8 +13,8 @@ from nest._base.wording import format_key
 from nest._traversal.engines.plan import Step, same_step
 from nest._traversal.engines.python_engine import Walker
 from nest._traversal.engines.shared import IsLeaf, check_nesting
+from nest._traversal.kinds.attributes.comparison import same_settings
 from nest._traversal.kinds.kind import Node, Storage
-from nest._traversal.kinds.own_storage.inspection import same_settings
 from nest._traversal.operations.layout import beside_blueprints, described, is_any_described
 from nest._traversal.rules.equality import position_of, same_key
 from nest._traversal.rules.matching import ANY_TYPES, SAME_TYPES, Matching

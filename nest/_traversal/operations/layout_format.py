@@ -11,13 +11,13 @@ from nest._base.errors import StructureError
 from nest._base.wording import an_instance, format_keys, type_name
 from nest._traversal.engines.plan import Step
 from nest._traversal.kinds.adopted import adopted_kind
-from nest._traversal.kinds.defaults import default_kind, record_kind
+from nest._traversal.kinds.defaults import adopting_kind, default_kind, record_kind
 from nest._traversal.kinds.foreign.proxies import Wrapped
-from nest._traversal.kinds.kind import LEAF, Kind, Storage
+from nest._traversal.kinds.kind import LEAF, Kind, Node, Storage
 from nest._traversal.kinds.registered import Registered
 from nest._traversal.rules.registry import walker_of
 
-VERSION = 2
+VERSION = 3
 
 # Classes that pickle cannot find by their names.
 _NAMELESS = {
@@ -35,6 +35,8 @@ def dump_steps(steps: Sequence[Step]) -> list[tuple[Any, ...]]:
         # Wherever the class is imported it is registered again, often with lambdas.
         if origin[:1] == ("registered",) and origin == kind_of(cls).origin():
             origin = ("default registry",)
+        if kind.is_repeatable:
+            origin = "repeatable", origin
         name = cls.__name__
         named = name if _NAMELESS.get(name) is cls else cls
         records.append((origin, named, keys, context, leaf_end, settings))
@@ -42,13 +44,15 @@ def dump_steps(steps: Sequence[Step]) -> list[tuple[Any, ...]]:
 
 
 def load_steps(version: int, records: list[tuple[Any, ...]]) -> tuple[Step, ...]:
-    if version not in (1, VERSION):
+    if version not in (1, 2, VERSION):
         raise StructureError(f"This layout has format {version}; upgrade nest to load it.")
     steps = []
     for origin, named, keys, context, end, *later in records:
         cls = _NAMELESS[named] if isinstance(named, str) else named
         kind, settings = _load_kind(origin, cls), later[0] if later else None  # Format 1 has none.
         try:
+            if version < 3:
+                context, settings = kind.upgraded(Node(kind, cls, keys, (), context), settings)
             if (order := kind.key_order(context)) is not None:
                 keys = _same_objects(keys, order, kind.unwrapped())
         except (LookupError, TypeError, ValueError):
@@ -110,15 +114,19 @@ def _check_fields(step: Step) -> None:
 
 
 def _load_kind(origin: tuple[Any, ...], cls: type) -> Kind:
-    if not origin:
-        if (default := default_kind(cls)) is LEAF:
+    source, *arguments = origin or ("",)
+    if source == "repeatable":
+        return _load_kind(*arguments, cls).repeating(cls, cls)  # type: ignore[call-arg]
+    if not source or (source == "static fields" and default_kind(cls).record_type == "record"):
+        kind = adopting_kind(cls)
+        if kind.origin() != origin:
+            kind = record_kind(cls, *arguments) if source else default_kind(cls)
+        if kind is LEAF:
             raise StructureError(f"Cannot load the layout: {type_name(cls)} is no container now.")
-        return default
-    source, *arguments = origin
+        # 0.3.0 opened transformers' caches everywhere.
+        return kind.in_batches(cls) or walker_of(None).table.as_registered(kind, cls)
     if source == "registered":
         return Registered(cls, *arguments)
-    if source == "static fields" and default_kind(cls).record_type == "record":
-        return record_kind(cls, *arguments)
     if source == "proxy":
         proxy_class, inner = arguments
         return Wrapped(proxy_class, _load_kind(inner, cls))

@@ -58,7 +58,8 @@ def map_structure_with_path(
         walker = passing_over(registry)
     else:
         walker = DEFAULT.walker if registry is None else walker_of(registry)
-    return walker.map(func, structures, is_leaf, SAME_TYPES if check_types else ANY_TYPES, True)
+    matching = SAME_TYPES if check_types else ANY_TYPES
+    return walker.map(func, structures, is_leaf, matching, True, only)
 
 
 @exported

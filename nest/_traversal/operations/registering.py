@@ -60,6 +60,36 @@ def register_leaf(cls: type | _Predicate, *, registry: Registry | None = None) -
 
 
 @exported
+def register_repeatable(cls: type | _Predicate, *, registry: Registry | None = None) -> None:
+    """Say that the initialisation of `cls` is safe to run again, so that a rebuild may.
+
+    >>> import dataclasses, statistics
+    >>> @dataclasses.dataclass
+    ... class Scores:
+    ...     values: list
+    ...
+    ...     def __post_init__(self):
+    ...         self.mode = statistics.mode(self.values)
+    >>> mine = nest.Registry()
+    >>> nest.register_repeatable(Scores, registry=mine)
+    >>> nest.map_structure(abs, Scores([-1, -1, 2]), registry=mine).mode
+    1
+
+    It must have no effect that matters, and give the same attributes for the same children.
+
+    Args:
+        cls: A class, or a predicate on classes. A class covers its subclasses, but not the code
+            that they add.
+        registry: The registry to change; by default, the global one.
+
+    Raises:
+        TypeError: If `cls` is neither a class nor a predicate.
+    """
+    _check_subject(cls, "register_repeatable")
+    replace(cls, registrations.of_repeatable(cls), registry)
+
+
+@exported
 def register_from(
     library: Literal["jax", "torch", "optree"],
     *,
@@ -89,7 +119,7 @@ def register_from(
 
 @exported
 def unregister(cls: type | _Predicate | str, *, registry: Registry | None = None) -> None:
-    """Undo `register_node`, `register_leaf` or `register_from` in this registry.
+    """Undo what any of the `register_` functions did for `cls` in this registry.
 
     >>> nest.register_leaf(tuple)
     >>> nest.unregister(tuple)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from nest._base.classes import derives
@@ -15,7 +15,7 @@ from nest._traversal.rules.table import Rule
 class Registration(NamedTuple):
     subject: Any  # a class, a predicate, or a library's name
     rule: Rule
-    # A leaf's subject, (subject, split, build), or (library, namespace).
+    # A leaf's subject, a repeatable's (subject,), (library, namespace), or (subject, split, build).
     arguments: Any
     is_exact: bool = False  # whether it covers one class alone
 
@@ -43,6 +43,10 @@ def of_leaf(subject: Any) -> Registration:
     return Registration(subject, rule, subject)
 
 
+def of_repeatable(subject: Any) -> Registration:
+    return Registration(subject, lambda _: None, (subject,))
+
+
 def of_library(library: str, namespace: str | None) -> Registration:
     arguments = library, namespace
     return Registration(library, lambda cls: adopted_kind(cls, library, namespace), arguments)
@@ -61,6 +65,16 @@ class Snapshot:
         ordered = sorted(newest_first, key=lambda each: type(each.subject) is str)
         exact = {id(each.subject): each.rule for each in ordered if each.is_exact}
         return exact, [each.rule for each in ordered if not each.is_exact]
+
+    def repeatable_bases(self, cls: type) -> Iterator[type]:
+        """Yield those of a class and its bases whose initialisation is safe to run again."""
+        for subject, _, arguments, _ in self._registrations[: self._count]:
+            if type(arguments) is not tuple or len(arguments) != 1:
+                continue
+            if isinstance(subject, type):
+                yield from [subject if subject in cls.__mro__ else cls] * derives(cls, subject)
+            elif subject(cls):
+                yield cls
 
     def __call__(self, cls: type) -> Kind | None:
         exact, broad = self._rules = self._rules or self._sort()
@@ -82,4 +96,5 @@ def from_state(state: tuple[list[Any], list[Any]]) -> list[Registration]:
 def _from_arguments(arguments: Any) -> Registration:
     if type(arguments) is not tuple:
         return of_leaf(arguments)
-    return of_library(*arguments) if len(arguments) == 2 else of_node(*arguments)
+    makers: Any = {1: of_repeatable, 2: of_library, 3: of_node}
+    return makers[len(arguments)](*arguments)  # type: ignore[no-any-return]

@@ -15,7 +15,7 @@ from nest._traversal.engines.python_engine import Walker
 from nest._traversal.kinds.foreign.composites import composite_kind
 from nest._traversal.kinds.kind import Kind
 from nest._traversal.rules.registrations import Registration, Snapshot, from_state, to_state
-from nest._traversal.rules.table import Rule, Table
+from nest._traversal.rules.table import Rule, Rules, Table
 
 Overlay: TypeAlias = Callable[["Registry", type], "Kind | None"]
 
@@ -61,7 +61,7 @@ class Registry:
             self._refresh()
 
     def _refresh(self) -> None:
-        rules: tuple[Rule, ...] = (Snapshot(self._registrations),)
+        rules: tuple[Rules, ...] = (Snapshot(self._registrations),)
         adopts = self._is_default
         if self._parent is not None:
             above = self._parent._walker.table
@@ -117,14 +117,31 @@ def passing_over(registry: Registry | None, expand_composites: bool = False) -> 
     return walker_with(_both if expand_composites else _rederiving, registry)
 
 
+def for_batches(registry: Registry | None, passes_over: bool = False) -> Walker:
+    """Return the walker for batching, which opens a few classes that are leaves elsewhere."""
+    return walker_with(_for_cutting if passes_over else _for_joining, registry)
+
+
+def _for_joining(registry: Registry, cls: type) -> Kind | None:
+    return _kind_in(registry, cls).in_batches(cls)
+
+
+def _for_cutting(registry: Registry, cls: type) -> Kind | None:
+    return _for_joining(registry, cls) or _rederiving(registry, cls)
+
+
 def _composites(registry: Registry, cls: type) -> Kind | None:
     return composite_kind(cls)
 
 
 def _rederiving(registry: Registry, cls: type) -> Kind | None:
+    return _kind_in(registry, cls).passing_over(cls)
+
+
+def _kind_in(registry: Registry, cls: type) -> Kind:
     table = registry._walker.table
     table.refresh()
-    return table.kind_of(cls).passing_over(cls)
+    return table.kind_of(cls)
 
 
 def _both(registry: Registry, cls: type) -> Kind | None:

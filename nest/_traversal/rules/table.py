@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol, TypeAlias
 
 from nest._base.classes import cached_by_class
 from nest._traversal.kinds.adopted import LibraryState, library_state
 from nest._traversal.kinds.defaults import adopting_kind, default_kind
 from nest._traversal.kinds.foreign.proxies import Proxy, is_proxy_class
-from nest._traversal.kinds.kind import Kind, Node
+from nest._traversal.kinds.kind import LEAF, Kind, Node
 
 # Gives a class its kind, or returns None to leave the class to later rules.
 Rule: TypeAlias = Callable[[type], "Kind | None"]
+
+
+class Rules(Protocol):
+    """Those of one registry."""
+
+    def __call__(self, cls: type) -> Kind | None: ...
+
+    def repeatable_bases(self, cls: type) -> Iterable[type]: ...
 
 
 class Table:
@@ -20,7 +28,7 @@ class Table:
 
     kind_of: Callable[[type], Kind]
 
-    def __init__(self, rules: Sequence[Rule], adopts: bool = False) -> None:
+    def __init__(self, rules: Sequence[Rules], adopts: bool = False) -> None:
         """With `adopts`, other libraries' registrations count where no rule does."""
         self.rules, self.adopts = tuple(rules), adopts
         self.kind_of = cached_by_class(self._classify)
@@ -45,5 +53,12 @@ class Table:
             if kind is not None:
                 return kind
         if is_proxy_class(cls):
-            return Proxy(self.kind_of)
-        return adopting_kind(cls) if self.adopts else default_kind(cls)
+            return self.as_registered(Proxy(self.kind_of), cls)
+        return self.as_registered(adopting_kind(cls) if self.adopts else default_kind(cls), cls)
+
+    def as_registered(self, kind: Kind, cls: type) -> Kind:
+        """Apply what `register_repeatable` has said."""
+        for rule in self.rules if kind is not LEAF else ():
+            for base in rule.repeatable_bases(cls):
+                kind = kind.repeating(cls, base)
+        return kind

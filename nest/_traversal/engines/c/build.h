@@ -7,6 +7,63 @@ typedef enum {
     FILLING_BLANKS,
 } Blanks;
 
+/* Give a new container, which may be NULL, the attributes of its step. */
+static inline PyObject *
+with_extras(const Step *step, PyObject *container)
+{
+    if (container == NULL || step->extras == NULL)
+        return container;
+    PyObject *extras = NULL;
+    if (PyDict_Contains(step->extras, Py_Ellipsis) <= 0)
+        extras = Py_NewRef(step->extras);
+    else if (copy_plain(step->extras, COPIED_LEVELS, &extras) != DONE ||
+             PyDict_DelItem(extras, Py_Ellipsis) < 0)
+        Py_CLEAR(extras);
+    PyObject *attributes = extras ? PyObject_GenericGetDict(container, NULL) : NULL;
+    if (attributes == NULL || PyDict_Update(attributes, extras) < 0)
+        Py_CLEAR(container);
+    if (container == NULL && !PyErr_Occurred())
+        PyErr_BadInternalCall(); /* somebody has changed the layout's own copy */
+    Py_XDECREF(attributes);
+    Py_XDECREF(extras);
+    return container;
+}
+
+/* Drop the caches from the extras of a step that has its old children, if one has changed. */
+static NEVER_INLINE Outcome
+check_caches(Engine *engine, const Step *step, PyObject **children)
+{
+    if (!memcmp(children, PySequence_Fast_ITEMS(step->blank), step->count * sizeof(PyObject *)))
+        return DONE;
+    PyObject *new = PyTuple_New(step->count), *answer = NULL;
+    for (Py_ssize_t i = 0; new != NULL && i < step->count; i++)
+        PyTuple_SET_ITEM(new, i, Py_NewRef(children[i]));
+    if (new != NULL)
+        answer = PyObject_CallMethodObjArgs(engine->shared, engine->same_leaves_name, step->blank,
+                                            new, NULL);
+    Outcome outcome = answer == NULL ? FAILED : answer == Py_True ? DONE : drop_caches(step);
+    Py_XDECREF(answer);
+    Py_XDECREF(new);
+    return outcome;
+}
+
+static inline PyObject *
+make_record(Engine *engine, const Step *step, PyObject **children)
+{
+    PyObject *record =
+        with_extras(step, PyBaseObject_Type.tp_new(step->type, engine->no_arguments, NULL));
+    for (Py_ssize_t i = 0; record != NULL && i < step->count; i++)
+        if (PyObject_GenericSetAttr(record, PyTuple_GET_ITEM(step->keys, i), children[i]) < 0)
+            Py_CLEAR(record);
+    for (Py_ssize_t i = 0; record && step->context && i < PyTuple_GET_SIZE(step->context); i++) {
+        PyObject *pair = PyTuple_GET_ITEM(step->context, i);
+        PyObject *name = PyTuple_GET_ITEM(pair, 0), *value = PyTuple_GET_ITEM(pair, 1);
+        if (PyObject_GenericSetAttr(record, name, value) < 0)
+            Py_CLEAR(record);
+    }
+    return record;
+}
+
 static inline PyObject *
 make_tuple(PyTypeObject *type, PyObject **children, Py_ssize_t count)
 {
@@ -81,7 +138,7 @@ make_dict_subclass(Engine *engine, const Step *step, const Key *keys, PyObject *
     PyObject *mapping = base->tp_new(step->type, engine->no_arguments, NULL);
     mapping = fill_mapping(mapping, is_ordered ? PyODict_SetItem : PyDict_SetItem, keys, children,
                            step->count);
-    mapping = with_extras(step->extras, mapping);
+    mapping = with_extras(step, mapping);
     if (mapping && step->context && set_mapping_context(engine, step, mapping, mapping) < 0)
         Py_CLEAR(mapping);
     return mapping;
@@ -96,7 +153,7 @@ make_user_dict(Engine *engine, const Step *step, const Key *keys, PyObject **chi
     PyObject *mapping = PyBaseObject_Type.tp_new(step->type, engine->no_arguments, NULL);
     if (mapping != NULL && PyObject_GenericSetAttr(mapping, engine->data_name, data) < 0)
         Py_CLEAR(mapping);
-    mapping = with_extras(step->extras, mapping);
+    mapping = with_extras(step, mapping);
     if (mapping && step->context && set_mapping_context(engine, step, mapping, data) < 0)
         Py_CLEAR(mapping);
     Py_DECREF(data);
@@ -119,9 +176,9 @@ make_in_python(const Plan *plan, const Step *step, PyObject **children)
     return result;
 }
 
-/* It stores each child that is a FrozenDict as that one's dict. Its constructor copies any other. */
+/* It stores each child of its own class as that one's dict. Its kind sees to any other mapping. */
 static PyObject *
-make_frozen_dict(const Plan *plan, const Step *step, const Key *keys, PyObject **children)
+make_nested_dict(const Plan *plan, const Step *step, const Key *keys, PyObject **children)
 {
     for (Py_ssize_t i = 0; i < step->count; i++)
         if (Py_TYPE(children[i]) != step->type &&
@@ -129,14 +186,14 @@ make_frozen_dict(const Plan *plan, const Step *step, const Key *keys, PyObject *
             return make_in_python(plan, step, children);
     for (Py_ssize_t i = 0; i < step->count; i++)
         if (Py_TYPE(children[i]) == step->type) {
-            Py_SETREF(children[i], PyObject_GenericGetAttr(children[i], plan->engine->_dict_name));
+            Py_SETREF(children[i], PyObject_GenericGetAttr(children[i], STORE_NAME(step->kind)));
             if (children[i] == NULL)
                 return NULL;
         }
     PyObject *dict = fill_mapping(PyDict_New(), PyDict_SetItem, keys, children, step->count);
-    PyObject *frozen = dict ? make_frozen(plan->engine, step->type, dict) : NULL;
+    PyObject *mapping = dict ? wrap_dict(plan->engine, step->kind, step->type, dict) : NULL;
     Py_XDECREF(dict);
-    return frozen;
+    return mapping;
 }
 
 /* For a deque or a registered class. */
@@ -159,21 +216,20 @@ static ALWAYS_INLINE PyObject *
 make_container(const Plan *plan, const Step *step, PyObject **children, Blanks blanks)
 {
     const Key *keys = plan->keys + step->first_key;
+    if (step->extras != NULL && step->blank != NULL &&
+        check_caches(plan->engine, step, children) == FAILED)
+        return NULL;
     switch (step->storage) {
     case IN_LIST:
-        return with_extras(step->extras, make_list(plan->engine, step->type, children, step->count));
+        return with_extras(step, make_list(plan->engine, step->type, children, step->count));
     case IN_TUPLE:
     case IN_NAMEDTUPLE:
-        return with_extras(step->extras, make_tuple(step->type, children, step->count));
+        return with_extras(step, make_tuple(step->type, children, step->count));
     case IN_FIELDS:
-        if (step->kind->hook != Py_None && step->extras != NULL) {
-            PyObject *record;
-            Outcome outcome = make_pure_record(plan->engine, step, children, &record);
-            return outcome == DECLINED ? make_in_python(plan, step, children) : record;
-        }
-        return make_record(plan->engine, step, step->extras, children);
-    case IN_FROZEN_DICT:
-        return make_frozen_dict(plan, step, keys, children);
+        return step->kind->c_can_rebuild ? make_record(plan->engine, step, children)
+                                         : make_in_python(plan, step, children);
+    case IN_NESTED_DICT:
+        return make_nested_dict(plan, step, keys, children);
     case IN_USER_DICT:
         return make_user_dict(plan->engine, step, keys, children);
     case IN_DICT:

@@ -28,11 +28,10 @@ typedef enum { FAILED = -1, DECLINED, DONE } Outcome;
     APPLY(doubts_unlisted) APPLY(iterates_keys)
 #define EACH_KIND_OBJECT(APPLY)                                                         \
     APPLY(fields) APPLY(static_fields) APPLY(dropped) APPLY(listed) APPLY(own_split)    \
-    APPLY(own_build) APPLY(keyless_split) APPLY(store) APPLY(hook) APPLY(hook_reads)    \
-    APPLY(state_names) APPLY(initial_settings)
+    APPLY(own_build) APPLY(keyless_split) APPLY(store) APPLY(caches)
 
 #define EACH_NAME(APPLY)                                                                 \
-    APPLY(_dict) APPLY(_hash) APPLY(_value_) APPLY(align) APPLY(broadcasts) APPLY(build) \
+    APPLY(_value_) APPLY(align) APPLY(broadcasts) APPLY(build) APPLY(same_leaves)        \
     APPLY(data) APPLY(default_factory) APPLY(extras) APPLY(keys) APPLY(maxlen)           \
     APPLY(ordering_of) APPLY(same_context) APPLY(settings) APPLY(split) APPLY(storage)   \
     APPLY(up_to) APPLY(visiting_order) EACH_KIND_FLAG(APPLY) EACH_KIND_OBJECT(APPLY)

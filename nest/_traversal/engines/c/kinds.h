@@ -12,7 +12,7 @@ typedef enum {
     IN_ORDERED_DICT,
     IN_DEFAULTDICT,
     IN_USER_DICT,
-    IN_FROZEN_DICT,
+    IN_NESTED_DICT,
     IN_MAPPING,
     BY_FUNCTIONS,
     ELSEWHERE,
@@ -20,7 +20,7 @@ typedef enum {
 
 #define IS_MAPPING(storage) ((storage) >= IN_DICT && (storage) <= IN_MAPPING)
 /* The context of such a mapping is only its key order. */
-#define HAS_OWN_STORAGE(storage) ((storage) == IN_FROZEN_DICT || (storage) == IN_MAPPING)
+#define HAS_OWN_STORAGE(storage) ((storage) == IN_NESTED_DICT || (storage) == IN_MAPPING)
 
 #define DECLARE_FLAG(name) int name;
 #define DECLARE_OBJECT(name) PyObject *name;
@@ -29,7 +29,7 @@ typedef enum {
 typedef struct {
     PyObject_HEAD
     Storage storage;
-    int is_read_directly; /* whether a container is its own store, and has no hook */
+    int is_read_directly; /* whether a container is its own store */
     PyObject *object;     /* the Python Kind */
     EACH_KIND_FLAG(DECLARE_FLAG)
     EACH_KIND_OBJECT(DECLARE_OBJECT)
@@ -72,7 +72,7 @@ has_storage(PyTypeObject *type, Storage storage)
     case IN_DICT:
     case IN_DEFAULTDICT:
         return PyType_IsSubtype(type, &PyDict_Type);
-    case IN_FROZEN_DICT:
+    case IN_NESTED_DICT:
         return type->tp_new == PyBaseObject_Type.tp_new;
     default:
         return (unsigned)storage <= ELSEWHERE;
@@ -91,12 +91,9 @@ read_number(PyObject *object, PyObject *name, int *number)
 static int
 is_well_formed(const Kind *kind)
 {
-    int has_classes = PyTuple_Check(kind->fields) && PyTuple_Check(kind->static_fields) &&
-                      PyTuple_Check(kind->hook_reads) && PyTuple_Check(kind->state_names) &&
-                      PyFrozenSet_Check(kind->dropped) && PyFrozenSet_Check(kind->listed);
-    return is_well_called(has_classes && (kind->hook == Py_None ||
-                                          (Py_SIZE(kind->hook_reads) == Py_SIZE(kind->fields) &&
-                                           Py_SIZE(kind->state_names) > Py_SIZE(kind->fields))));
+    return is_well_called(PyTuple_Check(kind->fields) && PyTuple_Check(kind->static_fields) &&
+                          PyFrozenSet_Check(kind->dropped) && PyFrozenSet_Check(kind->listed) &&
+                          PyFrozenSet_Check(kind->caches));
 }
 
 static Kind *
@@ -112,7 +109,7 @@ kind_new(Engine *engine, PyObject *object, PyTypeObject *type)
     if (read_number(object, engine->storage_name, &storage)
             EACH_KIND_FLAG(READ_FLAG) EACH_KIND_OBJECT(READ_OBJECT) && is_well_formed(kind)) {
         kind->storage = has_storage(type, (Storage)storage) ? (Storage)storage : ELSEWHERE;
-        kind->is_read_directly = kind->storage < IN_USER_DICT && kind->hook == Py_None;
+        kind->is_read_directly = kind->storage < IN_USER_DICT;
     }
     else
         Py_CLEAR(kind);

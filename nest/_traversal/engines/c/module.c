@@ -20,7 +20,6 @@
 #include "steps.h"
 #include "walk_state.h"
 #include "read.h"
-#include "records.h"
 #include "settings.h"
 #include "crossing.h"
 #include "open.h"

@@ -5,7 +5,7 @@ static ALWAYS_INLINE Outcome
 read_container(Walk *walk, Step *step, Column *column, PyObject *container, PyObject *store)
 {
     Outcome outcome = read_first(walk, step, column, store);
-    if (outcome == DONE && (outcome = read_settings(walk, step, container, store)) != DONE)
+    if (outcome == DONE && (outcome = read_settings(walk, step, *column, container, store)) != DONE)
         clear_column(*column, step->count);
     return outcome;
 }
@@ -14,17 +14,13 @@ read_container(Walk *walk, Step *step, Column *column, PyObject *container, PyOb
 static NEVER_INLINE Outcome
 read_indirectly(Walk *walk, Step *step, Column *column, PyObject *container)
 {
-    if (step->storage == IN_FIELDS)
-        return walk->options & KEEP_EXTRAS
-                   ? read_pure_record(walk, step, column, container)
-                   : read_container(walk, step, column, container, container);
     Engine *engine = walk->walker->engine;
     PyObject *dict;
     Outcome outcome = find_dict(engine, step->kind, container, &dict);
     if (outcome == DONE)
         outcome = read_container(walk, step, column, container, dict);
-    if (outcome == DONE && step->storage == IN_FROZEN_DICT)
-        outcome = freeze_column(engine, step->type, *column, step->count);
+    if (outcome == DONE && step->storage == IN_NESTED_DICT)
+        outcome = wrap_column(engine, step->kind, step->type, *column, step->count);
     Py_XDECREF(dict);
     return outcome;
 }
@@ -40,7 +36,8 @@ open_first(Walk *walk, Step *step, Column *column, PyObject *container)
     }
     /* A kind may have changed the object's class while it was being asked. */
     if (step->storage < BY_FUNCTIONS && Py_TYPE(container) == step->type &&
-        (step->kind->c_can_rebuild || !(walk->options & KEEP_CONTEXTS))) {
+        (step->kind->c_can_rebuild || step->storage == IN_FIELDS ||
+         !(walk->options & KEEP_CONTEXTS))) {
         Outcome outcome = step->kind->is_read_directly
                               ? read_container(walk, step, column, container, container)
                               : read_indirectly(walk, step, column, container);
@@ -110,8 +107,8 @@ read_mapping(const Plan *plan, const Step *step, Column column, PyObject *mappin
     Outcome outcome = find_dict(plan->engine, kind, mapping, &dict);
     if (outcome == DONE)
         outcome = read_alike(step, plan->keys, column, dict);
-    if (outcome == DONE && kind->storage == IN_FROZEN_DICT)
-        outcome = freeze_column(plan->engine, type, column, step->count);
+    if (outcome == DONE && kind->storage == IN_NESTED_DICT)
+        outcome = wrap_column(plan->engine, kind, type, column, step->count);
     Py_XDECREF(dict);
     return outcome;
 }

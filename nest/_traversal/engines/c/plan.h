@@ -213,23 +213,6 @@ have_plainly_equal_keys(const Step *a, const Step *b)
            are_plainly_equal(a->keys, b->keys, 0);
 }
 
-/* Whether an OrderedDict of plain keys has no attribute, and no other order than its storage. */
-static int
-is_like_a_dict(PyObject *ordered)
-{
-    PyObject *attributes = PyObject_GenericGetDict(ordered, NULL), *key;
-    PyObject *order = attributes ? PySequence_List(ordered) : NULL;
-    int is_like = order != NULL && PyDict_GET_SIZE(attributes) == 0 &&
-                  PyList_GET_SIZE(order) == PyDict_GET_SIZE(ordered);
-    for (Py_ssize_t cursor = 0, i = 0; is_like && PyDict_Next(ordered, &cursor, &key, NULL);)
-        is_like = key == PyList_GET_ITEM(order, i++);
-    if (order == NULL)
-        PyErr_Clear(); /* Python will compare them */
-    Py_XDECREF(attributes);
-    Py_XDECREF(order);
-    return is_like;
-}
-
 /* Like are_plainly_equal, but also for dicts in one order, such as a state dict's metadata. */
 static int
 are_settings_plainly_equal(PyObject *a, PyObject *b, int depth)

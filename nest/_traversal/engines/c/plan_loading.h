@@ -60,7 +60,7 @@ adopt_mapping(Walk *walk, Step *step)
 static Outcome
 adopt_own_storage(Walk *walk, Step *step)
 {
-    if (step->kind->storage == IN_FROZEN_DICT && step->extras != NULL)
+    if (step->kind->storage == IN_NESTED_DICT && step->extras != NULL)
         return DECLINED;
     Outcome outcome = adopt_keys(walk, step, step->context);
     if (outcome == DONE) {
@@ -87,8 +87,7 @@ static Outcome
 adopt_extras(Step *step)
 {
     Storage storage = step->kind->storage;
-    if (!PyDict_CheckExact(step->extras) || step->kind->hook != Py_None ||
-        step->type->tp_dictoffset == 0 ||
+    if (!PyDict_CheckExact(step->extras) || step->type->tp_dictoffset == 0 ||
         storage == IN_NAMEDTUPLE || storage == IN_DEQUE || storage == BY_FUNCTIONS)
         return DECLINED;
     Py_SETREF(step->extras, PyDict_Copy(step->extras));
@@ -101,7 +100,9 @@ adopt_extras(Step *step)
     if (IS_MAPPING(storage) && is_tuple_of(step->context, 4) &&
         PyTuple_CheckExact(PyTuple_GET_ITEM(step->context, 2)))
         aliases = PyTuple_GET_ITEM(step->context, 2);
-    return check_extras(step->kind, step->extras, aliases);
+    int found = 0;
+    return check_extras(step, aliases, NULL, &found) == DONE && !(found & HAS_CACHES) ? DONE
+                                                                                      : DECLINED;
 }
 
 /* Put a step as Python has it into the form that reading its container would have given. */

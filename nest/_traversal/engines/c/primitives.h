@@ -221,15 +221,16 @@ call_on_leaves(Walk *walk, PyObject *func, int with_path)
     return 0;
 }
 
-PRIMITIVE(map) /* (func, structures, is_leaf, matching, with_path) */
+PRIMITIVE(map) /* (func, structures, is_leaf, matching, with_path[, only]) */
 {
-    if (!is_well_called(nargs == 5 && is_row(args[1])))
+    if (!is_well_called((nargs == 5 || nargs == 6) && is_row(args[1])))
         return NULL;
     int with_path = args[4] == Py_True;
     int options = KEEP_LEAVES | FOR_REBUILDING | (with_path ? 0 : KEYS_CAN_WAIT);
     Walk *walk = walk_new(walker, args[2], args[3], options);
     if (walk == NULL)
         return NULL;
+    walk->only = nargs == 6 && args[5] != Py_None ? args[5] : NULL;
     int has_failed =
         walk_together(walk, args[1]) < 0 || call_on_leaves(walk, args[0], with_path) < 0;
     return finish(walk, has_failed ? NULL : rebuild_walk(walk));

@@ -244,6 +244,8 @@ copy_items(Engine *engine, const Kind *kind, PyObject *mapping, PyObject *dict)
     return outcome;
 }
 
+#define STORE_NAME(kind) PyTuple_GET_ITEM((kind)->fields, 0) /* with IN_NESTED_DICT */
+
 /* Set `dict`, whatever the outcome, to NULL or a new reference. If DONE, it has the items of a
  * mapping that is no dict itself. The two readers below take that. */
 static Outcome
@@ -251,7 +253,7 @@ find_dict(Engine *engine, const Kind *kind, PyObject *mapping, PyObject **dict)
 {
     if (kind->storage != IN_MAPPING)
         *dict = PyObject_GenericGetAttr(
-            mapping, kind->storage == IN_USER_DICT ? engine->data_name : engine->_dict_name);
+            mapping, kind->storage == IN_USER_DICT ? engine->data_name : STORE_NAME(kind));
     else
         *dict = kind->store == Py_None ? Py_NewRef(Py_None)
                                        : PyObject_CallOneArg(kind->store, mapping);
@@ -265,26 +267,28 @@ find_dict(Engine *engine, const Kind *kind, PyObject *mapping, PyObject **dict)
     return *dict ? copy_items(engine, kind, mapping, *dict) : FAILED;
 }
 
-/* Make one of Flax's FrozenDicts around a dict that nothing will change. */
+/* Make one of Flax's mappings around a dict. Its fields after the first are caches. */
 static PyObject *
-make_frozen(Engine *engine, PyTypeObject *type, PyObject *dict)
+wrap_dict(Engine *engine, const Kind *kind, PyTypeObject *type, PyObject *dict)
 {
-    PyObject *frozen = type->tp_alloc(type, 0);
-    if (frozen != NULL && (PyObject_GenericSetAttr(frozen, engine->_dict_name, dict) < 0 ||
-                           PyObject_GenericSetAttr(frozen, engine->_hash_name, Py_None) < 0))
-        Py_CLEAR(frozen);
-    return frozen;
+    PyObject *mapping = PyBaseObject_Type.tp_new(type, engine->no_arguments, NULL);
+    for (Py_ssize_t i = 0; mapping != NULL && i < PyTuple_GET_SIZE(kind->fields); i++)
+        if (PyObject_GenericSetAttr(mapping, PyTuple_GET_ITEM(kind->fields, i),
+                                    i == 0 ? dict : Py_None) < 0)
+            Py_CLEAR(mapping);
+    return mapping;
 }
 
-/* The children of a FrozenDict that it stores as dicts are FrozenDicts too. */
+/* The children that such a mapping stores as dicts are of its own class too. */
 static Outcome
-freeze_column(Engine *engine, PyTypeObject *type, Column column, Py_ssize_t count)
+wrap_column(Engine *engine, const Kind *kind, PyTypeObject *type, Column column, Py_ssize_t count)
 {
     for (Py_ssize_t i = 0; i < count; i++) {
         if (!PyDict_Check(CHILD(column, i)))
             continue;
         int is_exact = PyDict_CheckExact(CHILD(column, i));
-        Py_SETREF(CHILD(column, i), is_exact ? make_frozen(engine, type, CHILD(column, i)) : NULL);
+        Py_SETREF(CHILD(column, i),
+                  is_exact ? wrap_dict(engine, kind, type, CHILD(column, i)) : NULL);
         if (CHILD(column, i) == NULL) {
             clear_column(column, count);
             return is_exact ? FAILED : DECLINED;
@@ -326,11 +330,11 @@ read_first(Walk *walk, Step *step, Column *column, PyObject *container)
     case IN_ORDERED_DICT:
     case IN_DEFAULTDICT:
     case IN_USER_DICT:
-    case IN_FROZEN_DICT:
+    case IN_NESTED_DICT:
     case IN_MAPPING:
         Py_BEGIN_CRITICAL_SECTION(container);
         items = container;
-        if (walk->options & COPY_DICTS && step->type == &PyDict_Type &&
+        if (walk->options & ONE_REBUILD && step->type == &PyDict_Type &&
             PyDict_GET_SIZE(container) > SMALL_DICT)
             items = step->blank = PyDict_Copy(container);
         outcome = items ? read_first_dict(walk, step, column, items) : FAILED;
@@ -367,7 +371,7 @@ read_alike(const Step *step, const Key *keys, Column column, PyObject *container
     case IN_ORDERED_DICT:
     case IN_DEFAULTDICT:
     case IN_USER_DICT:
-    case IN_FROZEN_DICT:
+    case IN_NESTED_DICT:
     case IN_MAPPING:
         Py_BEGIN_CRITICAL_SECTION(container);
         outcome = read_dict(column, container, keys + step->first_key, step->count);

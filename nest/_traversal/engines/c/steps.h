@@ -23,14 +23,15 @@ typedef struct {
     PyObject *keys;    /* a tuple or a range; NULL for indices, and for keys in Plan.keys */
     PyObject *context; /* NULL for the usual one; a mapping's lacks the key order */
     PyObject *extras;  /* its other attributes; after a keyless split, the container itself */
-    PyObject *blank;   /* a large dict with the keys in their order: copying beats inserting */
+    PyObject *blank;   /* a large dict with the keys in their order: copying beats inserting;
+                          or the old children of a container whose extras have caches */
     Storage storage;   /* the kind's, or ELSEWHERE if Python opened this container */
     int depth;         /* 1 for the root */
     Place place;
     Py_ssize_t count;     /* of children */
     Py_ssize_t first_key; /* in Plan.keys */
     Py_ssize_t leaf_start, leaf_end;
-    Py_ssize_t next_closed; /* -1 for the root */
+    Py_ssize_t next_closed; /* -1 for the root; while it is open, the one that closed before */
 } Step;
 
 /* A dict of up to this many keys never has to grow, so it needs no blank. */

@@ -225,6 +225,38 @@ visit_row(Walk *walk, Place place, Py_ssize_t asked, Py_ssize_t width)
     return take_leaves(walk, 1, width);
 }
 
+/* Leave the innermost frame and take its row as leaves, if Walk.only passes over the container. */
+static NEVER_INLINE Outcome
+pass_over(Walk *walk, Py_ssize_t width)
+{
+    Frame frame = walk->frames.items[walk->frames.size - 1];
+    const Step *step = &walk->steps.items[frame.step];
+    PyTypeObject *type = Py_TYPE(frame.container);
+    if (type == &PyDict_Type || type == &PyList_Type || type == &PyTuple_Type)
+        return DECLINED;
+    for (Py_ssize_t i = step->leaf_start; i < walk->leaf_count; i++) {
+        int matches = PyObject_IsInstance(walk->leaves.items[i * width], walk->only);
+        if (matches != 0)
+            return matches < 0 ? FAILED : DECLINED;
+    }
+    PyObject *answer = PyObject_CallMethod(walk->walker->engine->shared, "is_built_in", "(O)", type);
+    Outcome outcome = answer == NULL ? FAILED : answer == Py_True ? DECLINED : DONE;
+    Py_XDECREF(answer);
+    if (outcome != DONE)
+        return outcome;
+    Py_ssize_t dropped = (walk->leaf_count - step->leaf_start) * width;
+    walk->leaf_count = step->leaf_start;
+    walk->last_closed = step->next_closed;
+    walk->frames.size--;
+    walk->leaves.size -= dropped;
+    release(walk->leaves.items + walk->leaves.size, dropped, 1);
+    while (walk->steps.size > frame.step)
+        drop_last_step(walk);
+    if (walk->last_closed < 0)
+        walk->first_closed = -1;
+    return take_leaves(walk, 1, width) < 0 ? FAILED : DONE;
+}
+
 static ALWAYS_INLINE int
 walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
 {
@@ -262,6 +294,13 @@ walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
             if (frame->visited < count) {
                 place = (Place){frame->step, frame->visited++};
                 break;
+            }
+            if (walk->only != NULL) {
+                Outcome outcome = pass_over(walk, width);
+                if (outcome == FAILED)
+                    return -1;
+                if (outcome == DONE)
+                    continue;
             }
             close_step(walk);
             walk->pending.size -= width;

@@ -6,14 +6,14 @@ enum {
     KEEP_STEPS = 2,    /* keep the steps that are closed */
     KEEP_CONTEXTS = 4, /* read all that a layout holds */
     KEEP_EXTRAS = 8,   /* and the attributes that a rebuild carries over */
-    COPY_DICTS = 16,   /* the steps serve one rebuild, so a large dict's copy may be its blank */
+    ONE_REBUILD = 16,  /* the steps serve just that, and Python never sees them */
     UP_TO = 32,        /* the first structure alone says where the leaves are */
     KEYS_CAN_WAIT = 64, /* nobody reads a path unless there is an error */
     ONLY_SETTINGS = 128, /* the extras are for a layout, and must hold no leaf */
     ONLY_CONTAINERS = 256, /* is_leaf is not asked about instances of a leaf's class */
 };
 
-#define FOR_REBUILDING (KEEP_STEPS | KEEP_CONTEXTS | KEEP_EXTRAS | COPY_DICTS)
+#define FOR_REBUILDING (KEEP_STEPS | KEEP_CONTEXTS | KEEP_EXTRAS | ONE_REBUILD)
 
 /* A container whose children are being walked. */
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     Walker *walker;
-    PyObject *is_leaf, *visit, *matching; /* borrowed; the first two may be NULL */
+    PyObject *is_leaf, *visit, *only, *matching; /* borrowed; the first three may be NULL */
     int options;
     Py_ssize_t width, leaf_count, first_closed, last_closed;
     PyTypeObject *leaf_type; /* owned: the class of the latest leaf */
@@ -60,7 +60,7 @@ walk_new(Walker *walker, PyObject *is_leaf, PyObject *matching, int options)
     }
     walk->walker = walker;
     walk->is_leaf = is_leaf == Py_None ? NULL : is_leaf;
-    walk->visit = NULL;
+    walk->visit = walk->only = NULL;
     walk->matching = matching;
     walk->options = options;
     walk->width = 1;
@@ -149,6 +149,7 @@ add_step(Walk *walk, Place place, Kind *kind, PyTypeObject *type)
     step->place = place;
     step->first_key = walk->keys.size;
     step->leaf_start = walk->leaf_count;
+    step->next_closed = walk->last_closed;
     return step;
 }
 

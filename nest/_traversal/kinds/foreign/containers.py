@@ -2,26 +2,46 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib
 from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
 
-from nest._base.classes import class_names
-from nest._traversal.kinds.construction import cannot_rebuild, refusing
-from nest._traversal.kinds.kind import MISSING, NOTES, Kind, Node, Rows, Storage
-from nest._traversal.kinds.own_storage.containers import OtherMapping, OtherSequence
-from nest._traversal.kinds.own_storage.inspection import detached
-from nest._traversal.kinds.own_storage.remaking import Remade, Source
+from nest._traversal.kinds.attributes.comparison import detached
+from nest._traversal.kinds.construction import cannot_rebuild, in_order, refusing
+from nest._traversal.kinds.initialisation.allow_list import package_of
+from nest._traversal.kinds.kind import NOTES, Kind, Node, Rows, Storage
+from nest._traversal.kinds.other_containers import OtherMapping, OtherSequence
+from nest._traversal.kinds.own_storage import OwnStorage
 from nest._traversal.kinds.records import NamedTuple
 
 
-class TorchSize(OtherSequence):
-    fallback_class = tuple
+class _OnlyChildren(OwnStorage):
+    """Its constructor is safe to call, and gives it all that it has."""
 
     def settings(self, node: Any) -> Any:
         return None
+
+    def extras(self, node: Any) -> Any:
+        return self.settings(node)
+
+    def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
+        return old.context, None
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        return self.construct(Node(self, cls, keys, children, context), {})
+
+
+class OnlyItems(_OnlyChildren, OtherMapping):
+    pass
+
+
+class OnlyElements(_OnlyChildren, OtherSequence):
+    pass
+
+
+class TorchSize(OnlyElements):
+    fallback_class = tuple
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         # Its constructor would turn a bool or a one-element tensor into an int.
@@ -41,124 +61,65 @@ class SortsPlainDicts(OtherMapping):
     content = OrderedDict
 
 
-class OnlyItems(OtherMapping):
-    def settings(self, node: Any) -> Any:
-        return None
-
-    def extras(self, node: Any) -> Any:
-        return None
-
-
 def flax_frozen_dict(cls: type) -> Kind:
     """It keeps nested dicts, and wraps a copy of one at each look-up. The C engine copies none."""
     if cls.__name__ != "FrozenDict" or vars(cls).get("__slots__") != ("_dict", "_hash"):
         return OtherMapping(cls)
     kind = OnlyItems(cls)
-    kind.storage = Storage.FROZEN_DICT
+    kind.storage, kind.fields = Storage.NESTED_DICT, ("_dict", "_hash")
     return kind
 
 
-class _Refilled(Remade):
-    """A container whose settings are in its storage, and whose deep copy is known to be apart."""
+class _State(OnlyItems):
+    """Flax NNX's. It too keeps nested dicts, and wraps one at each look-up."""
 
-    def settings(self, node: Any) -> Any:
-        import copy  # Slow to import.
-
-        return {NOTES: {"original": copy.deepcopy(node, self._memo(node))}}
-
-    def _memo(self, node: Any) -> dict[int, Any]:
-        return {id(child): child for child in self.split(node).children if self.is_shared(child)}
+    storage = Storage.NESTED_DICT
+    fields = ("_mapping",)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        if extras is None:
-            return super().build(cls, keys, context, extras, children)
-        import copy
+        stored = [child.raw_mapping if type(child) is cls else child for child in children]
+        return cls(in_order(context, keys, stored))
 
-        original = extras.container if type(extras) is Source else extras[NOTES]["original"]
-        opened = self.split(original)
-        old = dict(zip(opened.keys, opened.children, strict=True))
-        node = copy.deepcopy(original, self._memo(original))
-        new = dict(zip(keys, children, strict=True))
-        with refusing(cls, "setting its items"), self.unlocked(node):
-            for key in self.key_order(context) or keys:
-                if new[key] is not old.get(key, MISSING):
-                    node[key] = new[key]
-        for key, child in zip(keys, children, strict=True):
-            if not self.stands_for(node[key], child):
-                raise cannot_rebuild(cls, f"it converts what is put at {key!r}")
+
+def nnx_state(cls: Any) -> Kind:
+    return (
+        _State(cls)
+        if package_of(cls) == "flax" and "_mapping" in vars(cls({}))
+        else OtherMapping(cls)
+    )
+
+
+class SortedDict(OnlyItems):
+    """Its key function comes ahead of the items. Its index is all else that it makes."""
+
+    def settings(self, node: Any) -> Any:
+        index = node._list
+        own = {k: v for k, v in vars(node).items() if getattr(v, "__self__", v) is not index}
+        return {k: detached(v) for k, v in own.items() if v is not None or k != "_key"} or None
+
+    def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
+        return old.context, {k: v for k, v in (settings or {}).items() if k is not NOTES} or None
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        settings = detached(extras or {})
+        with refusing(cls, "making one"):
+            node = cls(settings.get("_key"), in_order(context, keys, children))
+        vars(node).update(settings)
         return node
 
-    def is_shared(self, child: object) -> bool:
-        """Tell whether a copy may have this very child."""
-        return True
 
-    def unlocked(self, node: Any) -> contextlib.AbstractContextManager[object]:
-        return contextlib.nullcontext()
-
-    def stands_for(self, stored: Any, child: Any) -> bool:
-        return stored is child or bool(stored == child)
-
-
-class RefilledMapping(_Refilled, OtherMapping):
-    pass
-
-
-class RefilledSequence(_Refilled, OtherSequence):
-    pass
-
-
-class _OmegaConf(_Refilled):
-    def is_shared(self, child: object) -> bool:
-        return "omegaconf.Node" not in class_names(type(child))  # A node has one parent.
-
-    def settings(self, node: Any) -> Any:
-        flags = {name: bool(node._get_flag(name)) for name in ("readonly", "struct")}
-        return super().settings(node) | flags | {"schema": node._metadata.object_type}
-
-    def unlocked(self, node: Any) -> contextlib.AbstractContextManager[object]:
-        override = importlib.import_module("omegaconf").flag_override
-        return override(node, ["readonly", "struct"], False)  # type: ignore[no-any-return]
-
-    def stands_for(self, stored: Any, child: Any) -> bool:
-        # It makes a node of a container, and a schema converts a value to the field's type.
-        return not self.is_shared(stored) or super().stands_for(stored, child)
-
-
-class DictConfig(_OmegaConf, OtherMapping):
-    pass
-
-
-class ListConfig(_OmegaConf, OtherSequence):
-    pass
-
-
-class _Commented(Remade):
-    """ruamel.yaml's. Deleting or inserting an item moves the comments, so none may be shared."""
-
-    def _restore(self, node: Any, name: str, value: Any, memo: dict[int, Any] | None) -> None:
-        super()._restore(node, name, value, memo or {})
-
-
-class CommentedMap(_Commented, OtherMapping):
-    pass
-
-
-class CommentedSeq(_Commented, OtherSequence):
-    pass
-
-
-class WeakValues(OtherMapping):
-    def settings(self, node: Any) -> Any:
-        return None
+class WeakValues(OnlyItems):
+    def extras(self, node: Any) -> Any:
+        return node
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        old = set(map(id, self.split(extras.container).children)) if extras else set()
+        old = set(map(id, self.split(extras).children)) if extras is not None else set()
         if not old.issuperset(map(id, children)):
             raise cannot_rebuild(cls, "it would not keep new values alive")
         return super().build(cls, keys, context, extras, children)
 
 
-class Dataset(OtherMapping):
+class Dataset(OnlyItems):
     """xarray's. Its variables bring their own coordinates along."""
 
     def settings(self, node: Any) -> Any:
@@ -168,8 +129,8 @@ class Dataset(OtherMapping):
         settings = {name: detached(value) for name, value in found.items() if value}
         return settings | ({"coords": free} if free.coords else {}) or None
 
-    def extras(self, node: Any) -> Any:
-        return self.settings(node)
+    def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
+        return old.context, settings
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         settings = extras or {}

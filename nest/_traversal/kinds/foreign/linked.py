@@ -5,23 +5,26 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from nest._traversal.kinds.attributes import Attributes
-from nest._traversal.kinds.kind import Kind
+from nest._traversal.kinds.attributes.access import Attributes
+from nest._traversal.kinds.attributes.carrying import WithAttributes
+from nest._traversal.kinds.initialisation.recipe import Recipe
 from nest._traversal.kinds.mappings import StandardMapping
-from nest._traversal.kinds.own_storage.hooked_records import DerivingRecord
-from nest._traversal.kinds.records import declared_fields
+from nest._traversal.kinds.records import Record, declared_fields
 from nest._traversal.kinds.sequences import StandardSequence
 
 
-class _Unlinked(Kind):
+class _Unlinked(WithAttributes):
     """Goes ahead of a standard kind among the bases."""
 
     def __init__(self, cls: type, base: Any, link: str) -> None:
         super().__init__(cls, base)  # type: ignore[call-arg]
-        self._link, self.c_can_rebuild = link, False
+        self._link, self._is_native, self.c_can_rebuild = link, False, False
 
-    def settings(self, node: Any) -> Any:
-        return (super().settings(node) or {}) | {self._link: None}
+    def _state(self, node: Any) -> dict[Any, Any]:
+        return super()._state(node) | {self._link: None}
+
+    def _is_carried(self, name: str, value: object) -> bool:
+        return name == self._link or super()._is_carried(name, value)
 
 
 class UnlinkedMapping(_Unlinked, StandardMapping):
@@ -32,14 +35,18 @@ class UnlinkedSequence(_Unlinked, StandardSequence):
     pass
 
 
-class MappedRow(DerivingRecord):
+class MappedRow(Record):
     """A dataclass that SQLAlchemy maps. A rebuild is a new row, which is in no session."""
 
-    def __init__(self, cls: type, told: tuple[str, ...] = (), passes_over: bool = False) -> None:
-        super().__init__(cls, told, passes_over)
-        names = [field.name for field in declared_fields(cls)]
-        self._attributes = Attributes(cls, skipped=[*names, "_sa_instance_state"])
+    def __init__(self, cls: type) -> None:
+        super().__init__(cls)
+        self._attributes = Attributes(
+            cls, skipped=[*self._attributes.skipped, "_sa_instance_state"]
+        )
         self._write = _write_column
+
+    def _recipe_of(self, cls: type) -> Recipe:
+        return Recipe(cls, declared_fields(cls), only_hook=True)
 
 
 def _write_column(row: Any, name: str, value: object) -> None:

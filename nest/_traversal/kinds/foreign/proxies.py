@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
-from nest._base.errors import StructureError
-from nest._traversal.kinds.attributes import hidden_dict
-from nest._traversal.kinds.construction import call_type, cannot_rebuild
-from nest._traversal.kinds.kind import MISSING, WRAPPED, Kind, Node
-from nest._traversal.kinds.own_storage.inspection import (
-    alike,
-    detached,
-    is_stateful,
-    is_store,
-    parts,
-)
+from nest._base.classes import cached_by_class
+from nest._traversal.kinds.attributes.access import Attributes, hidden_dict
+from nest._traversal.kinds.attributes.carrying import WithAttributes
+from nest._traversal.kinds.construction import call_type, refusing
+from nest._traversal.kinds.initialisation.allow_list import package_of
+from nest._traversal.kinds.initialisation.known_classes import is_wrapts
+from nest._traversal.kinds.initialisation.reading import Reading
+from nest._traversal.kinds.initialisation.scopes import signature_of
+from nest._traversal.kinds.initialisation.summary import Initialisation
+from nest._traversal.kinds.kind import MISSING, NOTES, WRAPPED, Kind, Node
 
 
 def is_proxy_class(cls: type) -> bool:
@@ -25,8 +23,15 @@ def is_proxy_class(cls: type) -> bool:
 
 
 class Proxy(Kind):
+    _shell: Kind | None = None
+
     def __init__(self, kind_of: Callable[[type], Kind]) -> None:
         self._kind_of = kind_of
+
+    def repeating(self, cls: type, base: type) -> Kind:
+        kind = Proxy(self._kind_of)
+        kind._shell = _shell_of(cls).repeating(cls, base)
+        return kind
 
     def opens(self, node: Any) -> bool:
         wrapped = getattr(node, "__wrapped__", None)
@@ -37,7 +42,7 @@ class Proxy(Kind):
         opened = None if wrapped is None else self._kind_of(type(wrapped)).split(wrapped)
         if opened is None:
             return None
-        return opened._replace(kind=Wrapped(_declared_class(node), opened.kind))
+        return opened._replace(kind=Wrapped(_declared_class(node), opened.kind, self._shell))
 
     def child(self, node: Any, entry: Any) -> Any:
         wrapped = getattr(node, "__wrapped__", None)
@@ -50,22 +55,58 @@ def _declared_class(proxy: object) -> type:
     return cls.__base__ if any(b.__name__ == "AutoObjectProxy" for b in cls.__mro__[1:]) else cls  # type: ignore[no-any-return]
 
 
-def _own_attributes(proxy: Any) -> dict[str, Any]:
-    """Return the proxy's own attributes, less those that lead to what it wraps."""
-    wrapped = proxy.__wrapped__
-    return {
-        name: value
-        for name, value in hidden_dict(proxy).items()
-        if name.startswith("_self_")
-        and value is not wrapped
-        and not is_store(value, parts(wrapped), proxy)
-    }
+class _Shell(WithAttributes):
+    """A proxy itself, as a container whose one child is what it wraps."""
+
+    def __init__(self, cls: type) -> None:
+        # TensorFlow's keep only what their constructor makes, to track what they wrap.
+        self._is_tracker = package_of(cls) == "tensorflow"
+        self._signature = list(signature_of(cls, "__init__"))
+        attributes = Attributes(cls)
+        attributes.dict_of = hidden_dict
+        code = Initialisation(Reading(cls, ["__init__"], ["__wrapped__"]))
+        self._look_at(cls, attributes, code)
+
+    def split(self, node: Any) -> Node:
+        return Node(self, type(node), range(1), (node.__wrapped__,), None)
+
+    def _state(self, node: Any) -> dict[Any, Any]:
+        own = {} if self._is_tracker else hidden_dict(node)
+        return {name: value for name, value in own.items() if name.startswith("_self_")}
+
+    def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
+        """Format 2 lacks what the constructor gave again."""
+        derived = [name for name in self._code.stored - {*(settings or ())} if "_self_" in name]
+        notes = {} if self._is_tracker else {"derived": sorted(derived)}
+        return super().upgraded(old, {**(settings or {}), NOTES: notes})
+
+    def _parameters(self, model: Node, way: Any) -> Collection[str]:
+        return [name for name in self._signature[1:] if name[0] != "*"]
+
+    def initialise(self, cls: Any, given: Any, arguments: dict[str, Any], way: Any) -> Any:
+        return cls(*given.children, **arguments)
+
+    def assemble(self, cls: Any, keys: Any, context: Any, state: Any, children: Any) -> Any:
+        [wrapped] = children
+        if self._is_tracker:
+            return call_type(cls, wrapped, {})
+        given = (lambda: wrapped) if hasattr(cls, "__wrapped_factory__") else wrapped
+        base: Any = next((each for each in cls.__mro__ if is_wrapts(each)), None)
+        with refusing(cls, "making a proxy"):
+            proxy = base.__new__(cls, given)
+            base.__init__(proxy, given)
+        self._attributes.write(proxy, state or {})
+        return proxy
+
+
+_shell_of = cached_by_class(_Shell)
 
 
 class Wrapped(Kind):
     """The kind of one proxy's container. It is never cached, so it may hold the proxy's class."""
 
-    def __init__(self, proxy_class: type, inner: Kind) -> None:
+    def __init__(self, proxy_class: type, inner: Kind, shell: Kind | None = None) -> None:
+        self._shell = shell or _shell_of(proxy_class)
         self._proxy_class = proxy_class
         self._inner = inner
         self.family = inner.family
@@ -77,35 +118,21 @@ class Wrapped(Kind):
         return self._inner.split(node)
 
     def extras(self, node: Any) -> Any:
-        return {WRAPPED: self._inner.extras(node.__wrapped__), "own": self._own_settings(node)}
+        return {WRAPPED: self._inner.extras(node.__wrapped__), "own": self._shell.extras(node)}
 
     def settings(self, node: Any) -> Any:
-        inner, own = self._inner.settings(node.__wrapped__), self._own_settings(node)
+        inner, own = self._inner.settings(node.__wrapped__), self._shell.settings(node)
         return {WRAPPED: inner, "own": own} if inner or own else None
 
-    def _own_settings(self, proxy: Any) -> dict[str, Any]:
-        """Leave out what a new proxy of the same children has too, and the objects it makes."""
-        own, base = _own_attributes(proxy), {}
-        if own and (opened := self._inner.split(proxy.__wrapped__)):
-            extras = {WRAPPED: self._inner.extras(proxy.__wrapped__), "own": {}}
-            _, cls, keys, children, context = opened
-            with contextlib.suppress(StructureError):
-                base = hidden_dict(self.build(cls, keys, context, extras, list(children)))
-        made = {name for name, value in base.items() if is_stateful(value)}
-        return {
-            k: v for k, v in own.items() if k not in made and not alike(v, base.get(k, MISSING))
-        }
+    def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
+        context, inner = self._inner.upgraded(old, settings and settings[WRAPPED])
+        _, own = self._shell.upgraded(old._replace(keys=()), settings and settings["own"])
+        return context, {WRAPPED: inner, "own": own} if inner or own else None
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        inner_extras, attributes = (extras[WRAPPED], extras["own"]) if extras else (None, {})
-        wrapped = self._inner.build(cls, keys, context, inner_extras, children)
-        is_lazy = hasattr(self._proxy_class, "__wrapped_factory__")
-        proxy = call_type(self._proxy_class, (lambda: wrapped) if is_lazy else wrapped, {})
-        if type(getattr(proxy, "__wrapped__", None)) is not type(wrapped):
-            raise cannot_rebuild(self._proxy_class, "calling it gave a proxy of something else")
-        for name, value in attributes.items():
-            setattr(proxy, name, detached(value))
-        return proxy
+        inner, own = (extras[WRAPPED], extras["own"]) if extras else (None, None)
+        wrapped = self._inner.build(cls, keys, context, inner, children)
+        return self._shell.build(self._proxy_class, range(1), None, own, [wrapped])
 
     def key_order(self, context: Any) -> tuple[Any, ...] | None:
         return self._inner.key_order(context)

@@ -7,12 +7,18 @@ from collections import OrderedDict, UserDict
 from typing import TYPE_CHECKING, Any
 
 from nest._base.classes import class_names
-from nest._traversal.kinds.attributes import class_attribute
+from nest._traversal.kinds.construction import class_attribute
 from nest._traversal.kinds.kind import LEAF, Kind
 from nest._traversal.kinds.records import is_dataclass_class
 
 if TYPE_CHECKING:  # So that tools which follow imports find them.
-    from nest._traversal.kinds.foreign import containers, linked, tensor_dicts, transformers  # noqa: F401
+    from nest._traversal.kinds.foreign import (  # noqa: F401
+        containers,
+        documents,
+        linked,
+        tensor_dicts,
+        transformers,
+    )
 
 ARRAYS = frozenset(
     {
@@ -27,26 +33,30 @@ _LEAVES = ARRAYS | {"array.array", "tensordict.NonTensorStack"}
 _KINDS: dict[str, tuple[Any, ...]] = {
     "builtins.mappingproxy": ("containers.OnlyItems",),
     "flax.FrozenDict": ("containers.flax_frozen_dict",),
+    "flax.State": ("containers.nnx_state",),
     "gym.Dict": ("containers.SortsPlainDicts",),
     "gymnasium.Dict": ("containers.SortsPlainDicts",),
     "keras.TrackedDict": ("linked.UnlinkedMapping", dict, "tracker"),
     "keras.TrackedList": ("linked.UnlinkedSequence", list, "tracker"),
     "keras.TrackedOrderedDict": ("linked.UnlinkedMapping", OrderedDict, "tracker"),
-    "omegaconf.DictConfig": ("containers.DictConfig",),
-    "omegaconf.ListConfig": ("containers.ListConfig",),
-    "ruamel.CommentedMap": ("containers.CommentedMap",),
-    "ruamel.CommentedSeq": ("containers.CommentedSeq",),
+    "omegaconf.DictConfig": ("documents.DictConfig",),
+    "omegaconf.ListConfig": ("documents.ListConfig",),
+    "ruamel.CommentedMap": ("documents.CommentedMap",),
+    "ruamel.CommentedSeq": ("documents.CommentedSeq",),
+    "sortedcontainers.SortedDict": ("containers.SortedDict",),
     "sqlalchemy.InstrumentedList": ("linked.UnlinkedSequence", list, "_sa_adapter"),
+    "tensordict.LinkedList": ("containers.OnlyElements",),
     "tensordict.TensorDictBase": ("tensor_dicts.TensorDict",),
-    "tomlkit.Array": ("containers.RefilledSequence",),
-    "tomlkit.AbstractTable": ("containers.RefilledMapping",),
-    "tomlkit.Container": ("containers.RefilledMapping",),
+    "tomlkit.AoT": ("documents.RefilledSequence",),
+    "tomlkit.Array": ("documents.RefilledSequence",),
+    "tomlkit.AbstractTable": ("documents.RefilledMapping",),
+    "tomlkit.Container": ("documents.RefilledMapping",),
     "torch.PackedSequence": ("containers.PackedSequence",),
     "torch.Size": ("containers.TorchSize",),
     "transformers.BatchEncoding": ("transformers.BatchEncoding", UserDict),
-    "transformers.Cache": ("transformers.Cache",),
-    "transformers.CacheLayerMixin": ("transformers.Cache",),
-    "transformers.LinearAttentionCacheLayerMixin": ("transformers.Cache",),
+    "transformers.Cache": ("transformers.CacheLeaf",),
+    "transformers.CacheLayerMixin": ("transformers.CacheLeaf",),
+    "transformers.LinearAttentionCacheLayerMixin": ("transformers.CacheLeaf",),
     "weakref.WeakValueDictionary": ("containers.WeakValues",),
     "xarray.Dataset": ("containers.Dataset",),
 }

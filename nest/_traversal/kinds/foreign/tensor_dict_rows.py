@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from nest._base.classes import class_names
 from nest._traversal.kinds.construction import cannot_rebuild
 from nest._traversal.kinds.kind import Kind, Rows
 from nest._traversal.rules.equality import same_context
@@ -39,11 +40,13 @@ class TensorDictRows(Rows):
         self.sizes = [_everywhere(None, batch) for batch in batches]
         self.by_row = {}
         self._shared_axes: dict[str, set[int]] = {}
-        self.shared: dict[str, type] = {}
+        self.shared: dict[str, Any] = {}
         for key in {key for batch in present for key in batch.keys()}:  # noqa: SIM118
             entries = [None if batch is None else batch.get(key, None) for batch in batches]
             found = [entry for entry in entries if entry is not None]
-            if not all(map(package.is_non_tensor, found)):
+            if any(map(is_unbatched, found)):
+                self.shared[key] = lambda tensor, batch_size: tensor
+            elif not all(map(package.is_non_tensor, found)):
                 if any(map(package.is_non_tensor, found)):
                     raise TypeError(f"{key!r} is non-tensor data in only some of them")
             elif len(found) == len(batches) and _stays_shared(found, adds_axis):
@@ -100,7 +103,12 @@ class TensorDictRows(Rows):
 
 def has_one_schema(batch: Any) -> bool:
     """Tell whether all members of a lazy stack have the same keys. It shows only those."""
-    return len({len(each.keys()) for each in (batch, *getattr(batch, "tensordicts", ()))}) == 1
+    members, count = getattr(batch, "tensordicts", ()), len(batch.keys())
+    return all(len(each.keys()) == count and has_one_schema(each) for each in members)
+
+
+def is_unbatched(entry: object) -> bool:
+    return "tensordict.UnbatchedTensor" in class_names(type(entry))
 
 
 def _is_stack(entry: Any) -> bool:

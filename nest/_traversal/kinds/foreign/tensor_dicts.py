@@ -8,14 +8,20 @@ from typing import Any
 
 from nest._base.classes import class_names
 from nest._base.wording import an_instance
-from nest._traversal.kinds.construction import cannot_rebuild, failed, refusing
-from nest._traversal.kinds.foreign.tensor_dict_rows import TensorDictRows, has_one_schema
+from nest._traversal.kinds.construction import cannot_rebuild, failed, in_order, refusing
+from nest._traversal.kinds.foreign.tensor_dict_rows import (
+    TensorDictRows,
+    has_one_schema,
+    is_unbatched,
+)
+from nest._traversal.kinds.initialisation.recipe import Recipe
 from nest._traversal.kinds.kind import Kind, Node, Rows, Storage
-from nest._traversal.kinds.mappings import AnyMapping, in_order
+from nest._traversal.kinds.mappings import AnyMapping
 from nest._traversal.kinds.records import Record
 from nest._traversal.rules.key_order import in_visiting_order
 
 _Pairs = tuple[tuple[str, Any], ...]
+_UNBATCHED = -2  # in place of the rank of a tensor that has no batch axes
 _STORES = ("_tensordict", "_non_tensordict", "_is_initialized")
 
 
@@ -98,6 +104,15 @@ class TensorClass(Record):
         stores = [each if each is None else vars(each)["_tensordict"] for each in containers]
         return TensorDictRows(self, stores, adds_axis)
 
+    def _recipe_of(self, cls: type) -> Recipe:
+        return Recipe(object, ())  # Whatever its hook sets is a field.
+
+    def extras(self, node: Any) -> Any:
+        return self.settings(node)
+
+    def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
+        return old.context, settings
+
     def settings(self, node: Any) -> Any:
         state = self._attributes.read(node)
         return {name: state[name] for name in state if name not in _STORES} or None
@@ -141,12 +156,17 @@ def _tensor_entries(batch: Any) -> dict[str, Any] | None:
 
 
 def _is_dense_entry(child: object, cls: type) -> bool:
-    return type(child) is cls or isinstance(child, sys.modules["torch"].Tensor)
+    tensor = sys.modules["torch"].Tensor
+    if type(child) is cls or type(child) is tensor:
+        return True
+    return isinstance(child, tensor) and not is_unbatched(child)
 
 
 def _suits_as_it_is(cls: Any, children: list[Any], settings: dict[str, Any]) -> bool:
     """Tell whether a dense TensorDict with the old batch size and device takes the children."""
     size, device = settings.get("batch_size", ()), settings.get("device")
+    if _UNBATCHED in settings.get("ranks", ()):
+        return False
     for child in children:
         if not _is_dense_entry(child, cls):
             return False
@@ -171,10 +191,12 @@ def _items(batch: Any) -> dict[str, Any]:
 
 def _ranks(batch: Any, keys: Sequence[str]) -> list[int | None]:
     """Return the rank of each tensor, -1 for a list that goes by row, and else None."""
-    ranks = []
+    ranks: list[int | None] = []
     for key in keys:
         entry = batch.get(key, None)
-        if not _package().is_non_tensor(entry):
+        if is_unbatched(entry):
+            ranks.append(_UNBATCHED)
+        elif not _package().is_non_tensor(entry):
             ranks.append(None if entry is None else len(entry.shape))
         else:
             ranks.append(-1 if _is_lazy(type(entry)) else None)
@@ -200,6 +222,9 @@ def _new(cls: Any, items: dict[str, Any], keys: Sequence[str], settings: dict[st
     """Return a TensorDict, or a lazy stack of them, for a container of class `cls`."""
     package, ranks = _package(), dict(zip(keys, settings.get("ranks", ()), strict=False))
     old_size = settings.get("batch_size", ())
+    for key, child in items.items():
+        if ranks.get(key) == _UNBATCHED and _has_rows(child) and not is_unbatched(child):
+            items[key] = package.UnbatchedTensor(child)
     sized = {k: v for k, v in items.items() if _has_rows(v) and not _is_hollow(v)}
     size, added = _batch_size(old_size, [(v.shape, ranks.get(k)) for k, v in sized.items()])
     names = settings.get("names")
@@ -236,12 +261,14 @@ def _new(cls: Any, items: dict[str, Any], keys: Sequence[str], settings: dict[st
 
 
 def _is_hollow(child: Any) -> bool:
-    """Tell whether `child` is a container with no tensor in it to say how many rows it has."""
+    """Tell whether `child` has no tensor in it to say how many rows the batch has."""
+    if is_unbatched(child):
+        return True
     return hasattr(child, "batch_size") and not any(child.keys(True, leaves_only=True))
 
 
 def _resized(hollow: Any, old: tuple[int, ...], new: tuple[int, ...]) -> Any:
-    if old == new or hollow.shape[: len(old)] != old:
+    if old == new or is_unbatched(hollow) or hollow.shape[: len(old)] != old:
         return hollow
     copy = hollow.copy()
     copy.batch_size = ()

@@ -5,34 +5,36 @@ from __future__ import annotations
 from typing import Any
 
 from nest._base.classes import class_names
+from nest._base.errors import unplaced_error
+from nest._base.wording import type_name
 from nest._traversal.engines.dynamo import set_traced_version
-from nest._traversal.kinds.attributes import Attributes
+from nest._traversal.kinds.attributes.access import Attributes, unbound
+from nest._traversal.kinds.attributes.carrying import Source
+from nest._traversal.kinds.attributes.comparison import detached, is_array, leaves_within
 from nest._traversal.kinds.construction import cannot_rebuild
-from nest._traversal.kinds.kind import NOTES, Kind, Node
+from nest._traversal.kinds.kind import Kind, Leaf, Node
 from nest._traversal.kinds.mappings import StandardMapping
-from nest._traversal.kinds.own_storage.inspection import detached, is_array
 
 
 class BatchEncoding(StandardMapping):
     """A tokenizer's encodings describe its own rows, and would answer for others."""
 
-    def __init__(self, cls: type, base: Any) -> None:
-        super().__init__(cls, base)
+    def _decide(self) -> None:
+        super()._decide()
         self.inspects_extras = True  # So the C engine rebuilds only those without encodings.
 
-    def settings(self, node: Any) -> Any:
-        return (super().settings(node) or {}) | {"_encodings": None}
-
-    def extras(self, node: Any) -> Any:
-        encodings = vars(node).get("_encodings")
-        return self.settings(node) | {NOTES: (encodings, node.data.get("input_ids"))}
+    def _sorted(self, source: Source) -> dict[Any, Any]:
+        state = source.state | {"_encodings": None}
+        return super()._sorted(Source(source.container, source.opened, state))
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        state = dict(extras or {})
-        encodings, ids = state.pop(NOTES, (None, None))
-        node = super().build(cls, keys, context, state, children)
-        if encodings is not None and ids is not None and _same_ids(ids, node.data["input_ids"]):
-            vars(node)["_encodings"] = detached(encodings)
+        node = super().build(cls, keys, context, extras, children)
+        if type(extras) is Source and (encodings := extras.state.get("_encodings")) is not None:
+            ids = dict(zip(extras.opened.keys, extras.opened.children, strict=True)).get(
+                "input_ids"
+            )
+            if ids is not None and _same_ids(ids, node.data["input_ids"]):
+                vars(node)["_encodings"] = detached(encodings)
         return node
 
 
@@ -59,23 +61,39 @@ _ROWS = """layers self_attention_cache cross_attention_cache keys values keys_hi
     compression_history key_cache value_cache""".split()  # noqa: SIM905
 # A layer's attributes that describe its keys.
 _OF_THE_KEYS = ("batch_size", "device", "dtype")
+_KNOWN = """Cache DynamicCache EncoderDecoderCache StaticCache DynamicCompressedLayer DynamicLayer
+    DynamicSlidingWindowCompressedLayer DynamicSlidingWindowLayer LinearAttentionLayer
+    LinearAttentionAndFullAttentionLayer LinearAttentionAndSlidingWindowAttentionLayer
+    LinearAttentionAndStaticFullAttentionLayer LinearAttentionAndStaticSlidingWindowAttentionLayer
+    StaticLayer StaticSlidingWindowLayer""".split()  # noqa: SIM905
 
 
-class Cache(Kind):
-    """A generation cache, or one of its layers."""
+class CacheLeaf(Leaf):
+    """A generation cache, or one of its layers. A model writes to it, so a copy would not do."""
 
+    def __init__(self, cls: type) -> None:
+        pass
+
+    def in_batches(self, cls: type) -> Kind:
+        return _Cache(cls)
+
+
+class _Cache(Kind):
     entry = "field"
 
     def __init__(self, cls: type) -> None:
         self._attributes = Attributes(cls, skipped=_ROWS)
 
     def split(self, node: Any) -> Node:
-        state = vars(node)
+        cls, state = type(node), vars(node)
+        if cls.__module__ != "transformers.cache_utils" or cls.__name__ not in _KNOWN:
+            detail = "nest does not know where it keeps its rows. Give it an axis of None or list"
+            raise unplaced_error(f"Cannot batch the {type_name(cls)}", detail)
         keys = tuple([name for name in _ROWS if name in state])
         return Node(self, type(node), keys, [state[name] for name in keys], None)
 
     def settings(self, node: Any) -> Any:
-        state = self._attributes.carried(node)
+        state = unbound(self._attributes.read(node), node)
         if "keys" in vars(node):
             state |= {name: None for name in _OF_THE_KEYS if name in state}
         return _apart(state) or None
@@ -83,8 +101,7 @@ class Cache(Kind):
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         state = _apart(extras or {})
         for name, value in state.items():
-            values = value if type(value) is tuple else [value]
-            if any([is_array(each) and len(each.shape) > 0 for each in values]):  # noqa: C419
+            if any(is_array(each) and len(each.shape) > 0 for each in leaves_within([value])):
                 raise cannot_rebuild(cls, f"it has rows in its attribute {name!r} as well")
         state |= dict(zip(keys, children, strict=True))
         tensor: Any = state.get("keys")

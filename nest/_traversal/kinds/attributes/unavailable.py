@@ -1,4 +1,4 @@
-"""What stands for a derived attribute to which a container's new leaves give no value."""
+"""What stands for an attribute whose value a rebuild cannot tell."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from nest._base.exporting import exported
 
 @exported
 class Unavailable:
-    """It prints, copies and pickles. Any other use raises."""
+    """It has a `repr`, and copies and pickles. Any other use raises."""
 
     __slots__ = ("_is_restorable", "_name", "_reason")
 
@@ -30,8 +30,12 @@ class Unavailable:
 
 
 def is_restorable(value: object) -> bool:
-    """Tell whether `value` is unavailable only for want of real leaves."""
+    """Tell whether `value` is unavailable only until the initialisation can run."""
     return type(value) is Unavailable and value._is_restorable
+
+
+def reason_of(value: Unavailable) -> str:
+    return value._reason
 
 
 def _refuse(value: Unavailable, *args: object, **options: object) -> NoReturn:
@@ -40,6 +44,6 @@ def _refuse(value: Unavailable, *args: object, **options: object) -> NoReturn:
 
 _BINARY = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and or xor"
 _OTHERS = """eq ne lt le gt ge neg pos abs invert bool int float complex index round trunc len iter
-    next contains getitem setitem delitem call enter fspath array"""
+    next contains getitem setitem delitem call enter fspath array str format bytes"""
 for _name in (*_OTHERS.split(), *(side + name for name in _BINARY.split() for side in ("", "r"))):
     setattr(Unavailable, f"__{_name}__", _refuse)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
 import itertools
 import operator
 from collections import abc
@@ -12,28 +10,36 @@ from typing import Any
 
 from nest._base.errors import StructureError
 from nest._base.wording import an_instance, counted, format_key
-from nest._traversal.kinds.attributes import class_attribute
-from nest._traversal.kinds.construction import call_type, cannot_rebuild, failed
-from nest._traversal.kinds.kind import MISSING, NOTES, Kind, Node, Storage
-from nest._traversal.kinds.mappings import AnyMapping, StandardMapping, in_order
-from nest._traversal.kinds.own_storage.inspection import detached
-from nest._traversal.kinds.own_storage.remaking import Remade, Source, length_of
+from nest._traversal.kinds.attributes.carrying import Source
+from nest._traversal.kinds.construction import (
+    call_type,
+    cannot_rebuild,
+    class_attribute,
+    failed,
+    in_order,
+    refusing,
+)
+from nest._traversal.kinds.kind import MISSING, Kind, Node, Storage
+from nest._traversal.kinds.mappings import AnyMapping
+from nest._traversal.kinds.own_storage import OwnStorage
 from nest._traversal.kinds.sequences import SEQUENCE_BASES
 from nest._traversal.rules.equality import position_of
 from nest._traversal.rules.key_order import visiting_order
 
 
-class OtherMapping(Remade, AnyMapping):
+class OtherMapping(OwnStorage, AnyMapping):
     """Its keys are its `keys()`, since `len`, `iter` and `in` may mean rows."""
 
     # What its constructor is given.
     content: type[dict[Any, Any]] = dict
 
     storage = Storage.MAPPING
-    c_can_rebuild = True
+    _is_native = True
 
     def __init__(self, cls: type) -> None:
         super().__init__(cls)
+        # Such a class has its own `len` or `iter` only to count and give its rows.
+        self._may_fall_back = self._base is not None and cls.keys is self._base.keys  # type: ignore[attr-defined]
         self.iterates_keys = _iterates_keys(cls)
         self._store_name = _store_name(cls)
         self.store = operator.attrgetter(self._store_name) if self._store_name else None
@@ -60,14 +66,6 @@ class OtherMapping(Remade, AnyMapping):
         position = position_of(entry, keys := tuple(iter(view)))
         return MISSING if position is None else node[keys[position]]
 
-    def settings(self, node: Any) -> Any:
-        # A constructor that hands itself to its children would take them away from `node`.
-        if self._has_only_store(node) and not (self._code.escapes or self._code.writes):
-            with contextlib.suppress(StructureError):
-                if self._holding(type(node), self.store(node)) is not None:
-                    return None
-        return super().settings(node)
-
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         if type(extras) is Source and self._has_only_store(extras.container):
             node = self._holding(cls, in_order(context, keys, children))
@@ -80,13 +78,27 @@ class OtherMapping(Remade, AnyMapping):
             raise cannot_rebuild(cls, "calling it with a dict put the keys in another order")
         return node
 
+    def _read(self, source: Source) -> Source:
+        mapping, count = source.container, len(super()._read(source).opened.keys)
+        if hasattr(type(mapping), "getall") and len(mapping) > count:  # Its `keys` may not tell.
+            raise cannot_rebuild(type(mapping), "it has a key more than once")
+        return source
+
     def _has_only_store(self, node: Any) -> bool:
-        state = self._attributes.read(node) if self.store else {}
-        return len(state) == 1 and type(state.get(self._store_name)) is dict
+        if (
+            not (self.store and self._can_run and self._is_harmless)
+            or self._signature
+            or self._has_finalizer
+        ):
+            return False
+        state = self._attributes.read(node)
+        return (
+            type(state.pop(self._store_name, None)) is dict and state.keys() <= self._blanks.keys()
+        )
 
     def _holding(self, cls: Any, items: dict[Any, Any]) -> Any:
         """Return a new instance if its store has the very `items`, in their order."""
-        node = self._guarded(cls, functools.partial(call_type, cls, self.content(items), {}))
+        node = call_type(cls, self.content(items), {})
         made = getattr(node, self._store_name, None)
         if type(made) is not dict or len(made) != len(items):
             return None
@@ -167,76 +179,15 @@ def _other_items(model: Node, content: type) -> StructureError:
     return cannot_rebuild(model.type, f"{attempt} gave a container of other items")
 
 
-class RowsMapping(OtherMapping):
-    """A subclass that leaves its items to a standard mapping, but has its own `len` or `iter`.
-
-    If its constructor won't do, it is rebuilt as that mapping is.
-    """
-
-    def __init__(self, cls: type, base: Any) -> None:
-        super().__init__(cls)
-        self._standard = StandardMapping(cls, base)
-
-    def settings(self, node: Any) -> Any:
-        settings = super().settings(node)
-        return self._as_standard(node) if settings and "is_refused" in settings[NOTES] else settings
-
-    def _as_standard(self, node: Any) -> dict[Any, Any]:
-        opened = self._standard.split(node)
-        rows = length_of(node), list(map(length_of, opened.children))
-        notes = {"is_refused": True, "context": opened.context[1:], "rows": rows}
-        return (self._standard.settings(node) or {}) | {NOTES: notes}
-
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        try:
-            return super().build(cls, keys, context, extras, children)
-        except StructureError:
-            settings = self._as_standard(extras.container) if type(extras) is Source else extras
-            model = Node(self, cls, keys, children, context)
-            if (node := self._around_the_constructor(model, dict(settings or {}))) is None:
-                raise
-            return node
-
-    def _around_the_constructor(self, model: Node, settings: dict[Any, Any]) -> Any:
-        _, cls, keys, children, order = model
-        notes = settings.pop(NOTES, {})
-        context = (order, *notes.get("context", (None, (), False)))
-        node = self._standard.build(cls, keys, context, detached(settings), list(children))
-        try:
-            is_right = all(node[key] is child for key, child in zip(keys, children, strict=True))
-        except Exception:  # It stores its items otherwise.
-            return None
-        # A count of rows that is kept in an attribute would now be stale.
-        length, lengths = notes.get("rows", (len(keys), None))
-        if length_of(node) == length != len(keys):
-            is_right = is_right and list(map(length_of, children)) == lengths
-        return node if is_right else None
-
-
 class FrozenDictSubclass(OtherMapping):
-    """Python's own frozendict is filled by `__new__`, and is no dict."""
+    """Python's own frozendict is no dict, but `__new__` fills it just as well."""
 
     def __init__(self, cls: type, base: Any) -> None:
         super().__init__(cls)
-        self._base = base
-
-    def settings(self, node: Any) -> Any:
-        state = self._attributes.carried(node)
-        aliases = [name for name in state if self._base.get(node, name, MISSING) is state[name]]
-        return state | dict.fromkeys(aliases) | {NOTES: aliases} if state else None
-
-    def extras(self, node: Any) -> Any:
-        return self.settings(node)
-
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        items, state = in_order(context, keys, children), dict(extras or {})
-        node = self._base.__new__(cls, items)
-        aliases = state.pop(NOTES, ())
-        self._attributes.write(node, state | {name: items[name] for name in aliases})
-        return node
+        self._base, self._may_fall_back = base, True
 
 
-class OtherSequence(Remade):
+class OtherSequence(OwnStorage):
     def __init__(self, cls: type) -> None:
         super().__init__(cls)
         self.family = "list" if list in cls.__mro__ else ""
@@ -255,8 +206,9 @@ class OtherSequence(Remade):
 
     def construct(self, model: Node, arguments: dict[str, Any]) -> Any:
         node = call_type(model.type, list(model.children), arguments)
-        if length_of(node) != len(model.keys):
-            raise _other_items(model, list)
+        with refusing(model.type, "counting the items of a new one"):
+            if len(self.split(node).keys) != len(model.keys):
+                raise _other_items(model, list)
         return node
 
 

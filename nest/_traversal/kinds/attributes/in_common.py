@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from nest._base.wording import type_name
-from nest._traversal.kinds.attributes import BOUND
+from nest._traversal.kinds.attributes.access import BOUND
+from nest._traversal.kinds.attributes.carrying import ALIAS
+from nest._traversal.kinds.attributes.comparison import SCALARS, Comparison, same_settings
+from nest._traversal.kinds.attributes.unavailable import Unavailable
 from nest._traversal.kinds.kind import MISSING, NOTES, WRAPPED, Kind, Storage
-from nest._traversal.kinds.own_storage.inspection import SCALARS, Comparison, same_settings
-from nest._traversal.kinds.unavailable import Unavailable
 
 # Settings that must have a real value, so they cannot be made unavailable.
 _BUILT_IN: dict[type, str] = {deque: "maxlen", defaultdict: "default_factory"}
@@ -55,12 +56,14 @@ def settings_in_common(
     for key in keys:
         if key is NOTES or _agree(key, containers, settings):
             continue
-        name = key[1] if type(key) is tuple and key[0] == BOUND else key
+        name = key[1] if type(key) is tuple and key[0] in (ALIAS, BOUND) else key
         if type(name) is not str or kind.unwrapped() is not kind:  # It is no attribute.
             raise ValueError(f"each {type_name(cls)} has other settings, and a batch has one set")
         reason = "it differs between the containers that were batched"
         unavailable[name] = Unavailable(f"{type_name(cls)}.{name}", reason, False)
-        settings[0] = {k: value for k, value in settings[0].items() if k != (BOUND, name)}
+        settings[0] = {
+            k: value for k, value in settings[0].items() if k not in ((ALIAS, name), (BOUND, name))
+        }
     return kind.with_unavailable(settings, unavailable) if unavailable else None
 
 
@@ -76,8 +79,8 @@ def _plainly_agree(kind: Kind, containers: Sequence[Any]) -> bool:
     """Tell cheaply that the attributes are the same, whichever of them are settings."""
     if not _has_only_dict(kind) or len(set(map(type, containers))) > 1:
         return False
-    states = [getattr(each, "__dict__", {}) for each in containers]
-    for name in set().union(*states) - kind.dropped:
+    states = [kind._attributes.read(each) for each in containers]  # type: ignore[attr-defined]
+    for name in set().union(*states):
         first, *others = [state.get(name, MISSING) for state in states]
         is_scalar = type(first) in SCALARS and set(map(type, others)) == {type(first)}
         if not all(
@@ -94,7 +97,9 @@ def _agree(key: Any, containers: Sequence[Any], settings: list[dict[Any, Any]]) 
             continue
         if value is MISSING or first is MISSING:
             return False
-        same = same_settings if key == WRAPPED else Comparison(containers[0], container).alike
+        same = (
+            same_settings if key == WRAPPED else Comparison("equal", containers[0], container).alike
+        )
         if not same(first, value):
             return False
     return True

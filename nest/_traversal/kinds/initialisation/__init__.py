@@ -1,0 +1,1 @@
+"""Reading what a class's own code does, without running it."""
