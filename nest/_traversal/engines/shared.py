@@ -17,7 +17,6 @@ from nest._base.wording import (
     type_name,
 )
 from nest._traversal.engines.plan import Step, in_preorder, read_leaves, refuse_too_few, same_steps
-from nest._traversal.kinds.attributes.comparison import same_leaves
 from nest._traversal.kinds.initialisation.scopes import is_built_in
 from nest._traversal.kinds.kind import LEAF, MISSING, Kind, Node
 from nest._traversal.rules.equality import same_context
@@ -31,7 +30,6 @@ __all__ += [
     "read_leaves",
     "refuse_too_few",
     "same_context",
-    "same_leaves",
     "visiting_order",
 ]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
 from nest._base.errors import StructureError
@@ -36,6 +37,9 @@ class HookedRecord(Record):
         kind: Any = super().repeating(cls, base)
         kind._stored = self._stored.repeating(cls, base)
         return kind  # type: ignore[no-any-return]
+
+    def join(self, split: Callable[[Any], Node | None]) -> None:
+        self._split_any = self._stored._split_any = split
 
     def _homes(self, node: Any) -> dict[str, str] | None:
         """Return the attribute that has each field, such as `_x` for `x`; None if one has none."""

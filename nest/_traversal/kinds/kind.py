@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 from nest._base.errors import unplaced_error
@@ -165,6 +165,9 @@ class Kind:
     def passing_over(self, cls: type) -> Kind | None:
         """Return the kind for a walk that passes some leaves over, if that is another one."""
         return None
+
+    def join(self, split: Callable[[Any], Node | None]) -> None:
+        """Learn how the table that has just made this kind opens other containers."""
 
     def repeating(self, cls: type, base: type) -> Kind:
         """Return the kind for which the initialisation of `base` is safe to run again."""

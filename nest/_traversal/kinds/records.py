@@ -10,7 +10,6 @@ from typing import Any
 from nest._base.wording import type_name
 from nest._traversal.kinds.attributes.access import Attributes
 from nest._traversal.kinds.attributes.carrying import Source, WithAttributes
-from nest._traversal.kinds.attributes.comparison import same_leaves
 from nest._traversal.kinds.attributes.inputs import guarded
 from nest._traversal.kinds.construction import cannot_rebuild, class_attribute, native_base
 from nest._traversal.kinds.initialisation.recipe import Recipe
@@ -182,7 +181,9 @@ class Record(WithAttributes):
     def _given(self, source: Source, model: Node) -> Collection[str]:
         values, old = self._values(model), source.state
         return [
-            n for n in self._outputs if n in values and not same_leaves([old.get(n)], [values[n]])
+            n
+            for n in self._outputs
+            if n in values and not self.same_leaves([old.get(n)], [values[n]])
         ]
 
     def _parameters(self, model: Node, way: Any) -> Collection[str]:

@@ -7,6 +7,7 @@ are the children by nest's rules, paths and order stay nest's.
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from nest._traversal.kinds.adopted import Adopted
@@ -37,6 +38,12 @@ class MappingOrSequence(Kind):
         if sorted(map(id, leaves)) != sorted(map(id, opened.children)):
             return self._adopted.split(node)
         return opened._replace(kind=self)  # type: ignore[no-any-return]
+
+    def join(self, split: Callable[[Any], Node | None]) -> None:
+        self._own.join(split)
+
+    def repeating(self, cls: type, base: type) -> Kind:
+        return MappingOrSequence(self._own.repeating(cls, base), self._adopted)
 
     def key_order(self, context: Any) -> tuple[Any, ...] | None:
         return self._own.key_order(context)

@@ -54,7 +54,9 @@ class Table:
                 return kind
         if is_proxy_class(cls):
             return self.as_registered(Proxy(self.kind_of), cls)
-        return self.as_registered(adopting_kind(cls) if self.adopts else default_kind(cls), cls)
+        kind = adopting_kind(cls) if self.adopts else default_kind(cls)
+        kind.join(self.split)
+        return self.as_registered(kind, cls)
 
     def as_registered(self, kind: Kind, cls: type) -> Kind:
         """Apply what `register_repeatable` has said."""

@@ -39,8 +39,8 @@ check_caches(Engine *engine, const Step *step, PyObject **children)
     for (Py_ssize_t i = 0; new != NULL && i < step->count; i++)
         PyTuple_SET_ITEM(new, i, Py_NewRef(children[i]));
     if (new != NULL)
-        answer = PyObject_CallMethodObjArgs(engine->shared, engine->same_leaves_name, step->blank,
-                                            new, NULL);
+        answer = PyObject_CallMethodObjArgs(step->kind->object, engine->same_leaves_name,
+                                            step->blank, new, NULL);
     Outcome outcome = answer == NULL ? FAILED : answer == Py_True ? DONE : drop_caches(step);
     Py_XDECREF(answer);
     Py_XDECREF(new);

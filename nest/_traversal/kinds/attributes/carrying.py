@@ -19,7 +19,7 @@ from nest._traversal.kinds.initialisation.caches import caches_of
 from nest._traversal.kinds.initialisation.reading import ITEM_WRITERS, Reading
 from nest._traversal.kinds.initialisation.scopes import is_built_in
 from nest._traversal.kinds.initialisation.summary import Initialisation
-from nest._traversal.kinds.kind import MISSING, NOTES, Kind, Node
+from nest._traversal.kinds.kind import LEAF, MISSING, NOTES, Kind, Node
 
 _K = TypeVar("_K", bound="WithAttributes")
 
@@ -54,6 +54,7 @@ class WithAttributes(Repeating):
 
     def _look_at(self, cls: Any, attributes: Attributes, code: Initialisation) -> None:
         self._attributes, self._code, self._caches = attributes, code, caches_of(cls)
+        self._split_any: Callable[[Any], Node | None] = LEAF.split
         self._has_finalizer = class_attribute(cls, "__del__") is not None
         own = {name for base in cls.__mro__ if not is_built_in(base) for name in vars(base)}
         self._has_writers = not own.isdisjoint(ITEM_WRITERS)
@@ -92,6 +93,9 @@ class WithAttributes(Repeating):
 
     def repeating(self, cls: type, base: type) -> Kind:
         return self._changed(_code=self._code.vouched_for(cls, base), is_repeatable=True)
+
+    def join(self, split: Callable[[Any], Node | None]) -> None:
+        self._split_any = split
 
     def rebuilt_by(self, library: Callable[[Any], Any], outputs: Sequence[str] = ()) -> Kind:
         """Return the kind that takes the attributes, and `outputs`, from a library's copy."""
@@ -173,7 +177,7 @@ class WithAttributes(Repeating):
         """`base` is the run on the old children."""
         value, code = source.state[name], self._code
         if base.instance is None:
-            may_be_child = name in code.references or name not in code.stored
+            may_be_child = name in code.references or name not in {*code.stored, *self._outputs}
             if is_bound(value, source.container) or (
                 may_be_child and self._keys(name, value, source)
             ):
@@ -281,11 +285,12 @@ class WithAttributes(Repeating):
             if not is_atom(value) and type(value) not in MUTABLE:
                 return False
         old = source.opened
-        if len(old.keys) != len(model.keys) or not comparison.same_leaves(
-            old.children, model.children
-        ):
+        if len(old.keys) != len(model.keys) or not self.same_leaves(old.children, model.children):
             return False
-        return not self.has_static or comparison.same_leaves(old.context, model.context)
+        return not self.has_static or self.same_leaves(old.context, model.context)
+
+    def same_leaves(self, old: Sequence[Any], new: Sequence[Any]) -> bool:
+        return comparison.same_leaves(old, new, self._split_any)
 
     def _given(self, source: Source, model: Node) -> Collection[str]:
         """Return the `_outputs` to which the caller has given a value after all."""

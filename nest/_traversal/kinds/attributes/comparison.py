@@ -10,9 +10,9 @@ import operator
 import re
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType, NoneType
-from typing import Any, Literal
+from typing import Any
 from weakref import getweakrefs
 
 from nest._base.classes import cached_by_class, class_names
@@ -21,7 +21,7 @@ from nest._traversal.kinds.attributes.unavailable import Unavailable
 from nest._traversal.kinds.construction import class_attribute, native_base
 from nest._traversal.kinds.initialisation.caches import caches_of
 from nest._traversal.kinds.kind import NOTES, WRAPPED
-from nest._traversal.rules.equality import INCOMPARABLE
+from nest._traversal.rules.equality import INCOMPARABLE, same_context, same_keys
 
 SCALARS = (NoneType, bool, int, float, complex, str, bytes)
 MUTABLE = (dict, list, set, OrderedDict, defaultdict, deque, Counter)
@@ -112,15 +112,14 @@ def holds(values: list[Any], wanted: Collection[Any]) -> bool:
 
 
 class Comparison:
-    """Compares two values part by part, since few classes define `==`.
+    """Compares two values part by part, since few classes define `==`."""
 
-    The modes ask whether they are equal; whether the same computation may have made both; and
-    whether they are the same containers around the very same leaves.
-    """
+    def __init__(self, one: object = None, other: object = None, is_lenient: bool = False) -> None:
+        """`one` and `other` have the values, and count as alike.
 
-    def __init__(self, mode: Literal["equal", "computed", "leaves"], *owners: object) -> None:
-        """`owners` are the two objects that have the values, which count as alike."""
-        self._mode, self._owners = mode, tuple(map(id, owners))
+        `is_lenient` asks whether the same computation may have made both values.
+        """
+        self._owners, self._is_lenient = (id(one), id(other)), is_lenient
         self.is_undecided = False  # whether it has met arrays whose values are being traced
 
     def alike(self, a: Any, b: Any) -> bool:
@@ -138,25 +137,19 @@ class Comparison:
 
     def _pair_parts(self, a: Any, b: Any) -> Collection[tuple[Any, Any]] | None:
         """Return what must be alike for `a` and `b` to be, or None if they are not."""
-        cls, is_lenient = type(a), self._mode == "computed"
+        cls, is_lenient = type(a), self._is_lenient
         if cls in SCALARS:
             is_like = cls is type(b) or (is_lenient and cls is float and isinstance(b, float))
             return (
                 () if is_like and (repr(a) == repr(float(b)) if cls is float else a == b) else None
             )
         if is_array(a):
-            is_like = self._mode != "leaves" and is_array(b) and (cls is type(b) or is_lenient)
+            is_like = is_array(b) and (cls is type(b) or is_lenient)
             return () if is_like and self._equal_arrays(a, b) else None
         if cls is not type(b) or (cls is FunctionType and a.__code__ is not b.__code__):
             return None
         state, other = _attributes(a), _attributes(b)
-        if self._mode == "leaves" and isinstance(a, Mapping) and cls is not dict:
-            # However it stores its items, a rebuild shows the same ones.
-            keys = list(cls.keys(a))
-            pairs = [(value, other.get(name)) for name, value in state.items() if is_array(value)]
-            return pairs + [(a[k], b[k]) for k in keys] if keys == list(cls.keys(b)) else None
-        state |= {name: class_attribute(cls, name) for name in other.keys() - state.keys()}
-        if len(state) != len(other):
+        if state.keys() != other.keys():
             return None
         ours, theirs = [*map(state.get, other), *_items(a)], [*other.values(), *_items(b)]
         is_method = cls in (FunctionType, MethodType, BuiltinFunctionType)
@@ -186,7 +179,7 @@ class Comparison:
         try:
             if _all(same := a == b) or _all(same := same | ((a != a) & (b != b))):
                 return True
-            if self._mode != "computed" or "float" not in str(a.dtype):
+            if not self._is_lenient or "float" not in str(a.dtype):
                 return False
             # A compiler or another device rounds otherwise. Nothing is close to infinity.
             return _all(abs(b[~same]) < float("inf")) and _all(
@@ -194,18 +187,29 @@ class Comparison:
             )
         except Exception:  # Its values are not known here.
             self.is_undecided = self.is_undecided or _traced_namespace(a, b) is not None
-            return self._mode == "computed"
+            return self._is_lenient
 
 
 def alike(a: Any, b: Any) -> bool:
-    return a is b or Comparison("equal").alike(a, b)
+    return a is b or Comparison().alike(a, b)
 
 
-def same_leaves(old: Sequence[Any], new: Sequence[Any]) -> bool:
-    for position, one in enumerate(old):
-        other = new[position]
-        if one is not other and (is_array(one) or not Comparison("leaves").alike(one, other)):
+def same_leaves(old: Sequence[Any], new: Sequence[Any], split: Callable[[Any], Any]) -> bool:
+    """Tell whether they are alike containers around the very same leaves, or equal scalars."""
+    pending, seen = list(zip(old, new)), set()  # noqa: B905 (it is slower)
+    for a, b in pending:
+        if a is b or (ids := (id(a), id(b))) in seen:
+            continue
+        if type(a) is not type(b) or (type(a) in SCALARS and not alike(a, b)):
             return False
+        if type(a) in SCALARS:
+            continue
+        seen.add(ids)  # `pending` keeps both alive.
+        if (one := split(a)) is None or (other := split(b)) is None:
+            return False
+        if not same_keys(one.keys, other.keys) or not same_context(one.context, other.context):
+            return False
+        pending += zip(one.children, other.children, strict=True)
     return True
 
 
@@ -217,7 +221,7 @@ def reproduces(value: Any, made: Any, owner: object, scratch: object) -> bool | 
         and value == made
     ):
         return True
-    comparison = Comparison("computed", owner, scratch)
+    comparison = Comparison(owner, scratch, is_lenient=True)
     return comparison.alike(value, made) and (None if comparison.is_undecided else True)
 
 

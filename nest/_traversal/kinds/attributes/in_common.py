@@ -97,9 +97,7 @@ def _agree(key: Any, containers: Sequence[Any], settings: list[dict[Any, Any]]) 
             continue
         if value is MISSING or first is MISSING:
             return False
-        same = (
-            same_settings if key == WRAPPED else Comparison("equal", containers[0], container).alike
-        )
+        same = same_settings if key == WRAPPED else Comparison(containers[0], container).alike
         if not same(first, value):
             return False
     return True

@@ -50,7 +50,7 @@ def _alike(a: Any, b: Any, by_identity: bool = False) -> bool:
     return type(a) is type(b) and bool(a == b)
 
 
-def _same_leaves(old: Sequence[Any], new: Sequence[Any]) -> bool:
+def _same_leaves(old: Sequence[Any], new: Sequence[Any], split: Any) -> bool:
     for position, one in enumerate(old):  # A tensor settles it without a look into other objects.
         if _is_tensor(one) and one is not new[position]:
             return False
