@@ -53,7 +53,7 @@ class Table:
             if kind is not None:
                 return kind
         if is_proxy_class(cls):
-            return self.as_registered(Proxy(self.kind_of), cls)
+            return self.as_registered(Proxy(cls, self.kind_of), cls)
         kind = adopting_kind(cls) if self.adopts else default_kind(cls)
         kind.join(self.split)
         return self.as_registered(kind, cls)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -23,14 +24,14 @@ def is_proxy_class(cls: type) -> bool:
 
 
 class Proxy(Kind):
-    _shell: Kind | None = None
-
-    def __init__(self, kind_of: Callable[[type], Kind]) -> None:
+    def __init__(self, cls: type, kind_of: Callable[[type], Kind]) -> None:
         self._kind_of = kind_of
+        self._shell: Kind = copy.copy(_shell_of(_declared_class(cls)))
+        self._shell.join(lambda value: kind_of(type(value)).split(value))
 
     def repeating(self, cls: type, base: type) -> Kind:
-        kind = Proxy(self._kind_of)
-        kind._shell = _shell_of(cls).repeating(cls, base)
+        kind = copy.copy(self)
+        kind._shell = self._shell.repeating(_declared_class(cls), base)
         return kind
 
     def opens(self, node: Any) -> bool:
@@ -42,16 +43,15 @@ class Proxy(Kind):
         opened = None if wrapped is None else self._kind_of(type(wrapped)).split(wrapped)
         if opened is None:
             return None
-        return opened._replace(kind=Wrapped(_declared_class(node), opened.kind, self._shell))
+        return opened._replace(kind=Wrapped(_declared_class(type(node)), opened.kind, self._shell))
 
     def child(self, node: Any, entry: Any) -> Any:
         wrapped = getattr(node, "__wrapped__", None)
         return MISSING if wrapped is None else self._kind_of(type(wrapped)).child(wrapped, entry)
 
 
-def _declared_class(proxy: object) -> type:
+def _declared_class(cls: Any) -> type:
     """An AutoObjectProxy, such as a lazy one, makes a subclass for each instance."""
-    cls: Any = type(proxy)
     return cls.__base__ if any(b.__name__ == "AutoObjectProxy" for b in cls.__mro__[1:]) else cls  # type: ignore[no-any-return]
 
 
