@@ -255,6 +255,8 @@ def walk(
 
 
 def _is_passed_over(container: object, leaves: list[Any], only: Any) -> bool:
+    if type(container) in (dict, list, tuple):
+        return False
     for leaf in leaves:
         if isinstance(leaf, only):
             return False

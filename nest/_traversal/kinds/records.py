@@ -136,8 +136,13 @@ class Record(WithAttributes):
         return Node(self, type(node), keys, children, self._static(node) if self.has_static else ())
 
     def _static(self, node: Any) -> tuple[tuple[str, Any], ...]:
-        present = [name for name in self.static_fields if hasattr(node, name)]
-        return tuple([(name, self._read(node, name)) for name in present])
+        found = []
+        for name in self.static_fields:
+            try:
+                found.append((name, self._read(node, name)))
+            except AttributeError:
+                continue
+        return tuple(found)
 
     def static(self, context: Any) -> dict[str, Any]:
         return {

@@ -16,7 +16,7 @@ with_extras(const Step *step, PyObject *container)
     PyObject *extras = NULL;
     if (PyDict_Contains(step->extras, Py_Ellipsis) <= 0)
         extras = Py_NewRef(step->extras);
-    else if (copy_plain(step->extras, COPIED_LEVELS, &extras) != DONE ||
+    else if (copy_plain(step->extras, COPIED_LEVELS, NULL, 0, &extras) != DONE ||
              PyDict_DelItem(extras, Py_Ellipsis) < 0)
         Py_CLEAR(extras);
     PyObject *attributes = extras ? PyObject_GenericGetDict(container, NULL) : NULL;

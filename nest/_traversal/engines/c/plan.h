@@ -213,6 +213,17 @@ have_plainly_equal_keys(const Step *a, const Step *b)
            are_plainly_equal(a->keys, b->keys, 0);
 }
 
+static int
+is_like_a_dict(PyObject *ordered)
+{
+    PyObject *items = PyDict_Items(ordered);
+    Outcome outcome = items ? check_ordered(ordered, items) : FAILED;
+    Py_XDECREF(items);
+    if (outcome == FAILED)
+        PyErr_Clear(); /* Python will compare them instead */
+    return outcome == DONE;
+}
+
 /* Like are_plainly_equal, but also for dicts in one order, such as a state dict's metadata. */
 static int
 are_settings_plainly_equal(PyObject *a, PyObject *b, int depth)

@@ -145,39 +145,52 @@ is_atom(PyObject *value)
     return are_scalars || is_scalar(value);
 }
 
-/* Whether an OrderedDict of plain keys has no attribute, and no other order than its storage. */
-static int
-is_like_a_dict(PyObject *ordered)
+/* Whether an OrderedDict has no attribute, and atoms for keys in the order of `items`, a list of
+ * the pairs in its storage. */
+static Outcome
+check_ordered(PyObject *ordered, PyObject *items)
 {
-    PyObject *attributes = PyObject_GenericGetDict(ordered, NULL), *key;
+    Py_ssize_t count = PyList_GET_SIZE(items);
+    for (Py_ssize_t i = 0; i < count; i++) /* iterating hashes them */
+        if (!is_atom(PyTuple_GET_ITEM(PyList_GET_ITEM(items, i), 0)))
+            return DECLINED;
+    PyObject *attributes = PyObject_GenericGetDict(ordered, NULL);
     PyObject *order = attributes ? PySequence_List(ordered) : NULL;
-    int is_like = order != NULL && PyDict_GET_SIZE(attributes) == 0 &&
-                  PyList_GET_SIZE(order) == PyDict_GET_SIZE(ordered);
-    for (Py_ssize_t cursor = 0, i = 0; is_like && PyDict_Next(ordered, &cursor, &key, NULL);)
-        is_like = key == PyList_GET_ITEM(order, i++);
-    if (order == NULL)
-        PyErr_Clear(); /* Python will see to it */
+    int is_like = order && PyDict_GET_SIZE(attributes) == 0 && PyList_GET_SIZE(order) == count;
+    for (Py_ssize_t i = 0; is_like && i < count; i++)
+        is_like = PyList_GET_ITEM(order, i) == PyTuple_GET_ITEM(PyList_GET_ITEM(items, i), 0);
+    Outcome outcome = order == NULL ? FAILED : is_like ? DONE : DECLINED;
     Py_XDECREF(attributes);
     Py_XDECREF(order);
-    return is_like;
+    return outcome;
 }
 
-/* Like `detached` in comparison.py, if there are only atoms in dicts and lists. Else it declines. */
+static int
+is_child(PyObject *value, const Column *children, Py_ssize_t count)
+{
+    for (Py_ssize_t i = 0; children != NULL && i < count; i++)
+        if (CHILD(*children, i) == value)
+            return 1;
+    return 0;
+}
+
+/* Like `detached` in comparison.py, if there are only atoms in dicts and lists, and none of those
+ * is among the `count` `children`. Else it declines. */
 static Outcome
-copy_plain(PyObject *value, int levels, PyObject **copy)
+copy_plain(PyObject *value, int levels, const Column *children, Py_ssize_t count, PyObject **copy)
 {
     int is_list = PyList_CheckExact(value), is_ordered = PyODict_CheckExact(value);
     if (!is_list && !is_ordered && !PyDict_CheckExact(value))
         return (*copy = is_atom(value) ? Py_NewRef(value) : NULL) ? DONE : DECLINED;
     *copy = NULL;
-    if (levels == 0 || (is_ordered && !is_like_a_dict(value)))
+    if (levels == 0 || is_child(value, children, count))
         return DECLINED;
     /* Nobody else has `items`, so nothing else changes it. */
     PyObject *items = is_list      ? PyList_GetSlice(value, 0, PY_SSIZE_T_MAX)
                       : is_ordered ? PyDict_Items(value)
                                    : PyDict_Copy(value);
     *copy = items && is_ordered ? PyODict_New() : Py_XNewRef(items);
-    Outcome outcome = *copy ? DONE : FAILED;
+    Outcome outcome = *copy == NULL ? FAILED : is_ordered ? check_ordered(value, items) : DONE;
     PyObject *key = NULL, *item, *own;
     for (Py_ssize_t i = 0, cursor = 0; outcome == DONE && i < PyObject_Length(items); i++) {
         if (is_list || is_ordered)
@@ -189,7 +202,7 @@ copy_plain(PyObject *value, int levels, PyObject **copy)
         if (key != NULL && key != Py_Ellipsis && !is_atom(key))
             outcome = DECLINED;
         else if ((is_ordered || !is_scalar(item)) &&
-                 (outcome = copy_plain(item, levels - 1, &own)) == DONE) {
+                 (outcome = copy_plain(item, levels - 1, children, count, &own)) == DONE) {
             if ((is_list      ? PySequence_SetItem(*copy, i, own)
                  : is_ordered ? PyODict_SetItem(*copy, key, own)
                               : PyDict_SetItem(*copy, key, own)) < 0)
@@ -230,19 +243,27 @@ check_extras(const Step *step, PyObject *aliases, const Column *children, int *f
         if (is_atom(value))
             continue;
         *found |= HAS_OBJECTS;
-        for (Py_ssize_t i = 0; children != NULL && i < step->count; i++)
-            if (CHILD(*children, i) == value)
-                return DECLINED;
+        if (is_child(value, children, step->count))
+            return DECLINED;
     }
     return *found & HAS_OBJECTS && kind->inspects_extras ? DECLINED : DONE;
+}
+
+static inline PyObject *
+aliases_of(const Step *step)
+{
+    return IS_MAPPING(step->storage) && step->context ? PyTuple_GET_ITEM(step->context, ALIASES)
+                                                      : NULL;
 }
 
 static Outcome
 drop_caches(const Step *step)
 {
+    PyObject *aliases = aliases_of(step);
     PyObject *name, *names = PyObject_GetIter(step->kind->caches);
     while (names != NULL && !PyErr_Occurred() && (name = PyIter_Next(names)) != NULL) {
-        if (PyDict_Contains(step->extras, name) > 0)
+        if (PyDict_Contains(step->extras, name) > 0 &&
+            (aliases == NULL || PySequence_Contains(aliases, name) == 0))
             PyDict_DelItem(step->extras, name);
         Py_DECREF(name);
     }
@@ -253,7 +274,7 @@ drop_caches(const Step *step)
 /* A layout has None for each alias, no cache, and its own copy of the rest. Notes, under the key
  * `...`, say that each rebuild must copy them too. */
 static Outcome
-settle_for_layout(Step *step, PyObject *aliases, int found)
+settle_for_layout(Step *step, PyObject *aliases, const Column *children, int found)
 {
     for (Py_ssize_t i = 0; aliases != NULL && i < Py_SIZE(aliases); i++)
         if (PyDict_SetItem(step->extras, PyTuple_GET_ITEM(aliases, i), Py_None) < 0)
@@ -263,7 +284,7 @@ settle_for_layout(Step *step, PyObject *aliases, int found)
     if (!(found & HAS_OBJECTS))
         return DONE;
     PyObject *copy, *notes = NULL;
-    Outcome outcome = copy_plain(step->extras, COPIED_LEVELS, &copy);
+    Outcome outcome = copy_plain(step->extras, COPIED_LEVELS, children, step->count, &copy);
     Py_SETREF(step->extras, copy);
     if (outcome == DONE && (!(notes = PyDict_New()) || PyDict_SetItem(copy, Py_Ellipsis, notes) < 0))
         outcome = FAILED;
@@ -274,14 +295,12 @@ settle_for_layout(Step *step, PyObject *aliases, int found)
 static Outcome
 settle_extras(Walk *walk, Step *step, Column children)
 {
-    PyObject *aliases = IS_MAPPING(step->storage) && step->context
-                            ? PyTuple_GET_ITEM(step->context, ALIASES)
-                            : NULL;
+    PyObject *aliases = aliases_of(step);
     int found = 0;
     if (check_extras(step, aliases, &children, &found) == DECLINED)
         return DECLINED;
     if (walk->options & ONLY_SETTINGS)
-        return settle_for_layout(step, aliases, found);
+        return settle_for_layout(step, aliases, &children, found);
     if (!(found & HAS_CACHES))
         return DONE;
     if (!(walk->options & ONE_REBUILD))

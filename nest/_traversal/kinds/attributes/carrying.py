@@ -114,7 +114,7 @@ class WithAttributes(Repeating):
         for name, value in state.items():
             if name in followers:
                 state[name] = None  # It keeps its place.
-            elif type(value) not in SCALARS or (name in self.listed) != self.doubts_unlisted:
+            elif type(value) not in SCALARS or self._doubts([name]):
                 is_plain = False
         return state if is_plain else Source(node, opened, state)
 
@@ -145,7 +145,7 @@ class WithAttributes(Repeating):
         for name, value in state.items():
             if type(name) is not str or name in followers:
                 fates[name] = CARRIED
-            elif is_restorable(value):
+            elif is_restorable(value) and self._doubts([name]):
                 fates[name] = DERIVED
             elif name in caches.settable and value is not None:
                 fates[name] = f"a getter may have computed it from the old children; {PROPERTY}"
@@ -166,6 +166,12 @@ class WithAttributes(Repeating):
         settings = self._portable(source, carried)
         settings[NOTES] |= {"derived": tuple(derived), "ways": tuple(base.ways)}
         return settings
+
+    def _doubts(self, names: Collection[str]) -> bool:
+        """Tell whether a change of the children may matter to one of these attributes."""
+        if self._is_never_plain:
+            return True
+        return not self.listed.issuperset(names) if self.doubts_unlisted else bool(self.listed & {*names})
 
     def _is_carried(self, name: str, value: object) -> bool:
         """Tell that from the code alone. A name such as `__orig_class__` is Python's."""
@@ -263,7 +269,7 @@ class WithAttributes(Repeating):
         model = Node(self, cls, keys, children, context)
         if type(extras) is not Source:
             return self._rebuilt(model, extras or {}, ())
-        if self._is_unchanged(extras, model):
+        if self._doubts(extras.state) and self._is_unchanged(extras, model):
             state = self._resolved(model, self._portable(extras, extras.state))
             return self.assemble(cls, keys, context, state, children)
         if extras.settings is None:

@@ -16,11 +16,12 @@ from nest._traversal.kinds.own_storage import OwnStorage
 from nest._traversal.kinds.records import NamedTuple
 
 
-class _OnlyChildren(OwnStorage):
-    """Its constructor is safe to call, and gives it all that it has."""
+class OnlyChildren(OwnStorage):
+    """Its constructor is safe to call, and gives it all but what was attached by hand."""
 
     def settings(self, node: Any) -> Any:
-        return None
+        state = self._attributes.read(node)
+        return {k: detached(v) for k, v in state.items() if k not in self._code.stored} or None
 
     def extras(self, node: Any) -> Any:
         return self.settings(node)
@@ -29,14 +30,16 @@ class _OnlyChildren(OwnStorage):
         return old.context, None
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        return self.construct(Node(self, cls, keys, children, context), {})
+        node = self.construct(Node(self, cls, keys, children, context), {})
+        self._attributes.write(node, detached(extras or {}))
+        return node
 
 
-class OnlyItems(_OnlyChildren, OtherMapping):
+class OnlyItems(OnlyChildren, OtherMapping):
     pass
 
 
-class OnlyElements(_OnlyChildren, OtherSequence):
+class OnlyElements(OnlyChildren, OtherSequence):
     pass
 
 
@@ -63,7 +66,7 @@ class SortsPlainDicts(OtherMapping):
 
 def flax_frozen_dict(cls: type) -> Kind:
     """It keeps nested dicts, and wraps a copy of one at each look-up. The C engine copies none."""
-    if cls.__name__ != "FrozenDict" or vars(cls).get("__slots__") != ("_dict", "_hash"):
+    if vars(cls).get("__slots__") != ("_dict", "_hash"):
         return OtherMapping(cls)
     kind = OnlyItems(cls)
     kind.storage, kind.fields = Storage.NESTED_DICT, ("_dict", "_hash")
@@ -82,11 +85,8 @@ class _State(OnlyItems):
 
 
 def nnx_state(cls: Any) -> Kind:
-    return (
-        _State(cls)
-        if package_of(cls) == "flax" and "_mapping" in vars(cls({}))
-        else OtherMapping(cls)
-    )
+    is_known = package_of(cls) == "flax" and "_mapping" in vars(cls({}))
+    return _State(cls) if is_known else OtherMapping(cls)
 
 
 class SortedDict(OnlyItems):
@@ -113,10 +113,12 @@ class WeakValues(OnlyItems):
         return node
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        old = set(map(id, self.split(extras).children)) if extras is not None else set()
+        is_map = isinstance(extras, cls)
+        old = set(map(id, self.split(extras).children)) if is_map else set()
         if not old.issuperset(map(id, children)):
             raise cannot_rebuild(cls, "it would not keep new values alive")
-        return super().build(cls, keys, context, extras, children)
+        settings = self.settings(extras) if is_map else extras
+        return super().build(cls, keys, context, settings, children)
 
 
 class Dataset(OnlyItems):

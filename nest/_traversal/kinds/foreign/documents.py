@@ -11,6 +11,7 @@ from typing import Any
 from nest._base.classes import class_names
 from nest._traversal.kinds.attributes.comparison import parts
 from nest._traversal.kinds.construction import cannot_rebuild, refusing
+from nest._traversal.kinds.foreign.containers import OnlyChildren
 from nest._traversal.kinds.kind import MISSING, NOTES, Node
 from nest._traversal.kinds.other_containers import OtherMapping, OtherSequence
 from nest._traversal.kinds.own_storage import OwnStorage
@@ -117,25 +118,23 @@ class ListConfig(_OmegaConf, OtherSequence):
     pass
 
 
-class _Commented(OwnStorage):
+class _Commented(OnlyChildren):
     """ruamel.yaml's. Deleting or inserting an item moves the comments, so none may be shared."""
 
-    def extras(self, node: Any) -> Any:
-        return self.settings(node)
-
     def settings(self, node: Any) -> Any:
-        state = self._attributes.read(node)
-        notes = {k: v for k, v in state.items() if k.startswith("_yaml_") and k != "_yaml_merge"}
-        return {NOTES: {"copied": _without_source(copy.deepcopy(notes))}}
+        settings = super().settings(node) or {}
+        notes = {k: settings.pop(k) for k in list(settings) if k.startswith("_yaml_")}
+        notes.pop("_yaml_merge", None)  # What it merges in is among the children.
+        return settings | {NOTES: {"copied": _without_source(copy.deepcopy(notes))}}
 
     def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
         notes = {k: v for k, v in (settings or {}).items() if k not in (NOTES, "_yaml_merge")}
         return old.context, {NOTES: {"copied": _without_source(notes)}}
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        node = self.construct(Node(self, cls, keys, children, context), {})
-        self._attributes.write(node, copy.deepcopy(extras[NOTES]["copied"]) if extras else {})
-        return node
+        state = dict(extras or {})
+        state |= copy.deepcopy(state.pop(NOTES, {}).get("copied", {}))
+        return super().build(cls, keys, context, state, children)
 
 
 def _without_source(notes: Any) -> Any:

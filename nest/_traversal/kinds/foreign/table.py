@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from nest._base.classes import class_names
 from nest._traversal.kinds.construction import class_attribute
+from nest._traversal.kinds.initialisation.allow_list import package_of
 from nest._traversal.kinds.kind import LEAF, Kind
 from nest._traversal.kinds.records import is_dataclass_class
 
@@ -31,32 +32,35 @@ _LEAVES = ARRAYS | {"array.array", "tensordict.NonTensorStack"}
 # By "package.Class", which covers subclasses: what in this folder makes the kind, and its arguments
 # after the class. Those modules load on first use. The first entry that fits wins.
 _KINDS: dict[str, tuple[Any, ...]] = {
-    "builtins.mappingproxy": ("containers.OnlyItems",),
-    "flax.FrozenDict": ("containers.flax_frozen_dict",),
     "flax.State": ("containers.nnx_state",),
     "gym.Dict": ("containers.SortsPlainDicts",),
     "gymnasium.Dict": ("containers.SortsPlainDicts",),
     "keras.TrackedDict": ("linked.UnlinkedMapping", dict, "tracker"),
     "keras.TrackedList": ("linked.UnlinkedSequence", list, "tracker"),
     "keras.TrackedOrderedDict": ("linked.UnlinkedMapping", OrderedDict, "tracker"),
+    "sqlalchemy.InstrumentedList": ("linked.UnlinkedSequence", list, "_sa_adapter"),
+    "tensordict.TensorDictBase": ("tensor_dicts.TensorDict",),
+    "torch.PackedSequence": ("containers.PackedSequence",),
+    "transformers.BatchEncoding": ("transformers.BatchEncoding", UserDict),
+    "transformers.Cache": ("transformers.CacheLeaf",),
+    "transformers.CacheLayerMixin": ("transformers.CacheLeaf",),
+    "transformers.LinearAttentionCacheLayerMixin": ("transformers.CacheLeaf",),
+}
+# These kinds call or copy the class, so they cover only the subclasses in its own package.
+_OWN_KINDS: dict[str, tuple[Any, ...]] = {
+    "builtins.mappingproxy": ("containers.OnlyItems",),
+    "flax.FrozenDict": ("containers.flax_frozen_dict",),
     "omegaconf.DictConfig": ("documents.DictConfig",),
     "omegaconf.ListConfig": ("documents.ListConfig",),
     "ruamel.CommentedMap": ("documents.CommentedMap",),
     "ruamel.CommentedSeq": ("documents.CommentedSeq",),
     "sortedcontainers.SortedDict": ("containers.SortedDict",),
-    "sqlalchemy.InstrumentedList": ("linked.UnlinkedSequence", list, "_sa_adapter"),
     "tensordict.LinkedList": ("containers.OnlyElements",),
-    "tensordict.TensorDictBase": ("tensor_dicts.TensorDict",),
     "tomlkit.AoT": ("documents.RefilledSequence",),
     "tomlkit.Array": ("documents.RefilledSequence",),
     "tomlkit.AbstractTable": ("documents.RefilledMapping",),
     "tomlkit.Container": ("documents.RefilledMapping",),
-    "torch.PackedSequence": ("containers.PackedSequence",),
     "torch.Size": ("containers.TorchSize",),
-    "transformers.BatchEncoding": ("transformers.BatchEncoding", UserDict),
-    "transformers.Cache": ("transformers.CacheLeaf",),
-    "transformers.CacheLayerMixin": ("transformers.CacheLeaf",),
-    "transformers.LinearAttentionCacheLayerMixin": ("transformers.CacheLeaf",),
     "weakref.WeakValueDictionary": ("containers.WeakValues",),
     "xarray.Dataset": ("containers.Dataset",),
 }
@@ -71,7 +75,8 @@ def foreign_kind(cls: type) -> Kind | None:
     names = class_names(cls)
     if names & _LEAVES:
         return LEAF
-    return next((_made(cls, *row) for name, row in _KINDS.items() if name in names), None)
+    own = {k: v for k, v in _OWN_KINDS.items() if k.startswith(f"{package_of(cls)}.")}
+    return next((_made(cls, *row) for name, row in (_KINDS | own).items() if name in names), None)
 
 
 def _made(cls: type, maker: str, *arguments: Any) -> Kind:
