@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import omegaconf
+import pydantic
 import pytest
 import ruamel.yaml
 import sortedcontainers
@@ -294,3 +295,94 @@ def test_writing_to_a_mapped_linked_list_leaves_the_tensor_dict():
     for func in (identity, str.upper):
         nest.map_structure(func, batch["names"])[0] = "z"
     assert batch["names"] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "base",
+    [sortedcontainers.SortedDict, ruamel.yaml.CommentedMap, omegaconf.DictConfig, nnx.State],
+)
+def test_the_initialisation_that_a_subclass_adds_follows_the_rule(base):
+    runs = []
+
+    class Counted(base):
+        def __init__(self, *args, **options):
+            super().__init__(*args, **options)
+            runs.append(1)
+
+    class Derived(base):
+        def __init__(self, *args, **options):
+            super().__init__(*args, **options)
+            object.__setattr__(self, "first", self["a"])
+
+    with pytest.raises(nest.StructureError, match="does not repeat"):
+        nest.map_structure(double, Counted({"a": 1}))
+    result = nest.map_structure(double, Derived({"a": 1}))
+    assert (runs, type(result), result.first) == ([1], Derived, 2)
+
+
+def test_an_attribute_that_is_attached_to_a_yaml_document_stays():
+    document = ruamel.yaml.YAML().load("a: 1  # mine\n")
+    document.origin = "here"
+    assert nest.map_structure(double, document).origin == "here"
+
+
+def test_an_unflatten_that_calls_the_class_is_not_used():
+    @jax.tree_util.register_pytree_node_class
+    @dataclasses.dataclass
+    class Shifted:
+        x: object
+
+        def __post_init__(self):
+            self.x -= 1
+            self.size = len(self.x)
+
+        def tree_flatten(self):
+            return (self.x,), None
+
+        @classmethod
+        def tree_unflatten(cls, _, children):
+            return cls(*children)
+
+    new = np.zeros(1)
+    result = nest.replace_at(Shifted(np.ones(2)), ("x",), new)
+    assert result.x is new and new[0] == 0 and "unavailable" in repr(result.size)
+
+
+def test_a_keyword_that_writes_to_a_tensor_acts_on_a_copy():
+    @dataclasses.dataclass
+    class Cleaned:
+        x: object
+
+        def __post_init__(self):
+            self.mean = np.nan_to_num(self.x.numpy(), copy=False).mean()
+
+    new = torch.tensor([np.nan, 1.0])
+    nest.replace_at(Cleaned(torch.ones(2)), ("x",), new)
+    assert new[0].isnan()
+
+
+def test_a_derived_view_is_of_the_new_tensor_though_the_hook_may_write():
+    @dataclasses.dataclass
+    class Flat:
+        x: object
+
+        def __post_init__(self):
+            self.size = 0
+            self.size += len(self.x)
+            self.flat = self.x.reshape(-1)
+
+    result = nest.map_structure(double, Flat(torch.ones(2, 2)))
+    assert result.flat.data_ptr() == result.x.data_ptr()
+
+
+def test_what_a_pydantic_validator_sets_is_unavailable():
+    @pydantic.dataclasses.dataclass
+    class Checked:
+        x: list
+
+        @pydantic.model_validator(mode="after")
+        def measure(self):
+            self.size = len(self.x)
+            return self
+
+    assert "unavailable" in repr(nest.replace_at(Checked([1, 2]), ("x",), [1]).size)

@@ -504,3 +504,102 @@ def test_the_manual_prints_the_allow_list():
     printed = [set(block.split()) for block in re.findall(r"```text\n(.*?)```", text, re.S)]
     methods = allow_list.METHODS | allow_list.MUTATORS
     assert printed == [allow_list.BUILT_INS, methods, allow_list.ARRAYS]
+
+
+def first_only(record):
+    return nest.replace_at(record, ("x",), record.x[:1])
+
+
+def test_what_a_validator_sets_is_unavailable():
+    @attrs.define(slots=False)
+    class Checked:
+        x: list = attrs.field()
+
+        @x.validator
+        def _(self, _, value):
+            self.size = len(value)
+
+    assert unavailable(first_only(Checked([1, 2]))) == {"size"}
+
+
+def test_what_a_fields_setter_derives_follows_the_field():
+    @dataclass
+    class Sized:
+        x: list
+
+        @property
+        def x(self):
+            return self._x
+
+        @x.setter
+        def x(self, value):
+            self._x, self.size = value, len(value)
+
+    assert first_only(Sized([1, 2])).size == 1
+
+
+def test_a_list_that_gets_a_second_name_is_not_plainly_set():
+    @dataclass
+    class Rows:
+        x: list
+
+        def __post_init__(self):
+            self.id = uuid.uuid4()
+            self.sizes = sizes = []
+            for row in self.x:
+                sizes.append(len(row))
+
+    assert unavailable(first_only(Rows(["a", "bc"]))) == {"sizes"}
+
+
+def test_what_depends_on_an_attribute_that_was_changed_by_hand_is_unavailable():
+    @dataclass
+    class Padded:
+        x: list
+
+        def __post_init__(self):
+            self.pad = 0
+            self.mask = [each != self.pad for each in self.x]
+
+    record = Padded([5, 6])
+    assert nest.replace_at(record, ("x", 0), 0).mask == [False, True]
+    record.pad = 1
+    result = nest.replace_at(record, ("x", 0), 0)
+    assert (result.pad, unavailable(result)) == (1, {"mask"})
+
+
+def test_a_constructor_that_is_called_on_its_classs_word_gets_a_copy_of_a_list():
+    class Logging(Frozen):
+        def __init__(self, items, history):
+            super().__init__(items)
+            self.history, self.id = history, uuid.uuid4()
+            history.append(len(items))
+
+        def copy(self):
+            return Logging(self._items, list(self.history))
+
+    mapping = Logging({"a": 1}, [])
+    assert nest.map_structure(double, mapping)["a"] == 2
+    assert mapping.history == [1]
+
+
+def test_a_layout_keeps_no_error_message_that_quotes_a_leaf():
+    @dataclass
+    class Checked:
+        x: list
+
+        def __post_init__(self):
+            if len(self.x) > 1:
+                raise ValueError(f"too many: {self.x}")
+            self.size = len(self.x)
+
+    record = Checked(["a"])
+    record.x.append("hunter2")
+    kept = nest.flatten_with_layout(record)[1].pack([0, 0]).size
+    assert b"ValueError" in pickle.dumps(kept) and b"hunter2" not in pickle.dumps(kept)
+
+
+def test_a_layout_keeps_no_child_that_is_inside_an_attribute():
+    record = Data([1, 2], 3)
+    record.groups = {"all": nest.get_at(record, layout_of(record).paths[0][:1])}
+    assert unavailable(layout_of(record).pack([4, 5, 6])) == {"groups"}

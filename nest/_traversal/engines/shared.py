@@ -50,6 +50,10 @@ def split_like(table: Table, kind: Kind | None, cls: type | None, subtree: objec
     return table.split(subtree)
 
 
+def pause() -> None:
+    """Entering a Python function is where the interpreter lets another thread run."""
+
+
 def same_plans(a: Any, b: Any) -> bool:
     return same_steps(a.steps(), b.steps())
 

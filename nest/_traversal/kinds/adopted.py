@@ -40,6 +40,7 @@ class Adopted(Registered):
         super().__init__(cls, own.split, own.build)
         self._origin = "adopted", library, namespace
         self.keyless_split, self.has_own_unflatten = own.keyless_split, own.has_own_unflatten
+        self.skips_initialisation = own.has_own_unflatten and _skips_initialisation(own.build)
         self._for_batching = (foreign_kind(cls) or LEAF).for_batching()
 
     @property
@@ -73,6 +74,13 @@ class Adopted(Registered):
             return None
         static = [name for name, marker in markers.items() if id(marker) not in children]
         return static, [name for name in static if not holds([opened.context], [markers[name]])]
+
+
+def _skips_initialisation(unflatten: Any) -> bool:
+    """Tell whether it plainly fills a blank instance, rather than call the class or its hook."""
+    code = getattr(getattr(unflatten, "func", unflatten), "__code__", None)
+    names = set(getattr(code, "co_names", ()))
+    return "__new__" in names and names.isdisjoint(("__init__", "__post_init__"))
 
 
 def adopted_kind(cls: type, library: str, namespace: str | None) -> Adopted | None:

@@ -110,7 +110,7 @@ def failed(cls: type, attempt: str, error: Exception) -> StructureError:
     return cannot_rebuild(cls, f"{attempt} raised {describe_error(error)}")
 
 
-def describe_error(error: Exception) -> str:
+def describe_error(error: BaseException) -> str:
     return clip(f"{type_name(type(error))}: {error}", 150).rstrip(".")
 
 

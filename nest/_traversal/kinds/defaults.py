@@ -62,10 +62,10 @@ def adopting_kind(cls: type) -> Kind:
         return adopted
     static, recomputed = found
     told = tuple(name for name in static if name not in own.static_fields)
-    if not adopted.has_own_unflatten:
-        return record_kind(cls, told) if told else own
-    if set(own.static_fields) - set(static):
+    if adopted.has_own_unflatten and set(own.static_fields) - set(static):
         return adopted
+    if not adopted.skips_initialisation:
+        return record_kind(cls, told) if told else own
     # JAX's own code has just found the fields in their attributes, whatever hooks the class has.
     kind = (records.Record if own.storage == Storage.FIELDS else type(own))(cls, told)
     return kind.rebuilt_by(with_jax.copied_by_jax, recomputed)

@@ -13,14 +13,22 @@ from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
 from nest._base.errors import StructureError
-from nest._base.wording import format_keys
+from nest._base.wording import format_keys, type_name
 from nest._traversal.kinds.attributes.access import Attributes
 from nest._traversal.kinds.attributes.carrying import CARRIED, DERIVED, Source, WithAttributes
-from nest._traversal.kinds.attributes.comparison import MUTABLE, alike, is_array, is_atom, parts
+from nest._traversal.kinds.attributes.comparison import (
+    MUTABLE,
+    alike,
+    detached,
+    is_array,
+    is_atom,
+    parts,
+)
 from nest._traversal.kinds.attributes.inputs import guarded
 from nest._traversal.kinds.attributes.repeating import Run, lost_argument, named, not_repeated
 from nest._traversal.kinds.construction import (
     cannot_rebuild,
+    describe_error,
     in_order,
     is_written_in_c,
     native_base,
@@ -98,7 +106,10 @@ class OwnStorage(WithAttributes):
         try:
             settings = self._for_layout(self._read(Source(node)))
         except StructureError as error:
-            return {NOTES: {"is_refused": vars(error).get("reason", str(error))}}
+            reason = vars(error).get("reason", str(error))
+            if (cause := error.__cause__) is not None:  # Its message may quote a leaf.
+                reason = reason.replace(describe_error(cause), type_name(type(cause)))
+            return {NOTES: {"is_refused": reason}}
         settings[NOTES]["store"] = settings.pop(_STORE, None)
         return settings
 
@@ -155,9 +166,8 @@ class OwnStorage(WithAttributes):
         arguments = {each: state[name] for each, name in names.items() if name is not None}
         faults = [] if self._can_run else [code.fault]
         if code.is_vouched_for:  # It might enlist with an object such as an owner.
-            arguments = {
-                k: v for k, v in arguments.items() if not self._signature[k] or _is_option(v)
-            }
+            kept = [k for k, v in arguments.items() if not self._signature[k] or _is_option(v)]
+            arguments = {name: detached(arguments[name]) for name in kept}
         elif lost := [k for k in names if k not in arguments and self._signature[k]]:
             return Run(None, ways, lost_argument(lost[0]))
         elif code.takes_options:

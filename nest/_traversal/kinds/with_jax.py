@@ -1,7 +1,7 @@
 """Containers whose class gave JAX a flatten and an unflatten of its own.
 
-They have the leaves that JAX finds, and nest never runs their initialisation. Where those leaves
-are the children by nest's rules, paths and order stay nest's.
+They have the leaves that JAX finds. Where those are the children by nest's rules, paths and order
+stay nest's.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ class MappingOrSequence(Kind):
     def __init__(self, own: Kind, adopted: Adopted) -> None:
         self._own, self._adopted = own, adopted
         self._is_written_in = not isinstance(own, OwnStorage) or own.wraps_own_dict
-        if isinstance(own, Subclass):
+        if isinstance(own, Subclass) and adopted.skips_initialisation:
             self._own = own.rebuilt_by(copied_by_jax)
         self.family, self.entry = own.family, own.entry
 

@@ -113,7 +113,8 @@ plan_paths(PlanObject *self, PyObject *Py_UNUSED(ignored))
     for (Cursor cursor = CURSOR_START; status == 0 && paths.size < count;) {
         PyObject *path = path_to(&self->plan, next_leaf_place(&self->plan, &cursor));
         paths.items[paths.size++] = path;
-        if (path == NULL || (paths.size % CALLS_BETWEEN_PAUSES == 0 && pause_briefly() < 0))
+        if (path == NULL ||
+            (paths.size % CALLS_BETWEEN_PAUSES == 0 && pause_briefly(self->plan.engine) < 0))
             status = -1;
     }
     PyObject *result = status < 0 ? NULL : move_into(PyTuple_New(count), paths.items, count);

@@ -91,7 +91,7 @@ PRIMITIVE(flatten_with_path) /* (structure, is_leaf) */
         PyObject *pair = path ? PyTuple_Pack(2, path, walk->leaves.items[i]) : NULL;
         Py_XDECREF(path);
         Py_SETREF(walk->leaves.items[i], pair);
-        if (pair == NULL || ((i + 1) % CALLS_BETWEEN_PAUSES == 0 && pause_briefly() < 0))
+        if (pair == NULL || ((i + 1) % CALLS_BETWEEN_PAUSES == 0 && pause_briefly(plan.engine) < 0))
             status = -1;
     }
     return finish(walk, status < 0 ? NULL : list_of_leaves(walk));
@@ -214,7 +214,8 @@ call_on_leaves(Walk *walk, PyObject *func, int with_path)
         for (Py_ssize_t index = 0; index < width; index++)
             Py_CLEAR(row[index]);
         walk->leaves.items[i] = result;
-        if (((i + 1) % CALLS_BETWEEN_PAUSES ? check_signals_after(func) : pause_briefly()) < 0)
+        int is_due = (i + 1) % CALLS_BETWEEN_PAUSES == 0;
+        if ((is_due ? pause_briefly(plan.engine) : check_signals_after(func)) < 0)
             return -1;
     }
     walk->leaves.size = walk->leaf_count;

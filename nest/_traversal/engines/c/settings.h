@@ -286,7 +286,8 @@ settle_for_layout(Step *step, PyObject *aliases, const Column *children, int fou
     PyObject *copy, *notes = NULL;
     Outcome outcome = copy_plain(step->extras, COPIED_LEVELS, children, step->count, &copy);
     Py_SETREF(step->extras, copy);
-    if (outcome == DONE && (!(notes = PyDict_New()) || PyDict_SetItem(copy, Py_Ellipsis, notes) < 0))
+    if (outcome == DONE &&
+        (!(notes = PyDict_New()) || PyDict_SetItem(copy, Py_Ellipsis, notes) < 0))
         outcome = FAILED;
     Py_XDECREF(notes);
     return outcome;

@@ -10,13 +10,14 @@
 /* The row that is next. The pointer goes stale when a container is opened. */
 #define NEXT_ROW(walk, width) ((walk)->pending.items + (walk)->pending.size - (width))
 
-/* Let other threads, and signal handlers, run. */
+/* Let other threads, and signal handlers, run. Python code does that; whereas releasing the GIL
+ * often keeps a waiting thread from ever insisting on its turn. */
 static int
-pause_briefly(void)
+pause_briefly(Engine *engine)
 {
-    Py_BEGIN_ALLOW_THREADS
-    Py_END_ALLOW_THREADS
-    return PyErr_CheckSignals();
+    PyObject *result = PyObject_CallMethod(engine->shared, "pause", NULL);
+    Py_XDECREF(result);
+    return result == NULL ? -1 : PyErr_CheckSignals();
 }
 
 /* A function written in C may have run for long, and does not look for signals by itself. */
@@ -239,7 +240,8 @@ pass_over(Walk *walk, Py_ssize_t width)
         if (matches != 0)
             return matches < 0 ? FAILED : DECLINED;
     }
-    PyObject *answer = PyObject_CallMethod(walk->walker->engine->shared, "is_built_in", "(O)", type);
+    PyObject *shared = walk->walker->engine->shared;
+    PyObject *answer = PyObject_CallMethod(shared, "is_built_in", "(O)", type);
     Outcome outcome = answer == NULL ? FAILED : answer == Py_True ? DECLINED : DONE;
     Py_XDECREF(answer);
     if (outcome != DONE)
@@ -308,7 +310,7 @@ walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
         }
         if (work >= WORK_BETWEEN_PAUSES) {
             work = 0;
-            if (pause_briefly() < 0)
+            if (pause_briefly(walk->walker->engine) < 0)
                 return -1;
         }
     }
@@ -386,7 +388,7 @@ follow_plan(Walk *walk, const Plan *plan, PyObject *structure, PyObject *whole)
             return 0;
         if (follow_step(walk, plan, step) < 0)
             return locate_error(plan, step->place);
-        if ((next + 1) % CALLS_BETWEEN_PAUSES == 0 && pause_briefly() < 0)
+        if ((next + 1) % CALLS_BETWEEN_PAUSES == 0 && pause_briefly(walk->walker->engine) < 0)
             return -1;
     }
 }

@@ -157,6 +157,11 @@ class WithAttributes(Repeating):
             base = self._run(opened, state, self._ways, False)
         for name in doubted:
             fates[name] = self._fate(source, name, base)
+        if base.instance is not None and self._code.consulted and not self._only_constructs:
+            inputs = self._code.consulted - {named(each, state) for each in self._code.parameters}
+            for changed in [n for n in doubted if n in inputs and fates[n] is CARRIED][:1]:
+                reason = f"it may depend on {changed!r}, which was changed by hand; {PROPERTY}"
+                fates |= {n: reason for n in doubted if n != changed and n in self._code.stored}
         carried, derived = {}, [n for n in self._with_defaults if n not in state]
         for name, fate in fates.items():
             if fate is DERIVED:
@@ -171,7 +176,11 @@ class WithAttributes(Repeating):
         """Tell whether a change of the children may matter to one of these attributes."""
         if self._is_never_plain:
             return True
-        return not self.listed.issuperset(names) if self.doubts_unlisted else bool(self.listed & {*names})
+        return (
+            not self.listed.issuperset(names)
+            if self.doubts_unlisted
+            else bool(self.listed & {*names})
+        )
 
     def _is_carried(self, name: str, value: object) -> bool:
         """Tell that from the code alone. A name such as `__orig_class__` is Python's."""
@@ -269,7 +278,8 @@ class WithAttributes(Repeating):
         model = Node(self, cls, keys, children, context)
         if type(extras) is not Source:
             return self._rebuilt(model, extras or {}, ())
-        if self._doubts(extras.state) and self._is_unchanged(extras, model):
+        may_matter = self._doubts(extras.state) or tuple in map(type, extras.state)
+        if may_matter and self._is_unchanged(extras, model):
             state = self._resolved(model, self._portable(extras, extras.state))
             return self.assemble(cls, keys, context, state, children)
         if extras.settings is None:

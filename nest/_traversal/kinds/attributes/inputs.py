@@ -59,10 +59,10 @@ def _ndarray() -> Any:
     return getattr(sys.modules.get("numpy"), "ndarray", ())
 
 
-def is_independent(value: Any) -> bool:
+def is_independent(value: Any, code: Initialisation) -> bool:
     """Tell whether a result is plainly none of the views and copies, and holds none."""
     if type(value) in SCALARS:
         return True
     if is_array(value):
-        return getattr(value, "base", None) is None
+        return value.base is None if package_of(type(value)) == "numpy" else not code.writes
     return is_constant(value)

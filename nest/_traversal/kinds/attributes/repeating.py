@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from nest._base.wording import type_name
 from nest._traversal.kinds.attributes.access import Attributes
 from nest._traversal.kinds.attributes.comparison import alike
 from nest._traversal.kinds.attributes.inputs import guarded, is_independent
@@ -70,7 +71,9 @@ class Repeating(Kind):
             try:
                 run = self._run_once(model, state, way, is_final)
             except Exception as error:
-                run = f"its initialisation raised {describe_error(error)}"
+                # A layout keeps what is said of the old children, and the message may quote them.
+                what = describe_error(error) if is_final else type_name(type(error))
+                run = f"its initialisation raised {what}"
             if type(run) is Run:
                 return run
             failures.append(run)
@@ -99,7 +102,7 @@ class Repeating(Kind):
             if not alike(made.get(named(parameter, state), MISSING), value):
                 return lost_argument(parameter)
         for name, value in made.items() if is_final and (code.looks_inside or code.writes) else ():
-            if name not in code.plain and not is_independent(value):
+            if name not in code.plain and not is_independent(value, code):
                 # It has just left the children alone, so now it may have the real ones.
                 node = self.initialise(cls, self._given_to_code(model, None), arguments, way)
                 return Run(node, (way,), "", self._state(node))

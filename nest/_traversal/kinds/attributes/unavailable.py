@@ -10,7 +10,7 @@ from nest._base.exporting import exported
 
 @exported
 class Unavailable:
-    """It has a `repr`, and copies and pickles. Any other use raises."""
+    """It has a `repr` and a hash, and copies and pickles. Any other use raises."""
 
     __slots__ = ("_is_restorable", "_name", "_reason")
 

@@ -12,9 +12,10 @@ def _names(text: str) -> frozenset[str]:
 
 
 BUILT_INS = _names(
-    """abs all any bin bool bytes chr complex dict divmod enumerate filter float format frozenset
-    hash hex int isinstance issubclass iter len list map max min next object ord pow range repr
-    reversed round set slice sorted str sum tuple type zip Counter OrderedDict defaultdict deque"""
+    """abs all any bin bool bytes callable chr complex dict divmod enumerate filter float format
+    frozenset hash hex int isinstance issubclass iter len list map max min next object ord pow range
+    repr reversed round set slice sorted str sum tuple type zip Counter OrderedDict defaultdict
+    deque"""
 )
 # Of Python's own values. Those that change a list, dict or set act on a copy of a child.
 METHODS = _names(
@@ -24,21 +25,23 @@ METHODS = _names(
 MUTATORS = _names("add append extend insert reverse setdefault sort update")
 # As a function of one of `ARRAY_MODULES`, and as a method or an attribute of any value.
 ARRAYS = _names(
-    """T abs absolute add all allclose amax amin any arange argmax argmin argsort array array_equal
-    as_list as_tensor asarray astype average bfloat16 bincount bool bool_ broadcast_to cast cat ceil
-    clamp clip clone concat concatenate constant contiguous convert_to_tensor copy cos count_nonzero
-    cpu cumprod cumsum det detach device diag diff dim divide dot double dtype einsum eq equal exp
-    expand expand_dims eye finfo flatten flip float float16 float32 float64 floating floor full
-    full_like ge greater gt hstack iinfo imag int int16 int32 int64 int8 integer inv
-    is_floating_point is_tensor isclose isfinite isin isinf isnan issubdtype item itemsize kind le
-    less linspace log log10 log1p log2 logical_and logical_not logical_or logsumexp long lt matmul
-    max maximum mean median min minimum multiply nan_to_num nanmax nanmean nanmin nansum nbytes ndim
-    ne negative new_ones new_zeros nonzero norm not_equal numel numpy ones ones_like outer pad
-    permute pow power prod quantile rank ravel real reciprocal reduce_all reduce_any reduce_max
-    reduce_mean reduce_min reduce_prod reduce_sum repeat requires_grad reshape roll round rsqrt
-    searchsorted shape sigmoid sign sin size softmax sort split sqrt square squeeze stack std
-    subtract sum swapaxes take tanh tensor tile to tolist trace transpose tril triu uint8 unique
-    unsqueeze var vector_norm view vstack where zeros zeros_like"""
+    """Size T abs absolute add all allclose amax amin any arange argmax argmin argsort array
+    array_equal as_list as_tensor asarray astype atleast_1d atleast_2d average bfloat16 bincount
+    bool bool_ broadcast_to cast cat ceil clamp clamp_max clamp_min clip clone concat concatenate
+    constant contiguous convert_to_tensor copy cos count_nonzero cpu cumprod cumsum det detach
+    device diag diff dim div divide dot double dtype einsum element_size eq equal exp expand
+    expand_as expand_dims eye finfo flatnonzero flatten flip float float16 float32 float64 floating
+    floor from_numpy full full_like ge greater gt half hstack iinfo imag indices int int16 int32
+    int64 int8 integer inv is_contiguous is_cuda is_floating_point is_tensor isclose isfinite isin
+    isinf isnan isscalar issubdtype item itemsize kind le less linspace log log10 log1p log2
+    log_softmax logical_and logical_not logical_or logsumexp long lt masked_fill matmul max maximum
+    mean median min minimum mul multiply nan_to_num nanmax nanmean nanmin nansum nbytes ndim ne
+    negative nelement new_ones new_zeros nonzero norm not_equal numel numpy ones ones_like outer pad
+    percentile permute pow power prod quantile rank ravel real reciprocal reduce_all reduce_any
+    reduce_max reduce_mean reduce_min reduce_prod reduce_sum repeat requires_grad reshape roll round
+    rsqrt searchsorted shape sigmoid sign sin size softmax sort split sqrt square squeeze stack std
+    sub subtract sum swapaxes t take tanh tensor tile to tolist topk trace transpose tril triu type
+    type_as uint8 unique unsqueeze var vector_norm view vstack where zeros zeros_like"""
 )
 ARRAY_MODULES = _names(
     """numpy numpy.linalg torch torch.linalg jax.numpy jax.numpy.linalg tensorflow tensorflow.math

@@ -34,7 +34,7 @@ def caches_of(cls: type) -> Caches:
             is_cache = reading.loaded or reading.uses_whole or reading.escapes or not reading.scopes
             caches.blanks.update({name: MISSING}) if is_cache else caches.created.add(name)
         elif _is_caching(member):
-            caches.blanks[name] = MISSING
+            caches.blanks.update({prefix + name: MISSING for prefix in ("", *_prefixes(member))})
     if "__attrs_attrs__" in members:
         # In a slotted class, attrs turns each cached property into a slot that __getattr__ fills.
         for name in (getattr(members.get("__getattr__"), "__defaults__", None) or [()])[0]:
@@ -52,9 +52,7 @@ def caches_of(cls: type) -> Caches:
     methods = {
         k: v for k, v in members.items() if type(v) is FunctionType and k not in _INITIALISERS
     }
-    memoising = [k for k, v in methods.items() if any(map(is_named_as_cache, v.__code__.co_names))]
-    changes = [each for each in Reading(cls, memoising).changes if each.scope.is_conditional]
-    memos = {each.name for each in changes if is_named_as_cache(each.name)}
+    memos = _memos(cls, members)
     if filled or memos:
         setters = {each.fset for each in members.values() if isinstance(each, property)}
         set_by_user = set().union(*map(_given_to, {*methods.values(), *setters} - helpers))
@@ -74,32 +72,70 @@ def is_named_as_cache(name: str) -> bool:
     return name.startswith("_cached_") or (name.startswith("_") and name.endswith("_cache"))
 
 
+def _memos(cls: type, members: dict[str, Any]) -> set[str]:
+    """Return the attributes named as caches that a method fills, or that start as an empty dict."""
+    users, names = [], set[str]()
+    for name, member in members.items():
+        function = member.fget if isinstance(member, property) else member
+        code = function.__code__ if type(function) is FunctionType else _NO_CODE
+        if name not in _INITIALISERS and any(map(is_named_as_cache, code.co_names)):
+            users.append(name)
+        if "__dict__" in code.co_names:
+            names.update(each for each in code.co_consts if type(each) is str)
+    names.update(each.name for each in Reading(cls, users).changes if each.scope.is_conditional)
+    for name, value, _, scope in Reading(cls, _INITIALISERS[:-1] if users else ()).changes:
+        names.update([name] * (value is not None and isinstance(scope.constant(value), dict)))
+    return set(filter(is_named_as_cache, names))
+
+
 def _filled_by(getter: Reading) -> set[str]:
     """Return what it computes. A list or dict that it adds to counts if it also consults that."""
     statements = [each for _, some in getter.scopes.values() for each in some]
-    uses = [each for each in statements if each.op == "test" or each.name == "RETURN_VALUE"]
-    consulted = {part.name for each in uses for part in each.walk() if part.op == "attribute"}
+    tested = {name for each in statements if each.op == "test" for name in _names_in(each)}
+    consulted = tested.union(*[_names_in(e) for e in statements if e.name == "RETURN_VALUE"])
     changes = [each for each in getter.changes if not each.scope.is_implicit]
     filled = {c.name for c in changes if c.is_computed() and (c.value or c.name in consulted)}
+    # What it advances each time, such as a cursor, is state.
+    filled -= {c.name for c in changes if c.value and c.name in _names_in(c.value)} - tested
+    written = {e.operands[1].name for e in statements if e.op == "set item" and e.is_conditional}
+    for each in statements:  # As in `memo = self.memo`, before `memo[key] = ...`.
+        if each.op == "assign" and each.name in written and each.operands[0].op == "attribute":
+            filled |= {each.operands[0].name} & getter.loaded - {"__dict__"}
     flags = {c.name for c in changes if c.value and c.value.op == "constant"}
     return filled and filled | flags  # One that says "computed" goes with the values.
 
 
 def _is_getter(name: str, member: Any) -> bool:
-    """A method is one if it takes nothing, and returns the only attribute that it tests."""
+    """A method is one if it takes nothing, and returns an attribute that it only checks for."""
     if isinstance(member, property) or name == "__hash__":
         return True
     if not isinstance(member, FunctionType) or len(parameters_of(member)) != 1:
         return False
-    statements = _if_it_stores(member)
-    stored = {
-        each.name for each in statements if each.op == "set attribute" and each.is_conditional
-    }
+    statements = statements_of(member.__code__)
     results = [each.operands[-1] for each in statements if each.name == "RETURN_VALUE"]
-    tests = [part for each in statements if each.op == "test" for part in each.walk()]
-    returned = {each.name for each in results if each.op == "attribute"} & stored
-    tested = {each.name for each in tests if each.op == "attribute"} - {"__dict__"}
-    return len(returned) == 1 and tested <= returned
+    returned = {each.name for each in results if each.op == "attribute"}
+    tests = [each for each in statements if each.op == "test"]
+    tested = {part for each in tests for part in each.walk()}
+    stores = [each for each in statements if each.op == "set attribute" and each.name in returned]
+    for store in stores:  # As a running mean does, it may update the attribute.
+        loads = {
+            part.name for part in store.walk() if part.op == "attribute" and part not in tested
+        }
+        if not store.is_conditional or store.name in loads:
+            return False
+    checks = [names - {"__dict__"} for names in map(_names_in, tests) if names & returned]
+    is_checked = (
+        all(each == returned for each in checks)
+        if checks
+        else stores and not any(map(_names_in, tests))
+    )
+    return len(returned) == 1 and bool(is_checked)
+
+
+def _names_in(statement: Expression) -> set[str]:
+    """Return the attributes that it reads, and its strings, which may name some."""
+    parts = [each for each in statement.walk() if each.op in ("attribute", "constant")]
+    return {each.name for each in parts if type(each.name) is str}
 
 
 def _given_to(method: Any) -> set[str]:
@@ -121,6 +157,21 @@ def _is_caching(member: object) -> bool:
     """Django, PyTorch, SQLAlchemy and others have cached properties of their own."""
     if type(member).__name__.lower().replace("_", "") in _CACHING:
         return True
+    if isinstance(member, property):  # A decorator's, which makes up the attribute's name.
+        return "setattr" in getattr(member.fget, "__code__", _NO_CODE).co_names
     code = getattr(class_attribute(type(member), "__get__"), "__code__", _NO_CODE)
     is_data = class_attribute(type(member), "__set__") is not None
     return not is_data and not {"__dict__", "setattr"}.isdisjoint(code.co_names)
+
+
+def _prefixes(member: Any) -> list[str]:
+    """Return what it may put before its name, to name the attribute that has its value."""
+    hooks = [
+        class_attribute(type(member), name) for name in ("__init__", "__set_name__", "__get__")
+    ]
+    codes = [
+        getattr(each, "__code__", _NO_CODE) for each in (*hooks, getattr(member, "fget", None))
+    ]
+    return [
+        word for code in codes for word in code.co_consts if type(word) is str and word[:1] == "_"
+    ]

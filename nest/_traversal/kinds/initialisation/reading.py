@@ -23,6 +23,7 @@ ITEM_WRITERS = ("__setitem__", "append", "extend", "insert", "add")
 # Of the special methods, no operator or allowed function calls one with such a word in its name.
 _NEVER_IMPLICIT = "annotate attr copy del dict_ dir enter exit init new reduce replace set state"
 _QUIET = ("__new__", "__getattr__", "__getattribute__", "__setattr__")
+_WRITING = ("out", "inplace", "copy", "overwrite_input")  # keywords of array functions
 _MOST_FUNCTIONS = 100
 
 
@@ -66,6 +67,7 @@ class Reading:
         self._seen: set[Expression] = set()
         for name in methods:
             self.member(name)
+        self.reached = {scope.function for scope, _ in self.scopes.values()}  # from `methods`
 
     def member(
         self, name: str, at: Scope | None = None, start: int = 0, sets: bool = False
@@ -133,7 +135,7 @@ class Reading:
     def _read(self, code: CodeType, scope: Scope, key: object) -> None:
         self.scopes[key] = scope, (statements := statements_of(code))
         words = [w for each in code.co_consts for w in (each if type(each) is tuple else [each])]
-        self.writes |= any(type(word) is str and word in ("out", "inplace") for word in words)
+        self.writes |= any(type(word) is str and word in _WRITING for word in words)
         for statement in statements:
             self._visit(statement, scope)
 

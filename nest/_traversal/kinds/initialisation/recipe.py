@@ -33,7 +33,8 @@ class Recipe:
         self.has_setter = not only_hook and _is_by_hand(cls, "__setattr__")
         self._late = {field.name: field for field in declared if not field.init}
         reading = Reading(cls, ["__init__" if self._is_by_hand else self._hook], names)
-        for name in [] if only_hook else ["__setattr__", *self.descriptors]:
+        self._setters = [] if only_hook else ["__setattr__", *self.descriptors]
+        for name in self._setters:
             reading.member(name, sets=name != "__setattr__")
         computed = {name for name, field in self._late.items() if _takes_self(field)}
         for name in computed:
@@ -46,8 +47,8 @@ class Recipe:
             checks = getattr(field, "validator", None) or getattr(field, "converter", None)
             if field.name in stored and checks and cls.__setattr__ is not object.__setattr__:
                 reading.faults.setdefault(0, "sets a field that has a validator or a converter")
-        if has_metaclass_call(cls) or Reading(cls, ["__new__", "__attrs_pre_init__"]).changes:
-            reading.faults[_NOBODY] = "is partly in __new__, __attrs_pre_init__ or a metaclass"
+        if has_metaclass_call(cls) or _left_out(cls, declared).changes:
+            reading.faults[_NOBODY] = "is partly in __new__, a validator or a metaclass"
             reading.escapes.add(len(cls.__mro__) - 1)
         self.code = Initialisation(reading)
         # `sets` are the fields that it computes, rather than takes.
@@ -79,12 +80,22 @@ class Recipe:
             return
         write = setattr if self.has_setter else write
         for name, value in values.items():
-            write(node, name, value)
+            (setattr if name in self._setters else write)(node, name, value)
         for name, field in self._late.items():
             if name in self.sets and (value := _default(field, node)) is not MISSING:
                 write(node, name, value)
         if hasattr(cls, self._hook):
             getattr(cls, self._hook)(node, *arguments.values())
+
+
+def _left_out(cls: type, declared: Sequence[Any]) -> Reading:
+    """Read what else gets the instance while one is made."""
+    pydantic = getattr(getattr(cls, "__pydantic_decorators__", None), "model_validators", ())
+    reading = Reading(cls, ["__new__", "__attrs_pre_init__", *pydantic])
+    for validator in [getattr(field, "validator", None) for field in declared]:
+        for each in getattr(validator, "_validators", [validator]):
+            reading.follow(each, 0, None, 0)
+    return reading
 
 
 def _is_by_hand(cls: type, method: str) -> bool:

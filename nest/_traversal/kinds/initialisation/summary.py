@@ -65,11 +65,12 @@ class Initialisation:
             if variables and not variables <= _options(reading, scope, others):
                 if (key := _key_of(each.value, scope)) is not MISSING:
                     self.references[each.name] = key
-            elif each.name not in reading.mentioned:
+            elif each.name not in reading.mentioned and not _is_shared(each, reading):
                 self.plain.update([each.name] * (not self.escapes or each.value.op == "variable"))
                 if not variables and (value := scope.constant(each.value)) is not MISSING:
                     self.constants[each.name] = value
         self.derived = self.stored - self.plain
+        self.consulted = self.stored & _consulted(reading)
         # What the container updates with each item that is put in.
         changes = Reading(cls, ITEM_WRITERS if hasattr(cls, "__getitem__") else ()).changes
         self.tracked = {c.name for c in changes if c.scope.owner not in known and _tracks(c)}
@@ -120,6 +121,28 @@ def _is_only_change(store: Change, changes: list[Change]) -> bool:
     return len(forms) == 1 and not store.scope.is_conditional
 
 
+def _statements(reading: Reading) -> list[Expression]:
+    return [each for _, statements in reading.scopes.values() for each in statements]
+
+
+def _is_shared(store: Change, reading: Reading) -> bool:
+    """Tell whether what it makes gets another name too, as in `self.a = b = []`."""
+    made = {each for each in store.statement.walk() if each.op in ("call", "collection")}
+    own = {each.statement for each in reading.changes if each.name == store.name}
+    others = [each for each in _statements(reading) if each.op in ("assign", "set attribute")]
+    return any(not made.isdisjoint(each.walk()) for each in others if each not in own)
+
+
+def _consulted(reading: Reading) -> set[str]:
+    """Return the attributes that it reads for more than updating them."""
+    names = set()
+    for statement in _statements(reading):
+        parts = set(statement.walk())
+        updated = {each.name for each in reading.changes if each.statement in parts}
+        names |= {each.name for each in parts if each.op == "attribute"} - updated
+    return names & reading.loaded
+
+
 def _key_of(value: Expression, scope: Scope) -> Any:
     """Return the key that `self.x`, `self["x"]` or a parameter `x` names, or `MISSING`."""
     if value.op == "variable" and value.name in parameters_of(scope.function):
@@ -136,7 +159,8 @@ def _options(reading: Reading, scope: Scope, homes: set[str]) -> set[str]:
     """
     roots: dict[bool, tuple[Scope, list[Expression]]] = {}
     for each, statements in reading.scopes.values():
-        roots.setdefault(each.function.__name__ == "__new__", (each, statements))
+        if each.function in reading.reached:
+            roots.setdefault(each.function.__name__ == "__new__", (each, statements))
     if not any(each.function is scope.function for each, _ in roots.values()):
         return set()
     if issubclass(reading.cls, tuple) and True not in roots:  # A standard `__new__` takes them all.
