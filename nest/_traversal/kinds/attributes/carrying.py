@@ -174,13 +174,8 @@ class WithAttributes(Repeating):
 
     def _doubts(self, names: Collection[str]) -> bool:
         """Tell whether a change of the children may matter to one of these attributes."""
-        if self._is_never_plain:
-            return True
-        return (
-            not self.listed.issuperset(names)
-            if self.doubts_unlisted
-            else bool(self.listed & {*names})
-        )
+        are_safe = self.listed.issuperset if self.doubts_unlisted else self.listed.isdisjoint
+        return self._is_never_plain or not are_safe(names)
 
     def _is_carried(self, name: str, value: object) -> bool:
         """Tell that from the code alone. A name such as `__orig_class__` is Python's."""

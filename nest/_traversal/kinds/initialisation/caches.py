@@ -96,7 +96,8 @@ def _filled_by(getter: Reading) -> set[str]:
     changes = [each for each in getter.changes if not each.scope.is_implicit]
     filled = {c.name for c in changes if c.is_computed() and (c.value or c.name in consulted)}
     # What it advances each time, such as a cursor, is state.
-    filled -= {c.name for c in changes if c.value and c.name in _names_in(c.value)} - tested
+    always = [c for c in changes if c.value and not c.scope.is_conditional]
+    filled -= {c.name for c in always if c.value and c.name in _names_in(c.value)} - tested
     written = {e.operands[1].name for e in statements if e.op == "set item" and e.is_conditional}
     for each in statements:  # As in `memo = self.memo`, before `memo[key] = ...`.
         if each.op == "assign" and each.name in written and each.operands[0].op == "attribute":
