@@ -144,9 +144,11 @@ def _consulted(reading: Reading) -> set[str]:
 
 
 def _key_of(value: Expression, scope: Scope) -> Any:
-    """Return the key that `self.x`, `self["x"]` or a parameter `x` names, or `MISSING`."""
+    """Return the key in `self.x`, `self["x"]`, `kwargs["x"]` or a parameter `x`, or `MISSING`."""
     if value.op == "variable" and value.name in parameters_of(scope.function):
         return value.name
+    if value.op == "item" and scope.is_options(value.operands[0]):
+        return scope.resolve(value.operands[-1])
     if value.op not in ("attribute", "item") or not scope.is_instance(value.operands[0]):
         return MISSING
     return value.name if value.op == "attribute" else scope.resolve(value.operands[-1])
