@@ -90,7 +90,7 @@ def _memos(cls: type, members: dict[str, Any]) -> set[str]:
 
 def _filled_by(getter: Reading) -> set[str]:
     """Return what it computes. A list or dict that it adds to counts if it also consults that."""
-    statements = [each for _, some in getter.scopes.values() for each in some]
+    statements = getter.statements()
     tested = {name for each in statements if each.op == "test" for name in _names_in(each)}
     consulted = tested.union(*[_names_in(e) for e in statements if e.name == "RETURN_VALUE"])
     changes = [each for each in getter.changes if not each.scope.is_implicit]

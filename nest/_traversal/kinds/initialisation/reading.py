@@ -127,6 +127,9 @@ class Reading:
         for value in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()):
             self._use(value, "a mutable default", scope)
 
+    def statements(self) -> list[Expression]:
+        return [each for _, statements in self.scopes.values() for each in statements]
+
     def allows(self, value: Any) -> bool:
         name = allow_list.allowed_name(value)
         self.looks_inside |= name not in (None, "", *allow_list.SHALLOW)

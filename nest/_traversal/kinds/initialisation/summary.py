@@ -121,22 +121,18 @@ def _is_only_change(store: Change, changes: list[Change]) -> bool:
     return len(forms) == 1 and not store.scope.is_conditional
 
 
-def _statements(reading: Reading) -> list[Expression]:
-    return [each for _, statements in reading.scopes.values() for each in statements]
-
-
 def _is_shared(store: Change, reading: Reading) -> bool:
     """Tell whether what it makes gets another name too, as in `self.a = b = []`."""
     made = {each for each in store.statement.walk() if each.op in ("call", "collection")}
     own = {each.statement for each in reading.changes if each.name == store.name}
-    others = [each for each in _statements(reading) if each.op in ("assign", "set attribute")]
+    others = [each for each in reading.statements() if each.op in ("assign", "set attribute")]
     return any(not made.isdisjoint(each.walk()) for each in others if each not in own)
 
 
 def _consulted(reading: Reading) -> set[str]:
     """Return the attributes that it reads for more than updating them."""
     names = set()
-    for statement in _statements(reading):
+    for statement in reading.statements():
         parts = set(statement.walk())
         updated = {each.name for each in reading.changes if each.statement in parts}
         names |= {each.name for each in parts if each.op == "attribute"} - updated
