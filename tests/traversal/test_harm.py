@@ -603,3 +603,36 @@ def test_a_layout_keeps_no_child_that_is_inside_an_attribute():
     record = Data([1, 2], 3)
     record.groups = {"all": nest.get_at(record, layout_of(record).paths[0][:1])}
     assert unavailable(layout_of(record).pack([4, 5, 6])) == {"groups"}
+
+
+@pytest.mark.parametrize("name", ["total", "size"])
+def test_what_getattr_stores_is_unavailable(name):
+    @dataclass
+    class Named:
+        x: list
+
+        def __getattr__(self, name):
+            if name != "total":
+                raise AttributeError(name)
+            self.total = sum(self.x)
+            return self.total
+
+    @dataclass
+    class Unnamed:
+        x: list
+
+        def __getattr__(self, name):
+            if name != "size":
+                raise AttributeError(name)
+            self.__dict__[name] = len(self.x)
+            return self.__dict__[name]
+
+    record = (Named if name == "total" else Unnamed)([1, 1])
+    assert getattr(record, name) == 2
+    assert unavailable(first_only(record)) == {name}
+
+
+def test_a_layout_keeps_no_view_of_a_leaf():
+    record = Data(leaf := np.ones(3), 1)
+    record.head, record.scale = leaf[:1], np.ones(1)
+    assert unavailable(layout_of(record).pack([0, 0])) == {"head"}

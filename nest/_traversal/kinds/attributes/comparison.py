@@ -93,6 +93,8 @@ def _near(values: Sequence[Any]) -> Iterator[Any]:
         yield from fresh.values()
         seen |= fresh
         values = [part for each in fresh.values() for part in parts(each)]
+        for array in filter(is_array, fresh.values()):  # A view holds what it is a view of.
+            values += [getattr(array, n) for n in ("base", "_base") if hasattr(type(array), n)]
 
 
 def leaves_within(children: Sequence[Any]) -> list[Any]:

@@ -60,6 +60,7 @@ class Reading:
         self.loaded: set[str] = set()  # the instance's attributes
         self.mentioned: set[str] = set()  # any object's attributes, and strings
         self.uses_whole = False  # whether it uses the instance otherwise than by an attribute
+        self.sets_unnamed = False  # whether it sets an attribute by a computed name
         self.constructs = False  # whether it calls its class
         self.takes_options = False  # whether it looks for optional keywords among its `**`
         self.writes = False  # whether it may change a value that it is given
@@ -276,6 +277,7 @@ class Reading:
             return [] if value.op == "constant" else [value]
         if scope.function.__name__ != "__setattr__" or key.op != "variable":
             self.escapes.add(scope.owner)
+            self.sets_unnamed = True
             for each in dir(self.cls):
                 self.member(each, scope._replace(is_implicit=True), sets=True)
         return [key, value]

@@ -36,6 +36,9 @@ class Initialisation:
         if has_metaclass_call(cls):
             reading.faults[last := len(cls.__mro__) - 1] = "has a metaclass with a __call__"
             reading.escapes.add(last)
+        if not known and _stores_on_look_up(cls):
+            reading.faults[last := len(cls.__mro__) - 1] = "is partly in __getattr__"
+            reading.escapes.add(last)
         written = {scope.owner for scope in scopes if not is_generated(scope.function)}
         self.exists = bool((written | reading.escapes) - known)
         self.faults = reading.faults | dict.fromkeys(written & known, "calls other code")
@@ -92,6 +95,12 @@ class Initialisation:
 
 def has_metaclass_call(cls: type) -> bool:
     return isinstance(class_attribute(type(cls), "__call__"), FunctionType)
+
+
+def _stores_on_look_up(cls: type) -> bool:
+    """Tell whether `__getattr__` sets attributes, which it may compute from the children."""
+    reading = Reading(cls, ["__getattr__"])
+    return reading.sets_unnamed or any(c.value and c.is_computed() for c in reading.changes)
 
 
 def _owners(cls: type, base: type) -> set[int]:
