@@ -5,11 +5,20 @@ FUZZ_SECONDS ?= 60
 # Python 3.10 and PyTorch 2.6 are in test-oldest, and PyTorch 2.13 in test-frameworks.
 PYTHONS := 3.12 3.13 3.14 3.14t 3.15
 TORCHES := 2.8 2.10 2.12 2.14
+# Each minor version of JAX, with releases of other packages from about its time. test-oldest has
+# JAX 0.4, and test-frameworks the last for Python 3.11, which is 0.10. Flax needs a JAX before 0.12.
+MIDDLE := jax-0.6+flax-0.11+transformers-4.57+tensordict-0.10
+VERSIONS := jax-0.5+flax-0.10+transformers-4.46+tensordict-0.7 $(MIDDLE) \
+    jax-0.7+flax-0.12+transformers-5.0+tensordict-0.13 jax-0.8+transformers-5.12+tensordict-0.15 \
+    jax-0.9 jax-0.10 jax-0.11 jax-0.12
 
 SOURCES := pyproject.toml $(shell find nest -type f ! -name '*.pyc' ! -name '*.so')
 UV := .venv-pip/bin/uv
 INSTALL = $(UV) pip install -q --python $(@D)/bin/python
 CONDA = micromamba create -q -y --no-pyc -c conda-forge -p $(CURDIR)/$(@D)
+# Another platform's packages are fetched as wheels, without running its Python.
+INSTALL_FOR = $(UV) pip install -q --python .venv-pip/bin/python --python-version 3.11 \
+    --only-binary :all: --group test --all-extras -r pyproject.toml --python-platform
 PYTEST = $(<D)/bin/pytest -q
 # Property tests draw their full count of examples once, on the C engine in `make test`.
 BRIEF = $(PYTEST) --hypothesis-profile=brief
@@ -19,8 +28,11 @@ unexport PYTHONDONTWRITEBYTECODE
 # The framework tests that depend on the engine, and those that need the newest packages.
 ON_BOTH_ENGINES := adopting containers real_containers real_samples rebuilding torch_compile
 NEWEST_ONLY := porting processes real_containers real_samples rebuilding recipes standing_in
+# Those that use none of the packages in VERSIONS.
+UNVERSIONED := compiling cuda drop_ins other_arrays processes standing_in tf_data torch_compile
 
 .PHONY: demo test test-frameworks test-oldest test-pythons test-torches test-release
+.PHONY: test-versions test-middle test-windows test-arm build-macos
 .PHONY: lint sanitize docs bench coverage fuzz clean
 .SECONDARY:
 
@@ -59,16 +71,40 @@ test-torch-%: .venv-torch-%/installed
 	NEST_ENGINE=c $(PYTEST) tests/frameworks/test_torch_compile.py
 	NEST_ENGINE=python $(PYTEST) tests/frameworks/test_torch_compile.py
 
+test-versions: $(VERSIONS:%=test-with-%)
+
+test-middle: test-with-$(MIDDLE)
+
+test-with-%: .venv-with-%/installed
+	NEST_ENGINE=c $(BRIEF) tests/frameworks --skip-missing-packages \
+	    $(UNVERSIONED:%=--ignore=tests/frameworks/test_%.py)
+
+# The last has NumPy 1.26, whose default integer is int32 there.
+test-windows: test-windows-c test-windows-python test-windows-numpy1
+
+test-windows-c test-windows-python: test-windows-%: .venv-windows/cross-built
+	NEST_ENGINE=$* .ci/wine-python $(<D) -m pytest -q --hypothesis-profile=brief
+
+test-windows-numpy1: .venv-windows-numpy1/cross-built
+	NEST_ENGINE=c .ci/wine-python $(<D) -m pytest -q --hypothesis-profile=brief
+
+test-arm: .venv-arm/cross-built
+	NEST_ENGINE=c $(<D)/bin/qemu-python -P -m pytest -q --hypothesis-profile=brief
+	NEST_ENGINE=python $(<D)/bin/qemu-python -P -m pytest -q --hypothesis-profile=brief tests/traversal
+
+build-macos: .venv-macos/cross-built
+
 test-release: .venv-release/tools
 	.ci/check-release .venv-release
 
-lint: .venv-lint/installed
+lint: .venv-lint/installed .venv-actionlint/tools
 	.venv-lint/bin/ruff check .
 	.venv-lint/bin/ruff format --check .
 	.venv-lint/bin/mypy
 	.venv-lint/bin/lint-imports --no-cache
 	.ci/check-typing .venv-lint
 	.ci/build-engine .venv-lint -O3
+	.venv-actionlint/bin/actionlint .github/workflows/*.yml
 
 sanitize: .venv-sanitize/installed
 	.ci/sanitized .venv-sanitize $(PYTEST) tests/traversal
@@ -101,7 +137,7 @@ clean:
 
 # Another Python has to compile its own extension.
 FORMAT := whl
-.venv-python-%/installed .venv-torch-%/installed: FORMAT := tar.gz
+.venv-python-%/installed .venv-torch-%/installed .venv-with-%/installed: FORMAT := tar.gz
 .venv-oldest/installed: FORMAT := tar.gz
 
 .venv-%/installed: .venv-%/tools .venv-pip/dist
@@ -147,4 +183,38 @@ FORMAT := whl
 .venv-torch-%/tools: .venv-pip/uv-ready pyproject.toml
 	$(CONDA) 'pytorch=$*=cpu*'
 	$(INSTALL) --group test
+	touch $@
+
+# "jax-0.6+flax-0.11" stands for jax==0.6.* and flax==0.11.*.
+.venv-with-%/tools: .venv-pip/uv-ready pyproject.toml
+	$(CONDA) python=3.12 'pytorch=2.13=cpu_generic*'
+	$(INSTALL) --group frameworks $(patsubst %,'%.*',$(subst -,==,$(subst +, ,$*)))
+	touch $@
+
+.venv-actionlint/tools:
+	$(CONDA) actionlint
+	touch $@
+
+.venv-%/cross-built: .venv-%/tools $(SOURCES)
+	.ci/cross-build $(@D)
+	touch $@
+
+.venv-arm/cross-built .venv-macos/cross-built: .venv-cross/tools
+
+.venv-windows-numpy1/tools: PINS := 'numpy==1.26.*'
+.venv-windows/tools .venv-windows-numpy1/tools: .venv-pip/uv-ready pyproject.toml
+	.ci/need-packages wine wine64 gcc-mingw-w64-x86-64
+	$(CONDA) --platform win-64 python=3.11
+	$(INSTALL_FOR) x86_64-pc-windows-msvc --target $(@D)/Lib/site-packages $(PINS)
+	touch $@
+
+.venv-arm/tools: .venv-pip/uv-ready pyproject.toml .ci/qemu-python
+	.ci/need-packages qemu-user-static libc6-arm64-cross libstdc++6-arm64-cross libgcc-s1-arm64-cross
+	$(CONDA) --platform linux-aarch64 python=3.11
+	$(INSTALL_FOR) aarch64-manylinux_2_28 --target $(@D)/lib/python3.11/site-packages
+	cp .ci/qemu-python $(@D)/bin
+	touch $@
+
+.venv-macos/tools:
+	$(CONDA) --platform osx-arm64 --no-deps python=3.11
 	touch $@

@@ -4,11 +4,48 @@
 {'a': 1, 'b': [2, (3,)]}
 """
 
-import importlib as _importlib
-import os as _os
 import sys as _sys
+import typing as _typing
 
 from nest._base import importing as _importing
+from nest._base import old_paths as _old_paths
+from nest._base.errors import Difference, NestingError, Path, StructureError
+from nest._traversal.engines.selected import ENGINE
+from nest._traversal.kinds.attributes.unavailable import Unavailable  # noqa: F401
+from nest._traversal.operations.core import (
+    assert_same_structure,
+    flatten,
+    is_nested,
+    map_structure,
+    pack_sequence_as,
+)
+from nest._traversal.operations.differences import diff
+from nest._traversal.operations.layout import Layout, flatten_with_layout
+from nest._traversal.operations.merging import merge
+from nest._traversal.operations.partitions import combine, partition, partition_with_path
+from nest._traversal.operations.path_dicts import expand_path_dict, from_path_dict, to_path_dict
+from nest._traversal.operations.paths import (
+    flatten_with_path,
+    get_at,
+    map_structure_with_path,
+    replace_at,
+)
+from nest._traversal.operations.prefixes import (
+    assert_shallow_structure,
+    broadcast_prefix,
+    flatten_up_to,
+    map_structure_up_to,
+    transpose_structure,
+)
+from nest._traversal.operations.registering import (
+    register_from,
+    register_leaf,
+    register_node,
+    register_repeatable,
+    unregister,
+)
+from nest._traversal.operations.rewriting import MAP_TO_NONE, traverse
+from nest._traversal.rules.registry import Registry, default_registry
 
 __version__ = "0.3.0"
 
@@ -82,16 +119,42 @@ __all__ = [
     "unstack",
 ]
 
-_sys.meta_path.append(_importing.OldPathFinder())
+# The layers above traversal load on first use. These are their modules, and the names of each.
+_SUBMODULES = ("compat", "dtypes", "tensor_shape", "testing")
+_LAZY = {
+    "nest._batching.cutting": ("batch_size", "split", "take", "unstack"),
+    "nest._batching.joining": ("concatenate", "pad_and_stack", "stack"),
+    "nest._batching.raveling": ("Unravel", "ravel"),
+    "nest._display.describing": ("Outline", "describe"),
+    "nest._dtypes.dtype": ("DType",),
+    "nest._shapes.dimension": ("Dimension",),
+    "nest._shapes.shape": ("TensorShape",),
+    "nest._structures.legacy": ("convert_legacy_structure",),
+    "nest._structures.structure": (
+        "NestedStructure",
+        "NoneStructure",
+        "OptionalStructure",
+        "RaggedTensorStructure",
+        "SequenceStructure",
+        "SparseTensorStructure",
+        "Structure",
+        "TensorArrayStructure",
+        "TensorStructure",
+    ),
+    "nest._tensors.constants": ("constant_value", "constant_value_as_shape"),
+    "nest._tensors.ragged": ("RaggedTensor",),
+    "nest._tensors.sparse": ("SparseTensor",),
+    "nest._tensors.tensor": ("Tensor",),
+    "nest._tensors.tensor_array": ("TensorArray",),
+}
 
-# Each name loads on first use, from where these statements say.
-TYPE_CHECKING = False  # typing is slow to import.
-if TYPE_CHECKING:
+# The same again, for editors, type checkers and bundlers. Nuitka, which sets `__compiled__`,
+# follows only the imports that may run.
+if _typing.TYPE_CHECKING or "__compiled__" in globals():
     from nest import compat as compat
     from nest import dtypes as dtypes
     from nest import tensor_shape as tensor_shape
     from nest import testing as testing
-    from nest._base.errors import Difference, NestingError, Path, StructureError
     from nest._batching.cutting import batch_size, split, take, unstack
     from nest._batching.joining import concatenate, pad_and_stack, stack
     from nest._batching.raveling import Unravel, ravel  # noqa: F401
@@ -116,58 +179,21 @@ if TYPE_CHECKING:
     from nest._tensors.sparse import SparseTensor
     from nest._tensors.tensor import Tensor
     from nest._tensors.tensor_array import TensorArray
-    from nest._traversal.engines.selected import ENGINE
-    from nest._traversal.kinds.attributes.unavailable import Unavailable  # noqa: F401
-    from nest._traversal.operations.core import (
-        assert_same_structure,
-        flatten,
-        is_nested,
-        map_structure,
-        pack_sequence_as,
-    )
-    from nest._traversal.operations.differences import diff
-    from nest._traversal.operations.layout import Layout, flatten_with_layout
-    from nest._traversal.operations.merging import merge
-    from nest._traversal.operations.partitions import combine, partition, partition_with_path
-    from nest._traversal.operations.path_dicts import expand_path_dict, from_path_dict, to_path_dict
-    from nest._traversal.operations.paths import (
-        flatten_with_path,
-        get_at,
-        map_structure_with_path,
-        replace_at,
-    )
-    from nest._traversal.operations.prefixes import (
-        assert_shallow_structure,
-        broadcast_prefix,
-        flatten_up_to,
-        map_structure_up_to,
-        transpose_structure,
-    )
-    from nest._traversal.operations.registering import (
-        register_from,
-        register_leaf,
-        register_node,
-        register_repeatable,
-        unregister,
-    )
-    from nest._traversal.operations.rewriting import MAP_TO_NONE, traverse
-    from nest._traversal.rules.registry import Registry, default_registry
 else:
-    del TYPE_CHECKING
-    _load = _importing.load_on_first_use()
-    _SUBMODULES = ("compat", "dtypes", "tensor_shape", "testing")
-    # Classes of values that nest makes. Pickles name them, but programs don't.
-    _PICKLED = ("Outline", "Unavailable", "Unravel")
 
     def __getattr__(name: str) -> object:
         if name in _SUBMODULES:
-            return _importlib.import_module(f"nest.{name}")
-        if name not in __all__ and name not in _PICKLED:
-            raise AttributeError(f"module 'nest' has no attribute {name!r}")
-        return _load(name)
+            return _importing.load(f"nest.{name}")
+        for module, names in _LAZY.items():
+            if name in names:
+                globals()[name] = value = getattr(_importing.load(module), name)
+                return value
+        raise AttributeError(f"module 'nest' has no attribute {name!r}")
 
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__, *_SUBMODULES}.difference(_PICKLED))
 
-    if "NEST_ENGINE" in _os.environ:  # So that a wrong one is an error of the import.
-        __getattr__("ENGINE")
+def __dir__() -> list[str]:
+    # Pickles name Outline, Unavailable and Unravel, but programs don't.
+    return sorted({*globals(), *__all__, *_SUBMODULES} - {"Outline", "Unavailable", "Unravel"})
+
+
+_sys.meta_path.append(_old_paths.Finder())

@@ -2,7 +2,6 @@ import enum
 import importlib
 import inspect
 import json
-import os
 import pathlib
 import re
 
@@ -53,68 +52,6 @@ def test_every_other_module_is_private():
     paths = [path.relative_to(SOURCE.parent).with_suffix("").parts for path in SOURCE.rglob("*.py")]
     names = {".".join(parts).removesuffix(".__init__") for parts in paths}
     assert {name for name in names if "._" not in name} == {*MODULES, "nest.compat"}
-
-
-def test_each_name_loads_on_first_use_and_is_listed_before():
-    program = """
-        import os, sys
-        os.environ.pop("NEST_ENGINE", None)
-        import nest
-        print("nest._traversal" in sys.modules, set(nest.__all__) - set(dir(nest)))
-        nest.flatten({"a": [(1,)]})
-        print(sorted({name.split(".")[1] for name in sys.modules if name.startswith("nest.")}))
-        print({"attr", "numpy", "nest._traversal.kinds.own_storage.remaking"} & set(sys.modules))
-        print(hasattr(nest, "stak"), hasattr(nest.testing, "strategy"))
-    """
-    expected = ["False set()", "['_base', '_traversal']", "set()", "False False"]
-    assert run(program).splitlines() == expected
-
-
-def test_a_first_use_under_a_patch_of_the_modules_leaves_one_nest():
-    program = """
-        import os, sys
-        from unittest import mock
-        os.environ.pop("NEST_ENGINE", None)
-        import nest
-        with mock.patch.dict(sys.modules):
-            nest.register_leaf(list)
-        print(nest.flatten(([1],)))
-    """
-    assert run(program) == "[[1]]"
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="it needs fork")
-def test_a_fork_waits_for_a_name_that_another_thread_is_loading():
-    program = """
-        import os, signal, sys, threading, time
-        os.environ.pop("NEST_ENGINE", None)
-        import nest
-        threading.Thread(target=lambda: nest.flatten).start()
-        while "nest._traversal" not in sys.modules:
-            time.sleep(0)
-        if not (child := os.fork()):
-            signal.alarm(20)
-            os._exit(nest.flatten([(7,)])[0])
-        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
-    """
-    assert run(program) == "7"
-
-
-def test_threads_may_load_names_at_once():
-    program = """
-        import concurrent.futures, os, sys, threading
-        os.environ.pop("NEST_ENGINE", None)
-        import nest
-        sys.setswitchinterval(1e-6)
-        names = ["flatten", "ENGINE", "Registry", "diff", "Layout", "StructureError", "merge"]
-        barrier = threading.Barrier(len(names))
-        def load(name):
-            barrier.wait()
-            return getattr(nest, name)
-        with concurrent.futures.ThreadPoolExecutor(len(names)) as pool:
-            print(list(pool.map(load, names)) == [getattr(nest, name) for name in names])
-    """
-    assert run(program) == "True"
 
 
 def test_the_main_job_needs_no_numpy_and_the_rest_says_what_to_install():

@@ -69,13 +69,13 @@ def test_an_old_pickle_is_stored_again_by_public_names(name):
     assert pickles.is_whole(name, pickle.loads(pickle.dumps(loaded)))
 
 
-def test_old_paths_load_only_when_asked_for_and_hide_no_missing_module():
+def test_old_paths_hide_no_missing_module():
     program = """
-        import importlib.util, sys, nest
-        print("nest._base.old_paths" in sys.modules, {"Outline", "Unravel"} & set(dir(nest)))
+        import importlib.util, nest
+        print({"Outline", "Unavailable", "Unravel"} & set(dir(nest)))
         print([importlib.util.find_spec(name) for name in ("nest._traversal.cor", "nest.core")])
     """
-    assert run(program).splitlines() == ["False set()", "[None, None]"]
+    assert run(program).splitlines() == ["set()", "[None, None]"]
 
 
 def load_pickle(name):

@@ -1,15 +1,10 @@
 """Preparing what is public for the tools that will meet it."""
 
-import importlib
-import sys
 from collections.abc import Callable, Iterable, Iterator
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any, ForwardRef, TypeVar
 
 _T = TypeVar("_T")
-
-# The module that defines each exported class, by the class's id.
-_homes: dict[int, str] = {}
 
 
 def exported(value: _T, module: str = "nest") -> _T:
@@ -32,11 +27,7 @@ def _export_function(function: Any, module: str) -> None:
 
 
 def _export_class(cls: type, module: str) -> None:
-    home = _homes[id(cls)] = cls.__module__
-    first_line = vars(cls).get("__firstlineno__")
-    cls.__module__ = module
-    if first_line is not None:  # Python 3.13 and later drop it when the module changes.
-        cls.__firstlineno__ = first_line  # type: ignore[attr-defined]
+    home, cls.__module__ = cls.__module__, module
     annotations = vars(cls).get("__annotations__", {})
     for name, hint in annotations.items():
         if isinstance(hint, str):
@@ -47,33 +38,6 @@ def _export_class(cls: type, module: str) -> None:
         if isinstance(method, FunctionType) and str(method.__module__).startswith("nest._"):
             method.__qualname__ = f"{cls.__name__}.{name}"
             _export_function(method, module)
-
-
-class _Package(ModuleType):
-    """The module `nest`, which tells `inspect` the file of each exported class.
-
-    `inspect` takes a class's file from the module that its `__module__` names, and has no hook.
-    `pickle` writes that same attribute, so it has to stay the plain string "nest".
-    """
-
-    @property
-    def __file__(self) -> str | None:  # type: ignore[override]
-        asker = sys._getframe().f_back
-        if asker and (asker.f_globals.get("__name__"), asker.f_code.co_name) == _INSPECT_GETFILE:
-            home = _homes.get(id(asker.f_locals.get("object")))
-            if home is not None:
-                return sys.modules[home].__file__
-        return self.__spec__.origin if self.__spec__ else None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # cloudpickle knows modules by their exact type.
-        return importlib.import_module, (self.__name__,)
-
-
-_INSPECT_GETFILE = ("inspect", "getfile")
-sys.modules["nest"].__class__ = _Package
-if sys.version_info >= (3, 14):  # Its interpreter would read the entry and pass over the property.
-    vars(sys.modules["nest"]).pop("__file__", None)
 
 
 def hide_from_autograph(members: Iterable[object]) -> None:

@@ -1,20 +1,29 @@
-"""Importing on demand: the packages of nest's extras, its own modules, and old paths."""
+"""Importing on demand: the packages of nest's extras, and its own upper layers."""
 
 from __future__ import annotations
 
+import atexit
 import importlib
 import sys
-from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
 
 from nest._base.locks import LOADING
 
-TYPE_CHECKING = False  # `import nest` loads this module, and typing is slow to import.
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from types import ModuleType
-    from typing import Any
-
 _loaded: dict[str, ModuleType] = {}
+# Python empties `sys.modules` before it runs the last `__del__`, and a walk looks at these.
+_at_exit: dict[str, Any] = dict.fromkeys(
+    [
+        *("attr", "builtins", "collections", "collections.abc", "dataclasses", "math", "numpy"),
+        *(
+            "jax._src.tree_util",
+            "jax.tree_util",
+            "optree",
+            "optree.registry",
+            "torch.utils._pytree",
+        ),
+    ]
+)
 _INSTALLED_BY = {
     "numpy": "nest-structures[arrays]",
     "array_api_compat": "nest-structures[arrays]",
@@ -25,6 +34,10 @@ _INSTALLED_BY = {
 def require(module: str) -> Any:
     """Import `module`, or say what to install."""
     try:
+        if module == "numpy":
+            import numpy  # PyInstaller and Nuitka bundle only what a statement names.
+
+            return numpy
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         package = module.partition(".")[0]
@@ -36,49 +49,25 @@ def require(module: str) -> Any:
         ) from None
 
 
-def load_on_first_use() -> Callable[[str], Any]:
-    """Return a `__getattr__` for the calling module, which runs its imports for type checkers."""
-    caller = sys._getframe(1)
-    namespace, homes, module = caller.f_globals, {}, ""
-    # The code lists the names of each `from module import ...` after the module's.
-    for name in caller.f_code.co_names:
-        if name.startswith("nest."):
-            module = name
-        elif module:
-            homes[name] = module
-
-    def look_up(name: str) -> Any:
-        if (
-            name not in homes
-            or name.startswith("_")
-            or not hasattr(home := _load(homes[name]), name)
-        ):
-            raise AttributeError(f"module {namespace['__name__']!r} has no attribute {name!r}")
-        namespace[name] = value = getattr(home, name)
-        return value
-
-    return look_up
+def imported(module: str) -> Any:
+    """Return `module` if the program has imported it, and otherwise None."""
+    return sys.modules.get(module) or _at_exit.get(module)
 
 
-def _load(name: str) -> ModuleType:
+@atexit.register
+def _keep_modules() -> None:
+    _at_exit.update({name: sys.modules.get(name) for name in _at_exit})
+
+
+def load(name: str) -> ModuleType:
+    """Import one of nest's own modules."""
     with LOADING:
-        # `mock.patch.dict` may have taken them out, and a second copy would have other registries.
-        for each, module in _loaded.items():
-            sys.modules.setdefault(each, module)
-        is_new, path = name not in sys.modules, name.split(".")
-        for end in range(2, len(path) + 1):  # Parents first, as `import nest.compat` does.
-            module = importlib.import_module(".".join(path[:end]))
-        if is_new:
-            _loaded.update({k: v for k, v in sys.modules.copy().items() if k.startswith("nest._")})
+        # `mock.patch.dict` may have taken some out, and a second copy would have other classes.
+        sys.modules.update(_loaded | _own_modules())
+        module = importlib.import_module(name)
+        _loaded.update(_own_modules())
         return module
 
 
-class OldPathFinder:
-    """Stands last in `sys.meta_path`, so it is only asked for modules that do not exist."""
-
-    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
-        if not name.startswith("nest."):
-            return None
-        from nest._base.old_paths import stand_in_for
-
-        return stand_in_for(name)
+def _own_modules() -> dict[str, ModuleType]:
+    return {name: each for name, each in sys.modules.copy().items() if name.startswith("nest._")}

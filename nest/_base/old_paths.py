@@ -57,11 +57,16 @@ class Fields(tuple[Any, ...]):
         return super().__new__(cls, fields)
 
 
-def stand_in_for(module: str) -> ModuleSpec | None:
-    """Return the spec of a module that serves an old path, or a package on the way to one."""
-    is_known = any(f"{path}:".startswith((f"{module}:", f"{module}.")) for path in OLD_PATHS)
-    loader: Any = _Loader()
-    return ModuleSpec(module, loader, is_package=True) if is_known else None
+class Finder:
+    """Serves each old path, and the packages on the way to one.
+
+    It stands last in `sys.meta_path`, so it is only asked for modules that do not exist.
+    """
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        is_known = any(f"{old}:".startswith((f"{name}:", f"{name}.")) for old in OLD_PATHS)
+        loader: Any = _Loader()
+        return ModuleSpec(name, loader, is_package=True) if is_known and "." in name else None
 
 
 class _Loader:

@@ -56,7 +56,8 @@ def name_of(spelling: Any) -> str:
         if spelling in PYTHON_TYPES:
             return PYTHON_TYPES[spelling]
         is_numpy = "numpy.generic" in names and spelling.__name__ not in _NUMPY_CATEGORIES
-        if is_numpy or "jax._ScalarMeta" in class_names(type(spelling)):
+        # JAX's scalar types have a `dtype`, which is how NumPy reads them.
+        if is_numpy or "numpy.dtype" in class_names(type(getattr(spelling, "dtype", None))):
             return _numpy_name(sys.modules["numpy"].dtype(spelling))
         raise TypeError(f"The class {type_name(spelling)} is no dtype.")
     if "numpy.dtype" in names:

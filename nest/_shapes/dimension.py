@@ -8,11 +8,14 @@ from typing import Any, NoReturn, SupportsIndex, TypeAlias
 
 from nest._base.classes import Opaque, class_names
 from nest._base.exporting import exported
+from nest._base.importing import require
 from nest._base.wording import format_value
 
 
 def is_symbolic(value: object) -> bool:
-    return bool(class_names(type(value)) & {"torch.SymInt", "jax._DimExpr"})
+    if str(type(value).__module__).startswith("jax."):
+        return bool(require("jax.export").is_symbolic_dim(value))
+    return "torch.SymInt" in class_names(type(value))
 
 
 def as_size(value: Any) -> int | None:

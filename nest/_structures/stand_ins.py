@@ -54,7 +54,7 @@ def describe_leaf(value: Any) -> TensorSpec:
     if "gymnasium.Text" in (names := class_names(cls)):  # Its shape is None.
         return TensorSpec(Variety.DENSE, STANDARD["string"], ())
     if not names.isdisjoint(_COLUMNS) and _is_pandas_own(value.dtype):
-        if "pandas.NumpyEADtype" in class_names(type(value.dtype)):  # It only wraps NumPy's.
+        if "pandas.NumpyExtensionArray" in names:  # It only wraps NumPy's.
             return describe_value(value.to_numpy())
         return TensorSpec(Variety.DENSE, _column_dtype(value.dtype), value.shape)
     if not names.isdisjoint(_COMPOSITES) and _is_unknown_composite(value):

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
 from typing import Any, SupportsIndex, TypeVar, cast, overload
 
+from typing_extensions import Self
+
 from nest._base.arguments import as_elements
 from nest._base.errors import StructureError, error_at
 from nest._base.exporting import exported
@@ -36,7 +38,6 @@ from nest._traversal import SAME_TYPES, Plan, leaf_path, source_text, untraced, 
 from nest._traversal.operations import Description, Layout, layout_of, plan_of
 
 _NO_SPEC = "Cannot make a spec"
-_S = TypeVar("_S", bound="Structure")
 # All but a sequence, which unbatches to its element.
 _Kept = TypeVar("_Kept", bound="_WithDType | NoneStructure | OptionalStructure | NestedStructure")
 
@@ -110,7 +111,7 @@ class Structure(HasSchema, abc.ABC):
         sizes = check(self._schema, value, same_kind, allow_extra)
         return {name: sizes.get(name) for name in self._schema.names()}
 
-    def with_sizes(self: _S, /, **sizes: DimensionLike) -> _S:
+    def with_sizes(self, /, **sizes: DimensionLike) -> Self:
         """Return this structure with sizes in place of some names; None is any size.
 
         >>> nest.TensorStructure("int64", ["batch", "time"]).with_sizes(batch=8)
@@ -125,7 +126,7 @@ class Structure(HasSchema, abc.ABC):
             )
         return self._changed(axes.sized_parts(self._schema, given))
 
-    def batch(self: _S, batch_size: DimensionLike | str) -> _S:
+    def batch(self, batch_size: DimensionLike | str) -> Self:
         """Return the structure of `batch_size` elements stacked: a size, a name, or None."""
         axis = specs.as_axis(batch_size, "the batch axis")
         return self._changed(axes.batch_parts(self._schema, axis))
@@ -138,13 +139,13 @@ class Structure(HasSchema, abc.ABC):
         """Return the structure of one element of this batch."""
         return self._changed(axes.unbatch_parts(self._schema))
 
-    def _changed(self: _S, parts: list[Part]) -> _S:
+    def _changed(self, parts: list[Part]) -> Self:
         """Return this structure with other leaves. Only one that becomes a schema changes class."""
         leaves = [
             _leaf(type(old), new) if isinstance(new, TensorSpec) else new
             for old, new in zip(self._leaves, parts, strict=True)
         ]
-        return cast(_S, assemble(self._schema.plan, leaves, type(self)))
+        return cast(Self, assemble(self._schema.plan, leaves, type(self)))
 
     def batch_shape(self, value: object) -> TensorShape:
         """Return the leading shape by which `value` is a batch of this structure's elements."""

@@ -7,6 +7,7 @@ from collections import abc
 from typing import Any
 
 from nest._base.classes import class_names, derives
+from nest._base.importing import require
 from nest._traversal.kinds import (
     SPARSE_FIELDS,
     Kind,
@@ -126,7 +127,7 @@ class _Arrays(Kind):
             return spec._from_components(children)
         # Only in a graph does the spec know sizes that the new components don't tell. They
         # may contradict it, and then they are right.
-        if any("tensorflow.SymbolicTensor" in class_names(type(child)) for child in children):
+        if any(map(require("tensorflow").is_symbolic_tensor, children)):
             with contextlib.suppress(ValueError):
                 return spec._from_components(children)
         return self._native.build(cls, keys, native_context, None, children)

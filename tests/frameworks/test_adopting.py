@@ -11,6 +11,8 @@ import pytest
 import torch
 import torch.utils._pytree as torch_pytree
 from jax.experimental import sparse
+from programs import run
+from versions import since
 
 import nest
 from nest.compat import dm_tree, tf_nest
@@ -191,6 +193,7 @@ def test_an_optree_namespace_is_opened_as_optree_does():
     assert nest.flatten(tree, registry=without) == tree
 
 
+@since("transformers", "4.56")
 def test_a_registered_transformers_cache_is_opened_as_torch_does():
     transformers = pytest.importorskip("transformers")
     from transformers.integrations.executorch import register_dynamic_cache_export_support
@@ -207,7 +210,7 @@ def test_a_registered_transformers_cache_is_opened_as_torch_does():
 
 
 def test_flax_nnx_models_and_states_are_opened_as_jax_does():
-    nnx = pytest.importorskip("flax.nnx")
+    nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)
     model = nnx.Sequential(nnx.Linear(2, 2, rngs=nnx.Rngs(0)), nnx.relu)
     for tree in (nnx.Param(jnp.ones(1)), nnx.state(model), model):
         assert_as_in_jax(tree)
@@ -231,7 +234,7 @@ def test_equinox_modules_are_opened_as_jax_does():
 
 
 def test_an_nnx_model_trains_with_optax_while_nest_does_the_tree_work():
-    nnx, optax = pytest.importorskip("flax.nnx"), pytest.importorskip("optax")
+    nnx, optax = pytest.importorskip("flax.nnx", exc_type=ImportError), pytest.importorskip("optax")
     registry, optimizer = adopting("jax"), optax.adam(0.1)
     graph, params = nnx.split(nnx.Linear(2, 1, rngs=nnx.Rngs(0)))
     x = jnp.array([[1.0, 0.0], [0.0, 1.0], [1.0, 1.0]])
@@ -289,11 +292,12 @@ def test_by_default_a_mapping_keeps_nests_rules():
     assert nest.flatten(Table(b=1, a=2)) == [2, 1]
 
 
+GLOBAL = vars(optree.registry)["__GLOBAL_NAMESPACE"]
 LATE = {
     "jax": lambda cls: jax.tree_util.register_pytree_node(cls, lambda _: ([7], None), cls),
     "torch": lambda cls: torch_pytree.register_pytree_node(cls, lambda _: ([7], None), cls),
     "optree": lambda cls: optree.register_pytree_node(
-        cls, lambda _: ([7], None), cls, namespace=vars(optree.registry)["__GLOBAL_NAMESPACE"]
+        cls, lambda _: ([7], None), cls, namespace=GLOBAL
     ),
 }
 
@@ -305,6 +309,96 @@ def test_a_registration_counts_even_after_nest_has_met_the_class(register, regis
     register(type(late))
     assert nest.is_nested(late)
     assert nest.flatten([late]) == nest.flatten([late], registry=registry) == [7]
+
+
+def holding(number):
+    return lambda _: ([number], None)
+
+
+# How to register a class so that it holds a number, how to unregister it, and nest's registry.
+OWN = "nest's changes"
+CHANGING = {
+    "torch": (
+        lambda cls, n: torch_pytree._private_register_pytree_node(cls, holding(n), cls),
+        torch_pytree.SUPPORTED_NODES.pop,  # It has no public way to register anew.
+        lambda: None,
+    ),
+    "optree": (
+        lambda cls, n: optree.register_pytree_node(cls, holding(n), cls, namespace=GLOBAL),
+        lambda cls: optree.unregister_pytree_node(cls, namespace=GLOBAL),
+        lambda: None,
+    ),
+    "a namespace of optree": (
+        lambda cls, n: optree.register_pytree_node(cls, holding(n), cls, namespace=OWN),
+        lambda cls: optree.unregister_pytree_node(cls, namespace=OWN),
+        lambda: nest.Registry(adopting("optree", namespace=OWN)),
+    ),
+}
+
+
+@pytest.mark.parametrize(("register", "unregister", "rules"), CHANGING.values(), ids=CHANGING)
+def test_a_change_counts_that_leaves_as_many_classes_registered(register, unregister, rules):
+    a, b = both = [type(name, (), {})() for name in "AB"]
+    registry = rules()
+    register(type(a), 1)
+    assert nest.flatten(both, registry=registry) == [1, b]
+    unregister(type(a)), register(type(a), 2)
+    assert nest.flatten(both, registry=registry) == [2, b]
+    unregister(type(a)), register(type(b), 3)
+    assert nest.flatten(both, registry=registry) == [a, 3]
+    unregister(type(b))
+    assert not nest.is_nested(b, registry=registry)
+
+
+def test_a_registration_that_torch_overwrites_counts():
+    @dataclasses.dataclass
+    class Pair:
+        a: int
+        b: int
+
+    registry = adopting("torch")
+    torch.export.register_dataclass(Pair, serialized_type_name="tests.Pair")
+    assert nest.flatten(Pair(1, None), registry=registry) == [1]
+    with pytest.warns(UserWarning, match="Overwriting"):
+        torch_pytree._private_register_pytree_node(Pair, holding(7), Pair)
+    assert nest.flatten(Pair(1, None), registry=registry) == [7]
+
+
+@pytest.mark.parametrize("name", ["GetAttrKey", "DictKey", "MappingKey", "SequenceKey"])
+@pytest.mark.parametrize("library", ["jax", "torch"])
+def test_a_users_own_key_is_the_path_entry_whatever_its_name(library, name):
+    cls, key = type("Keyed", (), {}), type(name, (), {})()
+
+    def with_keys(_):
+        return [(key, 7)], None
+
+    if library == "jax":
+        jax.tree_util.register_pytree_with_keys(cls, with_keys, cls)
+    else:
+        torch_pytree.register_pytree_node(cls, holding(7), cls, flatten_with_keys_fn=with_keys)
+    assert nest.flatten_with_path(cls()) == [((key,), 7)]
+
+
+def test_a_partial_is_opened_and_rebuilt():
+    doubled = nest.map_structure(double, jax.tree_util.Partial(max, 1))
+    assert (nest.flatten(doubled), doubled(0)) == ([2], 2)
+
+
+def test_registrations_count_while_python_shuts_down():
+    program = """
+        import gc, sys, nest, jax, torch.utils._pytree
+        A, B = type("A", (), {}), type("B", (), {})
+        jax.tree_util.register_pytree_node(A, lambda _: ([1], None), A)
+        torch.utils._pytree.register_pytree_node(B, lambda _: ([2], None), B)
+        class Last:
+            def __del__(self):
+                print(len(sys.modules), nest.flatten([A(), B()]))
+        gc.disable()  # So that only the last collection finds it.
+        last = Last()
+        last.cycle = last
+        del last
+    """
+    assert run(program) == "0 [1, 2]"
 
 
 @pytest.mark.parametrize("library", [None, "torch"])
@@ -321,8 +415,9 @@ def test_a_dataclass_of_torch_export_is_packed_and_stacked(library):
     assert (stacked.corners.shape, stacked.masks) == ((2, 4), None)
 
 
+@since("flax", "0.12")
 def test_nnx_works_with_nothing_registered_and_its_variables_can_be_kept_whole():
-    nnx = pytest.importorskip("flax.nnx")
+    nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)
     state = nnx.state(nnx.Linear(2, 1, rngs=nnx.Rngs(0)))
     assert not nest.map_structure(jnp.zeros_like, state, only=jax.Array)["kernel"][...].any()
     assert nest.flatten(nnx.List([nnx.data(1.0), 2.0])) == [1]

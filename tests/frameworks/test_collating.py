@@ -13,6 +13,7 @@ import transformers
 from corpus import Data
 from programs import ROOT
 from torch.utils.data import DataLoader, default_collate
+from versions import since
 from workers import collate_each, keep_stacks_with_few_files, stack_and_tell_if_shared
 
 import nest
@@ -96,6 +97,7 @@ def test_a_worker_stacks_without_pytorchs_private_call_for_shared_memory(monkeyp
     assert batch.equal(torch.stack(rows)) and not batch.is_shared()
 
 
+@since("transformers", "4.56")
 def test_outputs_with_caches_are_gathered():
     config = transformers.GPT2Config(vocab_size=9, n_layer=1, n_head=1, n_embd=4)
     model = transformers.GPT2LMHeadModel(config).eval()
@@ -137,6 +139,7 @@ def test_the_listed_differences_from_default_collate_are_real():
         assert found[0] != found[1]
 
 
+@since("transformers", "4.56")
 def test_the_example_accumulates_the_whole_gradient_and_generates_as_without_padding(tokenizer):
     example = runpy.run_path(str(ROOT / "examples/data_loader.py"))
     torch.manual_seed(0)

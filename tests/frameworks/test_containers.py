@@ -13,6 +13,7 @@ import tensorflow as tf
 import torch
 import transformers
 from corpus import WithStatic, identity
+from versions import has
 
 import nest
 
@@ -205,8 +206,13 @@ def tiny_model():
 
 @torch.no_grad()
 def test_generation_goes_on_rightly_from_reordered_rows():
-    model, ids, following = tiny_model(), torch.tensor([[1, 2], [3, 4]]), torch.tensor([[5], [6]])
-    output = model(ids)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "vocab_size": 16}
+    config = transformers.LlamaConfig(num_hidden_layers=2, num_attention_heads=1, **sizes)
+    model = transformers.LlamaForCausalLM(config).eval()
+    ids, following = torch.tensor([[1, 2], [3, 4]]), torch.tensor([[5], [6]])
+    # Older releases return tuples unless they are given a cache.
+    given = {} if has("transformers", "4.56") else {"past_key_values": transformers.DynamicCache()}
+    output = model(ids, **given)
     expected = model(torch.cat([ids.flip(0), following], 1)).logits[:, -1:]
     for swapped in (nest.take(output, [1, 0]), nest.concatenate(nest.split(output, 1)[::-1])):
         found = model(following, past_key_values=swapped.past_key_values).logits

@@ -12,6 +12,7 @@ import pytest
 import torch
 from programs import ROOT
 from torch.utils import _pytree as pytree
+from versions import has
 
 import nest
 
@@ -73,6 +74,8 @@ def names():
 
 @pytest.mark.parametrize(("theirs", "ours"), CALLS, ids=[ours for _, ours in CALLS])
 def test_both_sides_of_a_row_give_one_result(theirs, ours, names):
+    if "jax.tree.broadcast" in theirs and not has("jax", "0.6.2"):
+        pytest.skip("it needs jax 0.6.2")
     results = [plain(eval(code, names)) for code in re.findall(r"`(.+?)`", theirs + ours)]
     # A sequence of results may be a list on one side and a tuple on the other.
     first, *others = (list(each) if type(each) is tuple else each for each in results)

@@ -46,6 +46,7 @@ import yacs.config
 from ray.rllib.policy.sample_batch import SampleBatch
 from rebuild_laws import Sample
 from tensordict import TensorDict
+from versions import has
 
 import nest
 from nest.compat import dm_tree, tf_nest
@@ -86,9 +87,11 @@ class Observation(tensordict.TensorClass["frozen"]):
     state: torch.Tensor
 
 
-class Typed(tensordict.TypedTensorDict):
-    a: torch.Tensor
-    b: torch.Tensor
+if has("tensordict", "0.13"):
+
+    class Typed(tensordict.TypedTensorDict):
+        a: torch.Tensor
+        b: torch.Tensor
 
 
 @chex.dataclass
@@ -284,6 +287,8 @@ RIGHT = {
     ),
     "AutoObjectProxy": Sample(lambda a, b: wrapt.AutoObjectProxy([a, b])),
 }
+if not has("tensordict", "0.13"):
+    del RIGHT["TypedTensorDict"]
 REFUSED = {
     "pyrsistent pmap": lambda: pyrsistent.m(a=1),
     "pyrsistent pvector": lambda: pyrsistent.v(1),

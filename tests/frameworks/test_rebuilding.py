@@ -23,11 +23,14 @@ import torch
 import transformers
 from corpus import identity
 from diffusers.schedulers.scheduling_ddpm import DDPMSchedulerOutput
-from flax import nnx
 from programs import ROOT
 from tensordict import TensorDict
+from versions import has, nnx_or_none, since
 
 import nest
+
+nnx = nnx_or_none()
+with_nnx = pytest.mark.skipif(not nnx or not has("flax", "0.12"), reason="it needs Flax NNX 0.12")
 
 
 def double(x):
@@ -79,8 +82,8 @@ def test_a_hook_that_writes_to_a_tensor_gets_a_copy():
     [
         lambda: TensorDict({"a": {"b": torch.ones(2)}}, [2]),
         lambda: omegaconf.OmegaConf.create({"a": [1.5]}),
-        lambda: nnx.state(linear()),
-        lambda: nnx.Sequential(linear(), nnx.relu),
+        pytest.param(lambda: nnx.state(linear()), marks=with_nnx),
+        pytest.param(lambda: nnx.Sequential(linear(), nnx.relu), marks=with_nnx),
         lambda: sortedcontainers.SortedDict(a=sortedcontainers.SortedList([1.5])),
     ],
 )
@@ -141,6 +144,7 @@ def test_moving_each_layers_inputs_leaves_generation_as_it_was():
     nest.testing.assert_equal(scores(), expected)
 
 
+@since("transformers", "4.56")
 def test_a_cache_is_a_leaf_and_batching_opens_only_the_known_classes(registry):
     keys = torch.arange(2.0).reshape(2, 1, 1, 1)
     cache = transformers.DynamicCache([(keys, keys)])
@@ -152,6 +156,7 @@ def test_a_cache_is_a_leaf_and_batching_opens_only_the_known_classes(registry):
     assert nest.take({"x": keys, "past": other}, [1], {"past": None})["past"] is other
 
 
+@since("transformers", "5.12")
 def test_the_outputs_and_configs_of_transformers_and_diffusers_keep_their_attributes():
     config = nest.merge(transformers.GPT2Config(name_or_path="mine"), {"n_layer": 2})
     assert (config.n_layer, config.name_or_path) == (2, "mine")
@@ -171,6 +176,7 @@ def linear():
     return nnx.Linear(2, 2, rngs=nnx.Rngs(0))
 
 
+@with_nnx
 def test_nnx_containers_have_the_leaves_that_jax_finds():
     model, x = nnx.Sequential(linear(), nnx.relu), jnp.ones(2)
     vector, unravel = nest.ravel(model)
@@ -182,6 +188,7 @@ def test_nnx_containers_have_the_leaves_that_jax_finds():
     assert nest.map_structure(double, mixed)[1] == layout_of(mixed).pack([1, 2])[1] == 3
 
 
+@with_nnx
 def test_where_the_leaves_agree_paths_and_json_are_nests():
     arrays = nnx.List([jnp.ones(1), jnp.ones(2)])
     assert layout_of(arrays).paths == ((0,), (1,))
@@ -256,6 +263,8 @@ def test_the_layout_of_a_document_holds_none_of_its_values(make):
     assert pickle.loads(data).pack(leaves) == make()
 
 
+@with_nnx
+@since("transformers", "5.27")
 def test_the_layouts_that_0_3_0_pickled_pack_and_forget_their_values():
     data = (ROOT / "tests/data/frameworks_layout_0.3.0.pickle").read_bytes()
     layout, expected = pickle.loads(data), hooked.of_frameworks(2)
@@ -278,7 +287,8 @@ def test_an_unbatched_tensor_stays_apart_from_the_rows():
         (nest.stack([batch, batch]), [2, 3]),
     ]:
         assert (list(result.batch_size), result["u"].tolist()) == (size, [0, 1, 2])
-        assert type(result["u"]) is type(shared) and list(batch["u"].batch_size) == [3]
+        assert type(result.get("u")) is type(shared) and batch["u"].shape == (3,)
+    assert list(getattr(batch.get("u"), "batch_size", [3])) == [3]  # Not every release has it.
 
 
 def test_a_lazy_stack_of_lazy_stacks_with_different_keys_is_refused():
@@ -290,6 +300,7 @@ def test_a_lazy_stack_of_lazy_stacks_with_different_keys_is_refused():
         nest.map_structure(identity, tensordict.lazy_stack([stack(), stack()]))
 
 
+@since("tensordict", "0.10")
 def test_writing_to_a_mapped_linked_list_leaves_the_tensor_dict():
     batch = TensorDict(batch_size=[2])
     batch["names"] = ["a", "b"]
@@ -300,7 +311,8 @@ def test_writing_to_a_mapped_linked_list_leaves_the_tensor_dict():
 
 @pytest.mark.parametrize(
     "base",
-    [sortedcontainers.SortedDict, ruamel.yaml.CommentedMap, omegaconf.DictConfig, nnx.State],
+    [sortedcontainers.SortedDict, ruamel.yaml.CommentedMap, omegaconf.DictConfig]
+    + ([nnx.State] if nnx else []),
 )
 def test_the_initialisation_that_a_subclass_adds_follows_the_rule(base):
     runs = []

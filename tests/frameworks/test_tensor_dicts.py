@@ -7,6 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.utils.rnn import pack_sequence
+from versions import has
 
 import nest
 
@@ -14,6 +15,8 @@ tensordict = pytest.importorskip("tensordict")
 TensorDict = tensordict.TensorDict
 # Most are 2, so that they coincide.
 SIZES = st.sampled_from([2, 2, 2, 1, 3])
+# Its own functions are the oracle. Earlier ones lose or repeat names, and fail on other data.
+IS_RECENT = has("tensordict", "0.15")
 
 
 def seen(batch, with_names=True):
@@ -29,11 +32,14 @@ def seen(batch, with_names=True):
 
 
 @st.composite
-def makers(draw, has_data=True):
+def makers(draw):
     """Draw the function that makes a TensorDict of a batch size, from a seed."""
     features = draw(st.lists(st.lists(SIZES, max_size=2), min_size=1, max_size=2))
-    inner, is_named = draw(st.none() | st.lists(SIZES, max_size=1)), draw(st.booleans())
-    data = draw(st.sampled_from([None, "shared", "by row"] if has_data else [None]))
+    inner, is_named = (
+        draw(st.none() | st.lists(SIZES, max_size=1)),
+        IS_RECENT and draw(st.booleans()),
+    )
+    data = draw(st.sampled_from([None, "shared", "by row"] if IS_RECENT else [None]))
 
     def make(size, seed=0):
         def tensor(*shape):
@@ -110,7 +116,7 @@ def test_an_axis_beyond_the_batch_axes_leaves_the_batch_size_alone():
     unbatched = TensorDict({"x": torch.ones(2, 2), "task": "qa"}, [])
     for result in nest.concatenate([batch, batch], -1), nest.take(batch, 0, 1):
         assert (result.batch_size, result.names) == ((2,), ["env"])
-        assert result["pets"] == batch["pets"]
+        assert list(result["pets"]) == ["cat", "dog"]
     for result in nest.take(unbatched, [0]), nest.concatenate([unbatched] * 2):
         assert (result.batch_size, result["task"]) == ((), "qa")
 

@@ -47,9 +47,9 @@ import torch.utils.benchmark
 import urllib3
 import werkzeug.datastructures
 import xarray
-from flax import nnx
 from ray.rllib.policy.view_requirement import ViewRequirement
 from rebuild_laws import Sample
+from versions import has, nnx_or_none
 
 
 def array(number):
@@ -484,7 +484,7 @@ REGISTERED = {
     ),
     "nnx.Param": Sample(
         lambda a, b: nnx.Param({"b": b, "a": a}, tag="embedding"),
-        lambda param: (param.get_value(), param.tag),
+        lambda param: (jax.tree.leaves(param), param.tag),
         jax_array,
         adjust=lambda param: param.set_metadata(tag="head"),
     ),
@@ -510,3 +510,6 @@ REGISTERED = {
 }
 
 SAMPLES = {**RECORDS, **SUBCLASSES, **OWN_STORAGE, **REGISTERED}
+if not (nnx := nnx_or_none()) or not has("flax", "0.12"):  # Earlier ones lack most of these.
+    kept = ["nnx.State"] if nnx else []
+    SAMPLES = {k: v for k, v in SAMPLES.items() if not k.startswith("nnx") or k in kept}

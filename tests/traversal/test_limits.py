@@ -154,13 +154,13 @@ def test_a_wide_cycle_is_refused_within_a_second_and_200_mb():
 )
 def test_ctrl_c_stops_an_endless_walk(call):
     program = f"""
-        import os, signal, threading, nest
+        import _thread, faulthandler, signal, threading, nest
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        signal.alarm(20)
+        faulthandler.dump_traceback_later(20, exit=True)
         x = 0
         for _ in range(60):
             x = [x, x]
-        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.1, _thread.interrupt_main).start()
         try:
             nest.{call}
         except KeyboardInterrupt:

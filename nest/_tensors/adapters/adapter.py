@@ -22,6 +22,7 @@ Partitions: TypeAlias = list[tuple[Any, "int | None"]]
 Shape: TypeAlias = tuple[int, ...]
 
 _T = TypeVar("_T")
+_DTYPE_OF = operator.attrgetter("dtype")
 
 
 class Placement(NamedTuple):
@@ -105,7 +106,6 @@ class Adapter:
     # Those of which it has classes of its own, and a `make_` method for each.
     composites: ClassVar[tuple[Variety, ...]] = ()
     wraps_numpy: ClassVar[bool] = False  # `from_numpy` copies nothing.
-    _dtype_of: ClassVar[operator.attrgetter[Any]] = operator.attrgetter("dtype")
 
     # Required of a framework that has dense arrays
 
@@ -153,7 +153,7 @@ class Adapter:
         return [array.shape for array in arrays]
 
     def have_one_dtype(self, arrays: Sequence[Any]) -> bool:
-        return operator.countOf(map(self._dtype_of, arrays), arrays[0].dtype) == len(arrays)
+        return operator.countOf(map(_DTYPE_OF, arrays), arrays[0].dtype) == len(arrays)
 
     def is_known(self, array: Any) -> bool:
         """Tell whether a dense array's values may be read: it is not traced, lazy or the like."""

@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from typing_extensions import override
+
 from nest._base.importing import require
 from nest._dtypes.dtype import as_dtype
 from nest._shapes.shape import as_sizes
@@ -29,21 +31,26 @@ class ArrayApi(Adapter):
     def __init__(self, package: str) -> None:
         self.name = self.package = package
 
+    @override
     def namespace(self, array: Any) -> Any:
         return require("array_api_compat").array_namespace(array)
 
+    @override
     def describe(self, value: Any, variety: Variety) -> TensorSpec:
         # Dask's unknown sizes are NaN.
         sizes = [None if size is None or math.isnan(size) else size for size in value.shape]
         return TensorSpec(variety, as_dtype(value.dtype), as_sizes(sizes))
 
+    @override
     def device(self, value: Any) -> str | None:
         return str(value.device) if hasattr(value, "device") else None
 
+    @override
     def location(self, value: Any) -> str:
         device = self.device(value)
         return f"in {self.name}" + (f" on {device}" if device else "")
 
+    @override
     def is_known(self, array: Any) -> bool:
         if self.package == "cupy":
             return not self.xp.cuda.get_current_stream().is_capturing()
@@ -51,28 +58,34 @@ class ArrayApi(Adapter):
             return attempt(self._read, array) is not None
         return not self.is_lazy(array)
 
+    @override
     def is_lazy(self, array: Any) -> bool:
         return hasattr(array, "compute")  # as in Dask and Cubed
 
+    @override
     def _read(self, array: Any) -> Any:
         if self.package in _READERS:
             return getattr(array, _READERS[self.package])()
         numpy = require("numpy")
         return numpy.from_dlpack(array) if hasattr(array, "__dlpack__") else numpy.asarray(array)
 
+    @override
     def stored_values(self, array: Any) -> Any:
         if self.package == "sparse":
             return require("numpy").append(array.asformat("coo").data, array.fill_value)
         return super().stored_values(array)
 
+    @override
     def comparable(self, array: Any) -> Any:
         if self.is_lazy(array):
             return require("numpy").asanyarray(array.compute())
         return self.to_numpy(array)
 
+    @override
     def from_numpy(self, array: Any, like: Any) -> Any:
         return self.namespace(like).asarray(array, device=_device_of(like))
 
+    @override
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
         xp = self.namespace(like)
         dtype = padded_dtype(like.dtype, value) if is_numpys(like.dtype) else like.dtype
@@ -82,20 +95,24 @@ class ArrayApi(Adapter):
             )
         return xp.full(tuple(shape), value, dtype=dtype, device=_device_of(like))
 
+    @override
     def cast(self, array: Any, dtype: Any) -> Any:
         xp = self.namespace(array)
         own = require("numpy").dtype(dtype) if is_numpys(array.dtype) else getattr(xp, dtype.name)
         return xp.astype(array, own, copy=False)
 
+    @override
     def common_dtype(self, arrays: Sequence[Any]) -> Any:
         if is_numpys(arrays[0].dtype):
             return common_dtype(array.dtype for array in arrays)
         return super().common_dtype(arrays)
 
+    @override
     def cumulative_sum(self, vector: Any) -> Any:
         xp = self.namespace(vector)
         return xp.cumsum(vector, 0) if hasattr(xp, "cumsum") else xp.cumulative_sum(vector)
 
+    @override
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         xp, is_own = self.namespace(array), not isinstance(positions, require("numpy").ndarray)
         if is_own and as_dtype(positions.dtype).is_bool:

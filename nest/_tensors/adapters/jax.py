@@ -9,9 +9,10 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
+
+from typing_extensions import override
 
 from nest._base.classes import class_names
 from nest._base.importing import require
@@ -25,8 +26,10 @@ from nest._tensors.spec import Variety
 _GROUP = 64  # arrays that one program joins
 _ROWS = 32  # arrays that one program makes
 _HOST = NumPy()
-# An array's own properties are written in Python, and take longer.
-_IS_WEAK = operator.attrgetter("aval.weak_type")
+
+
+def _is_weak(array: Any) -> bool:
+    return getattr(array, "weak_type", False)  # An array of random keys has none.
 
 
 class _Compiled:
@@ -70,9 +73,9 @@ class Jax(Adapter):
         "jax.Tracer": Variety.DENSE,
         "jax.JAXSparse": Variety.SPARSE,
     }
-    _dtype_of = operator.attrgetter("aval.dtype")
 
     @functools.cached_property
+    @override
     def xp(self) -> Any:
         return self._jax.numpy
 
@@ -87,6 +90,7 @@ class Jax(Adapter):
     def _is_traced(self, array: object) -> bool:
         return isinstance(array, self._jax.core.Tracer)
 
+    @override
     def device(self, value: Any) -> str | None:
         array = value.data if "jax.JAXSparse" in class_names(type(value)) else value
         if self._is_traced(array) or not hasattr(array, "devices"):
@@ -96,13 +100,16 @@ class Jax(Adapter):
         first, *others = sorted(f"{device.platform}:{device.id}" for device in array.devices())
         return f"{first} and {len(others)} more" if others else first
 
+    @override
     def are_exact_dense(self, values: Sequence[Any]) -> bool:
         names = map(class_names, set(map(type, values)))
         return all("jaxlib.ArrayImpl" in each or "jax.Tracer" in each for each in names)
 
+    @override
     def is_known(self, array: Any) -> bool:
         return not self._is_traced(array)
 
+    @override
     def _read(self, array: Any) -> Any:
         if self._jax.config.jax_transfer_guard_device_to_host in (None, "allow"):
             return super()._read(array)
@@ -114,6 +121,7 @@ class Jax(Adapter):
             return contextlib.nullcontext()
         return self._jax.transfer_guard_host_to_device("allow")
 
+    @override
     def comparable(self, array: Any) -> Any:
         jax = self._jax
         if self._is_traced(array) or not jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):
@@ -122,6 +130,7 @@ class Jax(Adapter):
         data = require("numpy").ascontiguousarray(jax.random.key_data(array))
         return data.view(f"V{data.itemsize * data.shape[-1]}")[..., 0]
 
+    @override
     def from_numpy(self, array: Any, like: Any) -> Any:
         dtype = self.default_dtype(as_dtype(array.dtype))
         if dtype.size and (misfit := first_misfit(array, dtype)) is not None:
@@ -129,17 +138,21 @@ class Jax(Adapter):
         with self._jax.ensure_compile_time_eval():  # So that indices stay known within jit.
             return self._jax.device_put(array.astype(dtype.dtype), replicated_like(like))
 
+    @override
     def default_dtype(self, dtype: DType) -> DType:
         return as_dtype(self._jax.dtypes.canonicalize_dtype(dtype.dtype))
 
+    @override
     def stored_dtype(self, dtype: Any) -> Any:
         return self.default_dtype(as_dtype(dtype))
 
+    @override
     def common_dtype(self, arrays: Sequence[Any]) -> Any:
         if self._jax.config.jax_numpy_dtype_promotion == "strict":
             self._result_type(arrays)  # The user wants this to raise.
         return super().common_dtype(arrays)
 
+    @override
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
         if dtype == "string":
             raise TypeError("JAX has no strings")
@@ -147,26 +160,31 @@ class Jax(Adapter):
             raise TypeError(f"JAX makes {dtype} only with jax_enable_x64 set")
         return super().zeros(shape, dtype)
 
+    @override
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
         return self.from_numpy(require("numpy").full(shape, value, like.dtype), like)
 
+    @override
     def widened(self, indices: Any) -> Any:
         """JAX usually lacks int64, so known indices leave it for NumPy."""
         known = self.to_numpy(indices)
         return indices if known is None else known.astype("int64")
 
+    @override
     def stack(self, arrays: Sequence[Any], axis: int) -> Any:
         return self._join(self._compiled.stack, arrays, axis)
 
+    @override
     def concatenate(self, arrays: Sequence[Any], axis: int) -> Any:
         return self._join(self._compiled.concatenate, arrays, axis)
 
+    @override
     def ravel(self, arrays: Sequence[Any]) -> Any:
         return self._join(self._compiled.ravel, arrays, 0)
 
     def _join(self, join: Callable[..., Any], arrays: Sequence[Any], axis: int) -> Any:
-        if 0 < sum(map(_IS_WEAK, arrays)) < len(arrays):  # Each pattern would be compiled.
-            arrays = [array.astype(array.dtype) if _IS_WEAK(array) else array for array in arrays]
+        if 0 < sum(map(_is_weak, arrays)) < len(arrays):  # Each pattern would be compiled.
+            arrays = [array.astype(array.dtype) if _is_weak(array) else array for array in arrays]
         if len(arrays) > _GROUP:
             groups = [arrays[start : start + _GROUP] for start in range(0, len(arrays), _GROUP)]
             return self.concatenate([self._join(join, group, axis) for group in groups], axis)
@@ -177,6 +195,7 @@ class Jax(Adapter):
                 raise
         return join(axis, *alike)
 
+    @override
     def pad(self, array: Any, padding: Padding) -> Any:
         widths = padding.widths(array.shape)
         if not any(map(any, widths)):
@@ -186,11 +205,13 @@ class Jax(Adapter):
         with self._sending():
             return self._jax.lax.pad(array, value, [(*pair, 0) for pair in widths])
 
+    @override
     def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding) -> Any:
         if self._share_one_cpu(arrays):
             return self._on_host(_HOST.pad_and_stack, arrays, shapes, padding)
         return super().pad_and_stack(arrays, shapes, padding)
 
+    @override
     def pad_and_concatenate(
         self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding, axis: int
     ) -> Any:
@@ -209,6 +230,7 @@ class Jax(Adapter):
         sharding, *others = {array.sharding for array in arrays}
         return not others and [device.platform for device in sharding.device_set] == ["cpu"]
 
+    @override
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
         array, size = gathered(array, [axis]), array.shape[axis]
         if size <= 2 * _ROWS or self._is_traced(array):
@@ -220,25 +242,31 @@ class Jax(Adapter):
                 rows[start:] = self._compiled.rows(axis, array, start)
         return rows
 
+    @override
     def select(self, array: Any, key: int | slice, axis: int) -> Any:
         with self._sending():
             return super().select(gathered(array, [axis]), key, axis)
 
+    @override
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         return self.take_each([array], positions, axis)[0]
 
+    @override
     def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
         with self._sending():
             return [self._compiled.take(axis, gathered(a, [axis]), positions) for a in arrays]
 
+    @override
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
         return self.split_each([array], Pieces(sizes), axis)[0]  # type: ignore[no-any-return]
 
+    @override
     def split_each(self, arrays: Sequence[Any], pieces: Pieces, axis: int) -> list[Any]:
         sizes = pieces.sizes
         with self._sending():
             return [self._cut(array, sizes, [None] * len(sizes), axis) for array in arrays]
 
+    @override
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
         with self._sending():
             return self._cut(vector, sizes, shapes, 0)
@@ -255,6 +283,7 @@ class Jax(Adapter):
         places = zip(starts, sizes, shapes, strict=False)
         return [piece(axis, size, shape, array, start) for start, size, shape in places]
 
+    @override
     def sparse_parts(self, value: Any) -> SparseParts:
         with self._jax.ensure_compile_time_eval():
             value = value.to_bcoo() if hasattr(value, "to_bcoo") else value
@@ -277,6 +306,7 @@ class Jax(Adapter):
             sums = self.full([len(distinct)], 0, sums).at[is_first.cumsum() - 1].add(sums)
         return self._indices(distinct, value.shape, value.indices), sums, value.shape
 
+    @override
     def make_sparse(self, parts: SparseParts, like: Any) -> Any:
         indices, values, shape = parts
         indices = self._indices(

@@ -14,8 +14,10 @@ from nest._base.importing import require
 
 def explicit_spec(array: Any) -> tuple[Any, ...]:
     """Return the mesh axes over which the array's type spreads each axis; () if it has none."""
-    sharding = getattr(array.aval, "sharding", None)  # Older versions have none.
-    spec = tuple(getattr(sharding, "spec", ()))
+    jax = require("jax")
+    if not hasattr(jax, "typeof"):  # It came with explicit sharding, in 0.5.3.
+        return ()
+    spec = tuple(jax.typeof(array).sharding.spec)
     return spec if any(spec) else ()
 
 
@@ -42,9 +44,12 @@ def sharded_alike(arrays: Sequence[Any]) -> Sequence[Any] | None:
 def _resharded(array: Any, spec: tuple[Any, ...], model: Any) -> Any:
     jax = require("jax")
     is_traced = isinstance(array, jax.core.Tracer) or isinstance(model, jax.core.Tracer)
-    mesh = (model.aval if is_traced else model).sharding.mesh
+    mesh = (jax.typeof(model) if is_traced else model).sharding.mesh
     sharding = jax.sharding.NamedSharding(mesh, jax.sharding.PartitionSpec(*spec))
-    return jax.sharding.reshard(array, sharding) if is_traced else jax.device_put(array, sharding)
+    if not is_traced:
+        return jax.device_put(array, sharding)
+    home = jax.sharding if hasattr(jax.sharding, "reshard") else require("jax.experimental.shard")
+    return home.reshard(array, sharding)  # It moved in 0.7.
 
 
 def replicated_like(like: Any) -> Any:

@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
+from typing_extensions import override
+
 from nest._base.importing import require
 from nest._base.wording import type_name
 from nest._dtypes.dtype import DType
@@ -35,14 +37,17 @@ class NumPy(Adapter):
     }
     has_text = True
 
+    @override
     def placement(self, array: Any) -> Placement | None:
         if not isinstance(array, self.xp.ndarray):
             return None
         return Placement("cpu", array.__array_interface__["data"][0], array.strides)
 
+    @override
     def are_exact_dense(self, values: Sequence[Any]) -> bool:
         return all_are(values, self.xp.ndarray)
 
+    @override
     def are_alike(self, values: Sequence[Any]) -> bool:
         cls, dtype = type(values[0]), values[0].dtype
         if dtype.kind not in "biufc" or not dtype.isnative or not all_are(values, cls):
@@ -55,14 +60,17 @@ class NumPy(Adapter):
         is_ordinary = type(array) in (xp.ndarray, xp.memmap, xp.matrix)
         return not is_ordinary and isinstance(array, xp.ndarray)
 
+    @override
     def _read(self, array: Any) -> Any:
         return array if self.has_metadata(array) else self.xp.asarray(array)
 
+    @override
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
         if dtype == "string":
             return self.xp.full(shape, "", dtype=object)
         return super().zeros(shape, dtype)
 
+    @override
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
         xp, dtype = self.xp, like.dtype
         if type(value) is not int:
@@ -81,6 +89,7 @@ class NumPy(Adapter):
     def masked(self, shape: Sequence[int], dtype: Any) -> Any:
         return self.xp.ma.array(self.xp.zeros(shape, dtype), mask=True)
 
+    @override
     def cast(self, array: Any, dtype: Any) -> Any:
         dtype = self.xp.dtype(dtype)
         if array.dtype == dtype:
@@ -88,24 +97,30 @@ class NumPy(Adapter):
         with self.xp.errstate(invalid="ignore", over="ignore"):  # for what a mask hides
             return self.xp.asanyarray(array).astype(dtype)
 
+    @override
     def common_dtype(self, arrays: Sequence[Any]) -> Any:
         dtype = common_dtype(array.dtype for array in arrays)
         if dtype.kind in "US" and _wastes(arrays, sum(a.size for a in arrays), dtype.itemsize):
             return self.xp.dtype(object)
         return dtype
 
+    @override
     def reshape(self, array: Any, shape: Sequence[int]) -> Any:
         return self._matrix_as_array(array).reshape(shape)
 
+    @override
     def transposed(self, array: Any, order: Sequence[int]) -> Any:
         return array.transpose(order).copy()
 
+    @override
     def stack(self, arrays: Sequence[Any], axis: int) -> Any:
         return self._join("stack", list(map(self._matrix_as_array, arrays)), axis)
 
+    @override
     def concatenate(self, arrays: Sequence[Any], axis: int) -> Any:
         return self._join("concatenate", arrays, axis)
 
+    @override
     def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
         if not self.are_alike(values):
             return None
@@ -117,6 +132,7 @@ class NumPy(Adapter):
             return batch
         return self.with_rows_along(batch, axis) if -batch.ndim <= axis < batch.ndim else None
 
+    @override
     def concatenate_alike(self, values: Sequence[Any], axis: int | None) -> Any:
         dtype = values[0].dtype
         if dtype.kind not in "biufc" or not dtype.isnative or not self.are_exact_dense(values):
@@ -126,11 +142,13 @@ class NumPy(Adapter):
         except (TypeError, ValueError, OverflowError):  # The dtypes, the shapes or the axis.
             return None
 
+    @override
     def ravel(self, arrays: Sequence[Any]) -> Any:
         if self.are_exact_dense(arrays):
             return self.xp.concatenate(arrays, axis=None)
         return super().ravel(arrays)
 
+    @override
     def before_padding(self, arrays: Sequence[Any], padding: Padding) -> Sequence[Any]:
         """Return text as objects if, once padded, a fixed width would waste much memory."""
         dtype = arrays[0].dtype
@@ -141,10 +159,12 @@ class NumPy(Adapter):
             return [array.astype(object) for array in arrays]
         return arrays
 
+    @override
     def pad(self, array: Any, padding: Padding) -> Any:
         [array] = self.before_padding([self._matrix_as_array(array)], padding)
         return super().pad(array, padding)
 
+    @override
     def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding) -> Any:
         arrays = self.before_padding(arrays, padding)
         if not self.are_exact_dense(arrays):
@@ -165,17 +185,20 @@ class NumPy(Adapter):
         batch[padding.occupied(lengths, self.xp)] = items
         return batch
 
+    @override
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
         rows = self._matrix_as_array(array)
         if rows.dtype.kind == "T" or is_masked(type(rows)):
             return super().unstack(rows, axis)
         return list(self.xp.moveaxis(rows, axis, 0) if axis else rows)
 
+    @override
     def unstack_each(self, arrays: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
         if axis or "T" in [array.dtype.kind for array in arrays]:
             return super().unstack_each(arrays, axis)
         return arrays
 
+    @override
     def select(self, array: Any, key: int | slice, axis: int) -> Any:
         if isinstance(key, slice):
             return array[along(axis, key) if axis else key]
@@ -186,9 +209,11 @@ class NumPy(Adapter):
         is_hidden = type(array) is not self.xp.ndarray and is_masked_scalar(row)
         return array[subscript] if is_hidden or array.dtype.kind == "T" else row
 
+    @override
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         return array[along(axis, positions)]
 
+    @override
     def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
         # The method is faster than a subscript, but first copies all of any other array.
         return [
@@ -196,6 +221,7 @@ class NumPy(Adapter):
             for array in arrays
         ]
 
+    @override
     def take_checked(self, arrays: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
         if type(indices) is not self.xp.ndarray or indices.dtype.kind != "i" or not indices.ndim:
             return None
@@ -204,9 +230,11 @@ class NumPy(Adapter):
         except IndexError:
             return None
 
+    @override
     def split_each(self, arrays: Sequence[Any], pieces: Pieces, axis: int) -> list[Any]:
         return pieces.of_each(arrays, axis)
 
+    @override
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
         end = 0
         pieces = zip([vector[end : (end := end + size)] for size in sizes], shapes, strict=True)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from typing_extensions import override
+
 from nest._base.importing import require
 from nest._tensors.adapters.adapter import Adapter, SparseParts
 from nest._tensors.spec import Variety
@@ -17,19 +19,21 @@ class SciPy(Adapter):
     name = "SciPy"
     package = "scipy"
     classes: ClassVar[dict[str, Variety]] = {
-        "scipy._spbase": Variety.SPARSE,
         "scipy.sparray": Variety.SPARSE,
         "scipy.spmatrix": Variety.SPARSE,
     }
 
+    @override
     def is_exact_sparse(self, value: Any) -> bool:
         return True
 
+    @override
     def sparse_parts(self, value: Any) -> SparseParts:
         coo = value.tocoo(copy=True)
         coo.sum_duplicates()
         return require("numpy").stack(_coords(coo), axis=1).astype("int64"), coo.data, coo.shape
 
+    @override
     def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
         if value.ndim != 2 or value.format not in _AXIS_OF_ROWS:
             return None
@@ -38,6 +42,7 @@ class SciPy(Adapter):
             return None
         return [value[:, key] if axis else value[key] for key in keys]
 
+    @override
     def make_sparse(self, parts: SparseParts, like: Any) -> Any:
         indices, values, shape = parts
         if not shape:

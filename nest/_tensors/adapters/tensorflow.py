@@ -6,6 +6,8 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from typing_extensions import override
+
 from nest._base.classes import class_names
 from nest._base.importing import require
 from nest._base.wording import an_instance
@@ -38,6 +40,7 @@ class TensorFlow(Adapter):
     has_text = True
     composites = (Variety.SPARSE, Variety.RAGGED, Variety.TENSOR_ARRAY)
 
+    @override
     def describe(self, value: Any, variety: Variety) -> TensorSpec:
         """Describe a value or a spec."""
         if variety == Variety.NONE:
@@ -110,20 +113,26 @@ class TensorFlow(Adapter):
             return dtype, flags.concatenate(shape), tf.TensorArray
         return dtype, shape, classes.get(variety, spec)
 
+    @override
     def device(self, value: Any) -> str | None:
         placed = getattr(value, "device", "").rpartition("device:")[2]
         return placed.lower() or None
 
+    @override
     def shapes(self, arrays: Sequence[Any]) -> list[Shape]:
         return [tuple(array.shape) for array in arrays]
 
+    @override
     def are_exact_dense(self, values: Sequence[Any]) -> bool:
-        return all("tensorflow.EagerTensor" in class_names(type(value)) for value in values)
+        tf = self.xp
+        return all(isinstance(x, tf.Tensor) and not tf.is_symbolic_tensor(x) for x in values)
 
+    @override
     def is_known(self, array: Any) -> bool:
         tensor = self.xp.convert_to_tensor(array)  # An eager variable's values are not copied.
         return self.are_exact_dense([tensor]) or self._static_value(tensor) is not None
 
+    @override
     def _read(self, array: Any) -> Any:
         dtype = object if array.dtype == self.xp.string else None
         return require("numpy").asarray(self._static_value(array), dtype)
@@ -131,14 +140,17 @@ class TensorFlow(Adapter):
     def _static_value(self, array: Any) -> Any:
         return self.xp.get_static_value(self.xp.convert_to_tensor(array))
 
+    @override
     def largest(self, array: Any) -> float:
         return float(self._read(self.xp.reduce_max(abs(array))))
 
+    @override
     def known_sizes(self, vector: Any) -> Sizes | None:
         # It follows a graph through tf.shape, tf.stack and slices, and has no public name.
         tensor_util = require("tensorflow.python.framework.tensor_util")
         return as_sizes(tensor_util.constant_value_as_shape(self.xp.convert_to_tensor(vector)))
 
+    @override
     def from_numpy(self, array: Any, like: Any) -> Any:
         if array.dtype.kind == "T":
             array = array.astype(object)
@@ -149,43 +161,54 @@ class TensorFlow(Adapter):
         device = getattr(like, "device", "")
         return self.xp.device(device) if device else contextlib.nullcontext()
 
+    @override
     def own_dtype(self, dtype: DType) -> Any:
         try:
             return self.xp.as_dtype(dtype.name)
         except TypeError:
             raise TypeError(f"TensorFlow has no dtype {dtype}") from None
 
+    @override
     def default_dtype(self, dtype: DType) -> DType:
         return STANDARD[{"int64": "int32", "float64": "float32"}.get(dtype.name, dtype.name)]
 
+    @override
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
         tf = self.xp
         with self._device_of(like):
             scalar = tf.constant(value, self.own_dtype(as_dtype(like.dtype)))
             return tf.fill(tf.constant(list(shape), tf.int64), scalar)
 
+    @override
     def cast(self, array: Any, dtype: DType) -> Any:
         return self.xp.cast(array, self.own_dtype(dtype))
 
+    @override
     def _result_type(self, arrays: Sequence[Any]) -> None:
         return None
 
+    @override
     def reshape(self, array: Any, shape: Sequence[int]) -> Any:
         return self.xp.reshape(array, self.xp.constant(shape, self.xp.int64))
 
+    @override
     def transposed(self, array: Any, order: Sequence[int]) -> Any:
         return self.xp.transpose(array, order)
 
+    @override
     def real(self, array: Any) -> Any:
         return self.xp.math.real(array)
 
+    @override
     def concatenate_alike(self, values: Sequence[Any], axis: int) -> Any:
         # tf.concat does not check the axis of a lone array, or the sizes of an empty one.
         return None
 
+    @override
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
         return self.xp.unstack(array, axis=axis)  # type: ignore[no-any-return]
 
+    @override
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         tf = self.xp
         if tf.is_tensor(positions) or array.shape[axis] is None:
@@ -194,19 +217,24 @@ class TensorFlow(Adapter):
             positions = tf.where(positions < 0, positions + size, positions)
         return tf.gather(array, positions, axis=axis)
 
+    @override
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
         return self.xp.split(array, list(sizes), axis) if sizes else []
 
+    @override
     def sparse_parts(self, value: Any) -> SparseParts:
         return value.indices, value.values, value.dense_shape
 
+    @override
     def make_sparse(self, parts: SparseParts, like: Any) -> Any:
         return self.xp.SparseTensor(*parts)
 
+    @override
     def ragged_parts(self, value: Any) -> tuple[Any, Partitions]:
         sizes = as_sizes(value.shape) or [None] * (value.ragged_rank + 1)
         return value.flat_values, list(zip(value.nested_row_splits, sizes[1:], strict=False))
 
+    @override
     def make_ragged(self, flat_values: Any, partitions: Partitions) -> Any:
         ragged, value = self.xp.RaggedTensor, flat_values
         for splits, length in reversed(partitions):
@@ -217,6 +245,7 @@ class TensorFlow(Adapter):
                 value = ragged.from_uniform_row_length(value, uniform, splits.shape[0] - 1, False)
         return value
 
+    @override
     def make_tensor_array(self, spec: TensorSpec) -> Any:
         return self.xp.TensorArray(
             self.own_dtype(spec.dtype),

@@ -7,6 +7,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
+from typing_extensions import override
+
 from nest._base.classes import class_names
 from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
@@ -31,6 +33,7 @@ _MOST_SHARED = 32
 _shared: list[Any] = []
 # Up to this size of a padded batch, or of each row, calls cost more than a second copy does.
 _FEW_ELEMENTS, _FEW_IN_A_ROW = 1 << 13, 256
+_OF_LAZY_MODULES = frozenset(["torch.UninitializedBuffer", "torch.UninitializedParameter"])
 _WITHOUT_SUBSCRIPTS = ("torch.uint16", "torch.uint32", "torch.uint64", "torch.float8")  # in 2.6
 
 
@@ -60,6 +63,7 @@ class PyTorch(Adapter):
     def _numpy(self) -> Any:
         return require("numpy")
 
+    @override
     def variety(self, value: Any, usual: Variety) -> Variety:
         if value.is_nested:
             return Variety.RAGGED
@@ -67,19 +71,23 @@ class PyTorch(Adapter):
             return usual
         return Variety.SPARSE if "sparse" in str(layout) else usual
 
+    @override
     def describe(self, value: Any, variety: Variety) -> TensorSpec:
         if value.is_nested:
             raise TypeError("PyTorch's nested tensors are not supported; pass .unbind() instead")
-        if "torch.UninitializedTensorMixin" in class_names(type(value)):  # Of a lazy module.
+        if not _OF_LAZY_MODULES.isdisjoint(class_names(type(value))):
             return TensorSpec(Variety.DENSE, as_dtype(value.dtype), None)
         return super().describe(value, variety)
 
+    @override
     def device(self, value: Any) -> str:
         return str(value.device)
 
+    @override
     def location(self, value: Any) -> str:
         return f"in PyTorch on {value.device}"  # It never moves data by itself.
 
+    @override
     def are_exact_dense(self, values: Sequence[Any]) -> bool:
         torch = self.xp
         classes, strided = (torch.Tensor, torch.nn.Parameter), self._strided
@@ -88,22 +96,27 @@ class PyTorch(Adapter):
                 return False
         return True
 
+    @override
     def is_exact_sparse(self, value: Any) -> bool:
         return type(value) is self.xp.Tensor and value.is_sparse
 
+    @override
     def is_known(self, array: Any) -> bool:
         # A mode or a transform wraps what is made of a plain tensor, too.
         return not is_recording(self.xp, array) and has_memory(array.detach())
 
+    @override
     def largest(self, array: Any) -> float:
         return float(array.detach().abs().max())
 
+    @override
     def _read(self, array: Any) -> Any:
         dtype = as_dtype(array.dtype)
         if _is_ml_dtype(dtype):
             return array.float().numpy(force=True).astype(dtype.dtype)
         return array.numpy(force=True)
 
+    @override
     def comparable(self, array: Any) -> Any:
         if "torch.DTensor" in class_names(type(array)):
             array = array.full_tensor()
@@ -117,6 +130,7 @@ class PyTorch(Adapter):
             array = array.float()
         return self.to_numpy(array)
 
+    @override
     def placement(self, array: Any) -> Placement:
         storage, width = array.untyped_storage(), array.element_size()
         strides = tuple(stride * width for stride in array.stride())
@@ -124,6 +138,7 @@ class PyTorch(Adapter):
             return Placement(storage, array.storage_offset() * width, strides)
         return Placement(str(array.device), array.data_ptr(), strides)
 
+    @override
     def from_numpy(self, array: Any, like: Any) -> Any:
         torch, dtype = self.xp, as_dtype(array.dtype)
         if not array.flags.carray or not array.dtype.isnative or array.dtype.char in "qQ":
@@ -138,12 +153,14 @@ class PyTorch(Adapter):
                 tensor = torch.from_numpy(array.copy())
         return tensor if like is None or like.is_cpu else tensor.to(like.device)
 
+    @override
     def own_dtype(self, dtype: DType) -> Any:
         own = getattr(self.xp, dtype.name, None)
         if not isinstance(own, self.xp.dtype):
             raise TypeError(f"PyTorch has no dtype {dtype}")
         return own
 
+    @override
     def default_dtype(self, dtype: DType) -> DType:
         if not dtype.is_floating and not dtype.is_complex:
             return dtype
@@ -152,36 +169,44 @@ class PyTorch(Adapter):
             return default
         return dtype if default == "float64" else as_dtype("complex64")
 
+    @override
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
         if like.is_quantized:  # It is only padded with zeros, which every scale holds.
             zeros = self.xp.zeros(shape, dtype=self.xp.float32, device=like.device)
             return self.xp.quantize_per_tensor(zeros, *_quantization(like), like.dtype)
         return like.new_full(shape, value)
 
+    @override
     def cast(self, array: Any, dtype: DType) -> Any:
         return array.to(self.own_dtype(dtype))
 
+    @override
     def transposed(self, array: Any, order: Sequence[int]) -> Any:
         return array.permute(order).contiguous()
 
+    @override
     def common_dtype(self, arrays: Sequence[Any]) -> Any:
         if len({_quantization(array) for array in arrays if array.is_quantized}) > 1:
             raise ValueError("the tensors differ in scale or zero point; dequantize them first")
         return super().common_dtype(arrays)
 
+    @override
     def _result_type(self, arrays: Sequence[Any]) -> Any:
         # Floats come first by name, and PyTorch has a rule for those beside any integer.
         dtypes = sorted({array.dtype for array in arrays}, key=str)
         return functools.reduce(self.xp.promote_types, dtypes)
 
+    @override
     def are_alike(self, values: Sequence[Any]) -> bool:
         return super().are_alike(values) and not values[0].is_quantized
 
+    @override
     def stack(self, arrays: Sequence[Any], axis: int) -> Any:
         shape = list(arrays[0].shape)
         shape.insert(axis % (len(shape) + 1), len(arrays))
         return self._join(self.xp.stack, arrays, axis, **self._destination(shape, arrays))
 
+    @override
     def concatenate(self, arrays: Sequence[Any], axis: int) -> Any:
         return self._join(self.xp.cat, arrays, axis)
 
@@ -191,11 +216,13 @@ class PyTorch(Adapter):
         with self.xp.autocast("cpu", enabled=False):  # It refuses every narrow float but its own.
             return join(*arguments, **destination)
 
+    @override
     def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
         if self._worker_info() is not None:
             return super().stack_alike(values, axis)
         return self._join_alike(self.xp.stack, values, axis)
 
+    @override
     def concatenate_alike(self, values: Sequence[Any], axis: int) -> Any:
         return self._join_alike(self.xp.cat, values, axis) if attempt(values[0].numel) else None
 
@@ -224,9 +251,11 @@ class PyTorch(Adapter):
             return False
         return all(value.ndim == first.ndim and value.dtype is first.dtype for value in values)
 
+    @override
     def ravel(self, arrays: Sequence[Any]) -> Any:
         return self.concatenate([array.flatten() for array in arrays], 0)
 
+    @override
     def pad_and_stack(self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding) -> Any:
         like, torch = arrays[0], self.xp
         width = padding.shape[0] if len(padding.shape) == 1 else 0
@@ -283,9 +312,11 @@ class PyTorch(Adapter):
         _shared.append(self.xp.multiprocessing.reductions.StorageWeakRef(storage))
         return storage
 
+    @override
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
         return array.unbind(axis) if axis else array.unbind()  # type: ignore[no-any-return]
 
+    @override
     def select(self, array: Any, key: int | slice, axis: int) -> Any:
         if not isinstance(key, slice) or (key.step or 1) > 0:
             return array[along(axis, key) if axis else key]
@@ -296,6 +327,7 @@ class PyTorch(Adapter):
         backwards = self.xp.arange(size, device=array.device).flip(0)
         return self.take(array, backwards[start : stop : -key.step], axis)
 
+    @override
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         if not isinstance(positions, self.xp.Tensor):
             positions = self.from_numpy(positions, array)
@@ -310,12 +342,14 @@ class PyTorch(Adapter):
         rows = array.unsqueeze(-1).index_select(axis, positions.flatten())  # It takes no vector.
         return rows.squeeze(-1).unflatten(axis, positions.shape)
 
+    @override
     def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
         if positions.ndim != 1 or may_be_traced(self.xp):
             return super().take_each(arrays, positions, axis)
         index = self.from_numpy(positions, arrays[0])  # A leaf on another device raises.
         return _rows_of_each(arrays, index, axis)
 
+    @override
     def take_checked(self, arrays: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
         if type(indices) is not self.xp.Tensor or indices.ndim != 1:
             return None
@@ -332,10 +366,12 @@ class PyTorch(Adapter):
         except (IndexError, RuntimeError):  # It takes no mask, and no negative index.
             return None
 
+    @override
     def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
         # One node of the autograd graph. Each slice would be one, with a gradient of full size.
         return array.split_with_sizes(sizes, axis)  # type: ignore[no-any-return]
 
+    @override
     def writable_pieces(self, array: Any, sizes: Sequence[int]) -> Sequence[Any]:
         """Autograd forbids writing to the pieces of a split, or to what they were cut from."""
         if array.requires_grad and len(sizes) > 2:
@@ -346,17 +382,20 @@ class PyTorch(Adapter):
         end = 0
         return [array[end : (end := end + size)] for size in sizes]
 
+    @override
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
         pieces = zip(self.writable_pieces(vector, sizes), shapes, strict=True)
         # Sizes are parsed faster one by one than as a tuple.
         return [piece if len(shape) == 1 else piece.view(*shape or [()]) for piece, shape in pieces]
 
+    @override
     def sparse_parts(self, value: Any) -> SparseParts:
         coo = value.to_sparse_coo().coalesce()
         if coo.dense_dim():
             raise TypeError("a sparse tensor with dense axes is not supported")
         return coo.indices().T, coo.values(), tuple(coo.shape)
 
+    @override
     def make_sparse(self, parts: SparseParts, like: Any) -> Any:
         indices, values, shape = parts
         indices = self.from_numpy(indices.T, values)
@@ -365,11 +404,13 @@ class PyTorch(Adapter):
         )
         return coo.coalesce()
 
+    @override
     def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
         if len(keys) > 1 or isinstance(keys[0], slice):
             return None
         return self.take_sparse_checked(value, self.from_numpy(keys[0], None), axis)
 
+    @override
     def take_sparse_checked(self, value: Any, indices: Any, axis: int) -> list[Any] | None:
         if type(indices) is not self.xp.Tensor or not self.is_exact_sparse(value) or tracer():
             return None

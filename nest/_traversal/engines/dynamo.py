@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import gc
-import importlib
 import sys
 from collections.abc import Callable, Iterator
 from types import CellType, CodeType, FunctionType
@@ -84,19 +83,8 @@ def _this_part_of_nest_is_not_traced() -> None: ...
 @constant
 def _never_compile_in_pieces() -> bool:
     """After a graph break, Dynamo would compile each function of nest that then runs."""
-    _load_all_kinds()
     _skip(frozenset(name for name in list(sys.modules) if name.startswith("nest.")))
     return True
-
-
-@functools.cache
-def _load_all_kinds() -> None:
-    """Some load on first use, which is too late to skip them or give them traced versions."""
-    import pkgutil  # Slow to import.
-
-    kinds = sys.modules["nest._traversal.kinds"]
-    for module in pkgutil.walk_packages(kinds.__path__, f"{kinds.__name__}."):
-        importlib.import_module(module.name)
 
 
 @functools.cache

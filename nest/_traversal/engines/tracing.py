@@ -18,6 +18,7 @@ from nest._traversal.engines.dynamo import (
 )
 from nest._traversal.engines.plan import Plan
 from nest._traversal.engines.python_engine import Walker, walk
+from nest._traversal.kinds.attributes import traced as _  # noqa: F401 (it sets its own versions)
 from nest._traversal.kinds.kind import Kind
 from nest._traversal.rules.registry import Registry, default_registry, walker_of, walker_with
 from nest._traversal.rules.table import Table

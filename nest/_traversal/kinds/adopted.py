@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-import sys
+import gc
+import itertools
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 from nest._base.classes import class_names, derives
+from nest._base.errors import unplaced_error
+from nest._base.wording import type_name
 from nest._traversal.kinds.attributes.comparison import holds
 from nest._traversal.kinds.construction import is_from_standard_library
 from nest._traversal.kinds.foreign.table import ARRAYS, foreign_kind
 from nest._traversal.kinds.kind import LEAF, Kind
+from nest._traversal.kinds.libraries import module_of, probe_of, table_of
 from nest._traversal.kinds.records import declared_fields, is_namedtuple_class
 from nest._traversal.kinds.registered import Registered
 from nest._traversal.kinds.sequences import is_struct_sequence
 
 # Where each class of JAX's and PyTorch's path entries keeps the plain key, name or index.
-_PLAIN_PART = {
+_JAX_ENTRIES = {
     "DictKey": "key",
     "FlattenedIndexKey": "key",
     "GetAttrKey": "name",
-    "MappingKey": "key",
     "SequenceKey": "idx",
 }
+_TORCH_ENTRIES = {"GetAttrKey": "name", "MappingKey": "key", "SequenceKey": "idx"}
 _INDICES = {"FlattenedIndexKey", "SequenceKey"}
 
 
@@ -85,18 +89,20 @@ def _skips_initialisation(unflatten: Any) -> bool:
 
 def adopted_kind(cls: type, library: str, namespace: str | None) -> Adopted | None:
     """Return the kind of `cls` if the user has imported `library` and it knows the class."""
-    module = sys.modules.get(LIBRARIES[library].module)
-    if module is None or _is_loading(module) or _keeps_own_rules(cls):
+    module = module_of(library)
+    if module is None or keeps_own_rules(cls):
         return None
-    functions = LIBRARIES[library].find(module, cls, namespace)
+    try:
+        functions = _FINDERS[library](module, cls, namespace)
+    except (AttributeError, KeyError) as error:
+        detail = (
+            f"nest cannot read its registration in this release of {library}; use register_node"
+        )
+        raise unplaced_error(f"Cannot open the {type_name(cls)}", detail) from error
     return None if functions is None else Adopted(cls, library, namespace, functions)
 
 
-def _is_loading(module: object) -> bool:
-    return getattr(getattr(module, "__spec__", None), "_initializing", False)
-
-
-def _keeps_own_rules(cls: type) -> bool:
+def keeps_own_rules(cls: type) -> bool:
     return (
         cls is type(None)
         or type(cls).__hash__ is None  # No library could have registered it.
@@ -107,70 +113,45 @@ def _keeps_own_rules(cls: type) -> bool:
     )
 
 
-class LibraryState(NamedTuple):
-    """Tells cheaply that the libraries have changed. kinds.h reads it too."""
-
-    watched: tuple[dict[Any, Any], ...]  # `sys.modules`, and the libraries' tables of classes
-    size: int  # of all those together, with the weight below for each class
-    registered: int  # the size of the tables alone
-
-
-_latest = LibraryState((sys.modules,), -1, 0)
-# So that a module that goes cannot hide a class that comes. kinds.h has this number too.
-_WEIGHT = 4096
-
-
-def library_state() -> LibraryState:
-    """Return the same object until a module is imported or a library registers a class."""
-    global _latest
-    if len(sys.modules) + _WEIGHT * sum(map(len, _latest.watched[1:])) != _latest.size:
-        tables, is_settled = [], True
-        for library in LIBRARIES.values():
-            # These are private. Without one, a class is adopted only if it is registered in time.
-            home, name = library.table
-            if _is_loading(sys.modules.get(library.module)):
-                is_settled = False
-            elif isinstance(table := getattr(sys.modules.get(home), name, None), dict):
-                tables.append(table)
-        registered = sum(map(len, tables))
-        size = _WEIGHT * registered + len(sys.modules) if is_settled else -1
-        _latest = LibraryState((sys.modules, *tables), size, registered)
-    return _latest
-
-
 def _from_jax(tree_util: Any, cls: type, namespace: None) -> _Functions | None:
-    if hasattr(tree_util, "is_tree_node"):
-        is_registered = tree_util.is_tree_node(cls)
-    else:  # An older JAX has no public way to ask about a class.
-        is_registered = cls in sys.modules["jax._src.tree_util"]._registry
-    if not is_registered:
+    if not probe_of("jax")(cls):
         return None
-    registry, treedef_class = tree_util.default_registry, tree_util.PyTreeDef
-    make_treedef = getattr(treedef_class, "from_node_data_and_children", None)
-    make_treedef = make_treedef or treedef_class.make_from_node_data_and_children
-    leaf = tree_util.tree_structure(0)
-
+    registry, entries = tree_util.default_registry, _by_class(tree_util, _JAX_ENTRIES)
     with_keys = getattr(registry, "flatten_one_level_with_keys", None)
 
     def split(node: Any) -> Any:
         if with_keys is not None:
-            return _parts(*with_keys(node))
+            return _parts(entries, *with_keys(node))
         found, _ = tree_util.tree_flatten_with_path(node, lambda subtree: subtree is not node)
         _, context = registry.flatten_one_level(node)
-        return _parts([(entry, child) for [entry], child in found], context)
+        return _parts(entries, [(entry, child) for [entry], child in found], context)
 
-    def build(context: Any, children: Any) -> Any:
-        return make_treedef(registry, (cls, context), [leaf] * len(children)).unflatten(children)
+    def by_treedef(context: Any, children: Any) -> Any:
+        """The public way takes six times as long, and JAX 0.6.2 to 0.7.2 lack it."""
+        leaves = [tree_util.tree_structure(0)] * len(children)
+        make = tree_util.PyTreeDef.from_node_data_and_children
+        return make(registry, (cls, context), leaves).unflatten(children)
 
-    # Calling the registration's own function is quicker, but its table is private.
-    table = getattr(sys.modules.get("jax._src.tree_util"), "_registry", {})
-    build = getattr(table.get(cls), "from_iter", build)
-    if (names := _dataclass_keywords(build)) is not None:
+    def by_keywords(context: Any, children: Any) -> Any:  # In half the time of JAX's.
+        return cls(**dict(zip(names or (), children + context, strict=True)))
 
-        def build(context: Any, children: Any) -> Any:  # In half the time of JAX's.
-            return cls(**dict(zip(names, children + context, strict=True)))
+    entry = table_of("jax").get(cls)
+    unflatten = _unflatten_held_by(registry, cls) if entry is None else entry.from_iter
+    names = _dataclass_keywords(unflatten)
+    build = (unflatten or by_treedef) if names is None else by_keywords
+    return _Functions(split, build, registry.flatten_one_level, build is unflatten)
 
-    return _Functions(split, build, registry.flatten_one_level, names is None)
+
+def _unflatten_held_by(registry: Any, cls: type) -> Any:
+    """JAX's C++ shows the collector each class twice, then any flatten and unflatten of it."""
+    held = gc.get_referents(registry)
+    after = itertools.dropwhile(lambda each: each is not cls, held)
+    functions = list(itertools.takewhile(_is_function, itertools.islice(after, 2, None)))
+    return functions[1] if len(functions) == 2 else None
+
+
+def _is_function(value: object) -> bool:
+    return callable(value) and not isinstance(value, type)
 
 
 def _dataclass_keywords(from_iter: Any) -> tuple[str, ...] | None:
@@ -184,16 +165,16 @@ def _dataclass_keywords(from_iter: Any) -> tuple[str, ...] | None:
 
 
 def _from_torch(pytree: Any, cls: type, namespace: None) -> _Functions | None:
-    entry = pytree.SUPPORTED_NODES.get(cls)
-    if entry is None:
+    if cls not in table_of("torch"):
         return None
+    entry, entries = pytree.SUPPORTED_NODES[cls], _by_class(pytree, _TORCH_ENTRIES)
 
     def build(context: Any, children: Any) -> Any:
         return entry.unflatten_fn(list(children), context)
 
     def split(node: Any) -> Any:
         # The keyed function's context need not be the one that `unflatten_fn` takes.
-        return _parts(entry.flatten_with_keys_fn(node)[0], entry.flatten_fn(node)[1])
+        return _parts(entries, entry.flatten_with_keys_fn(node)[0], entry.flatten_fn(node)[1])
 
     if entry.flatten_with_keys_fn is None:
         return _Functions(entry.flatten_fn, build)
@@ -205,30 +186,29 @@ def _from_optree(optree: Any, cls: type, namespace: str | None) -> _Functions | 
     return None if entry is None else _Functions(entry.flatten_func, entry.unflatten_func)
 
 
-def _parts(pairs: Iterable[tuple[Any, Any]], context: Any) -> tuple[Any, Any, Any]:
+def _by_class(module: Any, entries: dict[str, str]) -> dict[type, tuple[str, bool]]:
+    """Give each class of path entries its plain part, and tell whether that is an index."""
+    return {getattr(module, name): (part, name in _INDICES) for name, part in entries.items()}
+
+
+def _parts(
+    entries: dict[type, tuple[str, bool]], pairs: Iterable[tuple[Any, Any]], context: Any
+) -> tuple[Any, Any, Any]:
     """Turn a library's (path entry, child) pairs into what a `split` returns."""
     children: list[Any] = []
     keys = []
     are_indices = True
     for entry, child in pairs:
-        name = type(entry).__name__
-        key = getattr(entry, _PLAIN_PART[name]) if name in _PLAIN_PART else entry
-        are_indices = are_indices and name in _INDICES and key == len(children)
+        part, is_index = entries.get(type(entry), (None, False))
+        key = getattr(entry, part) if part else entry
+        are_indices = are_indices and is_index and key == len(children)
         keys.append(key)
         children.append(child)
     return children, context, None if keys and are_indices else keys
 
 
-class _Library(NamedTuple):
-    module: str
-    find: Callable[[Any, type, Any], _Functions | None]
-    table: tuple[str, str]  # the module and the name of the dict that has its registered classes
-
-
-LIBRARIES = {
-    "jax": _Library("jax.tree_util", _from_jax, ("jax._src.tree_util", "_registry")),
-    "torch": _Library(
-        "torch.utils._pytree", _from_torch, ("torch.utils._pytree", "SUPPORTED_NODES")
-    ),
-    "optree": _Library("optree", _from_optree, ("optree.registry", "_NODETYPE_REGISTRY")),
+_FINDERS: dict[str, Callable[[Any, type, Any], _Functions | None]] = {
+    "jax": _from_jax,
+    "torch": _from_torch,
+    "optree": _from_optree,
 }

@@ -9,6 +9,7 @@ from types import BuiltinFunctionType, FunctionType, WrapperDescriptorType
 from typing import Any
 
 from nest._base.errors import StructureError, unplaced_error
+from nest._base.importing import imported
 from nest._base.wording import an_instance, clip, type_name
 
 _REMEDY = (
@@ -34,7 +35,7 @@ def is_from_standard_library(value: Any) -> bool:
         return _is_standard_module(module)
     if module == "builtins":  # So does a class made by `exec`, but none written in C.
         return native_base(value) is value
-    is_there = getattr(sys.modules.get(module), value.__name__, None) is value
+    is_there = getattr(imported(module), value.__name__, None) is value
     return (is_there or is_written_in_c(value)) and _is_standard_module(module)
 
 

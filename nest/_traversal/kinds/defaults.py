@@ -8,12 +8,13 @@ from collections import UserString, abc
 
 from nest._base.classes import Opaque, derives
 from nest._traversal.kinds import mappings, other_containers, records, sequences, with_jax
-from nest._traversal.kinds.adopted import LIBRARIES, adopted_kind
+from nest._traversal.kinds.adopted import adopted_kind
 from nest._traversal.kinds.construction import is_from_standard_library, keeps_items_in
 from nest._traversal.kinds.described import Blueprint, Described
 from nest._traversal.kinds.foreign.table import foreign_kind
 from nest._traversal.kinds.hooked_records import HookedRecord
 from nest._traversal.kinds.kind import LEAF, Kind, Storage
+from nest._traversal.kinds.libraries import LIBRARIES
 
 _PLAIN: dict[type, Kind] = {
     list: sequences.PlainList(),
@@ -51,7 +52,9 @@ def adopting_kind(cls: type) -> Kind:
     own = default_kind(cls)
     if derives(cls, *_LEAVES) or is_from_standard_library(cls) or foreign_kind(cls) is not None:
         return own
-    adopted = next(filter(None, (adopted_kind(cls, name, None) for name in LIBRARIES)), None)
+    # Of a mapping or a sequence, only JAX's own flatten could change the leaves.
+    libraries = LIBRARIES if own is LEAF or isinstance(own, records.Record) else ["jax"]
+    adopted = next(filter(None, (adopted_kind(cls, name, None) for name in libraries)), None)
     if adopted is None or own is LEAF:
         return adopted or own
     if not isinstance(own, records.Record):

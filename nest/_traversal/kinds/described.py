@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 from nest._traversal.kinds.kind import Kind, Node
@@ -13,8 +14,6 @@ class Blueprint:
     __slots__ = ("node",)
 
     def __init__(self, node: Node, settings: Any) -> None:
-        import copy  # Slow to import.
-
         kind: Any = copy.copy(node.kind)
         kind.extras = kind.settings = lambda _: settings
         self.node = node._replace(kind=kind)

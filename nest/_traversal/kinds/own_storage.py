@@ -149,7 +149,7 @@ class OwnStorage(WithAttributes):
             return DERIVED
         if name not in made or name == _BASE:
             return CARRIED
-        if self._known_settings is not None:
+        if self._known_settings is not None and made.keys() >= {*self._known_settings}:
             return DERIVED if is_object and name not in self._known_settings else CARRIED
         is_guessed = not all(named(each, made) for each in self._signature)
         if name not in self._code.plain and (

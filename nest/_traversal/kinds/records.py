@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from types import MemberDescriptorType
 from typing import Any
 
+from nest._base.importing import imported
 from nest._base.wording import type_name
 from nest._traversal.kinds.attributes.access import Attributes
 from nest._traversal.kinds.attributes.carrying import Source, WithAttributes
@@ -267,9 +268,7 @@ def declared_fields(cls: Any) -> tuple[Any, ...]:
     )
     if "__attrs_attrs__" in members:
         return tuple(members["__attrs_attrs__"])
-    import dataclasses  # Slow to import, and loaded by now.
-
-    return dataclasses.fields(cls)
+    return tuple(imported("dataclasses").fields(cls))  # It is slow to import, and loaded by now.
 
 
 def _is_argument(cls: type, field: Any) -> bool:

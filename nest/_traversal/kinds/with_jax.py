@@ -6,10 +6,10 @@ stay nest's.
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
+from nest._base.importing import imported
 from nest._traversal.kinds.adopted import Adopted
 from nest._traversal.kinds.kind import WRAPPED, Kind, Node
 from nest._traversal.kinds.own_storage import OwnStorage
@@ -20,7 +20,7 @@ _TREEDEF = ("jax", "treedef")
 
 
 def copied_by_jax(node: Any) -> Any:
-    leaves, treedef = sys.modules["jax.tree_util"].tree_flatten(node, lambda each: each is not node)
+    leaves, treedef = imported("jax.tree_util").tree_flatten(node, lambda each: each is not node)
     return treedef.unflatten(leaves)
 
 
@@ -86,4 +86,4 @@ class MappingOrSequence(Kind):
 def _flatten(node: Any, opened: Node) -> Any:
     """Return JAX's leaves and treedef, down to nest's children."""
     ids = set(map(id, opened.children)) - {id(node)}
-    return sys.modules["jax.tree_util"].tree_flatten(node, lambda each: id(each) in ids)
+    return imported("jax.tree_util").tree_flatten(node, lambda each: id(each) in ids)

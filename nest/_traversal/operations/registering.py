@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 from nest._base.arguments import check_callable
 from nest._base.exporting import exported
 from nest._base.wording import format_key, format_value, type_name
-from nest._traversal.kinds.adopted import LIBRARIES
+from nest._traversal.kinds.libraries import LIBRARIES
 from nest._traversal.rules import registrations
 from nest._traversal.rules.registry import Registry, replace
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import numbers
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -91,8 +92,6 @@ def _is_tensor_class(cls: type) -> bool:
 @constant
 @cached_by_class
 def _is_number_class(cls: type) -> bool:
-    import numbers  # Slow to import.
-
     return derives(cls, numbers.Number)
 
 

@@ -76,6 +76,12 @@ class Snapshot:
             elif subject(cls):
                 yield cls
 
+    def libraries(self) -> Iterator[tuple[str, str | None]]:
+        """Yield the (library, namespace) of each `register_from`."""
+        for subject, _, arguments, _ in self._registrations[: self._count]:
+            if type(subject) is str:
+                yield arguments
+
     def __call__(self, cls: type) -> Kind | None:
         exact, broad = self._rules = self._rules or self._sort()
         if id(cls) in exact:

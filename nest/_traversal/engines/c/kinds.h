@@ -120,10 +120,11 @@ typedef struct {
     PyTypeObject *type;  /* only an address, which another class may come to have */
     PyObject *reference; /* owned: weak, and tells whether that has happened; NULL if it can't */
     Kind *kind;          /* owned; NULL for a leaf */
+    PyObject *probes;    /* owned, or NULL if it has none: the second part of a table's Answer */
+    uint64_t probed;     /* the latest walk in which those were found to hold */
 } Slot;
 
 #define FEWEST_SLOT_BITS 7
-#define CLASS_WEIGHT 4096 /* in the size of a LibraryState */
 
 typedef struct {
     PyObject_HEAD
@@ -133,9 +134,10 @@ typedef struct {
     Slot *slots;      /* owned: open addressing, never more than half full */
     int slot_bits;
     size_t used;
-    /* The members of the table's latest LibraryState, in kinds/adopted.py. */
-    PyObject *watched; /* owned, or NULL at first */
-    Py_ssize_t watched_size, registered;
+    uint64_t walks; /* how many have begun */
+    /* What Table.refresh last returned. Both objects are owned, or NULL at first. */
+    PyObject *modules, *probes;
+    Py_ssize_t module_count;
 } Walker;
 
 #define SLOT_COUNT(walker) ((size_t)1 << (walker)->slot_bits)
@@ -170,9 +172,10 @@ static void
 empty_slot(Slot *slot)
 {
     Slot old = *slot; /* released last, since that may run Python code */
-    *slot = (Slot){NULL, NULL, NULL};
+    *slot = (Slot){0};
     Py_XDECREF(old.reference);
     Py_XDECREF(old.kind);
+    Py_XDECREF(old.probes);
 }
 
 static void
@@ -205,7 +208,7 @@ renew_slots(Walker *walker, int keeps)
     for (size_t i = 0; keeps && i < old_count; i++)
         if (is_current(&old[i])) {
             *find_slot(walker, old[i].type) = old[i];
-            old[i] = (Slot){NULL, NULL, NULL};
+            old[i] = (Slot){0};
         }
     free_slots(old, old_count); /* last, since that may run Python code */
     return 0;
@@ -214,17 +217,16 @@ renew_slots(Walker *walker, int keeps)
 static int
 ask_about_libraries(Walker *walker)
 {
-    PyObject *watched, *state = PyObject_CallMethod(walker->table, "refresh", NULL);
-    Py_ssize_t size, registered;
+    PyObject *modules, *probes, *state = PyObject_CallMethod(walker->table, "refresh", NULL);
+    Py_ssize_t count;
     int status = -1;
-    if (state != NULL &&
-        PyArg_ParseTuple(state, "O!nn", &PyTuple_Type, &watched, &size, &registered)) {
+    if (state != NULL && PyArg_ParseTuple(state, "O!nO", &PyDict_Type, &modules, &count, &probes)) {
         Py_BEGIN_CRITICAL_SECTION(walker);
-        status = registered == walker->registered ? 0 : renew_slots(walker, 0);
+        status = probes == walker->probes ? 0 : renew_slots(walker, 0);
         if (status == 0) {
-            walker->watched_size = size;
-            walker->registered = registered;
-            Py_XSETREF(walker->watched, Py_NewRef(watched));
+            walker->module_count = count;
+            Py_XSETREF(walker->modules, Py_NewRef(modules));
+            Py_XSETREF(walker->probes, Py_NewRef(probes));
         }
         Py_END_CRITICAL_SECTION();
     }
@@ -232,16 +234,15 @@ ask_about_libraries(Walker *walker)
     return status;
 }
 
-/* Table.refresh, which is called only if one of the dicts that it watches has another size. */
+/* Begin a walk. Table.refresh is called only if the number of modules has changed. */
 static inline int
 refresh(Walker *walker)
 {
     int is_fresh;
     Py_BEGIN_CRITICAL_SECTION(walker);
-    Py_ssize_t size = 0;
-    for (Py_ssize_t i = 0; walker->watched != NULL && i < PyTuple_GET_SIZE(walker->watched); i++)
-        size += PyDict_GET_SIZE(PyTuple_GET_ITEM(walker->watched, i)) * (i ? CLASS_WEIGHT : 1);
-    is_fresh = size == walker->watched_size;
+    walker->walks++;
+    is_fresh = walker->modules ? PyDict_GET_SIZE(walker->modules) == walker->module_count
+                               : walker->table == Py_None; /* Engine.loader has nobody to ask */
     Py_END_CRITICAL_SECTION();
     return is_fresh ? 0 : ask_about_libraries(walker);
 }
@@ -249,10 +250,13 @@ refresh(Walker *walker)
 static int
 learn_kind(Walker *walker, PyTypeObject *type, Kind **kind)
 {
-    Slot entry = {type, NULL, NULL};
-    PyObject *object = PyObject_CallMethod(walker->table, "kind_of", "(O)", type);
-    entry.kind = object ? kind_new(walker->engine, object, type) : NULL;
-    Py_XDECREF(object);
+    Slot entry = {.type = type};
+    PyObject *object, *probes, *answer = PyObject_CallMethod(walker->table, "answer", "(O)", type);
+    if (answer != NULL && PyArg_ParseTuple(answer, "OO!", &object, &PyTuple_Type, &probes)) {
+        entry.kind = kind_new(walker->engine, object, type);
+        entry.probes = PyTuple_GET_SIZE(probes) ? Py_NewRef(probes) : NULL;
+    }
+    Py_XDECREF(answer);
     if (entry.kind == NULL ||
         (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) &&
          (entry.reference = PyWeakref_NewRef((PyObject *)type, NULL)) == NULL)) {
@@ -278,15 +282,43 @@ learn_kind(Walker *walker, PyTypeObject *type, Kind **kind)
     return status;
 }
 
+/* As Table.answer does, but once in a walk. It takes over `probes` and `kind`. */
+static int
+probe_again(Walker *walker, PyTypeObject *type, PyObject *probes, uint64_t walk, Kind **kind)
+{
+    int holds = 1;
+    for (Py_ssize_t i = 0; holds > 0 && i < PyTuple_GET_SIZE(probes); i++) {
+        PyObject *pair = PyTuple_GET_ITEM(probes, i), *argument = (PyObject *)type;
+        PyObject *now = PyObject_Vectorcall(PyTuple_GET_ITEM(pair, 0), &argument, 1, NULL);
+        holds = now == NULL ? -1 : now == PyTuple_GET_ITEM(pair, 1);
+        Py_XDECREF(now);
+    }
+    Py_DECREF(probes);
+    if (holds <= 0) {
+        Py_CLEAR(*kind);
+        return holds < 0 ? -1 : learn_kind(walker, type, kind);
+    }
+    Py_BEGIN_CRITICAL_SECTION(walker);
+    find_slot(walker, type)->probed = walk;
+    Py_END_CRITICAL_SECTION();
+    return 0;
+}
+
 /* Set `kind` to a new reference, or to NULL for a leaf. May run Python code, so hold `type`. */
 static inline int
 kind_of(Walker *walker, PyTypeObject *type, Kind **kind)
 {
     int is_known;
+    uint64_t walk;
+    PyObject *probes;
     Py_BEGIN_CRITICAL_SECTION(walker);
     Slot *slot = find_slot(walker, type);
     is_known = is_current(slot);
+    walk = walker->walks;
     *kind = is_known ? (Kind *)Py_XNewRef(slot->kind) : NULL;
+    probes = is_known && slot->probed != walk ? Py_XNewRef(slot->probes) : NULL;
     Py_END_CRITICAL_SECTION();
+    if (probes != NULL)
+        return probe_again(walker, type, probes, walk, kind);
     return is_known ? 0 : learn_kind(walker, type, kind);
 }

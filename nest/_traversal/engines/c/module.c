@@ -39,7 +39,6 @@ walker_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
     if (walker != NULL) {
         walker->engine = PyType_GetModuleState(type);
         walker->table = Py_NewRef(table);
-        walker->watched_size = table == Py_None ? 0 : -1; /* Engine.loader has nobody to ask */
         if (renew_slots(walker, 0) < 0)
             Py_CLEAR(walker);
     }
@@ -53,9 +52,12 @@ walker_traverse(Walker *walker, visitproc visit, void *arg)
 {
     Py_VISIT(Py_TYPE(walker));
     Py_VISIT(walker->table);
-    Py_VISIT(walker->watched);
-    for (size_t i = 0; walker->slots != NULL && i < SLOT_COUNT(walker); i++)
+    Py_VISIT(walker->modules);
+    Py_VISIT(walker->probes);
+    for (size_t i = 0; walker->slots != NULL && i < SLOT_COUNT(walker); i++) {
         Py_VISIT(walker->slots[i].kind);
+        Py_VISIT(walker->slots[i].probes);
+    }
     return 0;
 }
 
@@ -65,7 +67,8 @@ walker_dealloc(Walker *walker)
     PyTypeObject *type = Py_TYPE(walker);
     PyObject_GC_UnTrack(walker);
     free_slots(walker->slots, walker->slots ? SLOT_COUNT(walker) : 0);
-    Py_XDECREF(walker->watched);
+    Py_XDECREF(walker->modules);
+    Py_XDECREF(walker->probes);
     Py_XDECREF(walker->table);
     spare_walk_free(walker->spare_walk);
     type->tp_free(walker);

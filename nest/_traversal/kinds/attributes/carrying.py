@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import operator
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from nest._base.wording import type_name
 from nest._traversal.engines.dynamo import untraced
@@ -21,7 +21,8 @@ from nest._traversal.kinds.initialisation.scopes import is_built_in
 from nest._traversal.kinds.initialisation.summary import Initialisation
 from nest._traversal.kinds.kind import LEAF, MISSING, NOTES, Kind, Node
 
-_K = TypeVar("_K", bound="WithAttributes")
+if TYPE_CHECKING:  # It takes a third as long to import as all of traversal.
+    from typing_extensions import Self
 
 # Settings have (ALIAS, name) for an attribute that is a child, with the keys of that child.
 ALIAS = "alias"
@@ -85,7 +86,7 @@ class WithAttributes(Repeating):
         self._is_never_plain = any(needs) or self._has_finalizer
         self.c_can_rebuild = self._is_native and not self._is_never_plain
 
-    def _changed(self: _K, **attributes: Any) -> _K:
+    def _changed(self, **attributes: Any) -> Self:
         kind = copy.copy(self)
         vars(kind).update(attributes)
         kind._decide()

@@ -5,10 +5,8 @@ from __future__ import annotations
 import contextlib
 import enum
 import gc
-import importlib
 import operator
 import re
-import sys
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType, NoneType
@@ -16,6 +14,7 @@ from typing import Any
 from weakref import getweakrefs
 
 from nest._base.classes import cached_by_class, class_names
+from nest._base.importing import imported, require
 from nest._traversal.kinds.attributes.access import Attributes
 from nest._traversal.kinds.attributes.unavailable import Unavailable
 from nest._traversal.kinds.construction import class_attribute, native_base
@@ -28,7 +27,6 @@ MUTABLE = (dict, list, set, OrderedDict, defaultdict, deque, Counter)
 _CONTAINERS = (dict, list, tuple, deque)
 _SEE_THROUGH = (object, OrderedDict, defaultdict, *_CONTAINERS)
 # Each class of traced arrays, and the module that has NumPy's functions for it.
-_TRACED = {"jax.Tracer": "jax.numpy", "tensorflow.SymbolicTensor": "tensorflow.experimental.numpy"}
 _attributes_of = cached_by_class(lambda cls: Attributes(cls, caches_of(cls).blanks))
 
 
@@ -238,12 +236,17 @@ def chosen(old: Any, base: Any, new: Any) -> Any:
 
 
 def _traced_namespace(*arrays: Any) -> Any:
-    names = [name for each in arrays for name in class_names(type(each)) & _TRACED.keys()]
-    return importlib.import_module(_TRACED[names[0]]) if names else None
+    for array in arrays:
+        names = class_names(type(array))
+        if "jax.Tracer" in names:
+            return require("jax.numpy")
+        if "tensorflow.Tensor" in names and (tf := require("tensorflow")).is_symbolic_tensor(array):
+            return tf.experimental.numpy
+    return None
 
 
 def _is_numpy_scalar(value: object) -> bool:
-    return isinstance(value, getattr(sys.modules.get("numpy"), "number", ()))
+    return isinstance(value, getattr(imported("numpy"), "number", ()))
 
 
 def same_settings(a: Any, b: Any) -> bool:

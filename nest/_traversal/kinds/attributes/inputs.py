@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import copy
 import operator
-import sys
 from collections import OrderedDict, deque
 from typing import Any
 
+from nest._base.importing import imported
 from nest._base.wording import an_instance
 from nest._traversal.kinds.attributes.comparison import SCALARS, is_array
 from nest._traversal.kinds.attributes.unavailable import Unavailable
@@ -56,7 +56,7 @@ def _guarded_array(array: Any, code: Initialisation, faults: list[str]) -> Any:
 
 
 def _ndarray() -> Any:
-    return getattr(sys.modules.get("numpy"), "ndarray", ())
+    return getattr(imported("numpy"), "ndarray", ())
 
 
 def is_independent(value: Any, code: Initialisation) -> bool:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import importlib
 from typing import Any
 
 from nest._base.classes import class_names
+from nest._base.importing import require
 from nest._traversal.kinds.kind import Kind, Node
 
 SPARSE_FIELDS = ("indices", "values", "dense_shape")
@@ -84,4 +84,4 @@ def _may_be_uniform(splits: Any, length: int) -> bool:
 
 
 def _tensorflow() -> Any:
-    return importlib.import_module("tensorflow")
+    return require("tensorflow")

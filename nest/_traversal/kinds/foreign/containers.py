@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import importlib
 from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
 
+from nest._base.classes import class_names
+from nest._base.importing import require
 from nest._traversal.kinds.attributes.comparison import detached
 from nest._traversal.kinds.construction import cannot_rebuild, in_order, refusing
 from nest._traversal.kinds.initialisation.allow_list import package_of
@@ -48,7 +49,8 @@ class TorchSize(OnlyElements):
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         # Its constructor would turn a bool or a one-element tensor into an int.
-        sizes = all(type(child) is int or type(child).__name__ == "SymInt" for child in children)
+        others = [type(child) for child in children if type(child) is not int]
+        sizes = all("torch.SymInt" in class_names(each) for each in others)
         return cls(children) if sizes else tuple(children)
 
 
@@ -95,6 +97,7 @@ class SortedDict(OnlyItems):
     def settings(self, node: Any) -> Any:
         index = node._list
         own = {k: v for k, v in vars(node).items() if getattr(v, "__self__", v) is not index}
+        own["_key"] = node.key
         return {k: detached(v) for k, v in own.items() if v is not None or k != "_key"} or None
 
     def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
@@ -140,7 +143,7 @@ class Dataset(OnlyItems):
         if "coords" in settings:
             with refusing(cls, "restoring its coordinates"):
                 free = settings["coords"].copy(deep=True)
-                node = importlib.import_module("xarray").align(node, free, join="exact")[0]
+                node = require("xarray").align(node, free, join="exact")[0]
                 node = node.assign_coords(free.coords)
         node.attrs = detached(settings.get("attrs", {}))
         node.encoding = detached(settings.get("encoding", {}))

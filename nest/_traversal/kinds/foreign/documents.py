@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import importlib
 from collections.abc import Mapping
 from typing import Any
 
 from nest._base.classes import class_names
+from nest._base.importing import require
 from nest._traversal.kinds.attributes.comparison import parts
 from nest._traversal.kinds.construction import cannot_rebuild, refusing
 from nest._traversal.kinds.foreign.containers import OnlyChildren
 from nest._traversal.kinds.kind import MISSING, NOTES, Node
 from nest._traversal.kinds.other_containers import OtherMapping, OtherSequence
 from nest._traversal.kinds.own_storage import OwnStorage
+
+# The classes of what ruamel.yaml keeps beside the values. Each names the attribute that holds it.
+_YAML_NOTES = ("Anchor", "Comment", "Format", "LineCol", "Tag")
 
 
 class _Refilled(OwnStorage):
@@ -87,11 +90,12 @@ class _OmegaConf(_Refilled):
         return copy.deepcopy(node)  # A node has one parent.
 
     def settings(self, node: Any) -> Any:
-        flags = {name: bool(node._get_flag(name)) for name in ("readonly", "struct")}
-        return super().settings(node) | flags | {"schema": node._metadata.object_type}
+        ask = require("omegaconf").OmegaConf
+        flags = {"readonly": bool(ask.is_readonly(node)), "struct": bool(ask.is_struct(node))}
+        return super().settings(node) | flags | {"schema": ask.get_type(node)}
 
     def emptied(self, node: Any) -> Any:
-        package, parent = importlib.import_module("omegaconf"), node._get_parent()
+        package, parent = require("omegaconf"), node._get_parent()
         if parent is not None:  # It has the other values, and the flags that this one inherits.
             flags = {k: parent._get_flag(k) for k in ("readonly", "struct", "allow_objects")}
             node._set_parent(package.OmegaConf.create({}, flags=flags))
@@ -102,7 +106,7 @@ class _OmegaConf(_Refilled):
         return node
 
     def unlocked(self, node: Any) -> contextlib.AbstractContextManager[object]:
-        override = importlib.import_module("omegaconf").flag_override
+        override = require("omegaconf").flag_override
         return override(node, ["readonly", "struct"], False)  # type: ignore[no-any-return]
 
     def stands_for(self, stored: Any, child: Any) -> bool:
@@ -123,8 +127,10 @@ class _Commented(OnlyChildren):
 
     def settings(self, node: Any) -> Any:
         settings = super().settings(node) or {}
-        notes = {k: settings.pop(k) for k in list(settings) if k.startswith("_yaml_")}
-        notes.pop("_yaml_merge", None)  # What it merges in is among the children.
+        comments = require("ruamel.yaml.comments")
+        names = [getattr(comments, each).attrib for each in _YAML_NOTES]
+        notes = {name: settings.pop(name) for name in names if name in settings}
+        settings.pop(comments.merge_attrib, None)  # What it merges in is among the children.
         return settings | {NOTES: {"copied": _without_source(copy.deepcopy(notes))}}
 
     def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from nest._base.importing import imported
 from nest._traversal.kinds.attributes.access import Attributes
 from nest._traversal.kinds.attributes.carrying import WithAttributes
+from nest._traversal.kinds.construction import cannot_rebuild
 from nest._traversal.kinds.initialisation.recipe import Recipe
 from nest._traversal.kinds.mappings import StandardMapping
 from nest._traversal.kinds.records import Record, declared_fields
@@ -21,6 +23,8 @@ class _Unlinked(WithAttributes):
         self._link, self._is_native, self.c_can_rebuild = link, False, False
 
     def _state(self, node: Any) -> dict[Any, Any]:
+        if not hasattr(node, self._link):
+            raise cannot_rebuild(type(node), "nest cannot find its link to its owner")
         return super()._state(node) | {self._link: None}
 
     def _is_carried(self, name: str, value: object) -> bool:
@@ -40,18 +44,23 @@ class MappedRow(Record):
 
     def __init__(self, cls: type) -> None:
         super().__init__(cls)
-        self._attributes = Attributes(
-            cls, skipped=[*self._attributes.skipped, "_sa_instance_state"]
-        )
+        state = mapper_of(cls).class_manager.STATE_ATTR
+        self._attributes = Attributes(cls, skipped=[*self._attributes.skipped, state])
         self._write = _write_column
 
     def _recipe_of(self, cls: type) -> Recipe:
         return Recipe(cls, declared_fields(cls), only_hook=True)
 
 
+def mapper_of(cls: type) -> Any:
+    """Return None unless SQLAlchemy maps the class."""
+    inspection = imported("sqlalchemy.inspection")
+    return getattr(inspection, "inspect", None) and inspection.inspect(cls, raiseerr=False)
+
+
 def _write_column(row: Any, name: str, value: object) -> None:
-    manager = type(row)._sa_class_manager
-    if "_sa_instance_state" not in vars(row):
+    manager = mapper_of(type(row)).class_manager
+    if not manager.has_state(row):
         manager.mapper.registry.configure(cascade=True)
         manager.setup_instance(row)
     if name in manager.mapper.relationships:

@@ -19,8 +19,9 @@ from nest._traversal.kinds.kind import MISSING, NOTES, WRAPPED, Kind, Node
 
 
 def is_proxy_class(cls: type) -> bool:
-    # By name alone: the module differs between wrapt's versions and between its C and Python.
-    return any(base.__name__ in ("ObjectProxy", "BaseObjectProxy") for base in cls.__mro__)
+    # Its module differs between wrapt's versions, its C and its Python, and vendored copies.
+    named = [base for base in cls.__mro__ if base.__name__ in ("ObjectProxy", "BaseObjectProxy")]
+    return any("__class__" in vars(base) for base in named)
 
 
 class Proxy(Kind):

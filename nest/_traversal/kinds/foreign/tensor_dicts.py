@@ -7,8 +7,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from nest._base.classes import class_names
+from nest._base.importing import imported
 from nest._base.wording import an_instance
-from nest._traversal.kinds.construction import cannot_rebuild, failed, in_order, refusing
+from nest._traversal.kinds.construction import (
+    cannot_rebuild,
+    class_attribute,
+    failed,
+    in_order,
+    refusing,
+)
+from nest._traversal.kinds.foreign.containers import OnlyElements
 from nest._traversal.kinds.foreign.tensor_dict_rows import (
     TensorDictRows,
     has_one_schema,
@@ -132,6 +140,18 @@ class TensorClass(Record):
         stores = {"_tensordict": _new(cls, items, keys, settings), "_non_tensordict": apart}
         vars(node).update({"_is_initialized": True, **(extras or {}), **stores})
         return node
+
+
+class LinkedList(OnlyElements):
+    def construct(self, model: Node, arguments: dict[str, Any]) -> Any:
+        # Older releases require a TensorDict. The link is weak, so it goes with this one.
+        return super().construct(model, {"td": _package().TensorDict()})
+
+
+def is_tensorclass(cls: type) -> bool:
+    # The package keeps each class that it is asked about.
+    may_be = class_attribute(cls, "to_tensordict") is not None and imported("tensordict")
+    return bool(may_be and _package().is_tensorclass(cls))
 
 
 def _package() -> Any:

@@ -24,6 +24,8 @@ class BatchEncoding(StandardMapping):
         self.inspects_extras = True  # So the C engine rebuilds only those without encodings.
 
     def _sorted(self, source: Source) -> dict[Any, Any]:
+        if source.container.encodings is not source.state.get("_encodings"):
+            raise cannot_rebuild(type(source.container), "nest cannot find its encodings")
         state = source.state | {"_encodings": None}
         return super()._sorted(Source(source.container, source.opened, state))
 

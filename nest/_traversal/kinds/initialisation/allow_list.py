@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import enum
-import sys
 from types import EllipsisType, NoneType
+
+from nest._base.importing import imported
 
 
 def _names(text: str) -> frozenset[str]:
@@ -80,7 +81,7 @@ def allowed_name(value: object) -> str | None:
     lists = dict.fromkeys(ARRAY_MODULES, ARRAYS) | {"builtins": BUILT_INS, "collections": BUILT_INS}
     for module, names in (*lists.items(), ("math", None)):
         package, *path = module.split(".")
-        members = getattr(sys.modules.get(package), "__dict__", {})
+        members = getattr(imported(package), "__dict__", {})
         for name in path:  # TensorFlow's submodules have other names in `sys.modules`.
             members = getattr(members.get(name), "__dict__", {})
         for name in names or members:

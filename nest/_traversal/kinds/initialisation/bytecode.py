@@ -5,6 +5,7 @@ Source will not do: a class from the prompt, from `exec` or from a frozen progra
 
 from __future__ import annotations
 
+import dis
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any
@@ -77,8 +78,6 @@ _OPERATIONS = {
 
 def statements_of(code: CodeType) -> list[Expression]:
     """Return the statements of `code` itself, with a "test" for each branch."""
-    import dis  # Slow to import.
-
     bytecode, machine = dis.Bytecode(code), _Machine(code)
     lines = {at: line for start, end, line in code.co_lines() for at in range(start, end, 2)}
     instructions, jumps = list(bytecode), {*dis.hasjrel, *dis.hasjabs}

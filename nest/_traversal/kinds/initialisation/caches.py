@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import functools
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from nest._base.classes import cached_by_class
 from nest._traversal.kinds.construction import class_attribute
 from nest._traversal.kinds.initialisation.bytecode import Expression, statements_of
 from nest._traversal.kinds.initialisation.reading import Reading
-from nest._traversal.kinds.initialisation.scopes import is_built_in, parameters_of
+from nest._traversal.kinds.initialisation.scopes import is_built_in, is_generated, parameters_of
 from nest._traversal.kinds.kind import MISSING
 
 _CACHING = {"cachedproperty", "lazyproperty", "memoizedproperty"}
@@ -37,10 +38,11 @@ def caches_of(cls: type) -> Caches:
             caches.blanks.update({prefix + name: MISSING for prefix in ("", *_prefixes(member))})
     if "__attrs_attrs__" in members:
         # In a slotted class, attrs turns each cached property into a slot that __getattr__ fills.
-        for name in (getattr(members.get("__getattr__"), "__defaults__", None) or [()])[0]:
-            caches.blanks[name] = MISSING
-        if "_attrs_cached_hash" in getattr(cls.__hash__, "__code__", _NO_CODE).co_names:
-            caches.blanks["_attrs_cached_hash"] = None
+        if is_generated(members.get("__getattr__")):
+            caches.blanks.update(dict.fromkeys(members["__getattr__"].__defaults__[0], MISSING))
+        if is_generated(cls.__hash__):  # Beside the fields, it may read where it keeps its result.
+            read = {*cls.__hash__.__code__.co_names} - {a.name for a in members["__attrs_attrs__"]}
+            caches.blanks.update({name: None for name in read if name[0] == "_" and "hash" in name})
     filled: set[str] = set()
     helpers: set[object] = set()
     for reading in (
@@ -148,10 +150,8 @@ def _given_to(method: Any) -> set[str]:
 
 def _if_it_stores(function: FunctionType) -> list[Expression]:
     """Return its statements; but most methods set no attribute, and need not be read."""
-    import opcode  # Slow to import.
-
     code = function.__code__
-    return statements_of(code) if opcode.opmap["STORE_ATTR"] in code.co_code[::2] else []
+    return statements_of(code) if dis.opmap["STORE_ATTR"] in code.co_code[::2] else []
 
 
 def _is_caching(member: object) -> bool:

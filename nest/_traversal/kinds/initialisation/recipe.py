@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Collection, Sequence
 from types import FunctionType, MemberDescriptorType
 from typing import Any
 
+from nest._base.importing import imported
 from nest._traversal.kinds.construction import class_attribute
 from nest._traversal.kinds.initialisation.reading import Reading
 from nest._traversal.kinds.initialisation.scopes import is_generated, signature_of
@@ -121,5 +121,5 @@ def _default(field: Any, node: Any) -> Any:
     if (factory := _factory(field)) is not None:
         return factory(node) if _takes_self(field) else factory()
     absent = (("dataclasses", "MISSING"), ("attr", "NOTHING"))
-    is_absent = any(field.default is getattr(sys.modules.get(m), n, MISSING) for m, n in absent)
+    is_absent = any(field.default is getattr(imported(m), n, MISSING) for m, n in absent)
     return MISSING if is_absent else field.default
