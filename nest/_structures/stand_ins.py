@@ -11,11 +11,11 @@ from nest._structures.schema import HasSchema, Place
 from nest._tensors.adapters import TENSORFLOW, recognise
 from nest._tensors.describing import describe_value
 from nest._tensors.spec import TensorSpec, Variety, dense_part
+from nest._traversal.kinds import is_tensorflow_composite
 
 _CLASSES = frozenset(
     ["tensorflow.TypeSpec", "tensorflow.DatasetV2", "tensorflow.Optional", "gymnasium.Sequence"]
 )
-_COMPOSITES = frozenset(["tensorflow.CompositeTensor", "tensorflow.TypeSpec"])
 _COLUMNS = frozenset(["pandas.Series", "pandas.Index", "pandas.ExtensionArray"])
 
 
@@ -54,10 +54,10 @@ def describe_leaf(value: Any) -> TensorSpec:
     if "gymnasium.Text" in (names := class_names(cls)):  # Its shape is None.
         return TensorSpec(Variety.DENSE, STANDARD["string"], ())
     if not names.isdisjoint(_COLUMNS) and _is_pandas_own(value.dtype):
-        if "pandas.NumpyExtensionArray" in names:  # It only wraps NumPy's.
+        if cls.__name__ == "NumpyExtensionArray":  # Unlike its subclasses, it only wraps NumPy's.
             return describe_value(value.to_numpy())
         return TensorSpec(Variety.DENSE, _column_dtype(value.dtype), value.shape)
-    if not names.isdisjoint(_COMPOSITES) and _is_unknown_composite(value):
+    if _is_unknown_composite(cls) and hasattr(value, "shape"):
         raise TypeError(
             f"{an_instance(cls)} is a composite tensor that no structure describes; "
             "convert it to a tensor, or open it with register_node"
@@ -72,11 +72,11 @@ def holds_objects(value: object) -> bool:
     return getattr(getattr(dense_part(value), "dtype", None), "kind", None) == "O"
 
 
-def _is_unknown_composite(value: object) -> bool:
+@cached_by_class
+def _is_unknown_composite(cls: type) -> bool:
     """IndexedSlices and extension types may have a shape and a dtype, but are not dense."""
-    names = class_names(type(value))
-    is_known = recognise(type(value)) or names & {"tensorflow.DenseSpec", *TENSORFLOW.specs}
-    return not is_known and hasattr(value, "shape")
+    is_known = recognise(cls) or class_names(cls) & {"tensorflow.DenseSpec", *TENSORFLOW.specs}
+    return not is_known and is_tensorflow_composite(cls)
 
 
 def _is_pandas_own(dtype: object) -> bool:

@@ -18,6 +18,7 @@ from nest._traversal.kinds import (
     composite_kind,
     is_attrs_class,
     is_namedtuple_class,
+    is_tensorflow_composite,
 )
 
 # These have the protocol too, but stand for one dense tensor.
@@ -43,11 +44,8 @@ def expanded_kind(cls: type) -> Kind | None:
 
 
 def protocol_kind(cls: type) -> Kind | None:
-    names = class_names(cls)
-    has_protocol = names & {"tensorflow.CompositeTensor", "tensorflow.TypeSpec"}
-    return (
-        _Composite() if has_protocol and not (names & _NEVER_OPENED or _is_container(cls)) else None
-    )
+    is_opened = _NEVER_OPENED.isdisjoint(class_names(cls)) and not _is_container(cls)
+    return _Composite() if is_opened and is_tensorflow_composite(cls) else None
 
 
 def _is_container(cls: type) -> bool:

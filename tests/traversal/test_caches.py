@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import attrs
 import pytest
 
 import nest
@@ -141,3 +142,14 @@ def test_what_a_getter_advances_is_state():
     assert (record.following, record.update_mean(), record.update_best()) == (6, 4, 4)
     result = nest.map_structure(lambda x: -x, record)
     assert (result.step, result.mean, result.best) == (1, 4, 4)
+
+
+def test_an_attrs_class_may_have_a_getattr_with_a_default():
+    @attrs.define
+    class Lenient:
+        x: int
+
+        def __getattr__(self, name, default=None):
+            raise AttributeError(name)
+
+    assert nest.map_structure(str, Lenient(1)).x == "1"

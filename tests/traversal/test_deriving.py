@@ -707,3 +707,15 @@ class Lazy(One):
 def test_a_method_that_computes_an_absent_attribute_is_a_getter(method):
     assert getattr(record := Lazy(2), method)() == 3
     assert getattr(nest.replace_at(record, ("x",), 4), method)() == 5
+
+
+def test_a_hook_that_is_written_in_c_leaves_its_attributes_unavailable():
+    @dataclasses.dataclass(eq=False)
+    class Doubled:
+        x: int
+
+        @functools.cache  # noqa: B019 (it stands for any wrapper without bytecode)
+        def __post_init__(self):
+            self.twice = self.x * 2
+
+    assert "unavailable" in repr(nest.map_structure(lambda x: x + 1, Doubled(1)).twice)

@@ -177,3 +177,8 @@ def test_a_sequence_with_a_fieldless_dataclass_base_has_its_items():
         pass
 
     assert nest.flatten(Layers([1, 2])) == [1, 2]
+
+
+def test_a_users_class_is_no_proxy_for_its_name_alone():
+    proxy = dataclasses.make_dataclass("ObjectProxy", ["target"])(1)
+    assert nest.flatten(proxy) == [1]

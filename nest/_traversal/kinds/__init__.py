@@ -10,6 +10,7 @@ from nest._traversal.kinds.foreign.composites import (
     TensorFlowRagged,
     TensorFlowSparse,
     composite_kind,
+    is_tensorflow_composite,
 )
 from nest._traversal.kinds.kind import LEAF, MISSING, Kind, Node, Rows
 from nest._traversal.kinds.other_containers import OtherSequence, RebuiltAsList

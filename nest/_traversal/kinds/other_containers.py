@@ -138,7 +138,7 @@ def _store_name(cls: type) -> str:
 
 
 def _passed_to(cls: type, name: str) -> str:
-    if isinstance(method := class_attribute(cls, name), FunctionType):
+    if type(method := class_attribute(cls, name)) is FunctionType:
         found = method.__code__
         for body in [each.__code__ for each in _PASSING_ON[name]]:
             if found.co_code == body.co_code:

@@ -211,6 +211,8 @@ class WithAttributes(Repeating):
     def _unreproduced(self, name: str, value: object, made: dict[str, Any]) -> str:
         if name in self._code.tracked and not (self._code.is_known and is_atom(value)):
             return f"its class updates it with each item that is put in; {PROPERTY}"
+        if self._code.is_compiled and name not in self._code.plain:
+            return f"its class is compiled, so nest cannot tell it from a cache; {PROPERTY}"
         return CARRIED
 
     def _portable(self, source: Source, attributes: dict[Any, Any]) -> dict[Any, Any]:

@@ -92,7 +92,10 @@ def _near(values: Sequence[Any]) -> Iterator[Any]:
         seen |= fresh
         values = [part for each in fresh.values() for part in parts(each)]
         for array in filter(is_array, fresh.values()):  # A view holds what it is a view of.
-            values += [getattr(array, n) for n in ("base", "_base") if hasattr(type(array), n)]
+            if "torch.Tensor" in class_names(type(array)):
+                values.append(array._base)
+            elif hasattr(type(array), "base"):
+                values.append(array.base)
 
 
 def leaves_within(children: Sequence[Any]) -> list[Any]:

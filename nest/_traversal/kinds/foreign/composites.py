@@ -23,6 +23,14 @@ def composite_kind(cls: type) -> Kind | None:
     return None
 
 
+def is_tensorflow_composite(cls: type) -> bool:
+    """Tell whether it is a class of TensorFlow's composite tensors, or of any specs."""
+    if not any(name.startswith("tensorflow.") for name in class_names(cls)):
+        return False
+    tf = _tensorflow()
+    return issubclass(cls, (tf.TypeSpec, tf.__internal__.CompositeTensor))
+
+
 class _Own(Kind):
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         return cls.__nest_build__(children, context)

@@ -97,6 +97,7 @@ class Reading:
         elif not (is_data and is_from_standard_library(type(member))) and not self.allows(member):
             is_method = callable(member) and not isinstance(member, type)
             self.faults.setdefault(owner if is_method or not at else at.owner, f"uses {name}")
+            self.escapes.update([owner] * name.endswith("_post_init__"))
             self.follow(
                 class_attribute(type(member), "__set__" if sets else "__get__"), owner, at, 1
             )
@@ -113,7 +114,7 @@ class Reading:
         flags = (at.is_conditional, at.is_implicit) if at else (False, False)
         if function is None or (key := (id(function), position, owner, flags[1])) in self.scopes:
             return
-        if not isinstance(function, FunctionType) or len(self.scopes) > _MOST_FUNCTIONS:
+        if type(function) is not FunctionType or len(self.scopes) > _MOST_FUNCTIONS:
             self.faults.setdefault(owner, "runs code that nest cannot read")
             self.escapes.update([owner] * isinstance(function, FunctionType))
             return

@@ -47,7 +47,8 @@ class Recipe:
             checks = getattr(field, "validator", None) or getattr(field, "converter", None)
             if field.name in stored and checks and cls.__setattr__ is not object.__setattr__:
                 reading.faults.setdefault(0, "sets a field that has a validator or a converter")
-        if has_metaclass_call(cls) or _left_out(cls, declared).changes:
+        left_out = _left_out(cls, declared)
+        if has_metaclass_call(cls) or left_out.changes or left_out.escapes:
             reading.faults[_NOBODY] = "is partly in __new__, a validator or a metaclass"
             reading.escapes.add(len(cls.__mro__) - 1)
         self.code = Initialisation(reading)

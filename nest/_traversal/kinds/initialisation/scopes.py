@@ -87,6 +87,11 @@ def is_built_in(cls: type) -> bool:
     return cls.__module__ in modules and is_from_standard_library(cls)
 
 
+def is_compiled(function: object) -> bool:
+    """Tell whether Nuitka or Cython has turned it into C. Its bytecode is then a dummy."""
+    return type(function) is not FunctionType and hasattr(type(function), "__code__")
+
+
 def is_generated(method: object) -> bool:
     """Tell whether dataclasses, namedtuple, attrs or pydantic wrote it."""
     method = method.__func__ if isinstance(method, staticmethod) else method

@@ -19,6 +19,7 @@ from nest._traversal.kinds.initialisation.reading import ITEM_WRITERS, Change, R
 from nest._traversal.kinds.initialisation.scopes import (
     Scope,
     home_of,
+    is_compiled,
     is_generated,
     is_initialiser,
     parameters_of,
@@ -32,7 +33,11 @@ class Initialisation:
     def __init__(self, reading: Reading, homes: Iterable[str] = ()) -> None:
         """`homes` are the attributes, beside the fields, that hold the children."""
         cls, scopes = reading.cls, [scope for scope, _ in reading.scopes.values()]
-        known = _known_owners(cls, scopes)
+        compiled = _compiled_owners(cls)
+        known = _known_owners(cls, scopes) - compiled
+        self.is_compiled = bool(compiled)  # Any such method may keep a cache.
+        reading.faults |= dict.fromkeys(compiled, "is in a compiled class")
+        reading.escapes |= compiled
         if has_metaclass_call(cls):
             reading.faults[last := len(cls.__mro__) - 1] = "has a metaclass with a __call__"
             reading.escapes.add(last)
@@ -105,6 +110,16 @@ def _stores_on_look_up(cls: type) -> bool:
 
 def _owners(cls: type, base: type) -> set[int]:
     return {n for n, each in enumerate(cls.__mro__) if each in base.__mro__}
+
+
+def _compiled_owners(cls: type) -> set[int]:
+    """Return those that have a method without bytecode, and that no table covers."""
+    bases = [base for base in cls.__mro__ if derives_nothing(base) or is_repeatable(base)]
+    return {
+        n
+        for n, each in enumerate(cls.__mro__)
+        if any(is_compiled(m.fget if type(m) is property else m) for m in vars(each).values())
+    }.difference(*[_owners(cls, base) for base in bases])
 
 
 def _known_owners(cls: type, scopes: list[Scope]) -> set[int]:
