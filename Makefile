@@ -62,10 +62,13 @@ test-oldest-frameworks: .venv-oldest/installed
 
 test-pythons: $(PYTHONS:%=test-python-%)
 
+# Between the ends, only what depends on the interpreter. Those tests compare the engines too.
+test-python-3.12 test-python-3.13 test-python-3.14: ONLY := tests/traversal \
+    $(addprefix tests/test_,introspection.py loading.py pickles.py)
+
 test-python-%: .venv-python-%/installed
 	.ci/build-engine $(<D) -fsyntax-only
-	NEST_ENGINE=c $(BRIEF)
-	NEST_ENGINE=python $(BRIEF) tests/traversal
+	NEST_ENGINE=c $(BRIEF) $(ONLY)
 
 test-torches: $(TORCHES:%=test-torch-%)
 
@@ -170,9 +173,9 @@ FORMAT := whl
 	$(INSTALL) --upgrade --resolution lowest-direct --all-extras -r pyproject.toml
 	touch $@
 
-# The lowest attrs also has to load on a Python that came after it.
-.venv-python-3.12/tools: .venv-pip/uv-ready pyproject.toml
-	$(CONDA) python=3.12
+# The lowest dependencies also have to load on the Pythons that came after them.
+.venv-python-3.12/tools .venv-python-3.15/tools: .venv-python-%/tools: .venv-pip/uv-ready pyproject.toml
+	$(CONDA) python=$*
 	$(INSTALL) --group test
 	$(INSTALL) --upgrade --resolution lowest-direct -r pyproject.toml
 	touch $@

@@ -20,7 +20,7 @@ def decode(state):
     return -distance, state._replace(memory={"sum": state.memory["sum"] + state.token[:, None]})
 
 
-state = State(np.array([0, 2]), {"sum": np.zeros((BATCH, 1))})
+state = State(np.array([0, 2], np.int64), {"sum": np.zeros((BATCH, 1))})
 element = nest.Structure.from_value(state).unbatch()
 
 state = nest.stack([state] * BEAMS, axis=1)

@@ -96,7 +96,7 @@ def test_equal_leaves_pass(a, b):
         (np.float32(1), 2, "the values differ"),
         (np.ones(1), None, "has None"),
         (sparse([[0]], [1]), sparse([[1]], [1]), "in their indices"),
-        (sparse([[0]], [1]), sparse([], np.ones(0, int)), "in their indices"),
+        (sparse([[0]], [1]), sparse([], np.ones(0, "int64")), "in their indices"),
         (*(nest.RaggedTensor.from_row_lengths([1], n) for n in ([1, 0], [0, 1])), "row splits"),
         (nest.TensorArray("int64", 1), nest.TensorArray("int64", 1).write(0, 0), "are written"),
         (nest.TensorArray("int64", 1), nest.TensorArray("int64", 2), "sizes 1 and 2"),

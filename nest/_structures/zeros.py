@@ -53,7 +53,7 @@ def _zeros(adapter: Adapter, spec: TensorSpec, *items: Any) -> Any:
     check_item_count(max(counts[1:]), spec.row_splits_dtype)
     partitions = []
     for rows, length in zip(counts, spec.sizes[1 : rank + 1], strict=False):
-        splits = NUMPY.xp.arange(rows + 1) * (length or 0)
+        splits = NUMPY.xp.arange(rows + 1, dtype="int64") * (length or 0)
         partitions.append((splits.astype(spec.row_splits_dtype), length))
     flat_values = adapter.zeros([counts[-1], *shape[rank + 1 :]], spec.dtype)
     return (adapter.make_ragged if is_own else unchecked_ragged)(flat_values, partitions)

@@ -181,7 +181,7 @@ def test_concatenate_counts_a_number_as_a_row_and_keeps_one_of_other_plain_value
     ]
     rows = {
         "loss": np.array([0.5, 1], "float32"),
-        "n": np.array([2, 1]),
+        "n": np.array([2, 1], "int64"),
         "mixed": np.array([1.0, 1, 3]),
     }
     joined = nest.concatenate(batches)

@@ -183,7 +183,7 @@ def test_a_matrix_of_indices_is_checked_and_needs_dense_leaves():
 
 def test_unstack_takes_a_list_of_uneven_rows():
     rows = nest.unstack({"ids": [[1, 2], [], [3]], "deep": [[[1], []], [[2]], []]})
-    assert_equal([row["ids"] for row in rows], [np.array(x, int) for x in ([1, 2], [], [3])])
+    assert_equal([row["ids"] for row in rows], [np.array(x, "int64") for x in ([1, 2], [], [3])])
     assert [row["deep"] for row in rows] == [[[1], []], [[2]], []]
 
 

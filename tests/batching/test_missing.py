@@ -68,13 +68,13 @@ def test_the_result_has_every_key_in_the_order_met(rows, cls):
             assert column.tolist() == [each.get(name, 0) for each in inner]
     halves = [nest.pad_and_stack([{**row, "n": 1}], allow_missing=True) for row in rows]
     assert_equal(
-        nest.concatenate(halves, allow_missing=True), {**batch, "n": np.ones(len(rows), int)}
+        nest.concatenate(halves, allow_missing=True), {**batch, "n": np.ones(len(rows), "int64")}
     )
 
 
 def test_under_list_it_is_none_and_under_none_it_has_no_say():
     rows, axis = [{"n": 0}, {"n": 1, "box": {}, "task": "qa"}], {"box": list, "task": None}
-    expected = {"n": np.arange(2), "box": [None, {}], "task": "qa"}
+    expected = {"n": np.int64([0, 1]), "box": [None, {}], "task": "qa"}
     assert_equal(nest.pad_and_stack(rows, axis=axis, allow_missing=True), expected)
     batches = [nest.pad_and_stack([row], axis=axis, allow_missing=True) for row in rows]
     assert_equal(nest.concatenate(batches, axis, allow_missing=True), expected)

@@ -59,7 +59,7 @@ def test_any_axis_agrees_with_numpy_for_dense_and_sparse(axis):
     ("column", "expected"),
     [
         ([0, 0.75], np.array([0, 0.75])),
-        ([True, 2], np.array([1, 2])),
+        ([True, 2], np.array([1, 2], "int64")),
         ([np.int8(1), np.float32(0.5)], np.array([1, 0.5], "float32")),
         ([np.ones(1, "uint8"), np.full(1, -1, "int8")], np.array([[1], [-1]], "int16")),
         (["a", "bcd"], np.array(["a", "bcd"])),
@@ -81,7 +81,7 @@ def test_masks_are_kept():
 def test_ragged_tensors_of_different_heights_stack():
     rows = [RaggedTensor.from_row_lengths([1, 2], lengths) for lengths in ([2], [1, 1])]
     assert nest.stack(rows).to_list() == [[[1, 2]], [[1], [2]]]
-    assert_equal(nest.unstack(rows[1]), [np.array([1]), np.array([2])])
+    assert_equal(nest.unstack(rows[1]), [np.int64([1]), np.int64([2])])
 
 
 RAGGED = RaggedTensor.from_row_lengths([1], [1])

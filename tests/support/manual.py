@@ -3,6 +3,7 @@
 import doctest
 import re
 
+import numpy as np
 from programs import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -10,10 +11,17 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FRAMEWORK_PAGES = ["compiling.md", "recipes.md"]
 
 
+class Checker(doctest.OutputChecker):
+    def check_output(self, want, got, optionflags):
+        if np.dtype(int) == "int32":  # NumPy 1 on Windows prints int64, and leaves int32 out.
+            want, got = want.replace(", dtype=int32", ""), got.replace(", dtype=int64", "")
+        return super().check_output(want, got, optionflags)
+
+
 def run_examples(text, name, names):
     """Return (the number that failed, the number run)."""
     test = doctest.DocTestParser().get_doctest(text, names, name, name, 0)
-    return doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
+    return doctest.DocTestRunner(Checker(), optionflags=doctest.ELLIPSIS).run(test)
 
 
 def run_page(page):

@@ -93,7 +93,7 @@ def _item(value):
     if isinstance(value, np.clongdouble):
         return complex(value) if value.imag else _item(value.real)
     if isinstance(value, np.longdouble):
-        return int(value) if np.isfinite(value) and abs(value) > 2**53 else float(value)
+        return int(value) if np.isfinite(value) and abs(value) > 2.0**53 else float(value)
     return value.item() if isinstance(value, np.generic) else value
 
 

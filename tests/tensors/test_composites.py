@@ -35,9 +35,7 @@ def test_a_ragged_tensor_knows_its_rows():
     assert SENTENCES.values.value_rowids().tolist() == [0, 0, 0, 2]
     assert SENTENCES.flat_values is WORDS.values
     assert RaggedTensor.from_row_lengths([], []).to_dense().shape == (0, 0)
-    assert_equal(
-        eval(repr(SENTENCES), {"RaggedTensor": RaggedTensor, "array": np.array}), SENTENCES
-    )
+    assert_equal(eval(repr(SENTENCES), {"RaggedTensor": RaggedTensor, **vars(np)}), SENTENCES)
 
 
 def test_a_tensor_array_is_written_read_and_stacked():

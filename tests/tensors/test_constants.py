@@ -10,12 +10,12 @@ UNKNOWN = nest.TensorStructure("int64", [])
 @pytest.mark.parametrize(
     ("value", "expected"),
     [
-        (3, 3),
+        (3, np.int64(3)),
         ("ab", "ab"),
         ([[0, 0.75]], [[0, 0.75]]),
         ((np.ones(1), [2.0]), [[1.0], [2.0]]),
-        (nest.TensorShape([2, 3]), [2, 3]),
-        ([nest.Dimension(2)], [2]),
+        (nest.TensorShape([2, 3]), np.int64([2, 3])),
+        ([nest.Dimension(2)], np.int64([2])),
         ((), []),
     ],
 )

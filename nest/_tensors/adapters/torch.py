@@ -141,7 +141,9 @@ class PyTorch(Adapter):
     @override
     def from_numpy(self, array: Any, like: Any) -> Any:
         torch, dtype = self.xp, as_dtype(array.dtype)
-        if not array.flags.carray or not array.dtype.isnative or array.dtype.char in "qQ":
+        # Where C's long has 64 bits, NumPy has a second dtype for long long.
+        is_twin = array.dtype.char in "qQ" and array.dtype.char != dtype.dtype.char
+        if not array.flags.carray or not array.dtype.isnative or is_twin:
             array = array.astype(dtype.dtype, order="C")
         if _is_ml_dtype(dtype):
             bits = torch.from_numpy(array.view(f"int{8 * array.itemsize}"))
