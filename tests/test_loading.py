@@ -60,7 +60,7 @@ def test_a_bundler_finds_every_module_and_numpy_from_import_statements():
 
 def test_a_first_walk_works_while_python_shuts_down():
     program = """
-        import collections, dataclasses, functools, os, sys, attrs, nest
+        import collections, dataclasses, functools, sys, attrs, nest
 
         @dataclasses.dataclass
         class Derived:
@@ -93,6 +93,21 @@ def test_a_first_walk_works_while_python_shuts_down():
         last = Last()
     """
     assert run(program) == "[10, 20, 30, 40, 30, 20, 10] True 20 10"
+
+
+def test_it_does_so_though_nothing_has_imported_what_the_walk_needs():
+    program = """
+        import nest
+        class Sized(dict):
+            def __init__(self, items):
+                super().__init__(items)
+                self.total = sum(items.values())
+        class Last:
+            def __del__(self):
+                print(nest.map_structure(abs, Sized({1j: -1, 2: -2})).total)
+        last = Last()
+    """
+    assert run(program) == "3"
 
 
 def test_a_first_use_under_a_patch_of_the_modules_leaves_one_nest():

@@ -11,18 +11,10 @@ from typing import Any
 from nest._base.locks import LOADING
 
 _loaded: dict[str, ModuleType] = {}
-# Python empties `sys.modules` before it runs the last `__del__`, and a walk looks at these.
+# The modules that a walk may need. Python empties `sys.modules` before it runs the last `__del__`.
 _at_exit: dict[str, Any] = dict.fromkeys(
-    [
-        *("attr", "builtins", "collections", "collections.abc", "dataclasses", "math", "numpy"),
-        *(
-            "jax._src.tree_util",
-            "jax.tree_util",
-            "optree",
-            "optree.registry",
-            "torch.utils._pytree",
-        ),
-    ]
+    """attr builtins collections collections.abc dataclasses dis jax._src.tree_util jax.tree_util
+    math numbers numpy optree optree.registry torch.utils._pytree""".split()  # noqa: SIM905
 )
 _INSTALLED_BY = {
     "numpy": "nest-structures[arrays]",
@@ -34,6 +26,8 @@ _INSTALLED_BY = {
 def require(module: str) -> Any:
     """Import `module`, or say what to install."""
     try:
+        if (kept := _at_exit.get(module)) is not None:
+            return kept
         if module == "numpy":
             import numpy  # PyInstaller and Nuitka bundle only what a statement names.
 
@@ -56,6 +50,9 @@ def imported(module: str) -> Any:
 
 @atexit.register
 def _keep_modules() -> None:
+    import dis  # noqa: F401 (few walks need these two, so `import nest` leaves them out)
+    import numbers  # noqa: F401
+
     _at_exit.update({name: sys.modules.get(name) for name in _at_exit})
 
 

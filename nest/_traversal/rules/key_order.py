@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import enum
-import numbers
 import operator
 from collections.abc import Sequence
 from typing import Any
 
 from nest._base.classes import cached_by_class, class_names, derives
+from nest._base.importing import require
 from nest._traversal.engines.dynamo import constant
 from nest._traversal.rules.equality import INCOMPARABLE
 
@@ -92,7 +92,7 @@ def _is_tensor_class(cls: type) -> bool:
 @constant
 @cached_by_class
 def _is_number_class(cls: type) -> bool:
-    return derives(cls, numbers.Number)
+    return derives(cls, require("numbers").Number)
 
 
 def _in_order_of_class(keys: Sequence[Any], positions: list[int]) -> list[int] | None:

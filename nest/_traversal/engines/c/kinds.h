@@ -214,7 +214,7 @@ renew_slots(Walker *walker, int keeps)
     return 0;
 }
 
-static int
+static NEVER_INLINE int
 ask_about_libraries(Walker *walker)
 {
     PyObject *modules, *probes, *state = PyObject_CallMethod(walker->table, "refresh", NULL);
@@ -247,7 +247,7 @@ refresh(Walker *walker)
     return is_fresh ? 0 : ask_about_libraries(walker);
 }
 
-static int
+static NEVER_INLINE int
 learn_kind(Walker *walker, PyTypeObject *type, Kind **kind)
 {
     Slot entry = {.type = type};
@@ -283,7 +283,7 @@ learn_kind(Walker *walker, PyTypeObject *type, Kind **kind)
 }
 
 /* As Table.answer does, but once in a walk. It takes over `probes` and `kind`. */
-static int
+static NEVER_INLINE int
 probe_again(Walker *walker, PyTypeObject *type, PyObject *probes, uint64_t walk, Kind **kind)
 {
     int holds = 1;
@@ -305,7 +305,7 @@ probe_again(Walker *walker, PyTypeObject *type, PyObject *probes, uint64_t walk,
 }
 
 /* Set `kind` to a new reference, or to NULL for a leaf. May run Python code, so hold `type`. */
-static inline int
+static ALWAYS_INLINE int
 kind_of(Walker *walker, PyTypeObject *type, Kind **kind)
 {
     int is_known;
@@ -316,7 +316,7 @@ kind_of(Walker *walker, PyTypeObject *type, Kind **kind)
     is_known = is_current(slot);
     walk = walker->walks;
     *kind = is_known ? (Kind *)Py_XNewRef(slot->kind) : NULL;
-    probes = is_known && slot->probed != walk ? Py_XNewRef(slot->probes) : NULL;
+    probes = is_known && slot->probes && slot->probed != walk ? Py_NewRef(slot->probes) : NULL;
     Py_END_CRITICAL_SECTION();
     if (probes != NULL)
         return probe_again(walker, type, probes, walk, kind);

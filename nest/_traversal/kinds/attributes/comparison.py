@@ -6,7 +6,6 @@ import contextlib
 import enum
 import gc
 import operator
-import re
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType, NoneType
@@ -26,7 +25,6 @@ SCALARS = (NoneType, bool, int, float, complex, str, bytes)
 MUTABLE = (dict, list, set, OrderedDict, defaultdict, deque, Counter)
 _CONTAINERS = (dict, list, tuple, deque)
 _SEE_THROUGH = (object, OrderedDict, defaultdict, *_CONTAINERS)
-# Each class of traced arrays, and the module that has NumPy's functions for it.
 _attributes_of = cached_by_class(lambda cls: Attributes(cls, caches_of(cls).blanks))
 
 
@@ -273,7 +271,7 @@ def _equal(a: Any, b: Any) -> bool:
 def _hidden_state(value: Any) -> Any:
     """Return what shows of the state that a class written in C keeps, such as a generator's."""
     if type(value).__module__ == "itertools":  # Pickling these is deprecated.
-        return re.sub(r"0x\w+", "", repr(value))
+        return "".join([part.lstrip("0123456789abcdefABCDEF") for part in repr(value).split("0x")])
     if type(value) is not object:
         with contextlib.suppress(Exception):
             return value.__reduce_ex__(4)[1:3]

@@ -5,10 +5,11 @@ Source will not do: a class from the prompt, from `exec` or from a frozen progra
 
 from __future__ import annotations
 
-import dis
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any
+
+from nest._base.importing import require
 
 
 class Expression:
@@ -78,6 +79,7 @@ _OPERATIONS = {
 
 def statements_of(code: CodeType) -> list[Expression]:
     """Return the statements of `code` itself, with a "test" for each branch."""
+    dis = require("dis")
     bytecode, machine = dis.Bytecode(code), _Machine(code)
     lines = {at: line for start, end, line in code.co_lines() for at in range(start, end, 2)}
     instructions, jumps = list(bytecode), {*dis.hasjrel, *dis.hasjabs}

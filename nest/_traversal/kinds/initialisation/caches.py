@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import dis
 import functools
 from types import FunctionType
 from typing import Any, NamedTuple
 
 from nest._base.classes import cached_by_class
+from nest._base.importing import require
 from nest._traversal.kinds.construction import class_attribute
 from nest._traversal.kinds.initialisation.bytecode import Expression, statements_of
 from nest._traversal.kinds.initialisation.reading import Reading
@@ -150,8 +150,8 @@ def _given_to(method: Any) -> set[str]:
 
 def _if_it_stores(function: FunctionType) -> list[Expression]:
     """Return its statements; but most methods set no attribute, and need not be read."""
-    code = function.__code__
-    return statements_of(code) if dis.opmap["STORE_ATTR"] in code.co_code[::2] else []
+    code, store = function.__code__, require("dis").opmap["STORE_ATTR"]
+    return statements_of(code) if store in code.co_code[::2] else []
 
 
 def _is_caching(member: object) -> bool:
