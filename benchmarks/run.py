@@ -8,6 +8,7 @@ import adopted
 import batching
 import chart
 import costs
+import everyday
 import importing
 import real_rows
 import scaling
@@ -20,6 +21,7 @@ SLOWDOWNS = {}
 RACES = {
     "batching": batching.main,  # First, since its DataLoaders fork.
     "options": real_rows.main,
+    "everyday": everyday.main,
     "core": lambda: traversal.core(SLOWDOWNS),
     "plain": traversal.plain,
     "functions": traversal.toolkit,

@@ -122,9 +122,9 @@ __all__ = [
 # The layers above traversal load on first use. These are their modules, and the names of each.
 _SUBMODULES = ("compat", "dtypes", "tensor_shape", "testing")
 _LAZY = {
-    "nest._batching.cutting": ("batch_size", "split", "take", "unstack"),
-    "nest._batching.joining": ("concatenate", "pad_and_stack", "stack"),
-    "nest._batching.raveling": ("Unravel", "ravel"),
+    "nest._batching.cut": ("batch_size", "split", "take", "unstack"),
+    "nest._batching.join": ("concatenate", "pad_and_stack", "stack"),
+    "nest._batching.ravel": ("Unravel", "ravel"),
     "nest._display.describing": ("Outline", "describe"),
     "nest._dtypes.dtype": ("DType",),
     "nest._shapes.dimension": ("Dimension",),
@@ -155,9 +155,9 @@ if _typing.TYPE_CHECKING or "__compiled__" in globals():
     from nest import dtypes as dtypes
     from nest import tensor_shape as tensor_shape
     from nest import testing as testing
-    from nest._batching.cutting import batch_size, split, take, unstack
-    from nest._batching.joining import concatenate, pad_and_stack, stack
-    from nest._batching.raveling import Unravel, ravel  # noqa: F401
+    from nest._batching.cut import batch_size, split, take, unstack
+    from nest._batching.join import concatenate, pad_and_stack, stack
+    from nest._batching.ravel import Unravel, ravel  # noqa: F401
     from nest._display.describing import Outline, describe  # noqa: F401
     from nest._dtypes.dtype import DType
     from nest._shapes.dimension import Dimension

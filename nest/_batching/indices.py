@@ -42,9 +42,12 @@ def read_key(indices: Any) -> Key:
         array = _known_value(indices)
         if array is None:
             return Unknown(indices)
-    elif cls is range or (isinstance(indices, (list, tuple)) and all_are(indices, int, bool)):
+    elif isinstance(indices, tuple):
+        fault = "indices cannot be a tuple, which NumPy would read as one index for each axis"
+        raise TypeError(f"{fault}; pass a list of rows, or index the leaves with map_structure.")
+    elif cls is range or (isinstance(indices, list) and all_are(indices, int, bool)):
         array = numpy.array(indices, None if indices else "int64")
-    elif isinstance(indices, (list, tuple)):
+    elif isinstance(indices, list):
         return read_key(as_dense(list(indices), "indices"))
     elif hasattr(cls, "__index__") and cls is not bool:
         return operator.index(indices)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+from nest._base.errors import Path
 from nest._base.wording import format_keys, format_value
 from nest._shapes.dimension import is_symbolic
 from nest._shapes.shape import Sizes, as_sizes
 from nest._tensors.adapters.adapter import Shape
 from nest._tensors.constants import constant_value_as_shape, is_unknown
-from nest._traversal import Matching, Step, Walker
+from nest._traversal import Matching, Walker
 from nest._traversal.kinds import Node
 
 # Options by name, as the caller wrote them for one part. Each may be a nest.
@@ -20,6 +21,27 @@ Given: TypeAlias = dict[str, Any]
 
 class OptionError(TypeError, ValueError):
     """An option is at fault, so no other option would help."""
+
+
+class Remedy(NamedTuple):
+    advice: str  # what comes before the option, such as "to pad them, pass"
+    option: str
+    value: Any
+    paths: Sequence[Path] = ((),)
+
+
+class FixableError(ValueError):
+    """A refusal with a remedy, whose paths start at the place of the fault."""
+
+    def __init__(self, message: str, remedy: Remedy) -> None:
+        super().__init__(message)
+        self.remedy = remedy
+
+
+def allowing_missing(action: str, keys: Sequence[Any] = ()) -> Remedy:
+    verb = "call pad_and_stack with" if action == "stack" else "pass"
+    paths = [(key,) for key in keys] or [()]
+    return Remedy(f"to pad what is missing, {verb}", "allow_missing", True, paths)
 
 
 class Options:
@@ -33,6 +55,13 @@ class Options:
     multiple_of: int | None = None
     # Whether a container has added this leaf, so that no option of the caller's reaches it.
     is_added = False
+
+    @classmethod
+    def added(cls, padding_value: object) -> Options:
+        options = cls()
+        options.is_added = options.allow_missing = True
+        options.padding_values = padding_value
+        return options
 
     def having(self, given: Given, walker: Walker) -> tuple[Options, Given]:
         """Return these options with the `given` ones checked and set, and those that are nests."""
@@ -103,31 +132,29 @@ def is_nest(name: str, option: object, walker: Walker) -> bool:
     return walker.is_nested(option) and not (name == "padded_shapes" and _is_shape(option))
 
 
-def spread(nested: Given, options: Options, step: Step, walker: Walker) -> list[Given | None]:
-    """Return what the `nested` options give to each child of a container."""
-    given: list[Any] = [None] * len(step.keys)
+def spread(nested: Given, node: Node, walker: Walker) -> dict[Any, Given]:
+    """Return what the `nested` options give to the children of a container, by key."""
+    given: dict[Any, Given] = {}
     for name, option in nested.items():
         if (entries := _entries(option, walker)) is None:
             matching = Matching(False, name=("the first nest", name), summary=f"Cannot use {name}")
-            first = Node(step.kind, step.type, step.keys, (), step.context)
-            pairs: Any = enumerate(
-                matching.align(first, walker.table.split(option), ..., option, 1)
-            )
-        else:
-            pairs = [(at, entries[key]) for at, key in enumerate(step.keys) if key in entries]
-            if len(pairs) < len(entries):
-                absent = [key for key in entries if key not in step.keys]
-                if extra := [k for k in absent if not may_be_absent(k, options, nested, walker)]:
-                    raise OptionError(f"{name} has extra {format_keys('key', extra)}")
-        for position, value in pairs:
-            given[position] = {**given[position], name: value} if given[position] else {name: value}
+            values = matching.align(node, walker.table.split(option), ..., option, 1)
+            entries = dict(zip(node.keys, values, strict=True))
+        keys, extra = node.keys, []
+        for key, value in entries.items():
+            if key in keys:
+                given.setdefault(key, {})[name] = value
+            elif not may_be_absent(key, nested, walker):
+                extra.append(key)
+        if extra:
+            raise OptionError(f"{name} has extra {format_keys('key', extra)}")
     return given
 
 
-def may_be_absent(key: object, options: Options, nested: Given, walker: Walker) -> bool:
-    """Tell whether `allow_missing` holds at a child of a mapping, or within it."""
+def may_be_absent(key: object, nested: Given, walker: Walker) -> bool:
+    """Tell whether `allow_missing` names a child of a mapping, and holds there or within it."""
     if "allow_missing" not in nested:
-        return options.allow_missing
+        return False
     flag = (_entries(nested["allow_missing"], walker) or {}).get(key)
     return flag is not None and flag is not False
 

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from nest._base.wording import format_key, format_value
-from nest._batching.remedies import FixableError, Remedy
+from nest._batching.options import FixableError, Remedy
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.fitting import (
     BOOL,
@@ -17,6 +17,7 @@ from nest._dtypes.fitting import (
     holds_exactly,
     is_numeric,
     level_of,
+    vanishes,
 )
 from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.constants import constant_value
@@ -85,7 +86,8 @@ def _as_number(given: Any, dtype: DType) -> Any:
         value = int(value)
     if level_of(dtype) == BOOL and isinstance(value, int) and value in (0, 1):
         value = bool(value)
-    if not (holds_exactly if isinstance(value, int) else holds)(dtype, value):
+    fits = holds_exactly if isinstance(value, int) else holds
+    if not fits(dtype, value) or vanishes(dtype, value):
         raise _misfit_error(value, dtype)
     if level_of(dtype) < FLOAT or dtype.size is None:
         return value
@@ -152,6 +154,8 @@ def _as_time(given: Any, dtype: Any) -> Any:
     numpy = NUMPY.xp
     if _is_zero(given):
         return numpy.zeros((), dtype)[()]
+    if hasattr(given, "to_numpy") and given == given:  # NumPy would drop pandas' nanoseconds.
+        given = given.to_numpy()
     kind = getattr(getattr(given, "dtype", None), "kind", "U")
     try:
         if given != given:  # Only NaT and NaN differ from themselves.

@@ -2,38 +2,49 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from nest._base.errors import Path, StructureError
+from nest._base.errors import Path
 from nest._base.wording import format_path
-from nest._batching.inputs import Inputs, Operation
-from nest._batching.objects import needs_unknown_values
-from nest._batching.options import Options, is_nest
+from nest._batching.column import needs_unknown_values
+from nest._batching.options import (
+    FixableError,
+    OptionError,
+    Options,
+    Remedy,
+    allowing_missing,
+    is_nest,
+)
+from nest._batching.walk import Inputs, Mismatch, is_refusal, items_of_each, unshared_keys
 from nest._tensors.python_values import LISTS_AND_TUPLES
 from nest._traversal import ANY_TYPES, same_context
 
-
-class Remedy(NamedTuple):
-    advice: str  # what comes before the option, such as "to pad them, pass"
-    option: str
-    value: Any
-    paths: Sequence[Path] = ((),)
+_LONGEST = 150  # characters of one option. A message has room for three such.
 
 
-class FixableError(ValueError):
-    """A refusal with a remedy, whose paths start at the place of the fault."""
-
-    def __init__(self, message: str, remedy: Remedy) -> None:
-        super().__init__(message)
-        self.remedy = remedy
-
-
-def allowing_missing(operation: Operation, keys: Sequence[Any] = ()) -> Remedy:
-    verb = "call pad_and_stack with" if operation.action == "stack" else "pass"
-    paths = [(key,) for key in keys] or [()]
-    return Remedy(f"to pad what is missing, {verb}", "allow_missing", True, paths)
+def walked(inputs: Inputs) -> Inputs:
+    """Return `inputs` after their walk, or raise with the remedies."""
+    try:
+        inputs.walk()
+    except Mismatch as error:
+        path, (text, are_containers) = error.path, error.args
+        fault: Exception = TypeError(text)
+        if are_containers and (items := items_of_each(inputs.subtrees(path), inputs.walker)):
+            fault = FixableError(
+                text, allowing_missing(inputs.operation.action, unshared_keys(items))
+            )
+    except Exception as error:
+        if inputs.failed_at is None or not is_refusal(error):
+            raise
+        path, fault = inputs.failed_at, error
+    else:
+        return inputs
+    inputs.fail(
+        path, fault, "" if isinstance(fault, OptionError) else for_part(inputs, path, fault)
+    )
 
 
 def _sharing(*paths: Path) -> Remedy:
@@ -52,10 +63,10 @@ def _own_remedies(error: Exception, path: Path) -> list[Remedy]:
 
 def for_part(inputs: Inputs, path: Path, error: Exception) -> str:
     """Return the end of the message for `error`, which is about what the nests have at `path`."""
-    operation, values = inputs.operation, _subtrees(inputs, path)
+    operation, values = inputs.operation, inputs.subtrees(path)
     remedies = _own_remedies(error, path)
     if not remedies and 0 < len(values) < len(inputs.nests) and not _allows_missing(inputs, path):
-        remedies.append(allowing_missing(operation)._replace(paths=[path]))
+        remedies.append(allowing_missing(operation.action)._replace(paths=[path]))
     if operation.adds_axis:
         if place := _outside_row_containers(inputs, path):
             remedies.append(Remedy("to keep them in a list, pass", "axis", list, [place]))
@@ -117,7 +128,7 @@ def _lists_of_rows(inputs: Inputs, sizes: dict[int, Any], path: Path) -> list[Pa
 def _outside_row_containers(inputs: Inputs, path: Path) -> Path:
     """Cut `path` at a container that knows its rows, since that takes no list for a tensor."""
     for depth in range(len(path)):
-        for subtree in _subtrees(inputs, path[:depth])[:1]:
+        for subtree in inputs.subtrees(path[:depth])[:1]:
             if inputs.walker.table.kind_of(type(subtree)).for_batching():
                 return path[:depth]
     return path
@@ -134,7 +145,7 @@ def _sequences_along(inputs: Inputs, path: Path) -> dict[Path, int]:
     """Return the length of each list or tuple that leads to `path`, or is there, but the root."""
     lengths = {}
     for depth in range(1, len(path) + 1):
-        found = _subtrees(inputs, path[:depth])
+        found = inputs.subtrees(path[:depth])
         if found and all(type(subtree) in LISTS_AND_TUPLES for subtree in found):
             lengths[path[:depth]] = len(found[0])
     return lengths
@@ -143,19 +154,45 @@ def _sequences_along(inputs: Inputs, path: Path) -> dict[Path, int]:
 def written(inputs: Inputs, remedies: Iterable[Remedy]) -> str:
     text = ""
     for advice, option, value, paths in remedies:
-        amended = inputs.given.get(option, getattr(Options, option))
-        for path in paths:
-            amended = _amended(inputs, option, amended, path, value)
-        source = inputs.walker.map(_as_source, (amended,), None, ANY_TYPES, False)
-        text += f"; {advice} {option}={source!r}"
+        # Where naming each part takes too long, name what holds them all, or the whole nest.
+        shared = tuple(
+            keys[0] for keys in itertools.takewhile(_are_equal, zip(*paths, strict=False))
+        )
+        choices = [paths, [shared[: min(map(len, paths)) - 1]], [()]]
+        if option != "allow_missing":  # Any other must not reach further leaves.
+            leaves = (
+                [path for path in inputs.plan.paths() if path[: len(shared)] == shared]
+                if len(paths) > 1
+                else []
+            )
+            choices = [paths, [shared]][: 1 + (len(leaves) == len(paths))]
+        sources = (_source(inputs, option, value, each) for each in choices)
+        if source := next((each for each in sources if len(each) <= _LONGEST), None):
+            text += f"; {advice} {option}={source}"
+        else:
+            others = f" and {len(paths) - 1:,} more" * (len(paths) > 1)
+            text += (
+                f"; {advice} {option} with {_as_source(value)!r} at {format_path(paths[0])}{others}"
+            )
     return text
+
+
+def _are_equal(keys: Sequence[Any]) -> bool:
+    return keys.count(keys[0]) == len(keys)
+
+
+def _source(inputs: Inputs, option: str, value: Any, paths: Sequence[Path]) -> str:
+    amended = inputs.given.get(option, getattr(Options, option))
+    for path in paths[:_LONGEST]:
+        amended = _amended(inputs, option, amended, path, value)
+    return repr(inputs.walker.map(_as_source, (amended,), None, ANY_TYPES, False))
 
 
 def _amended(inputs: Inputs, name: str, option: Any, path: Path, value: Any) -> Any:
     """Return what says the same as `option`, but has `value` at `path`."""
     split, default, levels = inputs.walker.table.split, getattr(Options, name), []
     for depth, key in enumerate(path):
-        nodes = filter(None, map(split, _subtrees(inputs, path[:depth])))
+        nodes = filter(None, map(split, inputs.subtrees(path[:depth])))
         keys = list(dict.fromkeys(key for node in nodes for key in node.keys))
         if not is_nest(name, option, inputs.walker) or (node := split(option)) is None:
             entries = {} if option is default else dict.fromkeys(keys, option)
@@ -167,17 +204,6 @@ def _amended(inputs: Inputs, name: str, option: Any, path: Path, value: Any) -> 
     for entries, key in reversed(levels):
         value = entries | {key: value}
     return value
-
-
-def _subtrees(inputs: Inputs, path: Path) -> list[Any]:
-    """Return what the nests have at `path`, other than None."""
-    found = []
-    for nest in inputs.nests:
-        try:
-            found.append(inputs.walker.get(nest, path, None))
-        except StructureError:
-            continue
-    return [subtree for subtree in found if subtree is not None]
 
 
 class _List:

@@ -5,22 +5,23 @@ from __future__ import annotations
 import collections
 import functools
 import operator
-from collections.abc import Callable
 from types import NoneType
 from typing import Any, NoReturn, TypeAlias
 
 from nest._base.errors import Path
 from nest._base.wording import an_instance, format_path
-from nest._batching import shortcuts
-from nest._batching.batchers import BATCHERS
-from nest._batching.batchers.batcher import Group
-from nest._batching.batchers.lists import LISTS
-from nest._batching.column import Column
-from nest._batching.column_reader import is_uneven, read_column
-from nest._batching.inputs import Inputs, is_refusal
-from nest._batching.jit_trace import TRACED
-from nest._batching.objects import is_object, is_plain_class, require_items, with_objects_as_rows
+from nest._batching import fast_paths
+from nest._batching.column import (
+    Column,
+    is_object,
+    is_plain_class,
+    require_items,
+    with_objects_as_rows,
+)
+from nest._batching.dense import LISTS, TRACED, Group
+from nest._batching.reading import BATCHERS, is_uneven, read_column
 from nest._batching.remedies import as_items, for_rowless, for_sizes, written
+from nest._batching.walk import Inputs, is_refusal
 from nest._tensors.adapters import PYTORCH, recognise
 from nest._tensors.adapters.torch_tracing import tracer
 from nest._tensors.python_values import LISTS_AND_TUPLES
@@ -33,15 +34,21 @@ def read_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | Non
 
     Without `keeps_lists`, a list that is a tensor gives arrays.
     """
-    if inputs.is_plain and (leaves := inputs.leaves):  # They may all be one group.
-        axis = inputs.options[0].axis
-        if group := shortcuts.rows(leaves, range(len(leaves)), axis, keeps_lists):
-            return [group], group.size
+    group = None
+    if inputs.is_uniform and (leaves := inputs.leaves):  # They may all be one group.
+        group = fast_paths.rows(leaves, range(len(leaves)), inputs.options[0].axis, keeps_lists)
+    groups, size = ([group], group.size) if group else _in_groups(inputs, keeps_lists)
+    if inputs.holders and size is not None:
+        inputs.settle_attributes([size])
+    return groups, size
+
+
+def _in_groups(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | None]:
     alike, plain = _by_class_and_axis(inputs)
     groups: list[Group] = []
     faults: list[tuple[int, Exception]] = []
     for (_, axis), (numbers, values) in alike.items():
-        if group := shortcuts.rows(values, numbers, axis, keeps_lists):
+        if group := fast_paths.rows(values, numbers, axis, keeps_lists):
             groups.append(group)
             continue
         for number, leaf in zip(numbers, values, strict=True):
@@ -52,7 +59,7 @@ def read_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | Non
     if faults:
         number, fault = min(faults, key=operator.itemgetter(0))
         _refuse_at(inputs, groups, inputs.plan.paths()[number], fault)
-    if plain and (not groups or inputs.has_inner_container or not inputs.is_plain):
+    if plain and (not groups or inputs.has_sequence):
         _check_plain_values(inputs, groups, plain)
     size = None
     for group in groups:
@@ -91,7 +98,7 @@ def _rows_of(leaf: Any, number: int, axis: Any, inputs: Inputs, keeps_lists: boo
         axis, keeps_lists = 0, True
     if is_list and axis == 0 and keeps_lists:  # Its rows may be uneven.
         return Group(LISTS, [leaf], [number], 0, len(leaf))
-    if group := shortcuts.rows([leaf], [number], axis, keeps_lists):
+    if group := fast_paths.rows([leaf], [number], axis, keeps_lists):
         return group
     if is_list and axis == 0 and not is_object(leaf, inputs) and is_uneven(leaf):
         rows = leaf if any(map(is_uneven, leaf)) else read_column(leaf, inputs).values
@@ -120,7 +127,7 @@ def _check_plain_values(inputs: Inputs, groups: list[Group], plain: list[int]) -
     for group in groups:
         for number in group.numbers:
             flags[number] = _ROWS
-    if found := _without_rows(inputs.plan.steps(), flags, lambda step: step.kind.entry == "index"):
+    if found := _without_rows(inputs.plan.steps(), flags):
         _refuse_at(inputs, groups, *found)
     if not groups:
         axis = inputs.options[plain[0]].axis
@@ -128,29 +135,29 @@ def _check_plain_values(inputs: Inputs, groups: list[Group], plain: list[int]) -
         inputs.fail(inputs.plan.paths()[min(plain)], ValueError(fault))
 
 
-def check_lists_of_batches(inputs: Inputs) -> None:
-    """Refuse to concatenate such a list item by item, which would make rows of each item."""
-    steps, width, flags = inputs.plan.steps(), len(inputs.nests), []
-    if not any(step.type is list for step in steps):
-        return
+def check_sequences_of_batches(inputs: Inputs) -> None:
+    """Refuse to concatenate such a sequence item by item, which would make rows of each item."""
+    width, flags = len(inputs.nests), []
     for number, options in enumerate(inputs.options):
-        classes = set(map(type, inputs.leaves[number * width : (number + 1) * width])) - {NoneType}
+        values = inputs.leaves[number * width : (number + 1) * width]
+        if recognise(type(values[0])):
+            flags.append(0 if options.axis is None else _ROWS)
+            continue
+        classes = set(map(type, values)) - {NoneType}
         is_plain = options.axis is not list and all(map(is_plain_class, classes))
         flags.append(0 if options.axis is None or not classes else _PLAIN if is_plain else _ROWS)
-    if found := _without_rows(steps, flags, lambda step: step.type is list):
+    if _PLAIN in flags and (found := _without_rows(inputs.plan.steps(), flags)):
         path, error = found
         inputs.fail(path, error, written(inputs, [as_items(path)]))
 
 
-def _without_rows(
-    steps: list[Step], flags: list[int], is_sequence: Callable[[Step], bool]
-) -> tuple[Path, Exception] | None:
+def _without_rows(steps: list[Step], flags: list[int]) -> tuple[Path, Exception] | None:
     """Return the path of an outermost sequence that has plain values and no rows, and the error."""
     suspects = []
 
     def join(step: Step, children: list[int]) -> int:
         found = functools.reduce(operator.or_, children, 0)
-        if found == _PLAIN and is_sequence(step):
+        if found == _PLAIN and step.kind.entry == "index":
             suspects.append(step)
         return found
 

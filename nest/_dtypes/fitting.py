@@ -87,8 +87,8 @@ def _rounds_to_bound(dtype: DType, number: float) -> bool:
 
 
 def holds_exactly(dtype: DType, value: Any) -> bool:
-    """Like `holds`, but an integer must keep its digits, and a large float those that it prints."""
-    if not holds(dtype, value):
+    """Like `holds`, but an integer keeps its digits, a large float those it prints, a small one some."""
+    if not holds(dtype, value) or vanishes(dtype, value):
         return False
     if isinstance(value, (str, bytes)) or level_of(dtype) < FLOAT or not value:
         return True
@@ -98,6 +98,13 @@ def holds_exactly(dtype: DType, value: Any) -> bool:
         return without_trailing_zeros.bit_length() <= info.digits
     large = [part for part in _parts(value) if abs(part) > LARGE_FLOAT and math.isfinite(part)]
     return all(_rounded(part, info) == part or _printed(part, info) == part for part in large)
+
+
+def vanishes(dtype: DType, value: Any) -> bool:
+    """Tell whether a dtype that holds a Python float, or a complex number, would make it zero."""
+    if not isinstance(value, (float, complex)):
+        return False
+    return any(0 < 2 * abs(part) <= NUMBERS[dtype.name].tiny for part in _parts(value))
 
 
 def _rounded(number: float, info: DTypeInfo) -> float:
@@ -154,6 +161,18 @@ def first_misfit(values: Any, dtype: DType) -> Any:
     if level_of(dtype) < FLOAT:
         return low if low < least else high
     return next((n for n in numpy.unique(values).tolist() if not holds_exactly(dtype, n)), None)
+
+
+def first_blurred(values: Any, dtype: DType) -> Any:
+    """Return a large float in a NumPy array that `dtype` has room for, but not exactly; else None."""
+    own = as_dtype(values.dtype)
+    if not is_numeric(own) or level_of(own) < FLOAT or includes(dtype, own):
+        return None
+    large = values[abs(values) > LARGE_FLOAT]
+    rounded = (
+        require("numpy").unique(large[large.astype(dtype.dtype) != large]) if large.size else ()
+    )
+    return next((x for x in (each.item() for each in rounded) if not holds_exactly(dtype, x)), None)
 
 
 def _first_overflow(floats: Any, dtype: DType) -> Any:

@@ -7,7 +7,15 @@ from typing import Any
 
 from nest._base.wording import clip, format_key
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
-from nest._dtypes.fitting import COMPLEX, FLOAT, bounds_of, includes, is_numeric, level_of
+from nest._dtypes.fitting import (
+    COMPLEX,
+    FLOAT,
+    bounds_of,
+    first_blurred,
+    includes,
+    is_numeric,
+    level_of,
+)
 from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.adapters.adapter import Adapter, attempt
 from nest._tensors.numpy_dtypes import first_changed
@@ -23,7 +31,10 @@ def promoted(
         return arrays
     stored = (target or adapter).stored_dtype(dtype)
     for index, array in enumerate(arrays):
-        if (misfit := _misfit(array, stored)) is not None:
+        misfit = _misfit(array, stored)
+        if misfit is None and stored != dtype and adapter is NUMPY:
+            misfit = first_blurred(array, as_dtype(stored))
+        if misfit is not None:
             remedy = "" if stored == dtype else f"; with jax_enable_x64 set, it would be {dtype}"
             raise misfit_error(name(index), misfit, stored, remedy)
     return [adapter.cast(array, stored) for array in arrays]

@@ -67,17 +67,17 @@ def holds_bytes(text: Any) -> bool | None:
     return None if kind in (None, "O") else kind == "S"
 
 
-def densify(values: Any, sources: Any, fill_value: Any) -> Any:
+def densify(values: Any, sources: Any, fill_value: Any, axis: int = 0) -> Any:
     """Return the rows of `values` that the NumPy array `sources` numbers, and `fill_value` for -1.
 
     Gathering, unlike scattering, is the same in every framework and keeps gradients.
     """
-    adapter = adapter_of(values)
-    [values] = adapter.before_padding(
-        [values], Padding((*sources.shape, *values.shape[1:]), fill_value)
-    )
-    blank = adapter.full([1, *values.shape[1:]], fill_value, values)
-    return adapter.take(adapter.concatenate([blank, values], 0), sources + 1, 0)
+    adapter, shape = adapter_of(values), tuple(values.shape)
+    before, after = shape[:axis], shape[axis + 1 :]
+    padding = Padding((*before, *sources.shape, *after), fill_value)
+    [values] = adapter.before_padding([values], padding)
+    blank = adapter.full([*before, 1, *after], fill_value, values)
+    return adapter.take(adapter.concatenate([blank, values], axis), sources + 1, axis)
 
 
 def index_array(value: Any, name: str) -> Any:

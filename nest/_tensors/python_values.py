@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from nest._base.importing import require
 from nest._base.wording import counted, format_key
+from nest._dtypes.catalogue import NUMBERS
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.fitting import (
     FLOAT,
@@ -101,9 +102,10 @@ class PythonTensor(NamedTuple):
         level = FLOAT if float in types else INTEGER
         if types <= _REALS and is_numeric(dtype) and level_of(dtype) >= level:
             least, most, _ = bounds = quick_bounds(dtype, exactly)
-            if are_within(suspects, *bounds):
+            tiny = NUMBERS[dtype.name].tiny if exactly and float in types else 0
+            if not tiny and are_within(suspects, *bounds):
                 return []
-            suspects = [number for number in suspects if not least <= number <= most]
+            suspects = [x for x in suspects if not least <= x <= most or 0 < abs(x) < tiny]
         fits = holds_exactly if exactly else holds
         return [scalar for scalar in suspects if not fits(dtype, scalar)]
 

@@ -10,12 +10,13 @@ from nest._traversal.engines.plan import (
     fold,
     in_preorder,
     leaf_path,
+    places,
     rebuild,
     source_text,
     step_path,
 )
-from nest._traversal.engines.python_engine import Keep
-from nest._traversal.engines.selected import Plan, Walker
+from nest._traversal.engines.python_engine import Level
+from nest._traversal.engines.selected import Plan, Walker, join_column
 from nest._traversal.engines.shared import ENTER, MAX_DEPTH, IsLeaf, check_nesting, too_deep
 from nest._traversal.engines.tracing import all_are, are_within
 from nest._traversal.rules.equality import INCOMPARABLE, same_context, same_value

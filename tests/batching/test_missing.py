@@ -76,7 +76,8 @@ def test_under_list_it_is_none_and_under_none_it_has_no_say():
     rows, axis = [{"n": 0}, {"n": 1, "box": {}, "task": "qa"}], {"box": list, "task": None}
     expected = {"n": np.int64([0, 1]), "box": [None, {}], "task": "qa"}
     assert_equal(nest.pad_and_stack(rows, axis=axis, allow_missing=True), expected)
-    batches = [nest.pad_and_stack([row], axis=axis, allow_missing=True) for row in rows]
+    named = {"box": True, "task": True}
+    batches = [nest.pad_and_stack([row], axis=axis, allow_missing=named) for row in rows]
     assert_equal(nest.concatenate(batches, axis, allow_missing=True), expected)
 
 

@@ -8,15 +8,16 @@ import pytest
 from hypothesis import strategies as st
 
 import nest
-from nest._batching import parts, raveling, rows, shortcuts
+from nest._batching import fast_paths, join, ravel, rows
 
-SHORTCUTS = [
+FAST_PATHS = [
     "stack",
     "pad_and_stack",
     "concatenate",
     "pad_and_concatenate",
     "rows",
     "ravel",
+    "python_array",
 ]
 NUMBERS = {
     "bool": [False, True],
@@ -47,7 +48,7 @@ ODDITIES = [
 
 @contextlib.contextmanager
 def slow_path_only():
-    with mock.patch.multiple(shortcuts, **dict.fromkeys(SHORTCUTS, lambda *_: None)):
+    with mock.patch.multiple(fast_paths, **dict.fromkeys(FAST_PATHS, lambda *_: None)):
         yield
 
 
@@ -73,7 +74,7 @@ def assert_both_paths_agree(call):
     assert outcome(call) == expected
 
 
-# For each shortcut, calls that must take it, of a matrix with three rows.
+# For each fast path, calls that must take it, of a matrix with three rows.
 USUAL_CALLS = {
     "stack": lambda x: nest.stack([x, x]),
     "pad_and_stack": lambda x: nest.pad_and_stack([x, x[:1]], -1, side="left"),
@@ -91,9 +92,9 @@ USUAL_CALLS = {
 def assert_fast_path_is_taken(call):
     refuse = mock.Mock(side_effect=LookupError("the slow path"))
     with (
-        mock.patch.object(parts, "read_column", refuse),
+        mock.patch.object(join, "read_column", refuse),
         mock.patch.object(rows, "_rows_of", refuse),
-        mock.patch.object(raveling, "_ravel", refuse),
+        mock.patch.object(ravel, "_ravel", refuse),
     ):
         call()
         with slow_path_only(), pytest.raises(LookupError, match="the slow path"):

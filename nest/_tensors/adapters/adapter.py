@@ -341,6 +341,10 @@ class Adapter:
         """Return the rows of each of `arrays`, of which `are_exact_dense` is true."""
         return [self.unstack(array, axis) for array in arrays]
 
+    def select_each(self, arrays: Sequence[Any], key: Any, axis: int) -> list[Any]:
+        """Return `select` of each of `arrays`, of which `are_exact_dense` is true."""
+        return [self.select(array, key, axis) for array in arrays]
+
     def split_each(self, arrays: Sequence[Any], pieces: Pieces, axis: int) -> list[Any]:
         """Return `split` of each of `arrays`, of which `are_exact_dense` is true."""
         return [self.split(array, pieces.sizes, axis) for array in arrays]

@@ -17,7 +17,7 @@ from typing_extensions import override
 from nest._base.classes import class_names
 from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
-from nest._dtypes.fitting import first_misfit
+from nest._dtypes.fitting import first_blurred, first_misfit
 from nest._tensors.adapters.adapter import Adapter, Padding, Pieces, Shape, SparseParts, along
 from nest._tensors.adapters.jax_sharding import gathered, replicated_like, sharded_alike
 from nest._tensors.adapters.numpy import NumPy
@@ -133,7 +133,7 @@ class Jax(Adapter):
     @override
     def from_numpy(self, array: Any, like: Any) -> Any:
         dtype = self.default_dtype(as_dtype(array.dtype))
-        if dtype.size and (misfit := first_misfit(array, dtype)) is not None:
+        if dtype.size and (misfit := first_misfit(array, dtype) or first_blurred(array, dtype)):
             raise ValueError(f"{misfit} is beyond {dtype}; JAX holds it with jax_enable_x64 set")
         with self._jax.ensure_compile_time_eval():  # So that indices stay known within jit.
             return self._jax.device_put(array.astype(dtype.dtype), replicated_like(like))

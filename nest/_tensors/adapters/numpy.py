@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
@@ -36,6 +37,12 @@ class NumPy(Adapter):
         "numpy.generic": Variety.DENSE,
     }
     has_text = True
+
+    @functools.cached_property
+    def plain_classes(self) -> frozenset[type]:
+        """That of arrays, and those of numbers."""
+        codes = "?" + self.xp.typecodes["AllInteger"] + self.xp.typecodes["AllFloat"]
+        return frozenset([self.xp.ndarray, *[self.xp.dtype(code).type for code in codes]])
 
     @override
     def placement(self, array: Any) -> Placement | None:
@@ -208,6 +215,13 @@ class NumPy(Adapter):
         row = array[subscript[:-1]]
         is_hidden = type(array) is not self.xp.ndarray and is_masked_scalar(row)
         return array[subscript] if is_hidden or array.dtype.kind == "T" else row
+
+    @override
+    def select_each(self, arrays: Sequence[Any], key: Any, axis: int) -> list[Any]:
+        rows = [] if axis else [array[key] for array in arrays]
+        # Text may have come out of a StringDType, and left its dtype behind.
+        is_right = rows and self.plain_classes.issuperset(map(type, rows))
+        return rows if is_right else super().select_each(arrays, key, axis)
 
     @override
     def take(self, array: Any, positions: Any, axis: int) -> Any:

@@ -7,7 +7,6 @@ so its depth owes nothing to the interpreter's limit.
 
 from __future__ import annotations
 
-import functools
 import itertools
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -33,6 +32,10 @@ _T = TypeVar("_T")
 # What several structures have at one path.
 Row: TypeAlias = tuple[Any, ...]
 Visit: TypeAlias = Callable[[Path, Any], object]
+VisitRow: TypeAlias = Callable[[Path, Row, int], Any]
+# A row that a visitor has opened: a node whose children are a tuple of rows, its extras, and which
+# structure has the container that stands for all.
+Level: TypeAlias = tuple[Node, Any, int]
 # What a plan has of each container's other attributes: nothing, its extras, or only its settings.
 Keep: TypeAlias = bool | Literal["settings"]
 
@@ -74,21 +77,37 @@ class Walker:
         return self.is_nested(structures[0])
 
     def plan(
-        self,
-        structures: Row,
-        is_leaf: IsLeaf,
-        matching: Matching,
-        keep_extras: Keep,
-        only_containers: bool = False,
+        self, structures: Row, is_leaf: IsLeaf, matching: Matching, keep_extras: Keep
     ) -> tuple[list[Any], Plan]:
-        """Return the structures' leaves, row after row, and the plan of the first structure.
-
-        With `only_containers`, `is_leaf` is not asked about instances of a leaf's class.
-        """
-        if only_containers and is_leaf is not None:
-            is_leaf = functools.partial(_ask_of_container, self.table, is_leaf)
+        """Return the structures' leaves, row after row, and the plan of the first structure."""
         steps: list[Step] = []
         leaves = walk(self.table, structures, is_leaf, matching, steps, keep_extras)
+        return leaves, Plan(steps)
+
+    def columns(
+        self,
+        structures: Row,
+        visit: VisitRow,
+        matching: Matching,
+        visits_leaves: bool,
+        keep_extras: Keep,
+    ) -> tuple[list[Any], Plan]:
+        """Like `plan` with `matching.up_to`, but `visit(path, row, leaves so far)` decides.
+
+        It answers None to take the row as leaves, ENTER to go on as usual, or a `Level`. It is
+        asked about an instance of a leaf's class only with `visits_leaves`, or after a level.
+        """
+        steps: list[Step] = []
+
+        def visit_row(path: Path, row: Row, leaves: list[Any]) -> object:
+            nonlocal visits_leaves
+            is_asked = visits_leaves or self.table.kind_of(type(row[0])).storage != Storage.LEAF
+            if (answer := visit(path, row, len(leaves) // len(row)) if is_asked else None) is None:
+                leaves += row
+            visits_leaves = visits_leaves or type(answer) is tuple
+            return answer
+
+        leaves = walk(self.table, structures, None, matching, steps, keep_extras, visit_row)
         return leaves, Plan(steps)
 
     def follow(
@@ -154,7 +173,13 @@ class Walker:
     def rewrite(self, structure: Any, visit: Visit) -> Any:
         """Put `visit(path, subtree)` in each subtree's place, parents first, unless it is ENTER."""
         steps: list[Step] = []
-        leaves = walk(self.table, (structure,), None, SAME_TYPES, steps, True, visit)
+
+        def visit_row(path: Path, row: Row, leaves: list[Any]) -> object:
+            if (result := visit(path, row[0])) is not ENTER:
+                leaves.append(result)
+            return ENTER if result is ENTER else None
+
+        leaves = walk(self.table, (structure,), None, SAME_TYPES, steps, True, visit_row)
         return rebuild(steps, leaves)
 
 
@@ -174,6 +199,32 @@ def are_within(values: Sequence[Any], low: float, high: float, or_not_finite: bo
     return all(or_not_finite and each - each != 0 for each in outside)
 
 
+def join_column(
+    values: list[Any],
+    classes: frozenset[type],
+    dtypes: tuple[Any, Any, Any],
+    allocate: Callable[[tuple[int, ...], Any], Any],
+    allocate_padded: Callable[[tuple[int, ...], Any], Any] | None,
+    chains: bool,
+    is_left: bool,
+    allows_none: bool,
+    /,
+) -> Any:
+    """Return a column of values as one new array, or None. Only the C engine ever returns one.
+
+    Args:
+        values: Instances of one of `classes`, with one dtype; or Python's numbers, or lists of them.
+        classes: NumPy's array and its scalar numbers.
+        dtypes: Those for Python's bools, ints and floats. The last two have 4 or 8 bytes.
+        allocate: Gives an array for a shape and a dtype, or None. It may make inner axes longer.
+        allocate_padded: Serves in its place if the values leave gaps.
+        chains: Whether to join their first axes, rather than add one.
+        is_left: Whether the first axis that is not joined is padded at its start.
+        allows_none: Whether, in a stack, None stands for a value that is all padding.
+    """
+    return None
+
+
 def walk(
     table: Table,
     structures: Row,
@@ -181,10 +232,13 @@ def walk(
     matching: Matching,
     steps: list[Step] | None,
     keep_extras: Keep = False,
-    visit: Visit | None = None,
+    visit: Callable[[Path, Row, list[Any]], Any] | None = None,
     only: Any = None,
 ) -> list[Any]:
-    """Return the leaves, row after row, and add the first structure's containers to `steps`."""
+    """Return the leaves, row after row, and add the first structure's containers to `steps`.
+
+    `visit` adds a row's leaves itself and returns None, or returns ENTER or a `Level`.
+    """
     table.refresh()
     width = len(structures)
     leaves: list[Any] = []
@@ -207,24 +261,30 @@ def walk(
             first = row[0]
             path[-1] = key
             try:
-                if visit is not None and (result := visit(tuple(path[1:]), first)) is not ENTER:
-                    leaves.append(result)
+                if (
+                    level := ENTER if visit is None else visit(tuple(path[1:]), row, leaves)
+                ) is ENTER:
+                    stopped = () if is_leaf is None else _ask(is_leaf, row, matching)
+                    if type(first) is not latest_class and 0 not in stopped:
+                        latest_class = type(first)
+                        latest_kind = table.kind_of(latest_class)
+                    node = None if 0 in stopped else latest_kind.split(first)
+                    extras = None
+                    if keep_extras and node is not None:
+                        read = node.kind.extras if keep_extras is True else node.kind.settings
+                        extras = read(first)
+                    others = _pair(table, node, row, stopped, matching) if width > 1 else ()
+                    if node is None:
+                        leaves += row
+                        if latest_kind is LEAF and is_leaf is None and visit is None:
+                            leaf_class = latest_class
+                        continue
+                    below: Any = zip(node.children, *others)  # noqa: B905 (it is slower)
+                elif level is None:
                     continue
-                stopped = () if is_leaf is None else _ask(is_leaf, row, matching)
-                if type(first) is not latest_class and 0 not in stopped:
-                    latest_class = type(first)
-                    latest_kind = table.kind_of(latest_class)
-                node = None if 0 in stopped else latest_kind.split(first)
-                extras = None
-                if keep_extras and node is not None:
-                    read = node.kind.extras if keep_extras is True else node.kind.settings
-                    extras = read(first)
-                others = _pair(table, node, row, stopped, matching) if width > 1 else ()
-                if node is None:
-                    leaves += row
-                    if latest_kind is LEAF and is_leaf is None and visit is None:
-                        leaf_class = latest_class
-                    continue
+                else:
+                    node, extras, index = level
+                    first, below = row[index], map(tuple, node.children)
                 if len(ancestors) >= CYCLE_CHECK_DEPTH:  # Most nests are spared the call.
                     check_nesting(ancestors, first)
             except Exception as error:
@@ -235,7 +295,7 @@ def walk(
             if only is not None and steps is not None:
                 starts.append((row, len(leaves), len(steps)))
             path.append(None)
-            rows = zip(node.keys, zip(node.children, *others))  # noqa: B905 (it is slower)
+            rows = zip(node.keys, below)  # noqa: B905 (it is slower)
             break
         else:
             if not frames:
@@ -266,10 +326,6 @@ def _is_passed_over(container: object, leaves: list[Any], only: Any) -> bool:
 def _ask(is_leaf: Callable[[Any], object], row: Row, matching: Matching) -> Sequence[int]:
     """Return the indices of the subtrees that `is_leaf` accepts."""
     return [index for index in range(1 if matching.up_to else len(row)) if is_leaf(row[index])]
-
-
-def _ask_of_container(table: Table, is_leaf: Callable[[Any], object], subtree: object) -> object:
-    return table.kind_of(type(subtree)).storage != Storage.LEAF and is_leaf(subtree)
 
 
 def _pair(

@@ -4,9 +4,9 @@ import os
 from typing import Literal
 
 from nest._traversal.engines.plan import Plan
-from nest._traversal.engines.python_engine import Walker, all_are, are_within
+from nest._traversal.engines.python_engine import Walker, all_are, are_within, join_column
 
-__all__ = ["ENGINE", "Plan", "Walker", "all_are", "are_within"]
+__all__ = ["ENGINE", "Plan", "Walker", "all_are", "are_within", "join_column"]
 
 ENGINE: Literal["c", "python"] = "python"
 
@@ -15,7 +15,7 @@ if _wanted not in ("", "c", "python"):
     raise ImportError(f"NEST_ENGINE must be 'c' or 'python', not {_wanted!r}.")
 if _wanted != "python":
     try:
-        from nest._traversal.engines.c_engine import Plan, Walker, all_are, are_within
+        from nest._traversal.engines.c_engine import Plan, Walker, all_are, are_within, join_column
     except ImportError as error:
         if _wanted == "c":
             raise ImportError(

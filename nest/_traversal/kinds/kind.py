@@ -100,6 +100,9 @@ class Kind:
     fallback_class: type | None = None
     # Whether `register_repeatable` covers the class.
     is_repeatable = False
+    # Whether `settings` may find any, and the attributes that a batch drops whatever they are.
+    has_settings = True
+    unbatched: frozenset[str] = frozenset()
 
     @property
     def hashes_context(self) -> bool:
@@ -182,10 +185,10 @@ class Kind:
         return old.context, settings
 
     def with_unavailable(
-        self, settings: list[dict[Any, Any]], unavailable: dict[str, Any]
-    ) -> dict[Any, Any]:
-        """Return the first of several containers' settings, with some attributes `unavailable`."""
-        return settings[0] | unavailable
+        self, node: Any, settings: dict[Any, Any], unavailable: dict[str, Any]
+    ) -> Any:
+        """Return the extras of `node`, which has `settings`, with some attributes `unavailable`."""
+        return settings | unavailable
 
     def for_batching(self) -> Kind | None:
         """Return the kind by which batching opens a container that knows its rows, or None."""

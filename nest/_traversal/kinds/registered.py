@@ -15,6 +15,7 @@ class Registered(Kind):
     storage = Storage.FUNCTIONS
     c_can_rebuild = True
     has_static = True
+    has_settings = False
     entry = "key"
 
     def __init__(

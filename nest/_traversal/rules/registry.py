@@ -117,17 +117,13 @@ def passing_over(registry: Registry | None, expand_composites: bool = False) -> 
     return walker_with(_both if expand_composites else _rederiving, registry)
 
 
-def for_batches(registry: Registry | None, passes_over: bool = False) -> Walker:
+def for_batches(registry: Registry | None) -> Walker:
     """Return the walker for batching, which opens a few classes that are leaves elsewhere."""
-    return walker_with(_for_cutting if passes_over else _for_joining, registry)
+    return walker_with(_in_batches, registry)
 
 
-def _for_joining(registry: Registry, cls: type) -> Kind | None:
-    return _kind_in(registry, cls).in_batches(cls)
-
-
-def _for_cutting(registry: Registry, cls: type) -> Kind | None:
-    return _for_joining(registry, cls) or _rederiving(registry, cls)
+def _in_batches(registry: Registry, cls: type) -> Kind | None:
+    return _kind_in(registry, cls).in_batches(cls) or _rederiving(registry, cls)
 
 
 def _composites(registry: Registry, cls: type) -> Kind | None:

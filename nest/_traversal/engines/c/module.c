@@ -6,6 +6,7 @@
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
+#include <float.h>
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -28,6 +29,7 @@
 #include "plan.h"
 #include "plan_loading.h"
 #include "primitives.h"
+#include "join.h"
 
 static PyObject *
 walker_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
@@ -92,6 +94,7 @@ static PyMethodDef walker_methods[] = {
     WALKER_METHOD(flatten_up_to),
     WALKER_METHOD(match),
     WALKER_METHOD(plan),
+    WALKER_METHOD(columns),
     WALKER_METHOD(follow),
     WALKER_METHOD(pack),
     WALKER_METHOD(map),
@@ -282,6 +285,7 @@ are_within(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs)
 
 static PyMethodDef module_methods[] = {
     {"are_within", (PyCFunction)(void (*)(void))are_within, METH_FASTCALL, NULL},
+    {"join_column", (PyCFunction)(void (*)(void))join_column, METH_FASTCALL, NULL},
     {"all_are", (PyCFunction)(void (*)(void))all_are, METH_FASTCALL, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -126,24 +126,43 @@ PRIMITIVE(match) /* (structures, is_leaf, matching) */
     return finish(walk, walker_is_nested(walker, PyTuple_GET_ITEM(args[0], 0)));
 }
 
-PRIMITIVE(plan) /* (structures, is_leaf, matching, keep_extras[, only_containers]) */
+static inline int
+for_plan(PyObject *keep_extras)
 {
-    if (!is_well_called((nargs == 4 || nargs == 5) && is_row(args[0])))
-        return NULL;
-    int options = KEEP_LEAVES | KEEP_STEPS | KEEP_CONTEXTS;
-    if (nargs == 5 && args[4] == Py_True)
-        options |= ONLY_CONTAINERS;
-    if (args[3] != Py_False)
-        options |= KEEP_EXTRAS | (args[3] == Py_True ? 0 : ONLY_SETTINGS);
-    Walk *walk = walk_new(walker, args[1], args[2], options);
-    if (walk == NULL)
-        return NULL;
-    PyObject *leaves = walk_together(walk, args[0]) < 0 ? NULL : list_of_leaves(walk);
+    int extras = keep_extras == Py_True ? KEEP_EXTRAS : KEEP_EXTRAS | ONLY_SETTINGS;
+    return KEEP_LEAVES | KEEP_STEPS | KEEP_CONTEXTS | (keep_extras == Py_False ? 0 : extras);
+}
+
+/* It frees the walk. */
+static inline PyObject *
+leaves_and_plan(Walk *walk, PyObject *structures)
+{
+    PyObject *leaves = walk_together(walk, structures) < 0 ? NULL : list_of_leaves(walk);
     PyObject *plan = leaves ? plan_from_walk(walk) : NULL;
     PyObject *pair = plan ? PyTuple_Pack(2, leaves, plan) : NULL;
     Py_XDECREF(leaves);
     Py_XDECREF(plan);
     return finish(walk, pair);
+}
+
+PRIMITIVE(plan) /* (structures, is_leaf, matching, keep_extras) */
+{
+    if (!is_well_called(nargs == 4 && is_row(args[0])))
+        return NULL;
+    Walk *walk = walk_new(walker, args[1], args[2], for_plan(args[3]));
+    return walk ? leaves_and_plan(walk, args[0]) : NULL;
+}
+
+PRIMITIVE(columns) /* (structures, visit, matching, visits_leaves, keep_extras) */
+{
+    if (!is_well_called(nargs == 5 && is_row(args[0])))
+        return NULL;
+    int options = for_plan(args[4]) | VISITS_ROWS | (args[3] == Py_True ? 0 : SKIPS_LEAVES);
+    Walk *walk = walk_new(walker, Py_None, args[2], options);
+    if (walk == NULL)
+        return NULL;
+    walk->visit = args[1];
+    return leaves_and_plan(walk, args[0]);
 }
 
 /* A new reference to `plan`, or to its equal if the Python engine made it. */

@@ -37,23 +37,6 @@ ask_is_leaf(Walk *walk, PyObject *subtree)
     return truth < 0 || check_signals_after(walk->is_leaf) < 0 ? -1 : truth;
 }
 
-/* Like ask_is_leaf, but with ONLY_CONTAINERS a leaf gives 0 at once. */
-static ALWAYS_INLINE int
-is_stopped_at(Walk *walk, PyObject *subtree)
-{
-    if (walk->options & ONLY_CONTAINERS) {
-        PyTypeObject *type;
-        Kind *kind;
-        if (classify(walk, subtree, &type, &kind) < 0)
-            return -1;
-        if (kind == NULL)
-            return 0;
-        Py_DECREF(kind);
-        Py_DECREF(type);
-    }
-    return ask_is_leaf(walk, subtree);
-}
-
 /* Let Walk.visit put a leaf in the next subtree's place: 1 if it does, 0 if not, or -1. */
 static int
 ask_visitor(Walk *walk, Place place)
@@ -172,6 +155,14 @@ check_nesting(Walk *walk)
     return -1;
 }
 
+/* There must be room for the frame. `container` is in the step's row. */
+static ALWAYS_INLINE Outcome
+enter_last_step(Walk *walk, PyObject *container)
+{
+    walk->frames.items[walk->frames.size++] = (Frame){walk->steps.size - 1, 0, container};
+    return walk->frames.size > CYCLE_CHECK_DEPTH && check_nesting(walk) < 0 ? FAILED : DONE;
+}
+
 /* Open the next row, at `place`, and enter it. DECLINED means that it starts with a leaf. */
 static ALWAYS_INLINE Outcome
 open_row(Walk *walk, Place place, Py_ssize_t width)
@@ -201,18 +192,88 @@ open_row(Walk *walk, Place place, Py_ssize_t width)
         if (open_alike(walk, &plan, step, own, row, index, walk->stopped.items[index]) == FAILED)
             return FAILED;
     }
-    walk->frames.items[walk->frames.size++] = (Frame){walk->steps.size - 1, 0, container};
-    return walk->frames.size > CYCLE_CHECK_DEPTH && check_nesting(walk) < 0 ? FAILED : DONE;
+    return enter_last_step(walk, container);
+}
+
+/* Enter the next row as the visitor of `columns` has opened it: a Level of python_engine.py. */
+static Outcome
+open_level(Walk *walk, Place place, PyObject *level)
+{
+    Engine *engine = walk->walker->engine;
+    PyObject *node, *object, *type, *keys, *columns, *context, *extras;
+    Py_ssize_t index, width = walk->width;
+    if (!is_well_called(PyTuple_Check(level)) ||
+        !PyArg_ParseTuple(level, "O!On", &PyTuple_Type, &node, &extras, &index) ||
+        !PyArg_ParseTuple(node, "OO!OO!O", &object, &PyType_Type, &type, &keys, &PyTuple_Type,
+                          &columns, &context) ||
+        !is_well_called(0 <= index && index < width))
+        return FAILED;
+    Kind *kind = kind_new(engine, object, (PyTypeObject *)type);
+    Step *step = kind ? add_step(walk, place, kind, (PyTypeObject *)Py_NewRef(type)) : NULL;
+    if (step == NULL || take_identity(engine, step, node) < 0 ||
+        !is_well_called(step->count == PyTuple_GET_SIZE(columns)))
+        return FAILED;
+    step->context = Py_NewRef(context);
+    step->extras = extras == Py_None ? NULL : Py_NewRef(extras);
+    Column column = {NULL, width};
+    if (VECTOR_RESERVE(walk->frames, 1) < 0 || make_room(walk, step->count, &column) == FAILED)
+        return FAILED;
+    PyObject *container = NEXT_ROW(walk, width)[index];
+    for (Py_ssize_t i = 0; i < step->count; i++) { /* The last child's row lies lowest. */
+        PyObject *children = PyTuple_GET_ITEM(columns, step->count - 1 - i);
+        Column across = {walk->pending.items + walk->pending.size, -1};
+        if (read_children(across, children, width) == FAILED)
+            return FAILED;
+        walk->pending.size += width;
+    }
+    walk->options &= ~SKIPS_LEAVES;
+    return enter_last_step(walk, container);
+}
+
+/* Like visit_row, for `columns`. */
+static NEVER_INLINE int
+ask_about_row(Walk *walk, Place place)
+{
+    Py_ssize_t width = walk->width;
+    if (walk->options & SKIPS_LEAVES) {
+        PyTypeObject *type;
+        Kind *kind;
+        if (classify(walk, *NEXT_ROW(walk, width), &type, &kind) < 0)
+            return -1;
+        if (kind == NULL)
+            return take_leaves(walk, 1, width);
+        Py_DECREF(kind);
+        Py_DECREF(type);
+    }
+    Plan plan = plan_of(walk);
+    PyObject *answer = NULL, *path = path_to(&plan, place);
+    PyObject *row = path ? PyTuple_New(width) : NULL;
+    for (Py_ssize_t i = 0; row != NULL && i < width; i++)
+        PyTuple_SET_ITEM(row, i, Py_NewRef(NEXT_ROW(walk, width)[i]));
+    PyObject *number = row ? PyLong_FromSsize_t(walk->leaf_count) : NULL;
+    if (number != NULL)
+        answer = PyObject_Vectorcall(walk->visit, (PyObject *[]){path, row, number}, 3, NULL);
+    Py_XDECREF(path);
+    Py_XDECREF(row);
+    Py_XDECREF(number);
+    Outcome outcome = answer == NULL                 ? FAILED
+                      : answer == Py_None            ? DECLINED
+                      : answer == plan.engine->enter ? open_row(walk, place, width)
+                                                     : open_level(walk, place, answer);
+    Py_XDECREF(answer);
+    return outcome == DECLINED ? take_leaves(walk, 1, width) : outcome == FAILED ? -1 : 0;
 }
 
 /* Enter the next row, or take it as leaves. Only its first `asked` subtrees have a say. */
 static ALWAYS_INLINE int
 visit_row(Walk *walk, Place place, Py_ssize_t asked, Py_ssize_t width)
 {
+    if (walk->options & VISITS_ROWS)
+        return ask_about_row(walk, place);
     char *stopped = walk->stopped.items;
     for (Py_ssize_t index = 0; (walk->is_leaf || walk->visit) && index < asked; index++) {
         int truth = walk->visit ? ask_visitor(walk, place)
-                                : is_stopped_at(walk, NEXT_ROW(walk, width)[index]);
+                                : ask_is_leaf(walk, NEXT_ROW(walk, width)[index]);
         if (truth < 0)
             return -1;
         stopped[index] = (char)truth;

@@ -10,7 +10,8 @@ enum {
     UP_TO = 32,        /* the first structure alone says where the leaves are */
     KEYS_CAN_WAIT = 64, /* nobody reads a path unless there is an error */
     ONLY_SETTINGS = 128, /* the extras are for a layout, and must hold no leaf */
-    ONLY_CONTAINERS = 256, /* is_leaf is not asked about instances of a leaf's class */
+    VISITS_ROWS = 256,   /* Walk.visit is that of `columns`, rather than `rewrite` */
+    SKIPS_LEAVES = 512,  /* and is not asked about a row that starts with a leaf's class */
 };
 
 #define FOR_REBUILDING (KEEP_STEPS | KEEP_CONTEXTS | KEEP_EXTRAS | ONE_REBUILD)

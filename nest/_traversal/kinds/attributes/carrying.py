@@ -242,11 +242,16 @@ class WithAttributes(Repeating):
         return () if is_atom(value) else found
 
     def with_unavailable(
-        self, settings: list[dict[Any, Any]], unavailable: dict[str, Any]
-    ) -> dict[Any, Any]:
-        notes = settings[0].get(NOTES, {})
+        self, node: Any, settings: dict[Any, Any], unavailable: dict[str, Any]
+    ) -> Any:
+        notes = settings.get(NOTES, {})
         derived = tuple([name for name in notes.get("derived", ()) if name not in unavailable])
-        return settings[0] | unavailable | {NOTES: notes | {"derived": derived}}
+        settings = settings | unavailable | {NOTES: notes | {"derived": derived}}
+        if not self._outputs:
+            return settings
+        source = self.extras(node)  # It tells whether the caller has given those a value.
+        source.settings, source.state = settings, source.state | unavailable
+        return source
 
     def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
         """Format 2 has what the old children did not give again, whatever the initialisation."""

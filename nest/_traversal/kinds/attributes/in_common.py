@@ -1,4 +1,4 @@
-"""The settings of one container that is made of several, as a batch is of its elements."""
+"""The attributes of a container that is joined from several, or cut from one."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 from nest._base.wording import type_name
 from nest._traversal.kinds.attributes.access import BOUND
-from nest._traversal.kinds.attributes.carrying import ALIAS
+from nest._traversal.kinds.attributes.carrying import ALIAS, WithAttributes
 from nest._traversal.kinds.attributes.comparison import SCALARS, Comparison, same_settings
 from nest._traversal.kinds.attributes.unavailable import Unavailable
 from nest._traversal.kinds.kind import MISSING, NOTES, WRAPPED, Kind, Storage
@@ -20,7 +20,7 @@ _BUILT_IN: dict[type, str] = {deque: "maxlen", defaultdict: "default_factory"}
 
 
 def can_have_settings(kind: Kind, cls: type) -> bool:
-    if kind.storage == Storage.FUNCTIONS:
+    if not kind.has_settings:
         return False
     has_more = not _has_only_dict(kind) or issubclass(cls, tuple(_BUILT_IN))
     return has_more or cls.__dictoffset__ != 0
@@ -31,19 +31,44 @@ def _has_only_dict(kind: Kind) -> bool:
     return kind.c_can_rebuild and kind.storage < Storage.MAPPING
 
 
-def settings_in_common(
-    kind: Kind, containers: Sequence[Any], kind_of: Callable[[type], Kind]
-) -> dict[Any, Any] | None:
-    """Return the first container's settings, with those on which any differ unavailable.
+def attributes_in_common(kind: Kind, containers: Sequence[Any]) -> dict[Any, Any] | None:
+    """Return the attributes if it is plain that all containers have the same ones; else None."""
+    if not isinstance(kind, WithAttributes):
+        return None
+    attributes, first = kind._attributes, containers[0]
+    shared = attributes.read(first)
+    for name in (*kind.caches, *kind.unbatched) if shared else ():
+        shared.pop(name, None)
+    if len(containers) == 1:
+        return shared
+    if not _has_only_dict(kind) or not attributes.has_dict or isinstance(first, tuple(_BUILT_IN)):
+        return None
+    if len(set(map(type, containers))) > 1:
+        return None
+    states = list(map(attributes.dict_of, containers))
+    if len(set(map(len, states))) > 1:
+        return None
+    for name, value in shared.items():
+        others = list(map(dict.get, states, itertools.repeat(name), itertools.repeat(MISSING)))
+        if not all(map(operator.is_, others, itertools.repeat(value))):
+            is_scalar = type(value) in SCALARS and set(map(type, others)) == {type(value)}
+            if not is_scalar or others.count(value) < len(others):
+                return None
+    return shared
 
-    None means that all agree. A container of another class counts only with what both have.
+
+def batch_extras(
+    kind: Kind,
+    containers: Sequence[Any],
+    kind_of: Callable[[type], Kind],
+    has_rows: Callable[[Any], bool],
+) -> Any:
+    """Return the first container's extras, with the settings that differ or have rows unavailable.
+
+    None means that there are none such. A container of another class counts only with what both have.
     """
     cls = type(containers[0])
-    if not can_have_settings(kind, cls):
-        return None
     _require_same_built_in_settings(containers)
-    if _plainly_agree(kind, containers):
-        return None
     settings = [kind.settings(containers[0]) or {}]
     for each in containers[1:]:
         if type(each) is cls:
@@ -52,19 +77,38 @@ def settings_in_common(
             own = kind_of(type(each)).settings(each) or {}
             settings.append({k: own.get(k, v) for k, v in settings[0].items() if k is not NOTES})
     keys = dict.fromkeys(itertools.chain.from_iterable(settings))
+    # A setting that is a view of a leaf is unavailable there, but a map would carry it over.
+    stored = attributes_in_common(kind, containers[:1]) or {}
     unavailable = {}
     for key in keys:
-        if key is NOTES or _agree(key, containers, settings):
+        if key is NOTES:
             continue
         name = key[1] if type(key) is tuple and key[0] in (ALIAS, BOUND) else key
+        if not _agree(key, containers, settings):
+            reason = "it differs between the containers that were batched"
+        elif any(map(has_rows, _values_of(key, settings[0].get(key), stored))):
+            reason = "it has as many rows as the batch, and cannot follow them; make it a field"
+        else:
+            continue
         if type(name) is not str or kind.unwrapped() is not kind:  # It is no attribute.
             raise ValueError(f"each {type_name(cls)} has other settings, and a batch has one set")
-        reason = "it differs between the containers that were batched"
         unavailable[name] = Unavailable(f"{type_name(cls)}.{name}", reason, False)
         settings[0] = {
             k: value for k, value in settings[0].items() if k not in ((ALIAS, name), (BOUND, name))
         }
-    return kind.with_unavailable(settings, unavailable) if unavailable else None
+    return kind.with_unavailable(containers[0], settings[0], unavailable) if unavailable else None
+
+
+def _values_of(key: Any, setting: Any, stored: dict[Any, Any]) -> list[Any]:
+    """Return the attributes that a setting stands for."""
+    if key == WRAPPED:
+        return [value for name, value in (setting or {}).items() if type(name) is str]
+    return [stored.get(key) if type(setting) is Unavailable else setting] * (type(key) is str)
+
+
+def is_derived(kind: Kind, container: Any, name: object) -> bool:
+    """Tell whether a rebuild with other children would derive this attribute or field anew."""
+    return name in (kind.settings(container) or {}).get(NOTES, {}).get("derived", ())
 
 
 def _require_same_built_in_settings(containers: Sequence[Any]) -> None:
@@ -73,21 +117,6 @@ def _require_same_built_in_settings(containers: Sequence[Any]) -> None:
             found = [each for each in containers if isinstance(each, base)]
             if not _agree(name, found, [{name: getattr(each, name)} for each in found]):
                 raise ValueError(f"{type_name(base)}.{name} differs, and a batch has only one")
-
-
-def _plainly_agree(kind: Kind, containers: Sequence[Any]) -> bool:
-    """Tell cheaply that the attributes are the same, whichever of them are settings."""
-    if not _has_only_dict(kind) or len(set(map(type, containers))) > 1:
-        return False
-    states = [kind._attributes.read(each) for each in containers]  # type: ignore[attr-defined]
-    for name in set().union(*states):
-        first, *others = [state.get(name, MISSING) for state in states]
-        is_scalar = type(first) in SCALARS and set(map(type, others)) == {type(first)}
-        if not all(
-            map(operator.eq if is_scalar else operator.is_, others, itertools.repeat(first))
-        ):
-            return False
-    return True
 
 
 def _agree(key: Any, containers: Sequence[Any], settings: list[dict[Any, Any]]) -> bool:

@@ -37,7 +37,7 @@ class TensorDictRows(Rows):
             names[0] if len(set(names)) == 1 else None
             for names in zip(*(batch.names for batch in present), strict=False)
         ]
-        self.sizes = [_everywhere(None, batch) for batch in batches]
+        self.sizes = _sizes(batches)
         self.by_row = {}
         self._shared_axes: dict[str, set[int]] = {}
         self.shared: dict[str, Any] = {}
@@ -120,6 +120,14 @@ def _stays_shared(entries: list[Any], adds_axis: bool) -> bool:
     if any(map(_is_stack, entries)) or (adds_axis and type(entries[0]).__name__ != "MetaData"):
         return False
     return all(same_context(entries[0].data, entry.data) for entry in entries)
+
+
+def _sizes(batches: Sequence[Any]) -> list[Any]:
+    """Return an array of each one's batch size, which takes no memory."""
+    sizes = [None if batch is None else batch.batch_size for batch in batches]
+    array = sys.modules["numpy"].ndarray
+    arrays = {s: array(s, bool, b"\0", 0, (0,) * len(s)) for s in set(sizes) if s is not None}
+    return list(map(arrays.get, sizes))
 
 
 def _everywhere(data: object, batch: Any) -> Any:

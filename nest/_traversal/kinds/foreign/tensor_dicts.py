@@ -36,6 +36,8 @@ _STORES = ("_tensordict", "_non_tensordict", "_is_initialized")
 class TensorDict(AnyMapping):
     """The context has the (name, value) of the key order and of each setting."""
 
+    has_settings = False
+
     def __init__(self, cls: type) -> None:
         self._has_parameters = "tensordict.TensorDictParams" in class_names(cls)
         if _is_dense(cls):

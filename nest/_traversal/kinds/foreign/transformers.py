@@ -19,6 +19,8 @@ from nest._traversal.kinds.mappings import StandardMapping
 class BatchEncoding(StandardMapping):
     """A tokenizer's encodings describe its own rows, and would answer for others."""
 
+    unbatched = frozenset(["_encodings"])
+
     def _decide(self) -> None:
         super()._decide()
         self.inspects_extras = True  # So the C engine rebuilds only those without encodings.

@@ -8,18 +8,15 @@ from typing import Any, overload
 
 from nest._base.errors import error_at
 from nest._base.exporting import exported
-from nest._batching.batchers.batcher import Group
+from nest._batching import ArrayIndices, FlatIndices, Indices, Stable, T, fast_paths
+from nest._batching.dense import TRACED, Group
 from nest._batching.indices import read_key, within
-from nest._batching.inputs import Inputs, Operation
-from nest._batching.jit_trace import TRACED
-from nest._batching.opening import opened
 from nest._batching.options import at_least, only_given
-from nest._batching.remedies import for_part
+from nest._batching.remedies import for_part, walked
 from nest._batching.rows import read_rows
-from nest._batching.static_types import ArrayIndices, FlatIndices, Indices, Stable, T
-from nest._tensors.adapters import NUMPY
+from nest._batching.walk import Inputs, Operation
 from nest._tensors.adapters.adapter import Pieces
-from nest._tensors.python_values import is_tensor_list, packed
+from nest._tensors.python_values import is_tensor_list
 from nest._traversal import IsLeaf, Registry, for_batches
 
 _UNSTACK, _TAKE, _SPLIT, _COUNT = (
@@ -37,7 +34,7 @@ def unstack(
     >>> nest.unstack({"x": np.eye(2), "task": "qa"})
     [{'x': array([1., 0.]), 'task': 'qa'}, {'x': array([0., 1.]), 'task': 'qa'}]
     """
-    inputs = _opened_with_arrays(_inputs(_UNSTACK, batch, axis, is_leaf, registry))
+    inputs = _walked_with_arrays(_inputs(_UNSTACK, batch, axis, is_leaf, registry))
     groups, size = _counted_rows(inputs, keeps_lists=False)
     return _pieces(inputs, groups, size, lambda g, values: g.cutter.unstack_each(values, g.axis))
 
@@ -87,7 +84,7 @@ def take(
     integers, whose axes replace it. One that is out of range raises `IndexError`. `axis` is an
     int, `list`, None or a nest of these, as for `stack`.
     """
-    inputs = opened(_inputs(_TAKE, batch, axis, is_leaf, registry))
+    inputs = walked(_inputs(_TAKE, batch, axis, is_leaf, registry))
     groups, size = read_rows(inputs, True)
     leaves, key = inputs.leaves, None if groups else read_key(indices)
     for group in groups:
@@ -120,7 +117,7 @@ def split(
     `size` may be a sequence of sizes that add up to the batch's. `axis` is as for `take`.
     """
     wanted = size if type(size) is int and size > 0 else _read_size(size)
-    inputs = opened(_inputs(_SPLIT, batch, axis, is_leaf, registry))
+    inputs = walked(_inputs(_SPLIT, batch, axis, is_leaf, registry))
     groups, total = _counted_rows(inputs, keeps_lists=True)
     if isinstance(wanted, int):
         sizes = [wanted] * (total // wanted) + [total % wanted] * (total % wanted > 0)
@@ -140,7 +137,7 @@ def batch_size(
     >>> nest.batch_size({"x": np.zeros(3), "state": np.zeros((1, 3)), "task": "qa"}, {"state": 1})
     3
     """
-    inputs = opened(_inputs(_COUNT, batch, axis, is_leaf, registry))
+    inputs = walked(_inputs(_COUNT, batch, axis, is_leaf, registry))
     groups, size = _counted_rows(inputs, keeps_lists=True)
     traced = (group.values[0].shape[group.axis] for group in groups if group.cutter is TRACED)
     return next(traced, size)
@@ -149,21 +146,21 @@ def batch_size(
 def _inputs(
     operation: Operation, batch: object, axis: object, is_leaf: IsLeaf, registry: Registry | None
 ) -> Inputs:
-    return Inputs(operation, (batch,), for_batches(registry, True), is_leaf, only_given(axis))
+    return Inputs(operation, (batch,), for_batches(registry), is_leaf, only_given(axis))
 
 
-def _opened_with_arrays(inputs: Inputs) -> Inputs:
+def _walked_with_arrays(inputs: Inputs) -> Inputs:
     """Make arrays of lists of numbers during the walk, which then need not read them through."""
     arrays: dict[int, Any] = {}  # by the id of the list, which is then a leaf
 
     def is_tensor(rows: list[Any]) -> bool:
-        if (array := packed(rows, NUMPY.xp)) is None:
+        if (array := fast_paths.python_array(rows)) is None:
             return is_tensor_list(rows)
         arrays[id(rows)] = array
         return True
 
     inputs.is_tensor = is_tensor
-    if opened(inputs).is_plain and arrays:
+    if walked(inputs).is_uniform and arrays:
         inputs.leaves = list(map(arrays.get, map(id, inputs.leaves), inputs.leaves))
     return inputs
 

@@ -6,11 +6,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from nest._base.wording import an_instance
-from nest._batching.column import Column
-from nest._batching.inputs import KEEP_WHOLE, Inputs
-from nest._batching.objects import holds_no_values, is_foreign_array, is_object, object_vector
+from nest._batching.column import (
+    Column,
+    holds_no_values,
+    is_foreign_array,
+    is_object,
+    object_vector,
+)
+from nest._batching.dense import Batcher, Dense
 from nest._batching.padding_values import padding_for
-from nest._batching.unifying import NO_JOIN, JoinSettings, unified
+from nest._batching.promote import NO_JOIN, JoinSettings, unified
+from nest._batching.ragged import Ragged
+from nest._batching.sparse import Sparse
+from nest._batching.walk import KEEP_WHOLE, Inputs
 from nest._dtypes.dtype import STANDARD
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
@@ -26,6 +34,11 @@ from nest._tensors.python_values import (
 )
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, dense_part, phrase
 
+BATCHERS: dict[Variety, Batcher] = {
+    Variety.DENSE: Dense(),
+    Variety.SPARSE: Sparse(),
+    Variety.RAGGED: Ragged(),
+}
 _ONE_OBJECT = TensorSpec(Variety.DENSE, STANDARD["variant"], ())
 _HOLE: tuple[Any, ...] = ()
 

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from nest._batching.column import Column, holds_no_numbers, location
-from nest._batching.conversion import can_hold, from_python
 from nest._batching.padding_values import padding_for
-from nest._dtypes.dtype import DType, as_dtype
-from nest._dtypes.fitting import dtype_of_scalar, holds, includes, is_numeric
+from nest._dtypes.dtype import STANDARD, DType, as_dtype
+from nest._dtypes.fitting import FLOAT, dtype_of_scalar, holds, includes, is_numeric, level_of
 from nest._dtypes.promotion import promote
 from nest._shapes.shape import as_shape
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
@@ -19,6 +18,11 @@ from nest._tensors.dense import default_padding
 from nest._tensors.describing import describe_value
 from nest._tensors.numpy_dtypes import is_masked_scalar
 from nest._tensors.python_values import PythonTensor
+from nest._tensors.ragged import RaggedTensor, ragged_parts, unchecked_ragged
+from nest._tensors.sparse import SparseTensor, unchecked_sparse
+
+_STRING = STANDARD["string"]
+_NUMPYS_FLOATS = {f"float{n}" for n in (16, 32, 64, 128)} | {f"complex{n}" for n in (64, 128, 256)}
 
 
 class JoinSettings(NamedTuple):
@@ -64,7 +68,7 @@ def unified(column: Column, settings: JoinSettings = NO_JOIN) -> Column:
             preferred = _dtype_of_padding(settings.fill_value, target or NUMPY)
         dtype = _dtype_for_python(column, python, preferred, target or adapter_of(like))
         for index in python:
-            values[index] = from_python(values[index], dtype, like, target)
+            values[index] = _from_python(values[index], dtype, like, target)
             if not filled and isinstance(settings.fill_value, bytes) and like is None:
                 values[index] = values[index].astype("S")
         _promote(column, dtype_sources)
@@ -178,3 +182,60 @@ def _refitted(column: Column, index: int, sizes: Any, model: Any, example: int) 
         # The graph then raises if it is given elements here, and does not drop them.
         return adapter.reshape(adapter.cast(value, dtypes[0]), sizes)
     return adapter.full(sizes, default_padding(model), model)
+
+
+def can_hold(target: Adapter, array: Any) -> bool:
+    """Tell whether the framework has a counterpart of a NumPy array."""
+    if NUMPY.has_metadata(array):
+        return False
+    dtype = as_dtype(array.dtype)
+    if dtype.size is None:
+        return target.has_text and describe_value(array).dtype is _STRING
+    try:
+        target.own_dtype(dtype)
+    except TypeError:
+        return False
+    return True
+
+
+def converted(batch: Any, target: Adapter) -> Any:
+    """Return a leaf of a finished batch in the framework that `xp` names, if that can hold it."""
+    if target is NUMPY or batch is None or type(batch) is list or adapter_of(batch) is not NUMPY:
+        return batch
+    if (
+        type(batch) is NUMPY.xp.ndarray and batch.dtype.char in "?lqifd"
+    ):  # All frameworks have these.
+        return target.from_numpy(batch, None)
+    if isinstance(batch, SparseTensor):
+        indices, values = (_array_in(target, part) for part in (batch.indices, batch.values))
+        return unchecked_sparse(indices, values, batch.dense_shape)
+    if isinstance(batch, RaggedTensor):
+        flat_values, partitions = ragged_parts(batch)
+        partitions = [(_array_in(target, splits), length) for splits, length in partitions]
+        return unchecked_ragged(_array_in(target, flat_values), partitions)
+    if can_hold(target, batch):
+        return target.from_numpy(batch, None)
+    is_text = not NUMPY.has_metadata(batch) and describe_value(batch).dtype is _STRING
+    return batch.tolist() if is_text else batch
+
+
+def _array_in(target: Adapter, array: Any) -> Any:
+    is_movable = adapter_of(array) is NUMPY and can_hold(target, array)
+    return target.from_numpy(array, None) if is_movable else array
+
+
+def _from_python(tensor: PythonTensor, dtype: DType, like: Any, target: Adapter | None) -> Any:
+    """Return an array of `dtype`, which holds the scalars, in the place of `like`.
+
+    Without one it is NumPy's where possible, so that a batch moves to `target` all at once.
+    """
+    adapter = adapter_of(like)
+    if dtype is _STRING and not adapter.has_text:
+        adapter = NUMPY
+    if not is_numeric(dtype) or level_of(dtype) < FLOAT or dtype.name in _NUMPYS_FLOATS:
+        array = tensor.to_numpy(dtype)
+        return array if adapter is NUMPY else adapter.from_numpy(array, like)
+    # NumPy knows the other floats only if ml_dtypes is installed.
+    adapter = target if like is None and target else adapter
+    single = STANDARD["float32" if level_of(dtype) == FLOAT else "complex64"]
+    return adapter.cast(adapter.from_numpy(tensor.to_numpy(single), like), dtype)

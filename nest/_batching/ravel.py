@@ -12,12 +12,11 @@ import attrs
 from nest._base.errors import error_at
 from nest._base.exporting import exported
 from nest._base.wording import an_instance, format_path
-from nest._batching import shortcuts
-from nest._batching.column import location
-from nest._batching.column_reader import read_column
-from nest._batching.inputs import Inputs, Operation
-from nest._batching.jit_trace import fix_shapes
-from nest._batching.objects import is_object
+from nest._batching import fast_paths
+from nest._batching.column import is_object, location
+from nest._batching.dense import fix_shapes
+from nest._batching.reading import read_column
+from nest._batching.walk import Inputs, Operation
 from nest._dtypes.dtype import DType, as_dtype
 from nest._dtypes.fitting import is_numeric, level_of
 from nest._dtypes.promotion import promote
@@ -30,7 +29,7 @@ from nest._tensors.constants import is_unknown
 from nest._tensors.dense import as_dense
 from nest._tensors.describing import is_one_tensor, may_be_one_tensor
 from nest._tensors.spec import Variety
-from nest._traversal import IsLeaf, Registry, walker_of
+from nest._traversal import ENTER, IsLeaf, Registry, walker_of
 from nest._traversal.operations import Layout, layout_of
 
 # For each leaf, its dtype and shape, or None for None.
@@ -57,16 +56,26 @@ def ravel(
     """
     inputs = Inputs(_RAVEL, (structure,), walker_of(registry), is_leaf, {})
     # Test only each list's first item here; `packed` checks the rest.
-    inputs.walk(may_be_one_tensor, "settings")
+    _walk(inputs, may_be_one_tensor)
     is_jit = tracer() == "jit"
-    result = None if is_jit else shortcuts.ravel(inputs.leaves)
+    result = None if is_jit else fast_paths.ravel(inputs.leaves)
     if result is None:
-        inputs.walk(is_one_tensor, "settings")
+        _walk(inputs, is_one_tensor)
         if is_jit:
             fix_shapes(inputs)
         result = _ravel(inputs)
     vector, parts = result
     return vector, Unravel(layout_of(inputs.plan), parts)
+
+
+def _walk(inputs: Inputs, is_tensor: Callable[[Any], bool]) -> None:
+    """Unlike a batch's plan, this one becomes a layout, and so keeps only settings."""
+    walker, is_leaf = inputs.walker, inputs.is_leaf
+
+    def stops(path: object, row: tuple[Any, ...], number: int) -> object:
+        return None if (is_leaf and is_leaf(row[0])) or is_tensor(row[0]) else ENTER
+
+    inputs.leaves, inputs.plan = walker.columns(inputs.nests, stops, _RAVEL, False, "settings")
 
 
 def _ravel(inputs: Inputs) -> tuple[Any, _Parts]:

@@ -6,19 +6,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from nest._base.wording import format_value
-from nest._batching.batchers.batcher import (
+from nest._batching.column import Column
+from nest._batching.dense import (
     USE_PAD_AND_STACK,
     USE_PADDING_VALUES,
     Gathering,
+    are_unpadded,
     padded_shape,
 )
-from nest._batching.batchers.dense import are_unpadded
-from nest._batching.column import Column
 from nest._batching.indices import Key, spans
-from nest._batching.options import Options
+from nest._batching.options import FixableError, Options, Remedy
 from nest._batching.padding_values import as_scalar
-from nest._batching.remedies import FixableError, Remedy
-from nest._batching.unifying import unified_values
+from nest._batching.promote import unified_values
 from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.adapters.adapter import Shape
 from nest._tensors.sparse import as_sparse, concrete_layout, sparse_like
@@ -56,13 +55,12 @@ class Sparse(Gathering):
         shape[axis] = end
         return _join(column, shifted, tensors, shape)
 
-    def blank(self, like: Any, axis: int, rows: int, options: Options) -> Any:
-        if rows:
-            _require_zero(options)
+    def blank(self, like: Any, axis: int, options: Options) -> Any:
+        _require_zero(options)
         tensor = as_sparse(like)
         indices, sizes = concrete_layout(tensor)
         values = adapter_of(tensor.values).select(tensor.values, slice(0, 0), 0)
-        return sparse_like(like, indices[:0], values, (*sizes[:axis], rows, *sizes[axis + 1 :]))
+        return sparse_like(like, indices[:0], values, (*sizes[:axis], 1, *sizes[axis + 1 :]))
 
     def unstack(self, value: Any, axis: int) -> Sequence[Any]:
         numpy, tensor = NUMPY.xp, as_sparse(value)

@@ -1,25 +1,25 @@
 """The fast paths: look at the first value, check cheaply that the rest are like it, call once.
 
 Each gives exactly what the slow path would, or else returns None. The caller then takes the slow
-path, which explains what is wrong.
+path, which explains what is wrong. The one call is the C engine's `join_column` for NumPy's and
+Python's values, and otherwise the framework's.
 """
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from nest._base.classes import cached_by_class
-from nest._batching.batchers import BATCHERS
-from nest._batching.batchers.batcher import Cutter, Group
-from nest._batching.batchers.dense import ExactDense, are_unpadded
-from nest._batching.batchers.lists import LISTS
-from nest._batching.conversion import can_hold
+from nest._batching.dense import LISTS, Cutter, ExactDense, Group, are_unpadded
 from nest._batching.options import Options
 from nest._batching.padding_values import padding_for
-from nest._dtypes.dtype import as_dtype
+from nest._batching.promote import can_hold
+from nest._batching.reading import BATCHERS
+from nest._dtypes.dtype import STANDARD, as_dtype
 from nest._dtypes.fitting import LARGE_FLOAT, holds_exactly
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter, Padding, Shape, attempt
@@ -31,19 +31,69 @@ from nest._tensors.python_values import (
     text_vector,
 )
 from nest._tensors.spec import Variety
-from nest._traversal import all_are
+from nest._traversal import all_are, join_column
 
 _DENSE = Variety.DENSE  # An enum's members are slow to look up.
 _PYTHON = (list, float, int, bool)
+_NUMPYS_DTYPES = "bool", "int64", "float64"
+_SIZED = {name: name for name in ("int32", "int64", "float32", "float64")}
 # From here, wrapping each NumPy array in a tensor costs less than copying their batch once more.
 _LARGE_BYTES = 1 << 14
+_LEAST_NORMAL = 2.0**-126  # of float32
+
+
+def _copied(
+    values: list[Any], target: Adapter | None, padding: Options | None = None, chains: bool = False
+) -> Any:
+    """Join NumPy's or Python's values along the first axis; with `padding`, by those options."""
+    first, classes, dtypes = values[0], NUMPY.plain_classes, _NUMPYS_DTYPES
+    if type(first) in classes:
+        if target is not None and target.wraps_numpy and first.nbytes >= _LARGE_BYTES:
+            return None
+    elif first is not None and type(first) not in _PYTHON:
+        return None
+    elif target is not None:
+        integer, real = (target.default_dtype(STANDARD[name]).name for name in dtypes[1:])
+        dtypes = "bool", _SIZED.get(integer), _SIZED.get(real)  # type: ignore[assignment]
+    allocate = NUMPY.xp.empty
+    if padding is None:
+        return join_column(values, classes, dtypes, allocate, None, chains, False, False)
+    if padding.padded_shapes is not None or padding.multiple_of:
+        allocate = padded = functools.partial(_all_padding, padding)
+    elif padding.padding_values is None:
+        padded = NUMPY.xp.zeros
+    else:
+        padded = functools.partial(_all_padding, padding)
+    is_left, may_lack = padding.side == "left", padding.allow_missing
+    return join_column(values, classes, dtypes, allocate, padded, chains, is_left, may_lack)
+
+
+def _all_padding(options: Options, shape: Shape, dtype: Any) -> Any:
+    if (inner := attempt(options.applied_to, shape[1:])) is None:
+        return None
+    batch = NUMPY.xp.empty((shape[0], *inner), dtype)
+    if type(value := attempt(padding_for, batch, options.padding_values)) not in _PYTHON:
+        return None
+    batch.fill(value)
+    return batch
+
+
+def python_array(items: list[Any]) -> Any:
+    """Return real numbers, or even lists of them, as a NumPy array; else None."""
+    array = _copied(items, None) if items and type(items[0]) in _PYTHON else None
+    return packed(items, NUMPY.xp) if array is None else array
 
 
 def stack(values: list[Any], options: Options, target: Adapter | None) -> Any:
     cls, axis = type(values[0]), options.axis
+    if not axis and (batch := _copied(values, target)) is not None:
+        return batch
+    if cls is str and not axis and all_are(values, str):
+        is_listed = target is not None and not target.has_text and not options.allow_missing
+        return values if is_listed else text_vector(values)
     found = None if cls in _PYTHON else recognise(cls)
     if found is None:
-        return None if axis else _python_array(values, target)
+        return None if axis else _numbers_for(values, target)
     if found[1] is not _DENSE:
         return None
     if target is None:
@@ -54,6 +104,8 @@ def stack(values: list[Any], options: Options, target: Adapter | None) -> Any:
 
 def concatenate(values: list[Any], options: Options, _: Adapter | None) -> Any:
     cls, axis = type(values[0]), options.axis
+    if not axis and cls is not bool and (batch := _copied(values, None, None, True)) is not None:
+        return batch
     if cls is list:
         return None if axis or not all_are(values, list) else packed(chained(values), NUMPY.xp)
     if found := recognise(cls):
@@ -68,7 +120,10 @@ def concatenate(values: list[Any], options: Options, _: Adapter | None) -> Any:
 
 
 def pad_and_concatenate(values: list[Any], options: Options, _: Adapter | None) -> Any:
-    found, axis = recognise(type(values[0])), options.axis
+    cls, axis = type(values[0]), options.axis
+    if not axis and cls is not bool and (batch := _copied(values, None, options, True)) is not None:
+        return batch
+    found = recognise(cls)
     if found is None or found[1] is not _DENSE or getattr(values[0], "ndim", None) == 0:
         return concatenate(values, options, None)
     adapter = found[0]
@@ -83,10 +138,12 @@ def pad_and_concatenate(values: list[Any], options: Options, _: Adapter | None) 
 
 def pad_and_stack(values: list[Any], options: Options, target: Adapter | None) -> Any:
     first, axis = values[0], options.axis
-    if type(first) is list:
+    if (batch := _copied(values, target, options)) is not None:
+        pass
+    elif type(first) is list:
         batch = _pad_lists(values, options, target)
     elif type(first) in _PYTHON and options.padded_shapes is None:
-        return None if axis else _python_array(values, target)
+        return None if axis else _numbers_for(values, target)
     elif (found := recognise(type(first))) is None or getattr(first, "ndim", None) == 0:
         return stack(values, options, target) if options.padded_shapes is None else None
     elif found[1] is not _DENSE:
@@ -121,10 +178,8 @@ def _keeps_padding(target: Adapter, like: Any, options: Options) -> bool:
     return is_small or like.dtype.kind not in "fc" or like.dtype == target.stored_dtype(like.dtype)
 
 
-def _python_array(items: list[Any], target: Adapter | None) -> Any:
+def _numbers_for(items: list[Any], target: Adapter | None) -> Any:
     """Return `items` as a NumPy array, of the dtype that `target` gives them."""
-    if items and type(items[0]) is str:
-        return text_vector(items) if all_are(items, str) else None
     array = packed(items, NUMPY.xp)
     if target is None or array is None:
         return array
@@ -132,6 +187,8 @@ def _python_array(items: list[Any], target: Adapter | None) -> Any:
     if (dtype := target.default_dtype(own)) is own:
         return array
     if dtype.name not in ("int32", "float32"):
+        return None
+    if dtype.is_floating and (abs(array[array != 0]) < _LEAST_NORMAL).any():
         return None
     if array.min() >= -LARGE_FLOAT and array.max() <= LARGE_FLOAT:
         return array.astype(dtype.name)
@@ -145,7 +202,7 @@ def _pad_lists(rows: list[Any], options: Options, target: Adapter | None) -> Any
     if not all_are(rows, list):
         return None
     inner_rows = chained(rows)
-    items = _python_array(inner_rows, target)
+    items = _numbers_for(inner_rows, target)
     if items is None and inner_rows and starts_as_tensor_list(inner_rows):  # They may be uneven.
         inner_options = Options()
         inner_options.padding_values = options.padding_values
@@ -194,7 +251,7 @@ def rows(leaves: list[Any], numbers: Sequence[int], axis: Any, keeps_lists: bool
             return None
         if keeps_lists or axis is list:
             return Group(LISTS, leaves, numbers, 0, len(first))
-        leaves = [packed(leaf, NUMPY.xp) for leaf in leaves]
+        leaves = list(map(python_array, leaves))
         first = leaves[0]
     if axis is list or axis < 0 or (exact := _exact_cutter(type(first))) is None:
         return None

@@ -6,12 +6,11 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from nest._batching.batchers.batcher import Gathering
 from nest._batching.column import ALONG_THE_FIRST, Column
+from nest._batching.dense import Gathering
 from nest._batching.indices import Key, known_positions, spans
-from nest._batching.options import Options
-from nest._batching.remedies import FixableError
-from nest._batching.unifying import unified_values
+from nest._batching.options import FixableError, Options
+from nest._batching.promote import unified_values
 from nest._shapes.shape import sizes_are_compatible
 from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.adapters.adapter import Partitions
@@ -35,10 +34,10 @@ class Ragged(Gathering):
     def concatenate(self, column: Column, axis: int, options: Options, pads: bool) -> Any:
         return ragged_like(column.model, *_join(column, axis))
 
-    def blank(self, like: Any, axis: int, rows: int, options: Options) -> Any:
+    def blank(self, like: Any, axis: int, options: Options) -> Any:
         empty = self.take(like, slice(0, 0, 1), axis)
         (splits, _), *inner = concrete_partitions(empty)
-        partitions = [(splits.repeat(rows + 1), None), *inner]
+        partitions = [(splits.repeat(2), None), *inner]
         return ragged_like(like, ragged_parts(empty)[0], partitions)
 
     def unstack(self, value: Any, axis: int) -> Sequence[Any]:

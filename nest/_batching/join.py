@@ -1,0 +1,346 @@
+"""Joining nests into a batch."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
+from types import ModuleType, NoneType
+from typing import Any, TypeAlias, overload
+
+from nest._base.arguments import as_elements
+from nest._base.errors import Path
+from nest._base.exporting import exported
+from nest._base.wording import an_instance, clip, format_value
+from nest._batching import Stable, T, fast_paths
+from nest._batching.column import (
+    NUMBERS,
+    Column,
+    is_plain_class,
+    is_scalar,
+    needs_unknown_values,
+    object_vector,
+    require_items,
+    with_objects_as_rows,
+)
+from nest._batching.dense import fix_shapes
+from nest._batching.missing import rows_in, with_missing
+from nest._batching.options import Options, only_given
+from nest._batching.promote import JoinSettings, converted
+from nest._batching.reading import BATCHERS, read_column
+from nest._batching.remedies import for_part, walked
+from nest._batching.rows import check_sequences_of_batches
+from nest._batching.walk import Inputs, Operation, is_refusal
+from nest._tensors.adapters import PYTORCH, adapter_named, adapter_of
+from nest._tensors.adapters.adapter import Adapter
+from nest._tensors.adapters.torch_tracing import tracer
+from nest._tensors.python_values import LISTS_AND_TUPLES
+from nest._traversal import INCOMPARABLE, IsLeaf, Registry, all_are, for_batches, same_value
+from nest._traversal.kinds import is_derived
+
+_FastPath: TypeAlias = Callable[[list[Any], Options, Adapter | None], Any]
+_SlowPath: TypeAlias = Callable[[list[Any], Options, Adapter | None, Inputs], Any]
+
+_STACK = Operation("stack", "element {}".format)
+_PAD_AND_STACK = Operation("pad and stack", "element {}".format)
+_CONCATENATE = Operation("concatenate", "batch {}".format)
+
+
+class _UnequalError(ValueError):
+    """The nests differ in a part that belongs to the whole batch."""
+
+
+@exported
+def stack(
+    elements: Iterable[object],
+    axis: object = 0,
+    *,
+    xp: str | ModuleType | None = None,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any:
+    """Return one nest in which each leaf is the elements' leaves, stacked along a new `axis`.
+
+    >>> nest.stack([{"reward": 0, "task": "qa"}, {"reward": 0.75, "task": "qa"}], {"task": None})
+    {'reward': array([0.  , 0.75]), 'task': 'qa'}
+
+    `axis` is an int, `list` for a list of the rows, None for what all rows share, or a nest of
+    these. With `xp`, such as "torch", Python's and NumPy's leaves become that framework's.
+    """
+    nests = as_elements(elements, "elements")
+    target = None if xp is None else adapter_named(xp)
+    inputs = walked(Inputs(_STACK, nests, for_batches(registry), is_leaf, only_given(axis)))
+    return _join(inputs, target, fast_paths.stack, _stack)
+
+
+@exported
+def pad_and_stack(
+    elements: Iterable[object],
+    padding_values: object = None,
+    padded_shapes: object = None,
+    *,
+    axis: object = 0,
+    side: object = "right",
+    multiple_of: object = None,
+    allow_missing: object = False,
+    xp: str | ModuleType | None = None,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any:
+    """Like `stack`, after padding each axis to the longest, or to `padded_shapes`.
+
+    >>> samples = [{"ids": [5, 8], "y": 1}, {"ids": [2], "y": 0}]
+    >>> nest.pad_and_stack(samples, {"ids": -1}, side="left")
+    {'ids': array([[ 5,  8],
+           [-1,  2]]), 'y': array([1, 0])}
+
+    `side` and `multiple_of` act on each leaf's first axis. Each option but `xp` is one value for
+    all leaves, or a nest that gives one to each part; a dict may leave keys out.
+    """
+    nests = as_elements(elements, "elements")
+    target = None if xp is None else adapter_named(xp)
+    given = only_given(axis, padding_values, side, allow_missing, padded_shapes, multiple_of)
+    inputs = walked(Inputs(_PAD_AND_STACK, nests, for_batches(registry), is_leaf, given))
+    return _join(inputs, target, fast_paths.pad_and_stack, _pad_and_stack)
+
+
+@overload
+def concatenate(
+    batches: Iterable[Stable],
+    axis: object = 0,
+    *,
+    padding_values: object = None,
+    side: object = "right",
+    allow_missing: object = False,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Stable: ...
+@overload
+def concatenate(
+    batches: Iterable[T],
+    axis: object = 0,
+    *,
+    padding_values: object = None,
+    side: object = "right",
+    allow_missing: object = False,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any: ...
+@exported
+def concatenate(
+    batches: Iterable[object],
+    axis: object = 0,
+    *,
+    padding_values: object = None,
+    side: object = "right",
+    allow_missing: object = False,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any:
+    """Return the batch that has the rows of all `batches`.
+
+    >>> outputs = [{"ids": [[5, 8]], "loss": 0.5}, {"ids": [[2]], "loss": 0.25}]
+    >>> nest.concatenate(outputs, padding_values=-1)
+    {'ids': array([[ 5,  8],
+           [ 2, -1]]), 'loss': array([0.5 , 0.25])}
+
+    `axis` is an int, `list`, None or a nest of these, as for `stack`. Without `padding_values`,
+    the other axes must agree. `side` acts on the first of them.
+    """
+    nests = as_elements(batches, "batches")
+    given = only_given(axis, padding_values, side, allow_missing)
+    inputs = walked(Inputs(_CONCATENATE, nests, for_batches(registry), is_leaf, given))
+    if inputs.has_sequence:
+        check_sequences_of_batches(inputs)
+    fast_path = fast_paths.concatenate if padding_values is None else fast_paths.pad_and_concatenate
+    return _join(inputs, None, fast_path, _concatenate)
+
+
+def _may_pad(inputs: Inputs) -> bool:
+    is_asked = "padding_values" in inputs.given or "allow_missing" in inputs.given
+    return is_asked or inputs.operation is _PAD_AND_STACK
+
+
+def _if_sure(fast_path: _FastPath, values: list[Any], *arguments: Any) -> Any:
+    return fast_path(values, *arguments) if PYTORCH.are_sure_to_join(values) else None
+
+
+def _declined(values: list[Any], options: Options, target: Adapter | None) -> None:
+    return None
+
+
+def _join(
+    inputs: Inputs, target: Adapter | None, fast_path: _FastPath, slow_path: _SlowPath
+) -> Any:
+    """Return the result's containers around each column, joined under its options."""
+    if traced_by := tracer():
+        # An operation that fails stays in the graph, and Dynamo lets no one catch its error.
+        fast_path = functools.partial(_if_sure, fast_path) if traced_by == "dynamo" else _declined
+        if traced_by == "jit" and _may_pad(inputs):
+            fix_shapes(inputs)
+    if inputs.holders:
+        inputs.settle_attributes(_row_counts(inputs))
+    leaves, width, batches, end = inputs.leaves, len(inputs.nests), [], 0
+    for options in inputs.options:
+        values = leaves if len(leaves) == width else leaves[end : (end := end + width)]
+        try:
+            if type(options.axis) is not int:
+                batches.append(_unopened(values, options, inputs))
+                continue
+            if (batch := fast_path(values, options, target)) is None:
+                batch = _slowly(values, options, target, inputs, fast_path, slow_path)
+            batches.append(batch if target is None else converted(batch, target))
+        except Exception as error:
+            if target and fast_path is not _declined and not traced_by and is_refusal(error):
+                return _join(inputs, target, _declined, slow_path)  # It says which element it is.
+            path = inputs.plan.paths()[len(batches)]
+            if type(error) is _UnequalError and _is_derived(inputs, path):
+                batches.append(values[0])  # The rebuild derives it anew.
+                continue
+            if is_refusal(error) and options.is_added:
+                inputs.fail(
+                    path, ValueError("it may differ only along a batch axis that is joined")
+                )
+            inputs.fail(path, error, for_part(inputs, path, error) if is_refusal(error) else "")
+    return inputs.plan.pack(batches)
+
+
+def _slowly(
+    values: list[Any],
+    options: Options,
+    target: Adapter | None,
+    inputs: Inputs,
+    fast_path: _FastPath,
+    slow_path: _SlowPath,
+) -> Any:
+    def join(values: list[Any], inputs: Inputs) -> Any:
+        batch = fast_path(values, options, target)
+        return slow_path(values, options, target, inputs) if batch is None else batch
+
+    if all_are(values, NoneType):
+        return None
+    if options.allow_missing and NoneType in map(type, values):
+        return with_missing(values, options, inputs, join)
+    return slow_path(values, options, target, inputs)
+
+
+def _row_counts(inputs: Inputs) -> set[int]:
+    """Return the number of rows of the result, and of each batch that goes into it."""
+    if inputs.operation.adds_axis:
+        return {len(inputs.nests)}
+    counts = []
+    for index in range(len(inputs.nests)):
+        with contextlib.suppress(TypeError, ValueError):  # Joining will say what is wrong.
+            counts.append(rows_in(inputs, index))
+    return {*counts, sum(counts)}
+
+
+def _is_derived(inputs: Inputs, path: Path) -> bool:
+    kind_of, records = inputs.walker.table.kind_of, inputs.subtrees(path[:-1])
+    return bool(path) and all(is_derived(kind_of(type(each)), each, path[-1]) for each in records)
+
+
+def _stack(values: list[Any], options: Options, target: Adapter | None, inputs: Inputs) -> Any:
+    column = read_column(values, inputs, target=target)
+    return BATCHERS[column.variety].stack(column, column.axis(options.axis, added=1))
+
+
+def _pad_and_stack(
+    values: list[Any], options: Options, target: Adapter | None, inputs: Inputs
+) -> Any:
+    settings = JoinSettings(0, options.padding_values, True, options.left_axis())
+    column = read_column(values, inputs, settings, target)
+    axis = column.axis(options.axis, added=1)
+    return BATCHERS[column.variety].pad_and_stack(column, axis, options)
+
+
+def _concatenate(values: list[Any], options: Options, _: Adapter | None, inputs: Inputs) -> Any:
+    if _are_shared(values, options):
+        return _common_value(values, inputs)
+    if options.axis == 0 and all(map(is_scalar, values)):
+        return _stack(values, options, None, inputs)
+    return _concatenate_column(_batches_column(values, options, inputs), options, inputs)
+
+
+def _are_shared(values: Sequence[Any], options: Options) -> bool:
+    """Tell whether batches have plain values here that do not count as rows."""
+    classes = set(map(type, values))
+    return all(map(is_plain_class, classes)) and (options.axis != 0 or classes.isdisjoint(NUMBERS))
+
+
+def _batches_column(values: list[Any], options: Options, inputs: Inputs) -> Column:
+    axis, pads = options.axis, "padding_values" in inputs.given
+    if axis == 0:
+        values = list(map(_with_scalar_as_row, values))
+    for index, value in enumerate(values):
+        if is_plain_class(type(value)):
+            found = an_instance(type(value))
+            raise TypeError(f"{inputs.operation.name(index)} has {found}, which has no axis")
+    values = [with_objects_as_rows(value, inputs, index) for index, value in enumerate(values)]
+    # A list may be uneven only if its items are the rows.
+    settings = JoinSettings(
+        axis, options.padding_values, pads and axis == 0, options.left_axis(0), concatenates=True
+    )
+    return read_column(values, inputs, settings)
+
+
+def _concatenate_column(column: Column, options: Options, inputs: Inputs) -> Any:
+    axis, pads = column.axis(options.axis), "padding_values" in inputs.given
+    return BATCHERS[column.variety].concatenate(column, axis, options, pads)
+
+
+def _with_scalar_as_row(value: Any) -> Any:
+    if not is_scalar(value):
+        return value
+    return [value] if type(value) in NUMBERS else adapter_of(value).reshape(value, [1])
+
+
+def _unopened(values: list[Any], options: Options, inputs: Inputs) -> Any:
+    """Join a part whose axis is `list` or None, with no look inside."""
+    if options.axis is list:
+        return values if inputs.operation.adds_axis else _chain(values, options, inputs)
+    if options.allow_missing and not all_are(values, NoneType):
+        return with_missing(values, options, inputs, _common_value)
+    return _common_value(values, inputs)
+
+
+def _common_value(values: list[Any], inputs: Inputs) -> Any:
+    """Return the first of `values`, which must be equal."""
+    first, name = values[0], inputs.operation.name
+    if all(map(operator.is_, values, repeat(first))):
+        return first
+    if type(first) is str and all_are(values, str) and values.count(first) == len(values):
+        return first
+    for index, value in enumerate(values):
+        if needs_unknown_values(first, value):
+            fault = f"what {name(0)} and {name(index)} have is not known yet, so it may differ"
+            raise TypeError(f"{fault}; give them the very same array")
+        try:
+            is_same = same_value(first, value)
+        except INCOMPARABLE as error:
+            fault = f"what {name(0)} and {name(index)} have gives no plain answer to =="
+            raise TypeError(f"{fault} ({clip(str(error), 100)})") from error
+        if not is_same:
+            found = (
+                f"{name(0)} has {format_value(first)}, but {name(index)} has {format_value(value)}"
+            )
+            raise _UnequalError(f"it belongs to the whole batch, so it must be equal; {found}")
+    return first
+
+
+def _chain(values: list[Any], options: Options, inputs: Inputs) -> Any:
+    if all(value is None for value in values):
+        return None
+    classes = {type(value) for value in values if value is not None}
+    items: list[Any] = []
+    for index, value in enumerate(values):
+        if value is None and options.allow_missing:
+            items += [None] * rows_in(inputs, index)
+        else:
+            require_items(value, inputs.operation.name(index))
+            items.extend(value)
+    if classes == {tuple}:
+        return tuple(items)
+    return items if classes & LISTS_AND_TUPLES else object_vector(items)
