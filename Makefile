@@ -63,7 +63,7 @@ test-oldest-frameworks: .venv-oldest/installed
 test-pythons: $(PYTHONS:%=test-python-%)
 
 # Between the ends, only what depends on the interpreter. Those tests compare the engines too.
-test-python-3.12 test-python-3.13 test-python-3.14: ONLY := tests/traversal \
+test-python-3.12 test-python-3.13 test-python-3.14: ONLY := tests/traversal tests/batching \
     $(addprefix tests/test_,introspection.py loading.py pickles.py)
 
 test-python-%: .venv-python-%/installed
@@ -112,7 +112,7 @@ lint: .venv-lint/installed .venv-actionlint/tools
 	.venv-actionlint/bin/actionlint .github/workflows/*.yml
 
 sanitize: .venv-sanitize/installed
-	.ci/sanitized .venv-sanitize $(PYTEST) tests/traversal
+	.ci/sanitized .venv-sanitize $(PYTEST) tests/traversal tests/batching
 
 docs: .venv-docs/tools
 	.venv-docs/bin/mkdocs build --strict

@@ -3,21 +3,33 @@
 from __future__ import annotations
 
 import itertools
+import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, overload
+from typing import Any, TypeAlias, overload
 
 from nest._base.errors import error_at
 from nest._base.exporting import exported
 from nest._batching import ArrayIndices, FlatIndices, Indices, Stable, T, fast_paths
-from nest._batching.dense import TRACED, Group
+from nest._batching.column import (
+    Column,
+    is_object,
+    is_plain_class,
+    require_items,
+    with_objects_as_rows,
+)
+from nest._batching.containers import Operation
+from nest._batching.dense import LISTS, TRACED, Group
 from nest._batching.indices import read_key, within
-from nest._batching.options import at_least, only_given
-from nest._batching.remedies import for_part, walked
-from nest._batching.rows import read_rows
-from nest._batching.walk import Inputs, Operation
+from nest._batching.options import at_least
+from nest._batching.reading import BATCHERS, is_uneven, read_column
+from nest._batching.remedies import check_plain_values, for_part, refuse_at, refuse_sizes, walked
+from nest._batching.walk import Inputs
+from nest._tensors.adapters import PYTORCH, recognise
 from nest._tensors.adapters.adapter import Pieces
-from nest._tensors.python_values import is_tensor_list
-from nest._traversal import IsLeaf, Registry, for_batches
+from nest._tensors.adapters.torch_tracing import tracer
+from nest._tensors.python_values import LISTS_AND_TUPLES
+from nest._tensors.spec import Variety
+from nest._traversal import IsLeaf, Registry, in_batches, walker_with
 
 _UNSTACK, _TAKE, _SPLIT, _COUNT = (
     Operation(action, "the batch".format)
@@ -34,7 +46,7 @@ def unstack(
     >>> nest.unstack({"x": np.eye(2), "task": "qa"})
     [{'x': array([1., 0.]), 'task': 'qa'}, {'x': array([0., 1.]), 'task': 'qa'}]
     """
-    inputs = _walked_with_arrays(_inputs(_UNSTACK, batch, axis, is_leaf, registry))
+    inputs = _walked(_UNSTACK, batch, axis, is_leaf, registry)
     groups, size = _counted_rows(inputs, keeps_lists=False)
     return _pieces(inputs, groups, size, lambda g, values: g.cutter.unstack_each(values, g.axis))
 
@@ -84,8 +96,8 @@ def take(
     integers, whose axes replace it. One that is out of range raises `IndexError`. `axis` is an
     int, `list`, None or a nest of these, as for `stack`.
     """
-    inputs = walked(_inputs(_TAKE, batch, axis, is_leaf, registry))
-    groups, size = read_rows(inputs, True)
+    inputs = _walked(_TAKE, batch, axis, is_leaf, registry)
+    groups, size = _read_rows(inputs, True)
     leaves, key = inputs.leaves, None if groups else read_key(indices)
     for group in groups:
         cutter, values, along = group.cutter, group.values, group.axis
@@ -117,7 +129,7 @@ def split(
     `size` may be a sequence of sizes that add up to the batch's. `axis` is as for `take`.
     """
     wanted = size if type(size) is int and size > 0 else _read_size(size)
-    inputs = walked(_inputs(_SPLIT, batch, axis, is_leaf, registry))
+    inputs = _walked(_SPLIT, batch, axis, is_leaf, registry)
     groups, total = _counted_rows(inputs, keeps_lists=True)
     if isinstance(wanted, int):
         sizes = [wanted] * (total // wanted) + [total % wanted] * (total % wanted > 0)
@@ -137,32 +149,17 @@ def batch_size(
     >>> nest.batch_size({"x": np.zeros(3), "state": np.zeros((1, 3)), "task": "qa"}, {"state": 1})
     3
     """
-    inputs = walked(_inputs(_COUNT, batch, axis, is_leaf, registry))
+    inputs = _walked(_COUNT, batch, axis, is_leaf, registry)
     groups, size = _counted_rows(inputs, keeps_lists=True)
     traced = (group.values[0].shape[group.axis] for group in groups if group.cutter is TRACED)
     return next(traced, size)
 
 
-def _inputs(
+def _walked(
     operation: Operation, batch: object, axis: object, is_leaf: IsLeaf, registry: Registry | None
 ) -> Inputs:
-    return Inputs(operation, (batch,), for_batches(registry), is_leaf, only_given(axis))
-
-
-def _walked_with_arrays(inputs: Inputs) -> Inputs:
-    """Make arrays of lists of numbers during the walk, which then need not read them through."""
-    arrays: dict[int, Any] = {}  # by the id of the list, which is then a leaf
-
-    def is_tensor(rows: list[Any]) -> bool:
-        if (array := fast_paths.python_array(rows)) is None:
-            return is_tensor_list(rows)
-        arrays[id(rows)] = array
-        return True
-
-    inputs.is_tensor = is_tensor
-    if walked(inputs).is_uniform and arrays:
-        inputs.leaves = list(map(arrays.get, map(id, inputs.leaves), inputs.leaves))
-    return inputs
+    given = {} if type(axis) is int and not axis else {"axis": axis}
+    return walked(Inputs(operation, (batch,), walker_with(in_batches, registry), is_leaf, given))
 
 
 def _read_size(size: Any) -> int | list[int]:
@@ -176,8 +173,8 @@ def _read_size(size: Any) -> int | list[int]:
 
 
 def _counted_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int]:
-    """Like `read_rows`, but refuse a batch whose size is unknown."""
-    groups, size = read_rows(inputs, keeps_lists)
+    """Like `_read_rows`, but refuse a batch whose size is unknown."""
+    groups, size = _read_rows(inputs, keeps_lists)
     if size is not None:
         return groups, size
     detail = "the batch has no tensor with rows, so its size is unknown"
@@ -223,3 +220,90 @@ def _replaced(items: list[Any], numbers: Sequence[int], new: Any) -> Any:
     for number, item in zip(numbers, new):  # noqa: B905 (it is slower)
         items[number] = item
     return items
+
+
+def _read_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | None]:
+    """Return the leaves that have rows, and their number if any knows it. The rest are shared.
+
+    Without `keeps_lists`, a list that is a tensor gives arrays.
+    """
+    group = None
+    if inputs.is_uniform and (leaves := inputs.leaves):  # They may all be one group.
+        group = fast_paths.rows(leaves, range(len(leaves)), inputs.options[0].axis, keeps_lists)
+    groups, size = ([group], group.size) if group else _in_groups(inputs, keeps_lists)
+    if inputs.holders and size is not None:
+        inputs.settle_attributes([size])
+    return groups, size
+
+
+def _in_groups(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | None]:
+    alike, plain = _by_class_and_axis(inputs)
+    groups: list[Group] = []
+    faults: list[tuple[int, Exception]] = []
+    for (_, axis), (numbers, values) in alike.items():
+        if group := fast_paths.rows(values, numbers, axis, keeps_lists):
+            groups.append(group)
+            continue
+        for number, leaf in zip(numbers, values, strict=True):
+            try:
+                groups.append(_rows_of(leaf, number, axis, inputs, keeps_lists))
+            except Exception as error:
+                faults.append((number, error))
+    if faults:
+        number, fault = min(faults, key=operator.itemgetter(0))
+        refuse_at(inputs, groups, inputs.plan.paths()[number], fault)
+    if plain and (not groups or inputs.has_sequence):
+        check_plain_values(inputs, groups, plain)
+    size = None
+    for group in groups:
+        if size is None:
+            size = group.size
+        elif group.size != size and group.size is not None:
+            refuse_sizes(inputs, groups)
+    return groups, size
+
+
+_Alike: TypeAlias = dict[tuple[type, Any], tuple[list[int], list[Any]]]
+
+
+def _by_class_and_axis(inputs: Inputs) -> tuple[_Alike, list[int]]:
+    """Return the numbers and values of leaves that may have rows, and the numbers of plain ones."""
+    alike: _Alike = {}
+    plain, options = [], inputs.options
+    for number, leaf in enumerate(inputs.leaves):
+        if leaf is None or (axis := options[number].axis) is None:
+            continue
+        if found := alike.get(key := (type(leaf), axis)):
+            found[0].append(number)
+            found[1].append(leaf)
+        elif axis is not list and is_plain_class(key[0]):
+            plain.append(number)
+        else:
+            alike[key] = [number], [leaf]
+    return alike, plain
+
+
+def _rows_of(leaf: Any, number: int, axis: Any, inputs: Inputs, keeps_lists: bool) -> Group:
+    """Return the group of one leaf alone."""
+    is_list = type(leaf) in LISTS_AND_TUPLES
+    if axis is list:
+        require_items(leaf, inputs.operation.name(0))
+        axis, keeps_lists = 0, True
+    if is_list and axis == 0 and keeps_lists:  # Its rows may be uneven.
+        return Group(LISTS, [leaf], [number], 0, len(leaf))
+    if group := fast_paths.rows([leaf], [number], axis, keeps_lists):
+        return group
+    if is_list and axis == 0 and not is_object(leaf, inputs) and is_uneven(leaf):
+        rows = leaf if any(map(is_uneven, leaf)) else read_column(leaf, inputs).values
+        return Group(LISTS, [rows], [number], 0, len(leaf))
+    if found := recognise(type(leaf)):  # `read_column` would read all of an array of objects.
+        column = Column([leaf], [found[0].describe(leaf, found[1])], inputs.operation.name)
+    if not found or column.variety not in BATCHERS:
+        column = read_column([with_objects_as_rows(leaf, inputs, 0)], inputs)
+    axis, sizes = column.axis(axis), column.specs[0].sizes
+    size = None if sizes is None else sizes[axis]
+    if is_list and keeps_lists:
+        return Group(LISTS, [leaf], [number], axis, size)
+    is_jit = column.adapter is PYTORCH and column.variety == Variety.DENSE and tracer() == "jit"
+    cutter = TRACED if is_jit else BATCHERS[column.variety]
+    return Group(cutter, column.values, [number], axis, size)

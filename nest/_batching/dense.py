@@ -183,7 +183,8 @@ class ExactDense(Dense):
     def take_each(self, values: Sequence[Any], key: Key, axis: int) -> Sequence[Any]:
         cls = type(key)
         if cls is int or cls is slice:
-            return self.adapter.select_each(values, key, axis)
+            select = self.adapter.select
+            return [select(value, key, axis) for value in values]
         if cls is Unknown:
             return super().take_each(values, key, axis)
         return self.adapter.take_each(values, key, axis)
@@ -204,7 +205,7 @@ def _padding_value(column: Column, options: Options) -> Any:
 
 
 def fix_shapes(inputs: Inputs) -> None:
-    """Have a graph of `torch.jit.trace`, which checks no shapes, raise for other ones than these."""
+    """Have a graph of `torch.jit.trace`, which checks no shapes, raise for others than these."""
     # A tensor that is used twice stays one object.
     fixed = {id(leaf): _with_fixed_shape(leaf) for leaf in inputs.leaves}
     inputs.leaves = [fixed[id(leaf)] for leaf in inputs.leaves]

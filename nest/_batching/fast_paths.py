@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -19,8 +18,8 @@ from nest._batching.options import Options
 from nest._batching.padding_values import padding_for
 from nest._batching.promote import can_hold
 from nest._batching.reading import BATCHERS
-from nest._dtypes.dtype import STANDARD, as_dtype
-from nest._dtypes.fitting import LARGE_FLOAT, holds_exactly
+from nest._dtypes.dtype import as_dtype
+from nest._dtypes.fitting import LARGE_FLOAT
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter, Padding, Shape, attempt
 from nest._tensors.python_values import (
@@ -35,11 +34,9 @@ from nest._traversal import all_are, join_column
 
 _DENSE = Variety.DENSE  # An enum's members are slow to look up.
 _PYTHON = (list, float, int, bool)
-_NUMPYS_DTYPES = "bool", "int64", "float64"
-_SIZED = {name: name for name in ("int32", "int64", "float32", "float64")}
+_NUMPYS_DTYPES = NUMPY.python_dtypes()
 # From here, wrapping each NumPy array in a tensor costs less than copying their batch once more.
 _LARGE_BYTES = 1 << 14
-_LEAST_NORMAL = 2.0**-126  # of float32
 
 
 def _copied(
@@ -53,17 +50,15 @@ def _copied(
     elif first is not None and type(first) not in _PYTHON:
         return None
     elif target is not None:
-        integer, real = (target.default_dtype(STANDARD[name]).name for name in dtypes[1:])
-        dtypes = "bool", _SIZED.get(integer), _SIZED.get(real)  # type: ignore[assignment]
+        dtypes = target.python_dtypes()
     allocate = NUMPY.xp.empty
     if padding is None:
         return join_column(values, classes, dtypes, allocate, None, chains, False, False)
+    padded = functools.partial(_all_padding, padding)
     if padding.padded_shapes is not None or padding.multiple_of:
-        allocate = padded = functools.partial(_all_padding, padding)
+        allocate = padded
     elif padding.padding_values is None:
         padded = NUMPY.xp.zeros
-    else:
-        padded = functools.partial(_all_padding, padding)
     is_left, may_lack = padding.side == "left", padding.allow_missing
     return join_column(values, classes, dtypes, allocate, padded, chains, is_left, may_lack)
 
@@ -76,12 +71,6 @@ def _all_padding(options: Options, shape: Shape, dtype: Any) -> Any:
         return None
     batch.fill(value)
     return batch
-
-
-def python_array(items: list[Any]) -> Any:
-    """Return real numbers, or even lists of them, as a NumPy array; else None."""
-    array = _copied(items, None) if items and type(items[0]) in _PYTHON else None
-    return packed(items, NUMPY.xp) if array is None else array
 
 
 def stack(values: list[Any], options: Options, target: Adapter | None) -> Any:
@@ -150,8 +139,6 @@ def pad_and_stack(values: list[Any], options: Options, target: Adapter | None) -
         return None
     else:
         adapter, values = _for_target(target, found[0], values) if target else (found[0], values)
-        if target and adapter is NUMPY and not _keeps_padding(target, first, options):
-            return None
         batch = adapter and _pad_arrays(adapter, values, options)
     if not axis or batch is None:
         return batch
@@ -171,13 +158,6 @@ def _for_target(
     return NUMPY, values
 
 
-def _keeps_padding(target: Adapter, like: Any, options: Options) -> bool:
-    """Tell whether padding that suits a NumPy array is sure to come through its move."""
-    value = options.padding_values
-    is_small = value is None or (type(value) in (int, float) and abs(value) <= LARGE_FLOAT)
-    return is_small or like.dtype.kind not in "fc" or like.dtype == target.stored_dtype(like.dtype)
-
-
 def _numbers_for(items: list[Any], target: Adapter | None) -> Any:
     """Return `items` as a NumPy array, of the dtype that `target` gives them."""
     array = packed(items, NUMPY.xp)
@@ -186,16 +166,12 @@ def _numbers_for(items: list[Any], target: Adapter | None) -> Any:
     own = as_dtype(array.dtype)
     if (dtype := target.default_dtype(own)) is own:
         return array
-    if dtype.name not in ("int32", "float32"):
-        return None
-    if dtype.is_floating and (abs(array[array != 0]) < _LEAST_NORMAL).any():
-        return None
-    if array.min() >= -LARGE_FLOAT and array.max() <= LARGE_FLOAT:
-        return array.astype(dtype.name)
-    large = NUMPY.xp.unique(array[(array < -LARGE_FLOAT) | (array > LARGE_FLOAT)]).tolist()
-    if packed(items, NUMPY.xp, may_mix=False) is None:  # Any of them may have been an int.
-        large = [int(number) if math.isfinite(number) else number for number in large]
-    return array.astype(dtype.name) if all(holds_exactly(dtype, n) for n in large) else None
+    sizes = abs(array[array != 0])
+    if dtype.name == "int32":
+        fits = (sizes < 2**31).all() and (sizes > 0).all()  # The least int64 has no magnitude.
+    else:
+        fits = dtype.name == "float32" and not ((sizes < 2.0**-126) | (sizes > LARGE_FLOAT)).any()
+    return array.astype(dtype.name) if fits else None
 
 
 def _pad_lists(rows: list[Any], options: Options, target: Adapter | None) -> Any:
@@ -237,6 +213,11 @@ def _padding(like: Any, shape: Shape, options: Options, left_axis: int | None) -
     return None if value is None else Padding(shape, value, left_axis)
 
 
+def _as_array(rows: list[Any]) -> Any:
+    array = _copied(rows, None) if rows and type(rows[0]) in _PYTHON else None
+    return packed(rows, NUMPY.xp) if array is None else array
+
+
 @cached_by_class
 def _exact_cutter(cls: type) -> ExactDense | None:
     found = recognise(cls)
@@ -251,7 +232,7 @@ def rows(leaves: list[Any], numbers: Sequence[int], axis: Any, keeps_lists: bool
             return None
         if keeps_lists or axis is list:
             return Group(LISTS, leaves, numbers, 0, len(first))
-        leaves = list(map(python_array, leaves))
+        leaves = list(map(_as_array, leaves))
         first = leaves[0]
     if axis is list or axis < 0 or (exact := _exact_cutter(type(first))) is None:
         return None

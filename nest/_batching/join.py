@@ -25,19 +25,27 @@ from nest._batching.column import (
     require_items,
     with_objects_as_rows,
 )
+from nest._batching.containers import Operation
 from nest._batching.dense import fix_shapes
 from nest._batching.missing import rows_in, with_missing
 from nest._batching.options import Options, only_given
 from nest._batching.promote import JoinSettings, converted
 from nest._batching.reading import BATCHERS, read_column
-from nest._batching.remedies import for_part, walked
-from nest._batching.rows import check_sequences_of_batches
-from nest._batching.walk import Inputs, Operation, is_refusal
+from nest._batching.remedies import check_sequences_of_batches, for_part, walked
+from nest._batching.walk import Inputs, is_refusal
 from nest._tensors.adapters import PYTORCH, adapter_named, adapter_of
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.adapters.torch_tracing import tracer
 from nest._tensors.python_values import LISTS_AND_TUPLES
-from nest._traversal import INCOMPARABLE, IsLeaf, Registry, all_are, for_batches, same_value
+from nest._traversal import (
+    INCOMPARABLE,
+    IsLeaf,
+    Registry,
+    all_are,
+    in_batches,
+    same_value,
+    walker_with,
+)
 from nest._traversal.kinds import is_derived
 
 _FastPath: TypeAlias = Callable[[list[Any], Options, Adapter | None], Any]
@@ -71,7 +79,9 @@ def stack(
     """
     nests = as_elements(elements, "elements")
     target = None if xp is None else adapter_named(xp)
-    inputs = walked(Inputs(_STACK, nests, for_batches(registry), is_leaf, only_given(axis)))
+    inputs = walked(
+        Inputs(_STACK, nests, walker_with(in_batches, registry), is_leaf, only_given(axis))
+    )
     return _join(inputs, target, fast_paths.stack, _stack)
 
 
@@ -102,7 +112,9 @@ def pad_and_stack(
     nests = as_elements(elements, "elements")
     target = None if xp is None else adapter_named(xp)
     given = only_given(axis, padding_values, side, allow_missing, padded_shapes, multiple_of)
-    inputs = walked(Inputs(_PAD_AND_STACK, nests, for_batches(registry), is_leaf, given))
+    inputs = walked(
+        Inputs(_PAD_AND_STACK, nests, walker_with(in_batches, registry), is_leaf, given)
+    )
     return _join(inputs, target, fast_paths.pad_and_stack, _pad_and_stack)
 
 
@@ -151,7 +163,7 @@ def concatenate(
     """
     nests = as_elements(batches, "batches")
     given = only_given(axis, padding_values, side, allow_missing)
-    inputs = walked(Inputs(_CONCATENATE, nests, for_batches(registry), is_leaf, given))
+    inputs = walked(Inputs(_CONCATENATE, nests, walker_with(in_batches, registry), is_leaf, given))
     if inputs.has_sequence:
         check_sequences_of_batches(inputs)
     fast_path = fast_paths.concatenate if padding_values is None else fast_paths.pad_and_concatenate

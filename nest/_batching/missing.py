@@ -10,9 +10,11 @@ from nest._batching.column import is_plain_class, is_scalar
 from nest._batching.options import Options
 from nest._batching.reading import BATCHERS
 from nest._batching.walk import Inputs
-from nest._tensors.adapters import NUMPY
+from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.describing import describe_value
 from nest._tensors.python_values import LISTS_AND_TUPLES
+from nest._tensors.spec import Variety
+from nest._traversal import all_are
 
 
 def with_missing(
@@ -21,29 +23,32 @@ def with_missing(
     inputs: Inputs,
     join: Callable[[list[Any], Inputs], Any],
 ) -> Any:
-    """Join a column in which None stands for what is missing. `join` takes one that lacks nothing."""
+    """Join a column that has None for what is missing. `join` takes one that lacks nothing."""
     present = [index for index, value in enumerate(values) if value is not None]
     found = [values[index] for index in present]
     batch = join(found, inputs.among(present))
     if options.axis is None or is_plain_class(type(batch)):  # It belongs to the whole batch.
         return batch
-    spec = describe_value(batch)
-    axis = options.axis % len(spec.sizes) if spec.sizes else options.axis
-    counts: list[Any] = [1] * len(values)
-    if not inputs.operation.adds_axis and not all(map(is_scalar, found)):
-        counts = [
-            rows_in(inputs, index) if value is None else _rows_of(value, options.axis) or 0
-            for index, value in enumerate(values)
-        ]
+    if adapter_of(batch).are_exact_dense([batch]):
+        variety, sizes = Variety.DENSE, tuple(batch.shape)
+    else:
+        variety, _, sizes, *_ = describe_value(batch)  # type: ignore[assignment]
+    if sizes is None or not all_are(sizes[:1] if variety == Variety.RAGGED else sizes, int):
+        raise ValueError("padding needs shapes that are known")
+    axis = options.axis % len(sizes)
+    has_one_each = inputs.operation.adds_axis or all(map(is_scalar, found))
     sources: list[int] = []
     taken = itertools.count()
-    for value, count in zip(values, counts, strict=True):
-        sources += [-1] * count if value is None else itertools.islice(taken, count)
-    if spec.sizes is None or spec.sizes[axis] != (count := next(taken)):
-        raise ValueError("padding needs shapes that are known")
-    if count == len(sources):
+    for index, value in enumerate(values):
+        if value is None:
+            sources += [-1] * (1 if has_one_each else rows_in(inputs, index))
+        else:
+            sources += itertools.islice(
+                taken, 1 if has_one_each else _rows_of(value, options.axis) or 0
+            )
+    if len(sources) == sizes[axis]:
         return batch
-    return BATCHERS[spec.variety].with_padding(batch, NUMPY.xp.array(sources), axis, options)
+    return BATCHERS[variety].with_padding(batch, NUMPY.xp.array(sources), axis, options)
 
 
 def _rows_of(leaf: Any, axis: Any) -> int | None:

@@ -57,10 +57,10 @@ class Options:
     is_added = False
 
     @classmethod
-    def added(cls, padding_value: object) -> Options:
+    def added(cls, padding_value: object, axis: object = 0) -> Options:
         options = cls()
         options.is_added = options.allow_missing = True
-        options.padding_values = padding_value
+        options.padding_values, options.axis = padding_value, axis
         return options
 
     def having(self, given: Given, walker: Walker) -> tuple[Options, Given]:
@@ -136,7 +136,9 @@ def spread(nested: Given, node: Node, walker: Walker) -> dict[Any, Given]:
     """Return what the `nested` options give to the children of a container, by key."""
     given: dict[Any, Given] = {}
     for name, option in nested.items():
-        if (entries := _entries(option, walker)) is None:
+        if type(option) is tuple is node.type and node.keys == range(len(option)):
+            entries: Any = dict(enumerate(option))
+        elif (entries := _entries(option, walker)) is None:
             matching = Matching(False, name=("the first nest", name), summary=f"Cannot use {name}")
             values = matching.align(node, walker.table.split(option), ..., option, 1)
             entries = dict(zip(node.keys, values, strict=True))

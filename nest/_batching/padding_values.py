@@ -61,8 +61,10 @@ def padding_for(array: Any, given: Any) -> Any:
 
 def padding_for_missing(array: Any, given: Any) -> Any:
     """Like `padding_for`, for a part that is missing, which among objects is None."""
-    has_objects = given is None and describe_value(array).dtype is _VARIANT
-    return None if has_objects and adapter_of(array) is NUMPY else padding_for(array, given)
+    may_have_objects = given is None and adapter_of(array) is NUMPY
+    if may_have_objects and describe_value(array).dtype is _VARIANT:
+        return None
+    return padding_for(array, given)
 
 
 def as_scalar(given: Any) -> Any:

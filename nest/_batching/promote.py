@@ -200,12 +200,14 @@ def can_hold(target: Adapter, array: Any) -> bool:
 
 def converted(batch: Any, target: Adapter) -> Any:
     """Return a leaf of a finished batch in the framework that `xp` names, if that can hold it."""
-    if target is NUMPY or batch is None or type(batch) is list or adapter_of(batch) is not NUMPY:
+    if target is NUMPY or batch is None or type(batch) is list:
         return batch
     if (
         type(batch) is NUMPY.xp.ndarray and batch.dtype.char in "?lqifd"
-    ):  # All frameworks have these.
+    ):  # Every framework has these.
         return target.from_numpy(batch, None)
+    if adapter_of(batch) is not NUMPY:
+        return batch
     if isinstance(batch, SparseTensor):
         indices, values = (_array_in(target, part) for part in (batch.indices, batch.values))
         return unchecked_sparse(indices, values, batch.dense_shape)

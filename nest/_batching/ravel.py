@@ -14,9 +14,10 @@ from nest._base.exporting import exported
 from nest._base.wording import an_instance, format_path
 from nest._batching import fast_paths
 from nest._batching.column import is_object, location
+from nest._batching.containers import Operation
 from nest._batching.dense import fix_shapes
 from nest._batching.reading import read_column
-from nest._batching.walk import Inputs, Operation
+from nest._batching.walk import Inputs
 from nest._dtypes.dtype import DType, as_dtype
 from nest._dtypes.fitting import is_numeric, level_of
 from nest._dtypes.promotion import promote
@@ -29,7 +30,7 @@ from nest._tensors.constants import is_unknown
 from nest._tensors.dense import as_dense
 from nest._tensors.describing import is_one_tensor, may_be_one_tensor
 from nest._tensors.spec import Variety
-from nest._traversal import ENTER, IsLeaf, Registry, walker_of
+from nest._traversal import CONTAINERS, CONTAINERS_BUT_DICTS, ENTER, IsLeaf, Registry, walker_of
 from nest._traversal.operations import Layout, layout_of
 
 # For each leaf, its dtype and shape, or None for None.
@@ -71,11 +72,12 @@ def ravel(
 def _walk(inputs: Inputs, is_tensor: Callable[[Any], bool]) -> None:
     """Unlike a batch's plan, this one becomes a layout, and so keeps only settings."""
     walker, is_leaf = inputs.walker, inputs.is_leaf
+    asked = CONTAINERS_BUT_DICTS if is_leaf is None else CONTAINERS
 
     def stops(path: object, row: tuple[Any, ...], number: int) -> object:
         return None if (is_leaf and is_leaf(row[0])) or is_tensor(row[0]) else ENTER
 
-    inputs.leaves, inputs.plan = walker.columns(inputs.nests, stops, _RAVEL, False, "settings")
+    inputs.leaves, inputs.plan = walker.columns(inputs.nests, stops, _RAVEL, asked, "settings")
 
 
 def _ravel(inputs: Inputs) -> tuple[Any, _Parts]:

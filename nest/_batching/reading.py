@@ -13,12 +13,13 @@ from nest._batching.column import (
     is_object,
     object_vector,
 )
+from nest._batching.containers import KEEP_WHOLE
 from nest._batching.dense import Batcher, Dense
 from nest._batching.padding_values import padding_for
 from nest._batching.promote import NO_JOIN, JoinSettings, unified
 from nest._batching.ragged import Ragged
 from nest._batching.sparse import Sparse
-from nest._batching.walk import KEEP_WHOLE, Inputs
+from nest._batching.walk import Inputs
 from nest._dtypes.dtype import STANDARD
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter

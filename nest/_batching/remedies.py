@@ -1,15 +1,19 @@
-"""The option that would mend a refusal, written so that it can be pasted into the call."""
+"""The option that would mend a refusal, _written so that it can be pasted into the call."""
 
 from __future__ import annotations
 
-import itertools
+import collections
+import functools
 import operator
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from types import NoneType
+from typing import Any, NoReturn
 
 from nest._base.errors import Path
-from nest._base.wording import format_path
-from nest._batching.column import needs_unknown_values
+from nest._base.wording import an_instance, format_path
+from nest._batching.column import is_plain_class, needs_unknown_values
+from nest._batching.containers import Mismatch, items_of_each, unshared_keys
+from nest._batching.dense import Group
 from nest._batching.options import (
     FixableError,
     OptionError,
@@ -18,9 +22,10 @@ from nest._batching.options import (
     allowing_missing,
     is_nest,
 )
-from nest._batching.walk import Inputs, Mismatch, is_refusal, items_of_each, unshared_keys
+from nest._batching.walk import Inputs, is_refusal
+from nest._tensors.adapters import recognise
 from nest._tensors.python_values import LISTS_AND_TUPLES
-from nest._traversal import ANY_TYPES, same_context
+from nest._traversal import ANY_TYPES, Step, fold, same_context, step_path
 
 _LONGEST = 150  # characters of one option. A message has room for three such.
 
@@ -47,11 +52,84 @@ def walked(inputs: Inputs) -> Inputs:
     )
 
 
+_PLAIN, _ROWS = 1, 2
+
+
+def check_plain_values(inputs: Inputs, groups: list[Group], plain: list[int]) -> None:
+    """Refuse plain values that are likely to be rows: those of a sequence that has no others."""
+    flags = [0] * len(inputs.leaves)
+    for number in plain:
+        flags[number] = _PLAIN
+    for group in groups:
+        for number in group.numbers:
+            flags[number] = _ROWS
+    if found := _without_rows(inputs.plan.steps(), flags):
+        refuse_at(inputs, groups, *found)
+    if not groups:
+        axis = inputs.options[plain[0]].axis
+        fault = f"axis {axis} is out of range for shape (), and no other part has rows"
+        inputs.fail(inputs.plan.paths()[min(plain)], ValueError(fault))
+
+
+def check_sequences_of_batches(inputs: Inputs) -> None:
+    """Refuse to concatenate such a sequence item by item, which would make rows of each item."""
+    width, flags = len(inputs.nests), []
+    for number, options in enumerate(inputs.options):
+        values = inputs.leaves[number * width : (number + 1) * width]
+        if recognise(type(values[0])):
+            flags.append(0 if options.axis is None else _ROWS)
+            continue
+        classes = set(map(type, values)) - {NoneType}
+        is_plain = options.axis is not list and all(map(is_plain_class, classes))
+        flags.append(0 if options.axis is None or not classes else _PLAIN if is_plain else _ROWS)
+    if _PLAIN in flags and (found := _without_rows(inputs.plan.steps(), flags)):
+        path, error = found
+        inputs.fail(path, error, _written(inputs, [_as_items(path)]))
+
+
+def _without_rows(steps: list[Step], flags: list[int]) -> tuple[Path, Exception] | None:
+    """Return the path of an outermost sequence that has plain values and no rows, and the error."""
+    suspects = []
+
+    def join(step: Step, children: list[int]) -> int:
+        found = functools.reduce(operator.or_, children, 0)
+        if found == _PLAIN and step.kind.entry == "index":
+            suspects.append(step)
+        return found
+
+    fold(steps, flags, join)
+    if not suspects:
+        return None
+    fault = f"{an_instance(suspects[-1].type)} with plain values in it has no rows"
+    return step_path(steps, suspects[-1]), TypeError(fault)
+
+
+def refuse_at(inputs: Inputs, groups: list[Group], path: Path, error: Exception) -> NoReturn:
+    remedies = _for_rowless(inputs, _sizes(groups), path, error) if is_refusal(error) else ""
+    inputs.fail(path, error, remedies)
+
+
+def refuse_sizes(inputs: Inputs, groups: list[Group]) -> NoReturn:
+    """Blame the first leaf that lacks the commonest size."""
+    sizes = {number: size for number, size in _sizes(groups).items() if size is not None}
+    [(usual, _)] = collections.Counter(sizes.values()).most_common(1)
+    example = next(number for number in sizes if sizes[number] == usual)
+    odd = next(number for number in sizes if sizes[number] != usual)
+    paths, axis = inputs.plan.paths(), next(g.axis for g in groups if odd in g.numbers)
+    fault = f"axis {axis} has size {sizes[odd]}, but {usual} at {format_path(paths[example])}"
+    inputs.fail(paths[odd], ValueError(fault), _for_sizes(inputs, sizes, odd, example))
+
+
+def _sizes(groups: list[Group]) -> dict[int, Any]:
+    """Return the number of rows of each leaf that has some, by its own number."""
+    return dict(sorted((number, group.size) for group in groups for number in group.numbers))
+
+
 def _sharing(*paths: Path) -> Remedy:
     return Remedy("if it belongs to the whole batch, pass", "axis", None, paths)
 
 
-def as_items(path: Path) -> Remedy:
+def _as_items(path: Path) -> Remedy:
     return Remedy("if the items are the rows, pass", "axis", list, [path])
 
 
@@ -71,28 +149,28 @@ def for_part(inputs: Inputs, path: Path, error: Exception) -> str:
         if place := _outside_row_containers(inputs, path):
             remedies.append(Remedy("to keep them in a list, pass", "axis", list, [place]))
     elif len(values) == len(inputs.nests):
-        remedies += map(as_items, list(_sequences_along(inputs, path))[:1])
+        remedies += map(_as_items, list(_sequences_along(inputs, path))[:1])
         if not remedies and path and all(_is_known_to_equal(values[0], v) for v in values):
             remedies.append(_sharing(path))
-    return written(inputs, remedies)
+    return _written(inputs, remedies)
 
 
 def _is_known_to_equal(a: Any, b: Any) -> bool:
     return not needs_unknown_values(a, b) and same_context(a, b)
 
 
-def for_rowless(inputs: Inputs, sizes: dict[int, Any], path: Path, error: Exception) -> str:
+def _for_rowless(inputs: Inputs, sizes: dict[int, Any], path: Path, error: Exception) -> str:
     """Likewise for a part that cannot be cut. `sizes` is of the leaves that can, by number."""
     lists = _lists_of_rows(inputs, sizes, path)
-    remedies = [*map(as_items, lists), *_own_remedies(error, path)]
+    remedies = [*map(_as_items, lists), *_own_remedies(error, path)]
     if sizes:
         remedies.append(_sharing(*lists or [path]))
     elif type(inputs.nests[0]) in LISTS_AND_TUPLES and inputs.plan.steps():
-        remedies.insert(0, as_items(()))
-    return written(inputs, remedies)
+        remedies.insert(0, _as_items(()))
+    return _written(inputs, remedies)
 
 
-def for_sizes(inputs: Inputs, sizes: dict[int, Any], odd: int, example: int) -> str:
+def _for_sizes(inputs: Inputs, sizes: dict[int, Any], odd: int, example: int) -> str:
     """Likewise for two leaves that differ in their rows. Either may be the one at fault."""
     paths, remedies = inputs.plan.paths(), []
     odd_ones = [number for number in sizes if sizes[number] != sizes[example]]
@@ -107,11 +185,11 @@ def for_sizes(inputs: Inputs, sizes: dict[int, Any], odd: int, example: int) -> 
     lists = _lists_of_rows(inputs, sizes, paths[odd]) or _lists_of_rows(
         inputs, sizes, paths[example]
     )
-    remedies += [*map(as_items, lists), _sharing(*[paths[number] for number in odd_ones])]
+    remedies += [*map(_as_items, lists), _sharing(*[paths[number] for number in odd_ones])]
     if is_two_sided and len(usual_ones) == len(odd_ones):
         other = _sharing(*[paths[number] for number in usual_ones])
         remedies.append(other._replace(advice=f"if {format_path(paths[example])} does, pass"))
-    return written(inputs, remedies)
+    return _written(inputs, remedies)
 
 
 def _lists_of_rows(inputs: Inputs, sizes: dict[int, Any], path: Path) -> list[Path]:
@@ -151,39 +229,24 @@ def _sequences_along(inputs: Inputs, path: Path) -> dict[Path, int]:
     return lengths
 
 
-def written(inputs: Inputs, remedies: Iterable[Remedy]) -> str:
+def _written(inputs: Inputs, remedies: Iterable[Remedy]) -> str:
     text = ""
     for advice, option, value, paths in remedies:
-        # Where naming each part takes too long, name what holds them all, or the whole nest.
-        shared = tuple(
-            keys[0] for keys in itertools.takewhile(_are_equal, zip(*paths, strict=False))
-        )
-        choices = [paths, [shared[: min(map(len, paths)) - 1]], [()]]
-        if option != "allow_missing":  # Any other must not reach further leaves.
-            leaves = (
-                [path for path in inputs.plan.paths() if path[: len(shared)] == shared]
-                if len(paths) > 1
-                else []
-            )
-            choices = [paths, [shared]][: 1 + (len(leaves) == len(paths))]
-        sources = (_source(inputs, option, value, each) for each in choices)
+        choices = [paths]
+        if option == "allow_missing":  # It does no harm elsewhere, so a shorter one may say more.
+            choices += [[paths[0][:-1]], [()]]
+        sources = [_source(inputs, option, value, each) for each in choices]
         if source := next((each for each in sources if len(each) <= _LONGEST), None):
             text += f"; {advice} {option}={source}"
         else:
-            others = f" and {len(paths) - 1:,} more" * (len(paths) > 1)
-            text += (
-                f"; {advice} {option} with {_as_source(value)!r} at {format_path(paths[0])}{others}"
-            )
+            place = format_path(paths[0]) + f" and {len(paths) - 1:,} more" * (len(paths) > 1)
+            text += f"; {advice} {option} with {_as_source(value)!r} at {place}"
     return text
-
-
-def _are_equal(keys: Sequence[Any]) -> bool:
-    return keys.count(keys[0]) == len(keys)
 
 
 def _source(inputs: Inputs, option: str, value: Any, paths: Sequence[Path]) -> str:
     amended = inputs.given.get(option, getattr(Options, option))
-    for path in paths[:_LONGEST]:
+    for path in paths[:_LONGEST]:  # More could not fit.
         amended = _amended(inputs, option, amended, path, value)
     return repr(inputs.walker.map(_as_source, (amended,), None, ANY_TYPES, False))
 

@@ -87,7 +87,7 @@ def _rounds_to_bound(dtype: DType, number: float) -> bool:
 
 
 def holds_exactly(dtype: DType, value: Any) -> bool:
-    """Like `holds`, but an integer keeps its digits, a large float those it prints, a small one some."""
+    """Like `holds`, but an integer must keep its digits, and a float must not blur or vanish."""
     if not holds(dtype, value) or vanishes(dtype, value):
         return False
     if isinstance(value, (str, bytes)) or level_of(dtype) < FLOAT or not value:
@@ -164,7 +164,7 @@ def first_misfit(values: Any, dtype: DType) -> Any:
 
 
 def first_blurred(values: Any, dtype: DType) -> Any:
-    """Return a large float in a NumPy array that `dtype` has room for, but not exactly; else None."""
+    """Return a large float of a NumPy array that `dtype` would print otherwise; else None."""
     own = as_dtype(values.dtype)
     if not is_numeric(own) or level_of(own) < FLOAT or includes(dtype, own):
         return None

@@ -77,7 +77,10 @@ def densify(values: Any, sources: Any, fill_value: Any, axis: int = 0) -> Any:
     padding = Padding((*before, *sources.shape, *after), fill_value)
     [values] = adapter.before_padding([values], padding)
     blank = adapter.full([*before, 1, *after], fill_value, values)
-    return adapter.take(adapter.concatenate([blank, values], axis), sources + 1, axis)
+    rows = adapter.concatenate([blank, values], axis)
+    if adapter.are_exact_dense([rows]):
+        return adapter.take_each([rows], sources + 1, axis)[0]
+    return adapter.take(rows, sources + 1, axis)
 
 
 def index_array(value: Any, name: str) -> Any:

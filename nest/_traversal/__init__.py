@@ -15,7 +15,12 @@ from nest._traversal.engines.plan import (
     source_text,
     step_path,
 )
-from nest._traversal.engines.python_engine import Level
+from nest._traversal.engines.python_engine import (
+    CONTAINERS,
+    CONTAINERS_BUT_DICTS,
+    EVERYTHING,
+    Level,
+)
 from nest._traversal.engines.selected import Plan, Walker, join_column
 from nest._traversal.engines.shared import ENTER, MAX_DEPTH, IsLeaf, check_nesting, too_deep
 from nest._traversal.engines.tracing import all_are, are_within
@@ -26,7 +31,7 @@ from nest._traversal.rules.registry import (
     DEFAULT,
     Registry,
     add_rule,
-    for_batches,
+    in_batches,
     walker_of,
     walker_with,
 )

@@ -1,4 +1,6 @@
 import collections
+import dataclasses
+import functools
 import gc
 import weakref
 from unittest import mock
@@ -16,7 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nest
-from nest._batching import cut, fast_paths, join
+from nest._batching import cut, fast_paths, join, walk
 
 FORMS = [np.asarray, np.ndarray.tolist, lambda array: array[()]]
 
@@ -67,8 +69,8 @@ def test_a_dict_that_holds_itself_is_refused_where_parts_may_be_missing():
 
 
 def test_the_engine_is_spared_a_column_of_leaves(monkeypatch):
-    walker = mock.Mock(wraps=join.for_batches(None))
-    monkeypatch.setattr(join, "for_batches", lambda _: walker)
+    walker = mock.Mock(wraps=join.walker_with(join.in_batches, None))
+    monkeypatch.setattr(join, "walker_with", lambda *_: walker)
     assert nest.stack(["a", "b"] * 1000).tolist() == ["a", "b"] * 1000
     assert not walker.columns.called
 
@@ -112,3 +114,34 @@ def test_a_call_keeps_no_leaf_or_class_alive():
     del cls, leaf, padding
     gc.collect()
     assert [reference() for reference in references] == [None] * 3
+
+
+class Table(dict):
+    pass
+
+
+@pytest.mark.parametrize("make", [dataclasses.make_dataclass("Row", ["x"]), lambda x: Table(x=x)])
+@pytest.mark.parametrize(
+    "call", [nest.stack, nest.concatenate, lambda rows: nest.take(rows[0], [0])]
+)
+def test_a_container_without_attributes_is_left_to_the_engine(make, call, monkeypatch):
+    monkeypatch.delattr(walk, "open_row")
+    monkeypatch.delattr(walk, "batch_extras")
+    assert nest.flatten(call([make(np.ones(1))] * 2))[0].all()
+
+
+def test_a_registered_class_is_split_once_whatever_the_options(registry):
+    opened, box = [], type("Box", (), {})
+    nest.register_node(
+        box, lambda x: opened.append(x) or ([1], None), lambda _, x: x, registry=registry
+    )
+    for options in {}, {"padding_values": {"k": (0,)}}, {"allow_missing": True}:
+        rows = [{"k": box()}, {"k": box()}]
+        nest.pad_and_stack(rows, **options, registry=registry)
+        assert opened == [row["k"] for row in rows]
+        opened.clear()
+
+
+def test_deep_dicts_that_the_first_element_lacks_are_no_cycle():
+    deep = functools.reduce(lambda inner, _: {"k": inner}, range(999), 1)
+    assert nest.flatten(nest.pad_and_stack([{}, deep], allow_missing=True))[0].tolist() == [0, 1]

@@ -1,3 +1,6 @@
+import random
+
+import fuzz_joining
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -10,6 +13,7 @@ from batching_paths import (
     assert_fast_path_is_taken,
     calls,
 )
+from fuzz_targets import Choices
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -100,3 +104,11 @@ def test_large_numpy_arrays_become_tensors_as_small_ones_do(dtype):
     views = [image, image[::-1], np.broadcast_to(image[0], image.shape)]
     assert_both_paths_agree(lambda: nest.stack(views, xp="torch"))
     assert_both_paths_agree(lambda: nest.pad_and_stack([image, image[:99, 1:]], xp="torch"))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("xp", FORMS)
+@settings(max_examples=settings().max_examples * 5)
+@given(st.integers(0, 2**32))
+def test_the_c_primitive_gives_each_frameworks_dtypes_as_the_python_does(xp, seed):
+    assert_both_paths_agree(fuzz_joining.call(Choices(random.Random(seed).randbytes(200)), xp))

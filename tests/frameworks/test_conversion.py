@@ -11,6 +11,7 @@ import tensorflow as tf
 import torch
 
 import nest
+from nest._dtypes.catalogue import NUMBERS
 from nest.testing import assert_equal
 
 ARRAYS = {"torch": torch.tensor, "jax": jnp.asarray, "tensorflow": tf.constant}
@@ -163,3 +164,38 @@ def test_ravel_keeps_each_float8s_subnormals_and_infinities():
 def test_padding_that_rounds_to_the_lowest_float_is_taken(xp):
     batch = nest.pad_and_stack([ARRAYS[xp]([1.0]), []], -3.4028235e38)
     assert nest.constant_value(batch)[1, 0] == np.finfo("float32").min
+
+
+STAMPS = [np.float64(1_700_000_000.0), np.float64(1_700_000_001.0)]
+
+
+@pytest.mark.parametrize(
+    "column", [STAMPS, [np.array(STAMPS)], [STAMPS[1], np.float32(1)], [np.array(STAMPS, complex)]]
+)
+@pytest.mark.parametrize("join", [nest.stack, nest.pad_and_stack])
+def test_numpys_large_floats_are_not_merged_for_jax(join, column):
+    with pytest.raises(nest.StructureError, match=r"1700000001.*jax_enable_x64"):
+        join(column, xp="jax")
+    assert join([np.array([0.1, 1e30, np.inf])], xp="jax").dtype == "float32"
+
+
+@pytest.mark.parametrize("xp", ["torch", "jax", "tensorflow"])
+def test_a_float_that_the_default_dtype_would_make_zero_is_refused(xp):
+    with pytest.raises(nest.StructureError, match="1e-50 does not fit float32"):
+        nest.stack([0.5, 1e-50], xp=xp)
+
+
+def test_the_least_float_of_each_dtype_is_that_of_ml_dtypes():
+    names = [name for name in NUMBERS if "float" in name and name != "float8_e8m0fnu"]
+    names = ["float16", "float32", "float64", *filter(vars(ml_dtypes).get, names)]
+    least = [float(ml_dtypes.finfo(np.dtype(name)).smallest_subnormal) for name in names]
+    assert [NUMBERS[name].tiny for name in names] == least
+
+
+def test_pandas_times_pad_with_their_nanoseconds():
+    pd = pytest.importorskip("pandas")
+    for dtype, padding in ("m8[ns]", pd.Timedelta(123, "ns")), ("M8[ns]", pd.Timestamp(123)):
+        assert nest.pad_and_stack([np.ones(0, dtype)], padding, 1).astype("int64").item() == 123
+        with pytest.raises(nest.StructureError, match="cannot hold"):
+            nest.pad_and_stack([np.ones(0, dtype.replace("ns", "us"))], padding, 1)
+    assert np.isnat(nest.pad_and_stack([np.ones(0, "m8[ns]")], pd.NaT, 1)).all()

@@ -157,6 +157,19 @@ def test_a_cache_is_a_leaf_and_batching_opens_only_the_known_classes(registry):
 
 
 @since("transformers", "5.12")
+def test_a_cache_that_keeps_rows_in_a_list_is_refused():
+    from transformers.models.minimax.modeling_minimax import MiniMaxCache
+
+    keys = torch.arange(2.0).reshape(2, 1, 1, 1)
+    minimax, plain = MiniMaxCache(), transformers.DynamicCache([(keys, keys)])
+    minimax.set_linear_cache(0, keys)
+    plain.extra = [keys]
+    for cache in minimax, plain:
+        with pytest.raises(nest.StructureError, match=r"Cannot (batch|rebuild) the"):
+            nest.take({"x": keys, "past": cache}, [1, 0])
+
+
+@since("transformers", "5.12")
 def test_the_outputs_and_configs_of_transformers_and_diffusers_keep_their_attributes():
     config = nest.merge(transformers.GPT2Config(name_or_path="mine"), {"n_layer": 2})
     assert (config.n_layer, config.name_or_path) == (2, "mine")

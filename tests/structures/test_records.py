@@ -344,9 +344,10 @@ def test_the_quick_check_agrees_with_the_one_that_explains(examples, data, same_
 def test_the_batch_of_a_contract_fits_what_batching_makes():
     rows = [*ROWS, {"id": 3, "messages": [], "info": {"ids": [1]}}, ROWS[0] | {"info": {"ids": []}}]
     contract, axis = infer(*rows), {"messages": list, "tools": list}
+    optional = {key: True for row in rows for key in row}
     for count in 1, 2, 3:
         for chosen in itertools.permutations(rows[:3], count):
-            batch = nest.pad_and_stack([*chosen, rows[2]], axis=axis, allow_missing=True)
+            batch = nest.pad_and_stack([*chosen, rows[2]], axis=axis, allow_missing=optional)
             assert contract.batch("n").sizes_of(batch) == {"n": count + 1}
             assert contract.batch_shape(batch) == (count + 1,)
     batch = nest.pad_and_stack(rows, axis=axis, allow_missing=True)

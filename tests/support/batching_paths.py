@@ -8,7 +8,7 @@ import pytest
 from hypothesis import strategies as st
 
 import nest
-from nest._batching import fast_paths, join, ravel, rows
+from nest._batching import cut, fast_paths, join, ravel
 
 FAST_PATHS = [
     "stack",
@@ -17,7 +17,6 @@ FAST_PATHS = [
     "pad_and_concatenate",
     "rows",
     "ravel",
-    "python_array",
 ]
 NUMBERS = {
     "bool": [False, True],
@@ -93,7 +92,7 @@ def assert_fast_path_is_taken(call):
     refuse = mock.Mock(side_effect=LookupError("the slow path"))
     with (
         mock.patch.object(join, "read_column", refuse),
-        mock.patch.object(rows, "_rows_of", refuse),
+        mock.patch.object(cut, "_rows_of", refuse),
         mock.patch.object(ravel, "_ravel", refuse),
     ):
         call()

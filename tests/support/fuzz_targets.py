@@ -3,6 +3,7 @@
 import json
 import pickle
 
+import fuzz_joining
 import numpy as np
 import stored
 from corpus import Colour, identity
@@ -148,4 +149,10 @@ def from_json(data):
             assert (again, hash(again)) == (structure, hash(structure))
 
 
-TARGETS = {"traversal": traversal, "converter": converter, "from_json": from_json}
+def joining(data):
+    """The C primitive of batching gives what its Python does, or declines."""
+    choices = Choices(data)
+    choices.among([fuzz_joining.check_agreement, fuzz_joining.check_changing_lists])(choices)
+
+
+TARGETS = {each.__name__: each for each in (traversal, converter, from_json, joining)}

@@ -7,11 +7,12 @@ import pytest
 from engines import OnEngine
 
 import nest
-from nest._traversal import SAME_TYPES
+from nest._traversal import CONTAINERS, CONTAINERS_BUT_DICTS, ENTER, EVERYTHING
 from nest._traversal.engines import c_engine, python_engine
 from nest._traversal.engines import plan as python_plan
 from nest._traversal.kinds.adopted import Adopted, _Functions
 from nest._traversal.operations import layout_format
+from nest._traversal.rules.matching import UP_TO_SAME_TYPES
 from nest._traversal.rules.registry import add_rule
 
 each_plan = pytest.mark.parametrize("plan_class", [python_plan.Plan, c_engine.Plan])
@@ -127,13 +128,36 @@ def test_are_within_compares_exactly_and_takes_only_plain_numbers(engine):
 
 
 @each_engine
-def test_a_plan_may_ask_only_about_containers(engine):
-    walker, asked = OnEngine(engine)._walker, []
-    structure = {"a": 1, "b": ([2], 3)}
+@pytest.mark.parametrize(
+    ("asked", "paths"),
+    [
+        (CONTAINERS_BUT_DICTS, [("b",), ("b", 0)]),
+        (CONTAINERS, [(), ("b",), ("b", 0)]),
+        (EVERYTHING, [(), ("a",), ("b",), ("b", 0), ("b", 1)]),
+    ],
+)
+def test_the_visitor_of_columns_is_asked_about_what_it_wants(engine, asked, paths):
+    walker, seen = OnEngine(engine)._walker, []
+    rows = {"a": 1, "b": ([2], 3)}, {"a": 4, "b": (5, 6)}
 
-    def is_list(subtree):
-        asked.append(subtree)
-        return type(subtree) is list
+    def visit(path, row, number):
+        seen.append(path)
+        return None if row == ([2], 5) and number == 1 else ENTER
 
-    assert walker.plan((structure,), is_list, SAME_TYPES, True, True)[0] == [1, [2], 3]
-    assert asked == [structure, ([2], 3), [2]]
+    leaves, plan = walker.columns(rows, visit, UP_TO_SAME_TYPES, asked, True)
+    assert (leaves, seen) == ([1, 4, [2], 5, 3, 6], paths)
+    assert plan.pack([*"xyz"]) == {"a": "x", "b": ("y", "z")}
+
+
+@each_engine
+def test_the_visitor_of_columns_may_open_a_row_itself(engine):
+    walker, seen = OnEngine(engine)._walker, []
+    node = walker.table.split({"b": 0, "a": 0})._replace(children=([1, 2], ({"c": 3}, {"c": 4})))
+
+    def visit(path, row, number):
+        seen.append((path, number))
+        return ENTER if path else (node, None, 1)
+
+    leaves, plan = walker.columns(([], ()), visit, UP_TO_SAME_TYPES, CONTAINERS_BUT_DICTS, True)
+    assert (leaves, plan.pack([5, 6])) == ([1, 2, 3, 4], {"b": {"c": 6}, "a": 5})
+    assert seen == [((), 0), (("a",), 0), (("b",), 1), (("b", "c"), 1)]

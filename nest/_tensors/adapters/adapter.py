@@ -205,6 +205,11 @@ class Adapter:
         """Return the dtype of those Python scalars to which NumPy gives `dtype`."""
         return dtype
 
+    def python_dtypes(self) -> tuple[Any, ...]:
+        """Name those of Python's bools, ints and floats; None for a float of less than 32 bits."""
+        dtypes = [self.default_dtype(STANDARD[name]) for name in ("int64", "float64")]
+        return "bool", *[each.name if (each.size or 0) >= 4 else None for each in dtypes]
+
     def stored_dtype(self, dtype: Any) -> Any:
         """Return the dtype that an array gets when `dtype` is asked for."""
         return dtype
@@ -340,10 +345,6 @@ class Adapter:
     def unstack_each(self, arrays: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
         """Return the rows of each of `arrays`, of which `are_exact_dense` is true."""
         return [self.unstack(array, axis) for array in arrays]
-
-    def select_each(self, arrays: Sequence[Any], key: Any, axis: int) -> list[Any]:
-        """Return `select` of each of `arrays`, of which `are_exact_dense` is true."""
-        return [self.select(array, key, axis) for array in arrays]
 
     def split_each(self, arrays: Sequence[Any], pieces: Pieces, axis: int) -> list[Any]:
         """Return `split` of each of `arrays`, of which `are_exact_dense` is true."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterable, Sequence
+from types import NoneType
 from typing import Any, ClassVar
 
 from typing_extensions import override
@@ -217,13 +218,6 @@ class NumPy(Adapter):
         return array[subscript] if is_hidden or array.dtype.kind == "T" else row
 
     @override
-    def select_each(self, arrays: Sequence[Any], key: Any, axis: int) -> list[Any]:
-        rows = [] if axis else [array[key] for array in arrays]
-        # Text may have come out of a StringDType, and left its dtype behind.
-        is_right = rows and self.plain_classes.issuperset(map(type, rows))
-        return rows if is_right else super().select_each(arrays, key, axis)
-
-    @override
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         return array[along(axis, positions)]
 
@@ -237,7 +231,14 @@ class NumPy(Adapter):
 
     @override
     def take_checked(self, arrays: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
-        if type(indices) is not self.xp.ndarray or indices.dtype.kind != "i" or not indices.ndim:
+        cls = type(indices)
+        if cls is slice and all_are((indices.start, indices.stop), int, NoneType) and not axis:
+            return [array[indices] for array in arrays] if indices.step is None else None
+        if cls is int and not axis and -len(arrays[0]) <= indices < len(arrays[0]):
+            rows = [array[indices] for array in arrays]
+            # Text may have come out of a StringDType, and left its dtype behind.
+            return rows if self.plain_classes.issuperset(map(type, rows)) else None
+        if cls is not self.xp.ndarray or indices.dtype.kind != "i" or not indices.ndim:
             return None
         try:  # Taking from an empty array checks nothing.
             return self.take_each(arrays, indices, axis) if arrays[0].size else None

@@ -140,12 +140,12 @@ class PyTorch(Adapter):
 
     @override
     def from_numpy(self, array: Any, like: Any) -> Any:
-        torch, dtype = self.xp, as_dtype(array.dtype)
+        torch, own = self.xp, array.dtype
         # Where C's long has 64 bits, NumPy has a second dtype for long long.
-        is_twin = array.dtype.char in "qQ" and array.dtype.char != dtype.dtype.char
-        if not array.flags.carray or not array.dtype.isnative or is_twin:
-            array = array.astype(dtype.dtype, order="C")
-        if _is_ml_dtype(dtype):
+        is_twin = own.char in "qQ" and own.char != as_dtype(own).dtype.char
+        if not array.flags.carray or not own.isnative or is_twin:
+            array = array.astype(as_dtype(own).dtype, order="C")
+        if own.char not in "?lqfd" and _is_ml_dtype(dtype := as_dtype(own)):
             bits = torch.from_numpy(array.view(f"int{8 * array.itemsize}"))
             tensor = bits.view(self.own_dtype(dtype))
         else:
@@ -161,6 +161,11 @@ class PyTorch(Adapter):
         if not isinstance(own, self.xp.dtype):
             raise TypeError(f"PyTorch has no dtype {dtype}")
         return own
+
+    @override
+    def python_dtypes(self) -> tuple[Any, ...]:
+        is_usual = self.xp.get_default_dtype() is self.xp.float32
+        return ("bool", "int64", "float32") if is_usual else super().python_dtypes()
 
     @override
     def default_dtype(self, dtype: DType) -> DType:

@@ -13,7 +13,7 @@ from nest._base.exporting import mark
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 # What may hold a function of nest's.
-_HOLDERS: tuple[type, ...] = (dict, tuple, CellType, property, staticmethod)
+_HOLDERS: tuple[type, ...] = (dict, tuple, CellType, property, staticmethod, classmethod)
 _HOLDERS += (functools.cached_property, type(functools.cache(int)))
 
 

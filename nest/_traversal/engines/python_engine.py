@@ -38,6 +38,8 @@ VisitRow: TypeAlias = Callable[[Path, Row, int], Any]
 Level: TypeAlias = tuple[Node, Any, int]
 # What a plan has of each container's other attributes: nothing, its extras, or only its settings.
 Keep: TypeAlias = bool | Literal["settings"]
+# What the visitor of `columns` is asked about. walk_state.h has these numbers.
+CONTAINERS_BUT_DICTS, CONTAINERS, EVERYTHING = range(3)
 
 
 class Walker:
@@ -85,26 +87,25 @@ class Walker:
         return leaves, Plan(steps)
 
     def columns(
-        self,
-        structures: Row,
-        visit: VisitRow,
-        matching: Matching,
-        visits_leaves: bool,
-        keep_extras: Keep,
+        self, structures: Row, visit: VisitRow, matching: Matching, asked: int, keep_extras: Keep
     ) -> tuple[list[Any], Plan]:
         """Like `plan` with `matching.up_to`, but `visit(path, row, leaves so far)` decides.
 
-        It answers None to take the row as leaves, ENTER to go on as usual, or a `Level`. It is
-        asked about an instance of a leaf's class only with `visits_leaves`, or after a level.
+        It answers None to take the row as leaves, ENTER to go on as usual, or a `Level`. `asked`
+        says which rows it is asked about, by their first subtrees, until it has given a level.
         """
         steps: list[Step] = []
 
         def visit_row(path: Path, row: Row, leaves: list[Any]) -> object:
-            nonlocal visits_leaves
-            is_asked = visits_leaves or self.table.kind_of(type(row[0])).storage != Storage.LEAF
+            nonlocal asked
+            cls = type(row[0])
+            if asked < CONTAINERS and cls is dict:
+                return ENTER
+            is_asked = asked == EVERYTHING or self.table.kind_of(cls).storage != Storage.LEAF
             if (answer := visit(path, row, len(leaves) // len(row)) if is_asked else None) is None:
                 leaves += row
-            visits_leaves = visits_leaves or type(answer) is tuple
+            elif answer is not ENTER:
+                asked = EVERYTHING
             return answer
 
         leaves = walk(self.table, structures, None, matching, steps, keep_extras, visit_row)
@@ -202,7 +203,7 @@ def are_within(values: Sequence[Any], low: float, high: float, or_not_finite: bo
 def join_column(
     values: list[Any],
     classes: frozenset[type],
-    dtypes: tuple[Any, Any, Any],
+    dtypes: tuple[Any, ...],
     allocate: Callable[[tuple[int, ...], Any], Any],
     allocate_padded: Callable[[tuple[int, ...], Any], Any] | None,
     chains: bool,
@@ -213,9 +214,9 @@ def join_column(
     """Return a column of values as one new array, or None. Only the C engine ever returns one.
 
     Args:
-        values: Instances of one of `classes`, with one dtype; or Python's numbers, or lists of them.
+        values: Instances of one of `classes`, in one dtype; or Python's numbers or lists.
         classes: NumPy's array and its scalar numbers.
-        dtypes: Those for Python's bools, ints and floats. The last two have 4 or 8 bytes.
+        dtypes: For Python's bools, ints and floats. The last two have 4 or 8 bytes, or are None.
         allocate: Gives an array for a shape and a dtype, or None. It may make inner axes longer.
         allocate_padded: Serves in its place if the values leave gaps.
         chains: Whether to join their first axes, rather than add one.

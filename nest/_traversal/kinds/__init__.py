@@ -3,11 +3,10 @@
 Other layers take what they need of them from here.
 """
 
-from nest._traversal.kinds.attributes.comparison import SCALARS
 from nest._traversal.kinds.attributes.in_common import (
     attributes_in_common,
     batch_extras,
-    can_have_settings,
+    has_rows,
     is_derived,
 )
 from nest._traversal.kinds.defaults import adopting_kind, default_kind, sequence_kind

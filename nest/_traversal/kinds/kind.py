@@ -194,8 +194,11 @@ class Kind:
         """Return the kind by which batching opens a container that knows its rows, or None."""
         return None
 
-    def rows(self, containers: Sequence[Any], adds_axis: bool) -> Rows:
-        """For such a kind, read the containers that are cut or joined. One may be None."""
+    def rows(self, containers: Sequence[Any], opened: Node, adds_axis: bool) -> Rows:
+        """For such a kind, read the containers that are cut or joined. One may be None.
+
+        `opened` has, for each key, the children of all of them.
+        """
         raise NotImplementedError
 
     def static(self, context: Any) -> dict[str, Any] | None:
@@ -217,7 +220,7 @@ class Rows(Kind):
     rank: int  # the number of batch axes
     by_row: dict[Any, list[Any]]  # for some keys, each container's array
     shared: Collection[Any]  # the keys of what belongs to the whole batch
-    sizes: list[Any]  # each container's last child
+    sizes: list[Any]  # each container's last child; empty if its tensors tell enough
     padding: object  # for those arrays
     # The batch axis along which they are cut or joined; None if it is another. Batching sets it.
     axis: int | None = None

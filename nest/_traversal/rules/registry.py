@@ -117,12 +117,8 @@ def passing_over(registry: Registry | None, expand_composites: bool = False) -> 
     return walker_with(_both if expand_composites else _rederiving, registry)
 
 
-def for_batches(registry: Registry | None) -> Walker:
-    """Return the walker for batching, which opens a few classes that are leaves elsewhere."""
-    return walker_with(_in_batches, registry)
-
-
-def _in_batches(registry: Registry, cls: type) -> Kind | None:
+def in_batches(registry: Registry, cls: type) -> Kind | None:
+    """The rule for batching, which opens a few classes that are leaves elsewhere."""
     return _kind_in(registry, cls).in_batches(cls) or _rederiving(registry, cls)
 
 

@@ -56,16 +56,18 @@ class Table:
             self._module_count = count
         return sys.modules, self._module_count, self._probes
 
-    def answer(self, cls: type) -> Answer:
+    def kind_of(self, cls: type) -> Kind:
         latest = self._answers(cls)
         for probe, before in latest[0][1]:
             if probe(cls) is not before:
                 latest[0] = self._learn(cls)
                 break
-        return latest[0]
+        return latest[0][0]
 
-    def kind_of(self, cls: type) -> Kind:
-        return self.answer(cls)[0]
+    def answer(self, cls: type) -> Answer:
+        """For the C engine, which asks the probes itself."""
+        self.kind_of(cls)
+        return self._answers(cls)[0]
 
     def split(self, value: object) -> Node | None:
         """Open `value`, or return None for a leaf."""

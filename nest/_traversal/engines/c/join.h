@@ -6,11 +6,11 @@
 
 #define MOST_AXES 31           /* of a value: NumPy 1 allows one more */
 #define LARGE_BYTES (1 << 16)  /* from here, NumPy's own copying is faster */
-#define LISTS_BETWEEN_SIGNALS (1 << 16)
 
 typedef enum { NO_NUMBER, BOOLS, INTEGERS, FLOATS } Numbers;
 
 typedef struct {
+    Engine *engine;
     PyObject *values; /* owned: a tuple */
     int chains;       /* whether their first axes are joined, rather than a new one added */
     int is_left;      /* whether the first axis that is not joined is padded at its start */
@@ -20,7 +20,7 @@ typedef struct {
     int rank;         /* of the values; -1 until one has shown it */
     int deepest;      /* the most levels of lists so far in the value at hand */
     int has_gaps;
-    Py_ssize_t rows, lists; /* of the result; and how many lists have been read */
+    Py_ssize_t rows, work; /* of the result; and the items read since the last pause */
     Py_ssize_t longest[MOST_AXES]; /* -1 until a value has that axis */
     Py_buffer out;
     Py_ssize_t steps[MOST_AXES + 1]; /* the result's strides, one for each axis of a value */
@@ -46,9 +46,12 @@ class_of_number(PyObject *value)
 
 /* Lists that share their items may stand for more numbers than could ever be read. */
 static inline Outcome
-count_list(Join *join)
+count_list(Join *join, PyObject *list)
 {
-    return ++join->lists % LISTS_BETWEEN_SIGNALS == 0 && PyErr_CheckSignals() < 0 ? FAILED : DONE;
+    if ((join->work += 4 + PyList_GET_SIZE(list)) < WORK_BETWEEN_PAUSES)
+        return DONE;
+    join->work = 0;
+    return pause_briefly(join->engine) < 0 ? FAILED : DONE;
 }
 
 static inline Outcome
@@ -67,7 +70,7 @@ measure_list(Join *join, PyObject *list, int axis)
 {
     if (axis == MOST_AXES || axis == join->rank)
         return DECLINED;
-    Outcome outcome = count_list(join);
+    Outcome outcome = count_list(join, list);
     join->deepest = Py_MAX(join->deepest, axis + 1);
     Py_BEGIN_CRITICAL_SECTION(list);
     note_size(join, axis, PyList_GET_SIZE(list));
@@ -119,7 +122,7 @@ is_plain_format(const char *format)
 
 /* Set `dtype` to that of the first array, which all must have. */
 static Outcome
-measure_arrays(Join *join, Engine *engine, PyTypeObject *type, PyObject **dtype)
+measure_arrays(Join *join, PyTypeObject *type, PyObject **dtype)
 {
     Py_ssize_t count = PyTuple_GET_SIZE(join->values);
     if ((join->views = PyMem_Calloc((size_t)count, sizeof(Py_buffer))) == NULL) {
@@ -136,7 +139,7 @@ measure_arrays(Join *join, Engine *engine, PyTypeObject *type, PyObject **dtype)
         int is_first = *dtype == NULL; /* Writing out a format is slow, so only that one does. */
         if (PyObject_GetBuffer(value, view, is_first ? PyBUF_RECORDS_RO : PyBUF_STRIDES) < 0)
             return decline_if_raised(PyExc_ValueError);
-        PyObject *own = PyObject_GetAttr(value, engine->dtype_name);
+        PyObject *own = PyObject_GetAttr(value, join->engine->dtype_name);
         if (own == NULL)
             return FAILED;
         if (is_first) {
@@ -233,7 +236,7 @@ copy_list(Join *join, PyObject *list, Py_ssize_t size, char *to, int axis)
 {
     if ((to = start_of_run(join, to, axis, size)) == NULL)
         return DECLINED;
-    Outcome outcome = count_list(join);
+    Outcome outcome = count_list(join, list);
     Py_ssize_t step = join->steps[axis];
     Py_BEGIN_CRITICAL_SECTION(list);
     for (Py_ssize_t i = 0; outcome == DONE && i < size; i++, to += step) {
@@ -328,6 +331,7 @@ join_column(PyObject *module, PyObject *const *args, Py_ssize_t nargs)
     if ((join.values = PyList_AsTuple(args[0])) == NULL)
         return NULL;
     Py_ssize_t count = PyTuple_GET_SIZE(join.values);
+    join.engine = PyModule_GetState(module);
     join.chains = args[5] == Py_True;
     join.is_left = args[6] == Py_True;
     join.allows_none = args[7] == Py_True && !join.chains;
@@ -335,7 +339,7 @@ join_column(PyObject *module, PyObject *const *args, Py_ssize_t nargs)
     join.numbers = NO_NUMBER;
     join.rank = -1;
     join.has_gaps = 0;
-    join.rows = join.lists = 0;
+    join.rows = join.work = 0;
     join.out.obj = NULL;
     memset(join.longest, -1, sizeof(join.longest));
 
@@ -350,7 +354,7 @@ join_column(PyObject *module, PyObject *const *args, Py_ssize_t nargs)
     if (first != NULL && (join.allows_none || !join.has_gaps) && PyType_CheckExact(Py_TYPE(first))) {
         int is_array = PySet_Contains(classes, (PyObject *)Py_TYPE(first));
         outcome = is_array < 0 ? FAILED
-                  : is_array   ? measure_arrays(&join, PyModule_GetState(module), Py_TYPE(first), &dtype)
+                  : is_array   ? measure_arrays(&join, Py_TYPE(first), &dtype)
                                : measure_numbers(&join);
     }
     if (outcome == DONE) {

@@ -113,6 +113,31 @@ read_mapping(const Plan *plan, const Step *step, Column column, PyObject *mappin
     return outcome;
 }
 
+/* Python may have opened the first mapping only for its attributes, and the others' do not count. */
+static NEVER_INLINE Outcome
+read_beside_crossed(Engine *engine, const Step *step, Column column, PyObject *mapping)
+{
+    Key keys[32];
+    const Kind *kind = step->kind;
+    if (kind->storage < IN_DICT || kind->storage > IN_USER_DICT || !PyTuple_Check(step->keys) ||
+        step->count > (Py_ssize_t)Py_ARRAY_LENGTH(keys))
+        return DECLINED;
+    for (Py_ssize_t i = 0; i < step->count; i++) {
+        keys[i] = (Key){PyTuple_GET_ITEM(step->keys, i), i};
+        if (!PyUnicode_CheckExact(keys[i].key))
+            return DECLINED;
+    }
+    PyObject *dict = kind->is_read_directly ? Py_NewRef(mapping) : NULL;
+    Outcome outcome = dict ? DONE : find_dict(engine, kind, mapping, &dict);
+    if (outcome == DONE) {
+        Py_BEGIN_CRITICAL_SECTION(dict);
+        outcome = read_dict(column, dict, keys, step->count);
+        Py_END_CRITICAL_SECTION();
+    }
+    Py_XDECREF(dict);
+    return outcome;
+}
+
 /* Pair a subtree with a step of another class. Any two mappings with the same keys match. */
 static Outcome
 read_other_class(Walk *walk, const Plan *plan, const Step *step, Column column, PyObject *subtree)
@@ -151,7 +176,7 @@ open_alike(Walk *walk, const Plan *plan, const Step *step, Column column, PyObje
     else if (step->storage == BY_FUNCTIONS)
         outcome = split_alike(plan->engine, step, column, subtree, &node);
     else if (step->storage == ELSEWHERE)
-        outcome = DECLINED;
+        outcome = read_beside_crossed(plan->engine, step, column, subtree);
     else
         outcome = read_mapping(plan, step, column, subtree, step->kind, step->type);
     if (outcome != DECLINED)

@@ -153,15 +153,15 @@ PRIMITIVE(plan) /* (structures, is_leaf, matching, keep_extras) */
     return walk ? leaves_and_plan(walk, args[0]) : NULL;
 }
 
-PRIMITIVE(columns) /* (structures, visit, matching, visits_leaves, keep_extras) */
+PRIMITIVE(columns) /* (structures, visit, matching, asked, keep_extras) */
 {
-    if (!is_well_called(nargs == 5 && is_row(args[0])))
+    if (!is_well_called(nargs == 5 && is_row(args[0]) && PyLong_CheckExact(args[3])))
         return NULL;
-    int options = for_plan(args[4]) | VISITS_ROWS | (args[3] == Py_True ? 0 : SKIPS_LEAVES);
-    Walk *walk = walk_new(walker, Py_None, args[2], options);
+    Walk *walk = walk_new(walker, Py_None, args[2], for_plan(args[4]) | VISITS_ROWS);
     if (walk == NULL)
         return NULL;
     walk->visit = args[1];
+    walk->asked = (Asked)PyLong_AsLong(args[3]);
     return leaves_and_plan(walk, args[0]);
 }
 

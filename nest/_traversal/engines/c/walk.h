@@ -226,22 +226,24 @@ open_level(Walk *walk, Place place, PyObject *level)
             return FAILED;
         walk->pending.size += width;
     }
-    walk->options &= ~SKIPS_LEAVES;
+    walk->asked = EVERYTHING;
     return enter_last_step(walk, container);
 }
 
-/* Like visit_row, for `columns`. */
-static NEVER_INLINE int
+/* Open the next row if the visitor of `columns` says so. DECLINED means that it is of leaves. */
+static NEVER_INLINE Outcome
 ask_about_row(Walk *walk, Place place)
 {
     Py_ssize_t width = walk->width;
-    if (walk->options & SKIPS_LEAVES) {
+    if (walk->asked == CONTAINERS_BUT_DICTS && PyDict_CheckExact(*NEXT_ROW(walk, width)))
+        return open_row(walk, place, width);
+    if (walk->asked != EVERYTHING) {
         PyTypeObject *type;
         Kind *kind;
         if (classify(walk, *NEXT_ROW(walk, width), &type, &kind) < 0)
-            return -1;
+            return FAILED;
         if (kind == NULL)
-            return take_leaves(walk, 1, width);
+            return DECLINED;
         Py_DECREF(kind);
         Py_DECREF(type);
     }
@@ -261,15 +263,17 @@ ask_about_row(Walk *walk, Place place)
                       : answer == plan.engine->enter ? open_row(walk, place, width)
                                                      : open_level(walk, place, answer);
     Py_XDECREF(answer);
-    return outcome == DECLINED ? take_leaves(walk, 1, width) : outcome == FAILED ? -1 : 0;
+    return outcome;
 }
 
 /* Enter the next row, or take it as leaves. Only its first `asked` subtrees have a say. */
 static ALWAYS_INLINE int
 visit_row(Walk *walk, Place place, Py_ssize_t asked, Py_ssize_t width)
 {
-    if (walk->options & VISITS_ROWS)
-        return ask_about_row(walk, place);
+    if (walk->options & VISITS_ROWS) {
+        Outcome outcome = ask_about_row(walk, place);
+        return outcome == DECLINED ? take_leaves(walk, 1, width) : outcome == FAILED ? -1 : 0;
+    }
     char *stopped = walk->stopped.items;
     for (Py_ssize_t index = 0; (walk->is_leaf || walk->visit) && index < asked; index++) {
         int truth = walk->visit ? ask_visitor(walk, place)

@@ -11,8 +11,10 @@ enum {
     KEYS_CAN_WAIT = 64, /* nobody reads a path unless there is an error */
     ONLY_SETTINGS = 128, /* the extras are for a layout, and must hold no leaf */
     VISITS_ROWS = 256,   /* Walk.visit is that of `columns`, rather than `rewrite` */
-    SKIPS_LEAVES = 512,  /* and is not asked about a row that starts with a leaf's class */
 };
+
+/* Which rows that visitor is asked about. */
+typedef enum { CONTAINERS_BUT_DICTS, CONTAINERS, EVERYTHING } Asked;
 
 #define FOR_REBUILDING (KEEP_STEPS | KEEP_CONTEXTS | KEEP_EXTRAS | ONE_REBUILD)
 
@@ -26,6 +28,7 @@ typedef struct {
     Walker *walker;
     PyObject *is_leaf, *visit, *only, *matching; /* borrowed; the first three may be NULL */
     int options;
+    Asked asked; /* with VISITS_ROWS */
     Py_ssize_t width, leaf_count, first_closed, last_closed;
     PyTypeObject *leaf_type; /* owned: the class of the latest leaf */
     Kind *tuple_kind;        /* owned, or NULL until a tuple has been opened as one */

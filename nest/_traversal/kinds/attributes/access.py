@@ -29,7 +29,7 @@ class Attributes:
         # A Munch, for one, shows its items as its `__dict__`, and has attributes behind that.
         self.hides_dict = self.has_dict and isinstance(shown, property)
         if self.hides_dict:
-            self.dict_of = hidden_dict
+            self.dict_of = _generic_get_dict()
         is_usual = isinstance(shown, GetSetDescriptorType) or self.hides_dict or not self.has_dict
         # Whether copying the real `__dict__`, less `skipped`, is all that there is to do.
         self.only_has_dict = is_usual and not self._slots
@@ -83,7 +83,7 @@ def _raw_dict(node: object) -> dict[str, Any]:
 
 def hidden_dict(node: object) -> dict[str, Any]:
     """Return the real `__dict__` of an object whose class shows another."""
-    return _generic_get_dict()(node, None)  # type: ignore[no-any-return]
+    return _generic_get_dict()(node)  # type: ignore[no-any-return]
 
 
 @functools.cache
@@ -91,7 +91,8 @@ def _generic_get_dict() -> Any:
     import ctypes  # Slow to import.
 
     signature = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_void_p)
-    return signature(("PyObject_GenericGetDict", ctypes.pythonapi))
+    parameters = (1, "node"), (1, "context", None)
+    return signature(("PyObject_GenericGetDict", ctypes.pythonapi), parameters)
 
 
 def _slots(cls: type) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import operator
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence, Sized
 from typing import Any
 
 from nest._base.wording import type_name
@@ -17,55 +17,55 @@ from nest._traversal.kinds.kind import MISSING, NOTES, WRAPPED, Kind, Storage
 
 # Settings that must have a real value, so they cannot be made unavailable.
 _BUILT_IN: dict[type, str] = {deque: "maxlen", defaultdict: "default_factory"}
-
-
-def can_have_settings(kind: Kind, cls: type) -> bool:
-    if not kind.has_settings:
-        return False
-    has_more = not _has_only_dict(kind) or issubclass(cls, tuple(_BUILT_IN))
-    return has_more or cls.__dictoffset__ != 0
-
-
-def _has_only_dict(kind: Kind) -> bool:
-    """Tell whether a container keeps all that it has beside its children in its `__dict__`."""
-    return kind.c_can_rebuild and kind.storage < Storage.MAPPING
+_WITH_BUILT_IN = tuple(_BUILT_IN)
 
 
 def attributes_in_common(kind: Kind, containers: Sequence[Any]) -> dict[Any, Any] | None:
-    """Return the attributes if it is plain that all containers have the same ones; else None."""
+    """Return those that may have rows, if the containers plainly agree in all; else None."""
     if not isinstance(kind, WithAttributes):
-        return None
-    attributes, first = kind._attributes, containers[0]
-    shared = attributes.read(first)
-    for name in (*kind.caches, *kind.unbatched) if shared else ():
-        shared.pop(name, None)
-    if len(containers) == 1:
-        return shared
-    if not _has_only_dict(kind) or not attributes.has_dict or isinstance(first, tuple(_BUILT_IN)):
-        return None
-    if len(set(map(type, containers))) > 1:
-        return None
-    states = list(map(attributes.dict_of, containers))
-    if len(set(map(len, states))) > 1:
-        return None
-    for name, value in shared.items():
-        others = list(map(dict.get, states, itertools.repeat(name), itertools.repeat(MISSING)))
-        if not all(map(operator.is_, others, itertools.repeat(value))):
-            is_scalar = type(value) in SCALARS and set(map(type, others)) == {type(value)}
-            if not is_scalar or others.count(value) < len(others):
-                return None
-    return shared
+        return None if kind.has_settings else {}
+    attributes, first, count = kind._attributes, containers[0], len(containers)
+    if own := attributes.read(first):
+        own = {k: v for k, v in own.items() if k not in kind.caches and k not in kind.unbatched}
+    if count > 1:
+        # Otherwise it keeps more beside its children than its `__dict__` has.
+        is_plain = kind.c_can_rebuild and kind.storage < Storage.MAPPING
+        if not is_plain or isinstance(first, _WITH_BUILT_IN) or len(set(map(type, containers))) > 1:
+            return None
+        states = list(map(attributes.dict_of, containers)) if attributes.has_dict else []
+        if len(set(map(len, states))) > 1:
+            return None
+        for name, value in own.items():
+            others = [state.get(name, MISSING) for state in states]
+            if not all(map(operator.is_, others, itertools.repeat(value))):
+                is_scalar = type(value) in SCALARS and set(map(type, others)) == {type(value)}
+                if not is_scalar or others.count(value) < count:
+                    return None
+    return own and {name: value for name, value in own.items() if type(value) not in SCALARS}
+
+
+def has_rows(value: Any, counts: Collection[int], axes: Collection[int]) -> bool:
+    """Tell whether it is an array, a list or a tuple with that many rows, or a dict with one."""
+    for each in value.values() if type(value) is dict else [value]:
+        if type(each) in (list, tuple) and each and len(each) in counts:
+            return True
+        shape: Any = each.shape if hasattr(type(each), "shape") else ()
+        for axis in axes if isinstance(shape, Sized) else ():
+            size = shape[axis] if -len(shape) <= axis < len(shape) else None
+            if type(size) is int and size and size in counts:
+                return True
+    return False
 
 
 def batch_extras(
     kind: Kind,
     containers: Sequence[Any],
     kind_of: Callable[[type], Kind],
-    has_rows: Callable[[Any], bool],
+    is_by_row: Callable[[Any], bool],
 ) -> Any:
     """Return the first container's extras, with the settings that differ or have rows unavailable.
 
-    None means that there are none such. A container of another class counts only with what both have.
+    None means that there are none. A container of another class counts only with what both have.
     """
     cls = type(containers[0])
     _require_same_built_in_settings(containers)
@@ -86,7 +86,7 @@ def batch_extras(
         name = key[1] if type(key) is tuple and key[0] in (ALIAS, BOUND) else key
         if not _agree(key, containers, settings):
             reason = "it differs between the containers that were batched"
-        elif any(map(has_rows, _values_of(key, settings[0].get(key), stored))):
+        elif any(map(is_by_row, _values_of(key, settings[0].get(key), stored))):
             reason = "it has as many rows as the batch, and cannot follow them; make it a field"
         else:
             continue

@@ -58,7 +58,7 @@ class PackedSequence(NamedTuple):
     def for_batching(self) -> Kind:
         return self
 
-    def rows(self, containers: Sequence[Any], adds_axis: bool) -> Rows:
+    def rows(self, containers: Sequence[Any], opened: Node, adds_axis: bool) -> Rows:
         raise TypeError("a PackedSequence keeps its rows along no axis of its tensors")
 
 

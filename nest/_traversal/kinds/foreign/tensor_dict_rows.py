@@ -27,20 +27,24 @@ class _Item:
 class TensorDictRows(Rows):
     padding = _Item(None)
 
-    def __init__(self, kind: Kind, batches: Sequence[Any], adds_axis: bool) -> None:
+    def __init__(self, kind: Kind, batches: Sequence[Any], adds_axis: bool, is_plain: bool) -> None:
+        """`is_plain` says that each is dense, and has nothing but tensors and others such."""
         package = sys.modules["tensordict"]
         present = [batch for batch in batches if batch is not None]
-        if not all(map(has_one_schema, present)):
-            raise TypeError("a lazy stack has members with different keys")
         self._kind, self._adds_axis, self.rank = kind, adds_axis, len(present[0].batch_size)
-        self._names = [
-            names[0] if len(set(names)) == 1 else None
-            for names in zip(*(batch.names for batch in present), strict=False)
-        ]
-        self.sizes = _sizes(batches)
-        self.by_row = {}
+        self._names = present[0].names
+        if len(present) > 1 and any(self._names):
+            each_axis = zip(*(batch.names for batch in present), strict=False)
+            self._names = [names[0] if len(set(names)) == 1 else None for names in each_axis]
+        self.by_row, self.sizes = {}, []
         self._shared_axes: dict[str, set[int]] = {}
         self.shared: dict[str, Any] = {}
+        if not is_plain or len({batch.batch_size for batch in present}) > 1:
+            self.sizes = _sizes(batches)
+        if is_plain:
+            return
+        if not all(map(has_one_schema, present)):
+            raise TypeError("a lazy stack has members with different keys")
         for key in {key for batch in present for key in batch.keys()}:  # noqa: SIM118
             entries = [None if batch is None else batch.get(key, None) for batch in batches]
             found = [entry for entry in entries if entry is not None]
@@ -60,22 +64,25 @@ class TensorDictRows(Rows):
         self.shared[key] = sys.modules["tensordict"].NonTensorData
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        entries = dict(zip(keys[:-1], children[:-1], strict=True))
-        size = self._batch_size(cls, entries, getattr(children[-1], "shape", ()))
+        settings: dict[str, Any] = dict(context)
+        if self.sizes:
+            keys, told = keys[:-1], getattr(children[-1], "shape", ())
+        else:  # Along a batch axis, the batch has gained or lost as many axes as a tensor.
+            gained = 0 if self.axis is None else children[0].ndim - settings["ranks"][0]
+            told = [None] * (self.rank + gained)
+        entries = dict(zip(keys, children, strict=False))
+        size = self._batch_size(cls, entries, told)
         for key, make in self.shared.items():
             entries[key] = make(entries[key], batch_size=size)
         axes = self._old_axes(size)
         for key, shared in self._shared_axes.items():
             entries[key] = _entry(entries[key], [axis in shared for axis in axes])
-        names = tuple(None if axis is None else self._names[axis] for axis in axes)
-        settings: dict[str, Any] = dict(context)
-        settings |= {"batch_size": size, "names": names if any(names) else None}
+        names = any(self._names) and [None if axis is None else self._names[axis] for axis in axes]
+        settings |= {"batch_size": size, "names": tuple(names) if names and any(names) else None}
         stack_dim, _ = settings.pop("stack", (-1, True))
         if stack_dim in axes and size[axes.index(stack_dim)]:  # A lazy stack needs a member.
             settings["stack"] = axes.index(stack_dim), True
-        return self._kind.build(
-            cls, keys[:-1], tuple(settings.items()), extras, [*entries.values()]
-        )
+        return self._kind.build(cls, keys, tuple(settings.items()), extras, [*entries.values()])
 
     def _old_axes(self, size: tuple[int, ...]) -> list[Any]:
         """Return which old batch axis each new one is, or None."""

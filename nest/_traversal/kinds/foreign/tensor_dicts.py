@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from nest._base.classes import class_names
@@ -65,11 +65,13 @@ class TensorDict(AnyMapping):
     def for_batching(self) -> Kind:
         return self
 
-    def rows(self, containers: Sequence[Any], adds_axis: bool) -> Rows:
-        return TensorDictRows(self, containers, adds_axis)
+    def rows(self, containers: Sequence[Any], opened: Node, adds_axis: bool) -> Rows:
+        usual = {sys.modules["torch"].Tensor, opened.type}
+        is_plain = bool(self.store) and all(usual.issuperset(map(type, c)) for c in opened.children)
+        return TensorDictRows(self, containers, adds_axis, is_plain and bool(opened.keys))
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        names, settings = class_names(cls), dict(context)
+        settings = dict(context)
         items = in_order(settings.get("order", ()), keys, children)
         if self.store and _suits_as_it_is(cls, children, settings):
             size, dimensions = settings.get("batch_size", ()), settings.get("names")
@@ -81,7 +83,7 @@ class TensorDict(AnyMapping):
         if self._has_parameters:
             with refusing(cls, "making one"):
                 return cls(_new(cls, items, keys, settings), no_convert=settings.get("no_convert"))
-        if "tensordict.TypedTensorDict" in names:
+        if "tensordict.TypedTensorDict" in (names := class_names(cls)):
             return cls.from_tensordict(_new(cls, items, keys, settings), check=False)
         if not names & {"tensordict.TensorDict", "tensordict.LazyStackedTensorDict"}:
             raise cannot_rebuild(cls, "it is a view of tensors that are stored elsewhere")
@@ -110,9 +112,9 @@ class TensorClass(Record):
     def for_batching(self) -> Kind:
         return self
 
-    def rows(self, containers: Sequence[Any], adds_axis: bool) -> Rows:
+    def rows(self, containers: Sequence[Any], opened: Node, adds_axis: bool) -> Rows:
         stores = [each if each is None else vars(each)["_tensordict"] for each in containers]
-        return TensorDictRows(self, stores, adds_axis)
+        return TensorDictRows(self, stores, adds_axis, False)
 
     def _recipe_of(self, cls: type) -> Recipe:
         return Recipe(object, ())  # Whatever its hook sets is a field.
@@ -170,28 +172,25 @@ def _is_dense(cls: type) -> bool:
 
 def _tensor_entries(batch: Any) -> dict[str, Any] | None:
     """Return the entries of a dense TensorDict if each is a tensor or another such."""
-    entries, cls = dict(batch.items()), type(batch)
-    for child in entries.values():
-        if not _is_dense_entry(child, cls):
-            return None
-    return entries
+    entries = dict(batch.items())
+    return entries if _are_dense_entries(entries.values(), type(batch)) else None
 
 
-def _is_dense_entry(child: object, cls: type) -> bool:
+def _are_dense_entries(children: Iterable[object], cls: type) -> bool:
     tensor = sys.modules["torch"].Tensor
-    if type(child) is cls or type(child) is tensor:
-        return True
-    return isinstance(child, tensor) and not is_unbatched(child)
+    for child in children:
+        is_usual = type(child) is tensor or type(child) is cls
+        if not is_usual and (not isinstance(child, tensor) or is_unbatched(child)):
+            return False
+    return True
 
 
 def _suits_as_it_is(cls: Any, children: list[Any], settings: dict[str, Any]) -> bool:
     """Tell whether a dense TensorDict with the old batch size and device takes the children."""
     size, device = settings.get("batch_size", ()), settings.get("device")
-    if _UNBATCHED in settings.get("ranks", ()):
+    if _UNBATCHED in settings.get("ranks", ()) or not _are_dense_entries(children, cls):
         return False
     for child in children:
-        if not _is_dense_entry(child, cls):
-            return False
         if child.shape[: len(size)] != size or (device and str(child.device) != device):
             return False
     return True

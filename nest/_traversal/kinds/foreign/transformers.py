@@ -25,20 +25,25 @@ class BatchEncoding(StandardMapping):
         super()._decide()
         self.inspects_extras = True  # So the C engine rebuilds only those without encodings.
 
-    def _sorted(self, source: Source) -> dict[Any, Any]:
-        if source.container.encodings is not source.state.get("_encodings"):
-            raise cannot_rebuild(type(source.container), "nest cannot find its encodings")
-        state = source.state | {"_encodings": None}
-        return super()._sorted(Source(source.container, source.opened, state))
+    def _state(self, node: Any) -> dict[Any, Any]:
+        state = super()._state(node)
+        if node.encodings is not state.get("_encodings"):
+            raise cannot_rebuild(type(node), "nest cannot find its encodings")
+        return state | {"_encodings": None}
+
+    def extras(self, node: Any) -> Any:
+        own = super().extras(node)
+        return own if node.encodings is None else (own, node.data.get("input_ids"), node.encodings)
+
+    def settings(self, node: Any) -> Any:
+        own = super().extras(node)
+        return self._for_layout(own) if type(own) is Source else own
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        node = super().build(cls, keys, context, extras, children)
-        if type(extras) is Source and (encodings := extras.state.get("_encodings")) is not None:
-            ids = dict(zip(extras.opened.keys, extras.opened.children, strict=True)).get(
-                "input_ids"
-            )
-            if ids is not None and _same_ids(ids, node.data["input_ids"]):
-                vars(node)["_encodings"] = detached(encodings)
+        own, ids, encodings = extras if type(extras) is tuple else (extras, None, None)
+        node = super().build(cls, keys, context, own, children)
+        if ids is not None and _same_ids(ids, node.data["input_ids"]):
+            vars(node)["_encodings"] = detached(encodings)
         return node
 
 
