@@ -22,13 +22,7 @@ from nest._dtypes.dtype import as_dtype
 from nest._dtypes.fitting import LARGE_FLOAT
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter, Padding, Shape, attempt
-from nest._tensors.python_values import (
-    chained,
-    even_items,
-    packed,
-    starts_as_tensor_list,
-    text_vector,
-)
+from nest._tensors.python_values import chained, even_items, packed, text_vector
 from nest._tensors.spec import Variety
 from nest._traversal import all_are, join_column
 
@@ -93,7 +87,7 @@ def stack(values: list[Any], options: Options, target: Adapter | None) -> Any:
 
 def concatenate(values: list[Any], options: Options, _: Adapter | None) -> Any:
     cls, axis = type(values[0]), options.axis
-    if not axis and cls is not bool and (batch := _copied(values, None, None, True)) is not None:
+    if not axis and (batch := _copied(values, None, None, True)) is not None:
         return batch
     if cls is list:
         return None if axis or not all_are(values, list) else packed(chained(values), NUMPY.xp)
@@ -103,14 +97,14 @@ def concatenate(values: list[Any], options: Options, _: Adapter | None) -> Any:
         batch = found[0].concatenate_alike(values, axis)
         if batch is not None or getattr(values[0], "ndim", None) != 0:
             return batch
-    elif cls is not float and cls is not int:
+    elif not all_are(values, float, int):
         return None
     return None if axis else stack(values, options, None)
 
 
 def pad_and_concatenate(values: list[Any], options: Options, _: Adapter | None) -> Any:
     cls, axis = type(values[0]), options.axis
-    if not axis and cls is not bool and (batch := _copied(values, None, options, True)) is not None:
+    if not axis and (batch := _copied(values, None, options, True)) is not None:
         return batch
     found = recognise(cls)
     if found is None or found[1] is not _DENSE or getattr(values[0], "ndim", None) == 0:
@@ -177,12 +171,7 @@ def _numbers_for(items: list[Any], target: Adapter | None) -> Any:
 def _pad_lists(rows: list[Any], options: Options, target: Adapter | None) -> Any:
     if not all_are(rows, list):
         return None
-    inner_rows = chained(rows)
-    items = _numbers_for(inner_rows, target)
-    if items is None and inner_rows and starts_as_tensor_list(inner_rows):  # They may be uneven.
-        inner_options = Options()
-        inner_options.padding_values = options.padding_values
-        items = _pad_lists(inner_rows, inner_options, target)
+    items = _numbers_for(chained(rows), target)
     if items is None or items.dtype.kind not in "bif":
         return None
     lengths, inner = list(map(len, rows)), items.shape[1:]

@@ -4,7 +4,7 @@ import copy
 import functools
 
 import numpy as np
-from batching_paths import assert_both_paths_agree, slow_path_only
+from batching_paths import assert_both_paths_agree
 
 import nest
 from nest._tensors.adapters import NUMPY
@@ -109,9 +109,14 @@ def check_changing_lists(choices):
         return
     rows = [row for x in values for row in (x if chains and type(x) is list else [x])]
     assert len(rows) == len(batch)
-    for row, found in zip(rows, batch, strict=True):
-        # Beside a row of the batch, an empty list has the batch's rank.
-        with slow_path_only():
-            both = nest.pad_and_stack([row, found.tolist()], is_leaf=lambda x: type(x) is list)
-        assert both.shape[1:] == found.shape
-        np.testing.assert_array_equal(both[0], found)
+    expected = np.zeros_like(batch)
+
+    def write(value, index):
+        if type(value) is not list:
+            assert len(index) == batch.ndim
+            expected[index] = value
+        for at, item in enumerate(value if type(value) is list else ()):
+            write(item, (*index, at))
+
+    write(rows, ())
+    np.testing.assert_array_equal(batch, expected)

@@ -1,8 +1,9 @@
-/* Joining a column of NumPy arrays, Python numbers or nested lists of those into one new array.
+/* Joining a column of NumPy arrays, Python numbers or nested lists of numbers into one new array.
  *
- * It measures the values, has Python allocate the result, and copies them in. Whatever is not plainly
- * right is declined, and left to the Python of _batching, which is the reference. Allocating runs
- * Python code, so a list may have changed by the time that it is copied, and is checked again. */
+ * It measures the values, has Python allocate the result, and copies them in. Whatever is not
+ * plainly right is declined, and left to the Python of _batching, which is the reference.
+ * Allocating runs Python code, so a list may have changed by the time that it is copied, and is
+ * checked again. */
 
 #define MOST_AXES 31           /* of a value: NumPy 1 allows one more */
 #define LARGE_BYTES (1 << 16)  /* from here, NumPy's own copying is faster */
@@ -102,6 +103,8 @@ measure_numbers(Join *join)
         Outcome outcome = is_list ? measure_list(join, value, 0) : measure_number(join, value, 0);
         if (outcome != DONE)
             return outcome;
+        if (join->chains && PyBool_Check(value)) /* a flag, not a row */
+            return DECLINED;
         if (is_list && PyList_GET_SIZE(value) == 0)
             continue;
         if (depth >= 0 && depth != join->deepest)
@@ -164,7 +167,7 @@ measure_arrays(Join *join, PyTypeObject *type, PyObject **dtype)
     return DONE;
 }
 
-/* Where a run of `size` items starts along an axis of the result; NULL if it does not belong there. */
+/* Where a run of `size` items starts along an axis of the result; NULL if it does not fit. */
 static inline char *
 start_of_run(const Join *join, char *at, int axis, Py_ssize_t size)
 {
@@ -222,7 +225,8 @@ copy_number(const Join *join, PyObject *value, char *to)
             return DECLINED;
         if (is_wide)
             *(double *)to = number;
-        else if (isfinite(number) && number != 0 && (fabs(number) > (double)whole || fabs(number) < FLT_MIN))
+        else if (isfinite(number) && number != 0 &&
+                 (fabs(number) > (double)whole || fabs(number) < FLT_MIN))
             return DECLINED;
         else
             *(float *)to = (float)number;
@@ -273,7 +277,8 @@ copy_values(Join *join)
         if (value == Py_None || (view && view->len == 0))
             continue;
         if (view == NULL)
-            outcome = join->rank ? copy_list(join, value, size, to, 0) : copy_number(join, value, to);
+            outcome = join->rank ? copy_list(join, value, size, to, 0)
+                                 : copy_number(join, value, to);
         else if (view->len == rows * row_bytes && PyBuffer_IsContiguous(view, 'C'))
             memcpy(to, view->buf, (size_t)view->len); /* It fills its rows, so has their shape. */
         else
@@ -311,7 +316,8 @@ allocate_result(Join *join, PyObject *allocate, PyObject *dtype, PyObject **arra
     for (Py_ssize_t i = 0; fits && join->views && i < PyTuple_GET_SIZE(join->values); i++)
         fits = join->views[i].obj == NULL || join->views[i].itemsize == out->itemsize;
     if (fits && join->views == NULL)
-        fits = join->numbers == BOOLS ? out->itemsize == 1 : out->itemsize == 4 || out->itemsize == 8;
+        fits = join->numbers == BOOLS ? out->itemsize == 1
+                                      : out->itemsize == 4 || out->itemsize == 8;
     if (!fits)
         return DECLINED;
     join->room = out->shape + !join->chains;
@@ -323,11 +329,12 @@ allocate_result(Join *join, PyObject *allocate, PyObject *dtype, PyObject **arra
 static PyObject *
 join_column(PyObject *module, PyObject *const *args, Py_ssize_t nargs)
 {
-    if (!is_well_called(nargs == 8 && PyList_CheckExact(args[0]) && PyFrozenSet_CheckExact(args[1]) &&
-                        PyTuple_CheckExact(args[2]) && PyTuple_GET_SIZE(args[2]) == FLOATS))
+    if (!is_well_called(nargs == 8 && PyList_CheckExact(args[0]) &&
+                        PyFrozenSet_CheckExact(args[1]) && PyTuple_CheckExact(args[2]) &&
+                        PyTuple_GET_SIZE(args[2]) == FLOATS))
         return NULL;
     PyObject *classes = args[1], *dtypes = args[2], *allocate = args[3], *allocate_padded = args[4];
-    Join join; /* Its arrays are left as they are, since clearing them would show in a small call. */
+    Join join; /* Not cleared, since that would show in a small call. */
     if ((join.values = PyList_AsTuple(args[0])) == NULL)
         return NULL;
     Py_ssize_t count = PyTuple_GET_SIZE(join.values);
@@ -351,7 +358,7 @@ join_column(PyObject *module, PyObject *const *args, Py_ssize_t nargs)
             first = PyTuple_GET_ITEM(join.values, i);
     }
     Outcome outcome = DECLINED;
-    if (first != NULL && (join.allows_none || !join.has_gaps) && PyType_CheckExact(Py_TYPE(first))) {
+    if (first && (join.allows_none || !join.has_gaps) && PyType_CheckExact(Py_TYPE(first))) {
         int is_array = PySet_Contains(classes, (PyObject *)Py_TYPE(first));
         outcome = is_array < 0 ? FAILED
                   : is_array   ? measure_arrays(&join, Py_TYPE(first), &dtype)

@@ -113,7 +113,7 @@ read_mapping(const Plan *plan, const Step *step, Column column, PyObject *mappin
     return outcome;
 }
 
-/* Python may have opened the first mapping only for its attributes, and the others' do not count. */
+/* Python may have opened the first mapping only for its attributes, and the others' don't count. */
 static NEVER_INLINE Outcome
 read_beside_crossed(Engine *engine, const Step *step, Column column, PyObject *mapping)
 {
