@@ -111,34 +111,31 @@ class Inputs:
 
     def _visit(self, path: Path, row: tuple[Any, ...], number: int) -> object:
         """Tell the engine what to do with what the nests have at `path`."""
-        first, (options, nested), self.failed_at = row[0], self._root, path
+        first, (options, nested), is_nested = row[0], self._root, True
         if not self.is_uniform:
             if path:
                 (options, given), nested = self._scopes[len(path) - 1], _NOTHING
                 if given and type(own := given.get(path[-1])) is dict:
+                    self.failed_at = path
                     options, nested = options.having(own, self.walker)
+                    self.failed_at = None
                 elif given and own:  # A container that knows its rows has added it.
                     options = own
             self.options[number:] = (options,)
+            if type(options.axis) is not int:
+                return None
             if first is None and (options.allow_missing or "allow_missing" in nested):
                 first = next((each for each in row if each is not None), None)
-        answer = None
-        if type(options.axis) is int:
-            if self._is_container(first):
-                answer = self._enter(path, row, first, number, options, nested)
-            elif nested and first is not None:
-                self._take_as_record(first, options, nested)
+            is_nested = self.walker.is_nested(first)
+        # What the caller's function raises is theirs.
+        may_enter = is_nested and (self.is_leaf is None or not self.is_leaf(first))
+        answer, self.failed_at = None, path
+        if may_enter and not is_one_tensor(first):
+            answer = self._enter(path, row, first, number, options, nested)
+        elif nested and first is not None:
+            self._take_as_record(first, options, nested)
         self.failed_at = None
         return answer
-
-    def _is_container(self, value: Any) -> bool:
-        if not self.walker.is_nested(value):
-            return False
-        path, self.failed_at = self.failed_at, None  # What the caller's function raises is theirs.
-        if self.is_leaf is not None and self.is_leaf(value):
-            return False
-        self.failed_at = path
-        return not is_one_tensor(value)
 
     def _take_as_record(self, leaf: Any, options: Options, nested: Given) -> None:
         """An option for a leaf is no nest, unless it is the tuple that pads a structured array."""

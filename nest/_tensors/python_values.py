@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import iadd
 from typing import Any, NamedTuple
 
@@ -52,14 +51,15 @@ def is_tensor_list(value: object) -> bool:
 def innermost_types(value: Any, containers: frozenset[type]) -> set[type] | None:
     """Return the classes of what nested `containers` hold; None if they go too deep."""
     found: set[type] = set()
-    level = [value]
+    items = value
     for _ in range(MAX_RANK):
-        types = set(map(type, itertools.chain.from_iterable(level)))
-        found |= types - containers
+        types = types_of(items)
         if types.isdisjoint(containers):
-            return found
-        below = {id(item): item for row in level for item in row if type(item) in containers}
-        level = list(below.values())
+            return found | types
+        if not types <= containers:
+            found |= types - containers
+            items = [item for item in items if type(item) in containers]
+        items = chained(dict(zip(map(id, items), items, strict=True)).values())  # Each row once.
     return None
 
 
@@ -170,7 +170,7 @@ def read_python_tensor(value: Any, containers: frozenset[type] = _LISTS) -> Pyth
     return PythonTensor(levels.even_from(0), levels.items)
 
 
-def chained(rows: Sequence[Any]) -> list[Any]:
+def chained(rows: Iterable[Any]) -> list[Any]:
     """Return the items of all `rows`. Extending a list is several times as fast as a chain."""
     return functools.reduce(iadd, rows, [])
 
