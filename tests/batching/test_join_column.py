@@ -40,6 +40,26 @@ def test_those_columns_reach_it_in_every_dtype_of_numbers(monkeypatch):
     assert joined.keys() == {None, *"?bBhHiIlLqQefdgFDG"} and joined[None] < 0.85 * joined.total()
 
 
+@pytest.mark.parametrize("join", [nest.stack, nest.pad_and_stack, nest.concatenate])
+@pytest.mark.parametrize(
+    "column",
+    [
+        [np.ones((2, 3)).T] * 2,
+        [np.ones(2, "l"), np.ones(2, "q")],
+        [np.ones(2, np.dtype(float, metadata={"a": 1})), np.ones(2)],
+        [np.ones(2), np.ones(2, np.dtype(float, metadata={"a": 1}))],
+    ],
+)
+def test_the_order_in_memory_and_the_very_dtype_are_the_same_without_it(join, column, monkeypatch):
+    def details():
+        batch = join(column)
+        return batch.strides, batch.dtype.char, batch.dtype.metadata
+
+    found = details()
+    monkeypatch.setattr(fast_paths, "join_column", lambda *_: None)
+    assert found == details()
+
+
 def test_it_keeps_no_reference():
     array, row = np.ones(2), [1.5, 2.5]
     before = sys.getrefcount(array), sys.getrefcount(row), sys.getrefcount(array.dtype)

@@ -36,6 +36,15 @@ note_size(Join *join, int axis, Py_ssize_t size)
     join->longest[axis] = Py_MAX(join->longest[axis], size);
 }
 
+static inline Outcome
+add_rows(Join *join, Py_ssize_t rows)
+{
+    if (rows > PY_SSIZE_T_MAX - join->rows) /* as an empty array's may be */
+        return DECLINED;
+    join->rows += join->chains ? rows : 0;
+    return DONE;
+}
+
 static inline Numbers
 class_of_number(PyObject *value)
 {
@@ -75,8 +84,8 @@ measure_list(Join *join, PyObject *list, int axis)
     join->deepest = Py_MAX(join->deepest, axis + 1);
     Py_BEGIN_CRITICAL_SECTION(list);
     note_size(join, axis, PyList_GET_SIZE(list));
-    if (axis == 0 && join->chains)
-        join->rows += PyList_GET_SIZE(list);
+    if (axis == 0 && outcome == DONE)
+        outcome = add_rows(join, PyList_GET_SIZE(list));
     for (Py_ssize_t i = 0; outcome == DONE && i < PyList_GET_SIZE(list); i++) {
         PyObject *item = PyList_GET_ITEM(list, i);
         if (PyList_CheckExact(item)) {
@@ -123,7 +132,23 @@ is_plain_format(const char *format)
     return format[0] != '\0' && format[1] == '\0' && strchr("?bBhHiIlLqQefdg", format[0]) != NULL;
 }
 
-/* Set `dtype` to that of the first array, which all must have. */
+/* Set `dtype` to that of the first array. Decline another, and one that NumPy may not keep. */
+static Outcome
+check_dtype(const Join *join, PyObject *array, PyObject **dtype)
+{
+    PyObject *own = PyObject_GetAttr(array, join->engine->dtype_name), *metadata = NULL;
+    int is_alike = own == NULL ? -1 : own == *dtype;
+    if (is_alike == 0 && (metadata = PyObject_GetAttr(own, join->engine->metadata_name)) == NULL)
+        is_alike = -1;
+    if (metadata == Py_None && *dtype == NULL)
+        *dtype = Py_NewRef(own);
+    if (metadata == Py_None && Py_TYPE(own) == Py_TYPE(*dtype))
+        is_alike = PyObject_RichCompareBool(own, *dtype, Py_EQ);
+    Py_XDECREF(metadata);
+    Py_XDECREF(own);
+    return is_alike < 0 ? FAILED : is_alike ? DONE : DECLINED;
+}
+
 static Outcome
 measure_arrays(Join *join, PyTypeObject *type, PyObject **dtype)
 {
@@ -140,29 +165,26 @@ measure_arrays(Join *join, PyTypeObject *type, PyObject **dtype)
             return DECLINED;
         Py_buffer *view = &join->views[i];
         int is_first = *dtype == NULL; /* Writing out a format is slow, so only that one does. */
-        if (PyObject_GetBuffer(value, view, is_first ? PyBUF_RECORDS_RO : PyBUF_STRIDES) < 0)
+        int status;
+        Py_BEGIN_CRITICAL_SECTION(value); /* NumPy writes to the array, and may not lock it. */
+        status = PyObject_GetBuffer(value, view, is_first ? PyBUF_RECORDS_RO : PyBUF_STRIDES);
+        Py_END_CRITICAL_SECTION();
+        if (status < 0)
             return decline_if_raised(PyExc_ValueError);
-        PyObject *own = PyObject_GetAttr(value, join->engine->dtype_name);
-        if (own == NULL)
-            return FAILED;
-        if (is_first) {
-            *dtype = Py_NewRef(own);
+        Outcome outcome = check_dtype(join, value, dtype);
+        if (outcome != DONE)
+            return outcome;
+        if (is_first)
             join->rank = view->ndim;
-        }
-        int is_alike = PyObject_RichCompareBool(own, *dtype, Py_EQ);
-        Py_DECREF(own);
-        if (is_alike < 0)
-            return FAILED;
-        if (!is_alike || view->ndim != join->rank || view->ndim > MOST_AXES ||
-            view->len >= LARGE_BYTES || (is_first && !is_plain_format(view->format)))
+        if (view->ndim != join->rank || view->ndim > MOST_AXES || view->len >= LARGE_BYTES ||
+            (is_first && !is_plain_format(view->format)))
             return DECLINED;
+        if (join->chains && view->ndim > 1 && !PyBuffer_IsContiguous(view, 'C'))
+            return DECLINED; /* NumPy's result follows the order of their strides. */
         for (int axis = 0; axis < view->ndim; axis++)
             note_size(join, axis, view->shape[axis]);
-        if (join->chains && view->ndim > 0) {
-            if (view->shape[0] > PY_SSIZE_T_MAX - join->rows) /* as an empty array's may be */
-                return DECLINED;
-            join->rows += view->shape[0];
-        }
+        if (view->ndim > 0 && add_rows(join, view->shape[0]) != DONE)
+            return DECLINED;
     }
     return DONE;
 }

@@ -135,6 +135,7 @@ typedef struct {
     int slot_bits;
     size_t used;
     uint64_t walks; /* how many have begun */
+    uint64_t renewals; /* how often the probes have changed */
     /* What Table.refresh last returned. Both objects are owned, or NULL at first. */
     PyObject *modules, *probes;
     Py_ssize_t module_count;
@@ -222,6 +223,7 @@ ask_about_libraries(Walker *walker)
     int status = -1;
     if (state != NULL && PyArg_ParseTuple(state, "O!nO", &PyDict_Type, &modules, &count, &probes)) {
         Py_BEGIN_CRITICAL_SECTION(walker);
+        walker->renewals += probes != walker->probes;
         status = probes == walker->probes ? 0 : renew_slots(walker, 0);
         if (status == 0) {
             walker->module_count = count;
@@ -251,6 +253,10 @@ static NEVER_INLINE int
 learn_kind(Walker *walker, PyTypeObject *type, Kind **kind)
 {
     Slot entry = {.type = type};
+    uint64_t renewals;
+    Py_BEGIN_CRITICAL_SECTION(walker);
+    renewals = walker->renewals;
+    Py_END_CRITICAL_SECTION();
     PyObject *object, *probes, *answer = PyObject_CallMethod(walker->table, "answer", "(O)", type);
     if (answer != NULL && PyArg_ParseTuple(answer, "OO!", &object, &PyTuple_Type, &probes)) {
         entry.kind = kind_new(walker->engine, object, type);
@@ -270,8 +276,9 @@ learn_kind(Walker *walker, PyTypeObject *type, Kind **kind)
     Py_BEGIN_CRITICAL_SECTION(walker);
     while (status == 0 && walker->used >= SLOT_COUNT(walker) / 2)
         status = renew_slots(walker, 1);
-    if (status == 0) {
+    if (status == 0)
         *kind = (Kind *)Py_XNewRef(entry.kind);
+    if (status == 0 && renewals == walker->renewals) { /* or else it may lack a new probe */
         Slot *slot = find_slot(walker, type), displaced = *slot;
         walker->used += displaced.type == NULL;
         *slot = entry;
