@@ -239,9 +239,9 @@ def _slowly(
 
 
 def _row_counts(inputs: Inputs) -> set[int]:
-    """Return the number of rows of the result, and of each batch that goes into it."""
-    if inputs.operation.adds_axis:
-        return {len(inputs.nests)}
+    """Return the number of rows of each batch that is concatenated, and of them all."""
+    if inputs.operation.adds_axis:  # What all elements share holds no rows.
+        return set()
     counts = []
     for index in range(len(inputs.nests)):
         with contextlib.suppress(TypeError, ValueError):  # Joining will say what is wrong.
@@ -250,8 +250,11 @@ def _row_counts(inputs: Inputs) -> set[int]:
 
 
 def _is_derived(inputs: Inputs, path: Path) -> bool:
+    """Tell whether it is a field that pieces derive each from their own rows."""
+    if not path or inputs.operation.adds_axis:
+        return False
     kind_of, records = inputs.walker.table.kind_of, inputs.subtrees(path[:-1])
-    return bool(path) and all(is_derived(kind_of(type(each)), each, path[-1]) for each in records)
+    return all(is_derived(kind_of(type(each)), each, path[-1]) for each in records)
 
 
 def _stack(values: list[Any], options: Options, target: Adapter | None, inputs: Inputs) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from typing import Any
 
 from nest._batching.column import is_plain_class, is_scalar
@@ -54,7 +54,7 @@ def with_missing(
 def _rows_of(leaf: Any, axis: Any) -> int | None:
     """Return the number of rows of a leaf of a batch; 1 for a scalar, and None if it is unknown."""
     if axis is list or (axis == 0 and type(leaf) in LISTS_AND_TUPLES):
-        return len(leaf)
+        return len(leaf) if isinstance(leaf, Sized) else None  # Joining it will tell the fault.
     if is_scalar(leaf):
         return 1
     shape = describe_value(leaf).sizes or ()  # The rank may be unknown too.

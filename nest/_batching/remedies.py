@@ -1,4 +1,4 @@
-"""The option that would mend a refusal, _written so that it can be pasted into the call."""
+"""The option that would mend a refusal, written so that it can be pasted into the call."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from nest._base.errors import Path
 from nest._base.wording import an_instance, format_path
-from nest._batching.column import is_plain_class, needs_unknown_values
+from nest._batching.column import NUMBERS, is_plain_class, needs_unknown_values
 from nest._batching.containers import Mismatch, items_of_each, unshared_keys
 from nest._batching.dense import Group
 from nest._batching.options import (
@@ -84,7 +84,9 @@ def check_sequences_of_batches(inputs: Inputs) -> None:
         flags.append(0 if options.axis is None or not classes else _PLAIN if is_plain else _ROWS)
     if _PLAIN in flags and (found := _without_rows(inputs.plan.steps(), flags)):
         path, error = found
-        inputs.fail(path, error, _written(inputs, [_as_items(path)]))
+        other = "; for a row of each number, use a dict or a namedtuple"
+        has_numbers = not NUMBERS.isdisjoint(map(type, inputs.subtrees(path)[0]))
+        inputs.fail(path, error, _written(inputs, [_as_items(path)]) + other * has_numbers)
 
 
 def _without_rows(steps: list[Step], flags: list[int]) -> tuple[Path, Exception] | None:

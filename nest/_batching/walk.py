@@ -175,7 +175,11 @@ class Inputs:
             return ENTER
         elif nested:  # An option is matched to its keys alone.
             node = Node(kind, cls, first if cls is dict else range(len(first)), (), None)
-        given = spread(nested, node, self.walker) if nested else {}
+        try:
+            given = spread(nested, node, self.walker) if nested else {}
+        except OptionError:  # If the containers are unlike, that is the fault to tell.
+            open_row(row, self.operation, self.walker, options, nested)
+            raise
         if row_kind:
             rows = row_kind.rows(row, node, adds_axis := self.operation.adds_axis)
             if self.is_uniform and not rows.sizes and options.axis >= 0:  # It adds no leaves.

@@ -1,5 +1,6 @@
 """No part of a batch ends up beside other rows than its own."""
 
+import collections
 import dataclasses
 import datetime
 import re
@@ -18,6 +19,11 @@ def test_concatenate_asks_for_the_axis_of_a_tuple_of_plain_values(labels):
         nest.concatenate([batch, batch])
     assert nest.concatenate([batch, batch], {1: list})[1] == labels * 2
     assert nest.concatenate([batch, batch], {1: None})[1] is labels
+
+
+def test_numbers_are_rows_in_a_dict_and_the_error_says_so():
+    with pytest.raises(nest.StructureError, match="a row of each number, use a dict"):
+        nest.concatenate([(0.5, 3), (0.25, 4)])
 
 
 def test_a_number_beside_rows_in_a_tuple_is_still_a_row():
@@ -43,6 +49,16 @@ def test_an_option_for_a_key_that_no_element_has_needs_allow_missing_to_name_it(
     assert nest.pad_and_stack(rows, **option, allow_missing=named)["a"]["labels"].shape == (2, 1)
 
 
+def test_an_option_for_a_key_of_a_later_element_is_not_the_fault():
+    with pytest.raises(nest.StructureError, match=r"at \[0\]: element 1 .*allow_missing="):
+        nest.pad_and_stack([({"a": [1]},), ({"a": [1], "b": [1]},)], ({"b": -100},))
+
+
+def test_a_nested_option_for_what_is_kept_whole_has_its_path():
+    with pytest.raises(nest.StructureError, match=r"at \['a'\]: element 0 has a leaf"):
+        nest.pad_and_stack([{"a": [1]}], {"a": [0]}, is_leaf=lambda x: type(x) is list)
+
+
 @dataclasses.dataclass
 class Points:
     x: np.ndarray
@@ -58,6 +74,10 @@ ATTRIBUTES = [
     np.ndarray.tolist,
     lambda x: tuple(x.tolist()),
     lambda x: {"mask": x > 0},
+    lambda x: collections.OrderedDict(a={"mask": x > 0}),
+    lambda x: [x > 0],
+    collections.deque,
+    lambda x: range(3),
 ]
 CALLS = [
     lambda batch: nest.take(batch, [2, 1, 0]),
@@ -66,7 +86,6 @@ CALLS = [
     lambda batch: nest.unstack({"k": batch}, {"k": 0})[0]["k"],
     lambda batch: nest.concatenate([batch, batch]),
     lambda batch: nest.concatenate([batch, batch], allow_missing=True),
-    lambda batch: nest.stack([batch] * 3),
 ]
 
 
@@ -80,6 +99,15 @@ def test_an_attribute_with_as_many_rows_as_the_batch_is_unavailable(make, attrib
     with pytest.raises(nest.StructureError, match=r"mask is unavailable: .*as many rows"):
         list(result.mask)
     assert (result.mean.shape, result.names, batch.mask is mask) == ((5,), ["a", "b"], True)
+
+
+def test_what_all_elements_share_holds_no_rows():
+    element = Points(np.ones(2))
+    element.mean = [0.5, 0.4, 0.3]
+    element.loop = loop = []
+    loop.append(loop)
+    assert nest.stack([element] * 3).mean == [0.5, 0.4, 0.3]
+    assert nest.take(element, [0]).loop is loop
 
 
 def test_such_an_attribute_may_have_its_rows_along_the_batchs_axis():
@@ -115,6 +143,13 @@ def test_a_field_that_was_set_by_hand_must_still_be_equal():
     b.n = 7
     with pytest.raises(nest.StructureError, match="must be equal"):
         nest.concatenate([a, b], {"n": None})
+
+
+def test_a_derived_field_must_be_equal_in_elements_that_are_stacked():
+    with pytest.raises(nest.StructureError, match="must be equal"):
+        nest.stack(
+            [Counted(np.ones(1)), Counted(np.ones(2))], {"x": list, "centred": list, "n": None}
+        )
 
 
 @pytest.mark.parametrize(

@@ -45,10 +45,16 @@ def attributes_in_common(kind: Kind, containers: Sequence[Any]) -> dict[Any, Any
 
 
 def has_rows(value: Any, counts: Collection[int], axes: Collection[int]) -> bool:
-    """Tell whether it is an array, a list or a tuple with that many rows, or a dict with one."""
-    for each in value.values() if type(value) is dict else [value]:
-        if type(each) in (list, tuple) and each and len(each) in counts:
-            return True
+    """Tell whether it is an array or a sequence with that many rows, or holds one."""
+    pending, seen = [value], set()
+    for each in pending:
+        if isinstance(each, (dict, list, tuple, deque, range)) and id(each) not in seen:
+            seen.add(id(each))
+            if not isinstance(each, dict) and each and len(each) in counts:
+                return True
+            items = each.values() if isinstance(each, dict) else each
+            if type(each) is not range and set(map(type, items)).difference(SCALARS):
+                pending += items
         shape: Any = each.shape if hasattr(type(each), "shape") else ()
         for axis in axes if isinstance(shape, Sized) else ():
             size = shape[axis] if -len(shape) <= axis < len(shape) else None
