@@ -29,13 +29,6 @@ def with_missing(
     batch = join(found, inputs.among(present))
     if options.axis is None or is_plain_class(type(batch)):  # It belongs to the whole batch.
         return batch
-    if adapter_of(batch).are_exact_dense([batch]):
-        variety, sizes = Variety.DENSE, tuple(batch.shape)
-    else:
-        variety, _, sizes, *_ = describe_value(batch)  # type: ignore[assignment]
-    if sizes is None or not all_are(sizes[:1] if variety == Variety.RAGGED else sizes, int):
-        raise ValueError("padding needs shapes that are known")
-    axis = options.axis % len(sizes)
     has_one_each = inputs.operation.adds_axis or all(map(is_scalar, found))
     sources: list[int] = []
     taken = itertools.count()
@@ -46,6 +39,13 @@ def with_missing(
             sources += itertools.islice(
                 taken, 1 if has_one_each else _rows_of(value, options.axis) or 0
             )
+    if adapter_of(batch).are_exact_dense([batch]) and all_are(sizes := tuple(batch.shape), int):
+        variety = Variety.DENSE
+    else:
+        variety, _, sizes, *_ = describe_value(batch)  # type: ignore[assignment]
+    if sizes is None or not all_are(sizes[:1] if variety == Variety.RAGGED else sizes, int):
+        raise ValueError("padding needs shapes that are known")
+    axis = options.axis % len(sizes)
     if len(sources) == sizes[axis]:
         return batch
     return BATCHERS[variety].with_padding(batch, NUMPY.xp.array(sources), axis, options)
