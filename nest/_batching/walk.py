@@ -111,7 +111,7 @@ class Inputs:
 
     def _visit(self, path: Path, row: tuple[Any, ...], number: int) -> object:
         """Tell the engine what to do with what the nests have at `path`."""
-        first, (options, nested), is_nested = row[0], self._root, True
+        first, (options, nested), is_leaf = row[0], self._root, self.is_leaf
         if not self.is_uniform:
             if path:
                 (options, given), nested = self._scopes[len(path) - 1], _NOTHING
@@ -126,9 +126,8 @@ class Inputs:
                 return None
             if first is None and (options.allow_missing or "allow_missing" in nested):
                 first = next((each for each in row if each is not None), None)
-            is_nested = self.walker.is_nested(first)
         # What the caller's function raises is theirs.
-        may_enter = is_nested and (self.is_leaf is None or not self.is_leaf(first))
+        may_enter = self.walker.is_nested(first) and (is_leaf is None or not is_leaf(first))
         answer, self.failed_at = None, path
         if may_enter and not is_one_tensor(first):
             answer = self._enter(path, row, first, number, options, nested)

@@ -290,6 +290,14 @@ def test_the_layouts_that_0_3_0_pickled_pack_and_forget_their_values():
     nest.testing.assert_equal(packed, expected)
 
 
+def test_batching_asks_is_leaf_only_about_containers_within_a_tensor_dict():
+    asked = []
+    nest.take(
+        TensorDict({"a": torch.ones(3), "b": {"c": torch.ones(3)}}, [3]), [0], is_leaf=asked.append
+    )
+    assert list(map(type, asked)) == [TensorDict, TensorDict]
+
+
 def test_an_unbatched_tensor_stays_apart_from_the_rows():
     shared = tensordict.UnbatchedTensor(torch.arange(3.0))
     batch = TensorDict({"a": torch.ones(3, 2), "u": shared}, [3])
