@@ -67,8 +67,12 @@ class TensorDict(AnyMapping):
 
     def rows(self, containers: Sequence[Any], opened: Node, adds_axis: bool) -> Rows:
         usual = {sys.modules["torch"].Tensor, opened.type}
-        is_plain = bool(self.store) and all(usual.issuperset(map(type, c)) for c in opened.children)
-        return TensorDictRows(self, containers, adds_axis, is_plain and bool(opened.keys))
+        is_plain = (
+            bool(self.store and opened.keys)
+            and _UNBATCHED not in dict(opened.context).get("ranks", ())  # It may come unwrapped.
+            and all(usual.issuperset(map(type, column)) for column in opened.children)
+        )
+        return TensorDictRows(self, containers, adds_axis, is_plain)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         settings = dict(context)
