@@ -164,9 +164,10 @@ def test_a_cache_that_keeps_rows_in_a_list_is_refused():
     minimax, plain = MiniMaxCache(), transformers.DynamicCache([(keys, keys)])
     minimax.set_linear_cache(0, keys)
     plain.extra = [keys]
-    for cache in minimax, plain:
-        with pytest.raises(nest.StructureError, match=r"Cannot (batch|rebuild) the"):
-            nest.take({"x": keys, "past": cache}, [1, 0])
+    with pytest.raises(nest.StructureError, match="Cannot batch the MiniMaxCache"):
+        nest.take({"x": keys, "past": minimax}, [1, 0])
+    with pytest.raises(nest.StructureError, match="extra is unavailable"):
+        nest.take({"x": keys, "past": plain}, [1, 0])["past"].extra[0]
 
 
 @since("transformers", "5.12")
