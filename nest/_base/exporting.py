@@ -28,6 +28,8 @@ def _export_function(function: Any, module: str) -> None:
 
 def _export_class(cls: type, module: str) -> None:
     home, cls.__module__ = cls.__module__, module
+    if "__firstlineno__" in vars(cls):  # `inspect` would show that line of the public module.
+        delattr(cls, "__firstlineno__")
     annotations = vars(cls).get("__annotations__", {})
     for name, hint in annotations.items():
         if isinstance(hint, str):

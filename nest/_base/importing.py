@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import importlib
 import sys
+from collections import abc
 from types import ModuleType
 from typing import Any
 
@@ -50,10 +51,14 @@ def imported(module: str) -> Any:
 
 @atexit.register
 def _keep_modules() -> None:
-    import dis  # noqa: F401 (few walks need these two, so `import nest` leaves them out)
-    import numbers  # noqa: F401
+    import contextvars
+    import dis  # noqa: F401 (few walks need these, so `import nest` leaves them out)
+    import numbers
 
     _at_exit.update({name: sys.modules.get(name) for name in _at_exit})
+    # As garbage, the abstract classes would forget even that a dict is a Mapping, before the last
+    # `__del__` runs. The thread's context outlives that collection.
+    contextvars.ContextVar[Any]("nest").set([*vars(abc).values(), *vars(numbers).values()])
 
 
 def load(name: str) -> ModuleType:
