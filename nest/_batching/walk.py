@@ -196,7 +196,7 @@ class Inputs:
         axes = {0, *[each.axis for each in self.options if type(each.axis) is int]}
 
         def is_by_row(value: Any) -> bool:
-            return has_rows(value, counts, axes)
+            return bool(counts) and has_rows(value, counts, axes)
 
         holders = [
             (path, containers)

@@ -79,9 +79,8 @@ class Table:
     def _learn(self, cls: type) -> Answer:
         is_settled = keeps_own_rules(cls) or (is_from_standard_library(cls) and not self._named())
         probes = () if is_settled else self._probes
-        found = tuple(
-            [(probe, probe(cls)) for probe in probes]
-        )  # First, as another thread may register.
+        # The probes come first, since another thread may register the class meanwhile.
+        found = tuple([(probe, probe(cls)) for probe in probes])
         return self._classify(cls), found
 
     def _classify(self, cls: type) -> Kind:
