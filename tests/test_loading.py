@@ -110,6 +110,26 @@ def test_it_does_so_though_nothing_has_imported_what_the_walk_needs():
     assert run(program) == "3"
 
 
+def test_a_class_that_is_only_registered_as_a_mapping_is_no_leaf_then():
+    program = """
+        import collections.abc, numpy, nest
+        @collections.abc.Mapping.register
+        class Table:
+            def __getitem__(self, key): return 1
+            def __len__(self): return 1
+            def __iter__(self): return iter("a")
+        class Last:
+            def __del__(self):
+                print(len(nest.flatten([numpy.ones(2), "ab", object()])))
+                try:
+                    print(nest.flatten(Table()))
+                except nest.StructureError as error:
+                    print("shutting down" in str(error))
+        last = Last()
+    """
+    assert run(program).split() == ["3", "True"]
+
+
 def test_a_first_use_under_a_patch_of_the_modules_leaves_one_nest():
     program = """
         import sys, nest

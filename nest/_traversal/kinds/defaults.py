@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import builtins
 import enum
+import sys
 from collections import UserString, abc
 
 from nest._base.classes import Opaque, derives
+from nest._base.errors import unplaced_error
+from nest._base.wording import type_name
 from nest._traversal.kinds import mappings, other_containers, records, sequences, with_jax
 from nest._traversal.kinds.adopted import adopted_kind
 from nest._traversal.kinds.construction import is_from_standard_library, keeps_items_in
@@ -44,7 +47,15 @@ def default_kind(cls: type) -> Kind:
     is_record = records.is_attrs_class(cls) or records.is_dataclass_class(cls)
     if derives(cls, abc.Sequence) and not (is_record and records.declared_fields(cls)):
         return sequence_kind(cls)
-    return record_kind(cls) if is_record else LEAF
+    if is_record:
+        return record_kind(cls)
+    if sys.is_finalizing() and {"__getitem__", "__len__"} <= set(dir(cls)):
+        detail = (
+            "Python is shutting down, and may have forgotten that it is registered as a Mapping or "
+            "a Sequence; derive it from one of those, or make this call earlier"
+        )
+        raise unplaced_error(f"Cannot tell whether to open the {type_name(cls)}", detail)
+    return LEAF
 
 
 def adopting_kind(cls: type) -> Kind:
