@@ -56,6 +56,7 @@ __all__ = [
     "Difference",
     "Dimension",
     "Layout",
+    "Nest",
     "NestedStructure",
     "NestingError",
     "NoneStructure",
@@ -122,6 +123,7 @@ __all__ = [
 # The layers above traversal load on first use. These are their modules, and the names of each.
 _SUBMODULES = ("compat", "dtypes", "tensor_shape", "testing")
 _LAZY = {
+    "nest._base.hints": ("Nest",),
     "nest._batching.cut": ("batch_size", "split", "take", "unstack"),
     "nest._batching.join": ("concatenate", "pad_and_stack", "stack"),
     "nest._batching.ravel": ("Unravel", "ravel"),
@@ -155,6 +157,7 @@ if _typing.TYPE_CHECKING or "__compiled__" in globals():
     from nest import dtypes as dtypes
     from nest import tensor_shape as tensor_shape
     from nest import testing as testing
+    from nest._base.hints import Nest
     from nest._batching.cut import batch_size, split, take, unstack
     from nest._batching.join import concatenate, pad_and_stack, stack
     from nest._batching.ravel import Unravel, ravel  # noqa: F401

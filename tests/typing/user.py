@@ -9,6 +9,14 @@ import nest
 from nest.compat import dm_tree, tf_nest
 
 
+def annotated(ints: list[int], layers: dict[str, tuple[list[int], int]]) -> None:
+    accepted: list[nest.Nest[int]] = [1, ints, layers, {"a": [1, (2, {3: 4})], "b": 5}]
+    accepted.append({"a": [1, 2.5]})  # type: ignore[list-item]
+    accepted.append(2.5)  # type: ignore[arg-type]
+    nest.from_path_dict(layers, {("a", 1): 2}, allow_missing=True)
+    nest.expand_path_dict(nest.to_path_dict(layers, only=int))
+
+
 class Box:
     content: int = 0
 

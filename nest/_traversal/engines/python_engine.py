@@ -13,7 +13,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from nest._base.errors import Path, locate
-from nest._traversal.engines.plan import Plan, Step, leaf_path, leaf_paths, places, rebuild
+from nest._traversal.engines.plan import (
+    Plan,
+    Step,
+    leaf_path,
+    leaf_paths,
+    places,
+    read_leaves,
+    rebuild,
+    refuse_too_few,
+)
 from nest._traversal.engines.shared import (
     CYCLE_CHECK_DEPTH,
     ENTER,
@@ -42,6 +51,39 @@ Keep: TypeAlias = bool | Literal["settings"]
 CONTAINERS_BUT_DICTS, CONTAINERS, EVERYTHING = range(3)
 
 
+class Selection:
+    """What a walk with `only` finds: which of the first structure's leaves are its instances."""
+
+    def __init__(self, only: Any) -> None:
+        self.only = only
+        self.numbers: list[int] = []
+
+    def among(self, items: list[_T]) -> list[_T]:
+        return [items[number] for number in self.numbers]
+
+    def stops(self, row: Row, number: int, is_leaf: IsLeaf) -> list[int]:
+        """Return the indices of the subtrees that `only` or `is_leaf` makes leaves of."""
+        stopped = []
+        for index, subtree in enumerate(row):
+            is_instance = isinstance(subtree, self.only)
+            if is_instance and not index:
+                self.numbers.append(number)
+            if is_instance or (is_leaf is not None and is_leaf(subtree)):
+                stopped.append(index)
+        return stopped
+
+    def passes_over(self, container: object, first_leaf: int) -> bool:
+        """Tell whether a container that has just been walked counts as a leaf in a rebuild."""
+        is_selected = bool(self.numbers) and self.numbers[-1] >= first_leaf
+        if is_selected or type(container) in (dict, list, tuple):
+            return False
+        return not is_built_in(type(container))
+
+
+def _selection(only: Any) -> Selection | None:
+    return None if only is None else Selection(only)
+
+
 class Walker:
     """The primitives, under the rules of one table."""
 
@@ -59,13 +101,19 @@ class Walker:
     def get(self, structure: Any, path: Path, is_leaf: IsLeaf) -> Any:
         return look_up(self.table, structure, path, is_leaf)
 
-    def flatten(self, structure: Any, is_leaf: IsLeaf) -> list[Any]:
-        return walk(self.table, (structure,), is_leaf, SAME_TYPES, None)
+    def flatten(self, structure: Any, is_leaf: IsLeaf, only: Any = None) -> list[Any]:
+        selection = _selection(only)
+        leaves = walk(self.table, (structure,), is_leaf, SAME_TYPES, None, False, None, selection)
+        return leaves if selection is None else selection.among(leaves)
 
-    def flatten_with_path(self, structure: Any, is_leaf: IsLeaf) -> list[tuple[Path, Any]]:
+    def flatten_with_path(
+        self, structure: Any, is_leaf: IsLeaf, only: Any = None
+    ) -> list[tuple[Path, Any]]:
         steps: list[Step] = []
-        leaves = walk(self.table, (structure,), is_leaf, SAME_TYPES, steps)
-        return list(zip(leaf_paths(steps), leaves, strict=True))
+        selection = _selection(only)
+        leaves = walk(self.table, (structure,), is_leaf, SAME_TYPES, steps, False, None, selection)
+        pairs = list(zip(leaf_paths(steps), leaves, strict=True))
+        return pairs if selection is None else selection.among(pairs)
 
     def flatten_up_to(
         self, guide: Any, structure: Any, is_leaf: IsLeaf, matching: Matching
@@ -137,9 +185,25 @@ class Walker:
                 raise
         return leaves
 
-    def pack(self, structure: Any, flat_sequence: Any, is_leaf: IsLeaf) -> Any:
-        _, plan = self.plan((structure,), is_leaf, SAME_TYPES, True)
-        return plan.pack(flat_sequence)
+    def select(
+        self, structure: Any, is_leaf: IsLeaf, only: Any
+    ) -> tuple[list[Any], Plan, list[int]]:
+        """Return the leaves, the plan, and the numbers of the leaves that `only` selects."""
+        steps: list[Step] = []
+        selection = Selection(only)
+        leaves = walk(self.table, (structure,), is_leaf, SAME_TYPES, steps, True, None, selection)
+        return leaves, Plan(steps), selection.numbers
+
+    def pack(self, structure: Any, flat_sequence: Any, is_leaf: IsLeaf, only: Any = None) -> Any:
+        if only is None:
+            return self.plan((structure,), is_leaf, SAME_TYPES, True)[1].pack(flat_sequence)
+        leaves, plan, numbers = self.select(structure, is_leaf, only)
+        given = read_leaves(flat_sequence, len(numbers))
+        if len(given) < len(numbers):
+            refuse_too_few(len(numbers), len(given), leaf_path(plan.steps(), numbers[len(given)]))
+        for number, leaf in zip(numbers, given, strict=True):
+            leaves[number] = leaf
+        return plan.pack(leaves)
 
     def map(
         self,
@@ -150,25 +214,22 @@ class Walker:
         with_path: bool,
         only: Any = None,
     ) -> Any:
-        """With `matching.up_to`, the first structure shapes the result, but is not passed.
-
-        With `only`, a container in which no leaf is an instance of that counts as a leaf, unless
-        it is a built-in one.
-        """
+        """With `matching.up_to`, the first structure shapes the result, but is not passed."""
         steps: list[Step] = []
-        leaves = walk(self.table, structures, is_leaf, matching, steps, True, None, only)
+        selection = _selection(only)
+        leaves = walk(self.table, structures, is_leaf, matching, steps, True, None, selection)
         width = len(structures)
         skipped = 1 if matching.up_to else 0
         columns = [leaves] if width == 1 else [leaves[at::width] for at in range(skipped, width)]
         if with_path:
             columns.insert(0, leaf_paths(steps))
-        results: list[Any] = []
-        try:
-            for arguments in zip(*columns):  # noqa: B905
-                results.append(func(*arguments))
-        except Exception as error:
-            locate(error, leaf_path(steps, len(results)))
-            raise
+        results, calls = leaves[::width], enumerate(zip(*columns))  # noqa: B905
+        for number, arguments in calls if selection is None else selection.among(list(calls)):
+            try:
+                results[number] = func(*arguments)
+            except Exception as error:
+                locate(error, leaf_path(steps, number))
+                raise
         return rebuild(steps, results)
 
     def rewrite(self, structure: Any, visit: Visit) -> Any:
@@ -234,7 +295,7 @@ def walk(
     steps: list[Step] | None,
     keep_extras: Keep = False,
     visit: Callable[[Path, Row, list[Any]], Any] | None = None,
-    only: Any = None,
+    selection: Selection | None = None,
 ) -> list[Any]:
     """Return the leaves, row after row, and add the first structure's containers to `steps`.
 
@@ -250,7 +311,8 @@ def walk(
     path: list[Any] = [None]  # It starts with a stand-in for the root's key.
     rows: Iterator[tuple[Any, Row]] = iter([(None, structures)])
     latest_class, latest_kind = None, LEAF
-    leaf_class = None  # of the latest leaf, unless somebody is asked about every subtree
+    asks_about_leaves = is_leaf is not None or visit is not None or selection is not None
+    leaf_class = None  # of the latest leaf, unless somebody is asked about those
     while True:
         for key, row in rows:
             for subtree in row:
@@ -265,7 +327,11 @@ def walk(
                 if (
                     level := ENTER if visit is None else visit(tuple(path[1:]), row, leaves)
                 ) is ENTER:
-                    stopped = () if is_leaf is None else _ask(is_leaf, row, matching)
+                    stopped: Sequence[int] = ()
+                    if selection is not None:
+                        stopped = selection.stops(row, len(leaves) // width, is_leaf)
+                    elif is_leaf is not None:
+                        stopped = _ask(is_leaf, row, matching)
                     if type(first) is not latest_class and 0 not in stopped:
                         latest_class = type(first)
                         latest_kind = table.kind_of(latest_class)
@@ -277,7 +343,7 @@ def walk(
                     others = _pair(table, node, row, stopped, matching) if width > 1 else ()
                     if node is None:
                         leaves += row
-                        if latest_kind is LEAF and is_leaf is None and visit is None:
+                        if latest_kind is LEAF and not asks_about_leaves:
                             leaf_class = latest_class
                         continue
                     below: Any = zip(node.children, *others)  # noqa: B905 (it is slower)
@@ -293,7 +359,7 @@ def walk(
                 raise
             frames.append((node, extras, rows))
             ancestors.append(first)
-            if only is not None and steps is not None:
+            if selection is not None and keep_extras and steps is not None:
                 starts.append((row, len(leaves), len(steps)))
             path.append(None)
             rows = zip(node.keys, below)  # noqa: B905 (it is slower)
@@ -304,24 +370,15 @@ def walk(
             node, extras, rows = frames.pop()
             ancestors.pop()
             path.pop()
-            if starts and steps is not None:
+            if starts and selection is not None and steps is not None:
                 row, first_leaf, first_step = starts.pop()
-                if _is_passed_over(row[0], leaves[first_leaf::width], only):
+                if selection.passes_over(row[0], first_leaf // width):
                     leaves[first_leaf:] = row
                     del steps[first_step:]
                     continue
             if steps is not None:
                 kind, cls, keys, _, context = node
                 steps.append(Step(kind, cls, keys, context, extras, len(leaves) // width))
-
-
-def _is_passed_over(container: object, leaves: list[Any], only: Any) -> bool:
-    if type(container) in (dict, list, tuple):
-        return False
-    for leaf in leaves:
-        if isinstance(leaf, only):
-            return False
-    return not is_built_in(type(container))
 
 
 def _ask(is_leaf: Callable[[Any], object], row: Row, matching: Matching) -> Sequence[int]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NoReturn, TypeAlias
 
 from nest._base.arguments import check_callable
-from nest._base.errors import Path, StructureError
+from nest._base.errors import StructureError
 from nest._base.exporting import exported
 from nest._base.wording import format_value
 from nest._traversal.engines.shared import IsLeaf
@@ -46,12 +46,20 @@ def flatten(
     *,
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
+    only: ClassInfo = None,
 ) -> list[Any]:
     """Return the leaves of `structure`, depth first, with a mapping's in the order of its keys.
 
     >>> nest.flatten({"b": (2, [3]), "a": None})
     [None, 2, 3]
+    >>> nest.flatten({"loss": 0.75, "name": "run"}, only=float)
+    [0.75]
+
+    `only` is what `isinstance` takes: its instances are leaves, and other leaves are left out.
     """
+    if only is not None:
+        check_only(only)
+        return walker_of(registry, expand_composites).flatten(structure, is_leaf, only)
     if registry is None and not expand_composites:
         return DEFAULT.walker.flatten(structure, is_leaf)
     return walker_of(registry, expand_composites).flatten(structure, is_leaf)
@@ -66,6 +74,7 @@ def pack_sequence_as(
     *,
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
+    only: ClassInfo = None,
 ) -> Any:
     """Return a copy of `structure` whose leaves are the items of `flat_sequence`.
 
@@ -73,9 +82,14 @@ def pack_sequence_as(
     {'b': (2, [3]), 'a': 1}
 
     `flat_sequence` is any iterable but a string, a mapping or a set. `structure` may be a `Layout`.
+    With `only`, the items replace the instances of that, and the other leaves stay.
     """
     if type(structure) is Layout and stands_for_nest(structure, is_leaf):
-        return structure.pack(flat_sequence)
+        return structure.pack(flat_sequence) if only is None else refuse_layout("only")
+    if only is not None:
+        check_only(only)
+        walker = passing_over(registry, expand_composites)
+        return walker.pack(structure, flat_sequence, is_leaf, only)
     if registry is None and not expand_composites:
         return DEFAULT.walker.pack(structure, flat_sequence, is_leaf)
     return walker_of(registry, expand_composites).pack(structure, flat_sequence, is_leaf)
@@ -107,7 +121,7 @@ def map_structure(
         refuse_call(func)
     matching = SAME_TYPES if check_types else ANY_TYPES
     if only is not None:
-        func, is_leaf = on_instances(only, func), stopping_at(only, is_leaf)
+        check_only(only)
         walker = passing_over(registry, expand_composites)
         return walker.map(func, structures, is_leaf, matching, False, only)
     if registry is None and not expand_composites:
@@ -155,27 +169,13 @@ def refuse_call(func: object) -> NoReturn:
     raise StructureError("There is nothing to map over: pass at least one structure after func.")
 
 
-def stopping_at(only: ClassInfo, is_leaf: IsLeaf) -> Callable[[Any], object]:
-    """Return an `is_leaf` that also accepts the instances of `only`."""
+def check_only(only: ClassInfo) -> None:
     try:
         isinstance(None, only)
     except TypeError as error:
         found = format_value(only)
         raise TypeError(f"only takes a class, a union or a tuple of them, not {found}.") from error
-    if is_leaf is None:
-        return lambda subtree: isinstance(subtree, only)
-    return lambda subtree: isinstance(subtree, only) or is_leaf(subtree)
 
 
-def on_instances(only: ClassInfo, func: Callable[..., Any]) -> Callable[..., Any]:
-    def call(first: object, *others: object) -> Any:
-        return func(first, *others) if isinstance(first, only) else first
-
-    return call
-
-
-def on_instances_with_path(only: ClassInfo, func: Callable[..., Any]) -> Callable[..., Any]:
-    def call(path: Path, first: object, *others: object) -> Any:
-        return func(path, first, *others) if isinstance(first, only) else first
-
-    return call
+def refuse_layout(option: str) -> NoReturn:
+    raise TypeError(f"{option} keeps leaves of the template, and a layout has none; pass a nest.")

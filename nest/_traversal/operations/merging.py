@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from nest._base.errors import locate, unplaced_error
 from nest._base.exporting import exported
-from nest._base.wording import an_instance, format_key, format_keys
+from nest._base.wording import an_instance, counted, format_key, format_keys
 from nest._traversal.engines.shared import IsLeaf, check_nesting
 from nest._traversal.kinds.kind import MISSING, Node
+from nest._traversal.rules.equality import position_of
 from nest._traversal.rules.key_order import in_visiting_order
 from nest._traversal.rules.registry import Registry, passing_over
 from nest._traversal.rules.table import Table
@@ -30,9 +31,10 @@ def merge(
     >>> nest.merge({"adam": {"rate": 0.1, "betas": [0.9, 0.99]}}, {"adam": {"betas": [0.5]}})
     {'adam': {'rate': 0.1, 'betas': [0.5]}}
 
-    A mapping updates the mapping, record or namedtuple at its place, key by key. Anything else, a
-    list or None too, replaces what is there. A key that `base` lacks is an error, unless
-    `allow_new` adds it to a mapping. Subtrees that no override reaches are shared with `base`.
+    A mapping updates the mapping, record or namedtuple at its place, key by key, and a list or
+    tuple by index, given as an int or as its digits. Anything else, a list or None too, replaces
+    what is there. A key that `base` lacks is an error, unless `allow_new` adds it to a mapping.
+    Subtrees that no override reaches are shared with `base`.
     """
     table = passing_over(registry).table
     table.refresh()
@@ -66,6 +68,8 @@ class _Merge:
                 update = updates[-1]
                 for key, value in update.pending:
                     path.append(key)
+                    if isinstance(update.node.keys, range):
+                        path[-1] = key = _index(key, update.node)
                     if key not in update.values:
                         self._check_new(update.node, key)
                         update.added.append(key)
@@ -93,7 +97,7 @@ class _Merge:
         """Return None if `override` replaces `base`."""
         items = self._split(override)
         node = self._split(base) if items is not None and items.family == "mapping" else None
-        if items is None or node is None or isinstance(node.keys, range):
+        if items is None or node is None or base is None:  # A registry may have made None a node.
             return None
         values = dict(zip(node.keys, node.children, strict=True))
         if len(values) < len(node.keys):
@@ -127,6 +131,16 @@ class _Merge:
         return kind.build(
             cls, keys, context, kind.extras(update.container), [values[k] for k in keys]
         )
+
+
+def _index(key: Any, node: Node) -> int:
+    index = int(key) if isinstance(key, str) and key.isascii() and key.isdigit() else key
+    is_integer = hasattr(index, "__index__") and not isinstance(index, bool)
+    if not is_integer or (position := position_of(index, node.keys)) is None:
+        found = f"{an_instance(node.type)} of {counted(len(node.keys), 'item')}"
+        remedy = "a mapping updates it by index, and replace_at replaces it"
+        raise unplaced_error("Cannot merge", f"there is no {format_key(key)} in {found}; {remedy}")
+    return position
 
 
 def _static_fields(node: Node) -> dict[str, Any]:

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from nest._base.errors import Difference, Path, StructureError, error_at, error_listing
 from nest._base.exporting import exported
 from nest._base.wording import format_key, format_keys, format_path, format_value
 from nest._traversal.engines.shared import MAX_DEPTH, IsLeaf, too_deep
+from nest._traversal.engines.tracing import all_are
+from nest._traversal.operations.core import ClassInfo, check_only, refuse_layout
 from nest._traversal.operations.layout import Layout, plan_of, stands_for_nest
 from nest._traversal.rules.matching import SAME_TYPES
-from nest._traversal.rules.registry import Registry, walker_of
+from nest._traversal.rules.registry import Registry, passing_over, walker_of
+
+_Flat: TypeAlias = Mapping[str, object] | Mapping[Path, object]
 
 
 @exported
@@ -19,6 +23,7 @@ def to_path_dict(
     structure: object,
     separator: str = "/",
     *,
+    only: ClassInfo = None,
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> dict[str, Any]:
@@ -27,10 +32,12 @@ def to_path_dict(
     >>> nest.to_path_dict({"a": {"b": [1, 2]}})
     {'a/b/0': 1, 'a/b/1': 2}
 
-    Two paths with one name are an error.
+    Two paths with one name are an error. `only` is as for `flatten`.
     """
     _check_separator(separator)
-    pairs = walker_of(registry).flatten_with_path(structure, is_leaf)
+    if only is not None:
+        check_only(only)
+    pairs = walker_of(registry).flatten_with_path(structure, is_leaf, only)
     flat = {_name(path, separator): leaf for path, leaf in pairs}
     if len(flat) < len(pairs):
         raise _collisions([path for path, _ in pairs], separator)
@@ -40,9 +47,12 @@ def to_path_dict(
 @exported
 def from_path_dict(
     template: object,
-    flat: Mapping[str, object],
+    flat: _Flat,
     separator: str = "/",
     *,
+    only: ClassInfo = None,
+    allow_missing: bool = False,
+    allow_extra: bool = False,
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> Any:
@@ -50,46 +60,79 @@ def from_path_dict(
 
     >>> nest.from_path_dict({"a": [0, 0]}, {"a/1": "y", "a/0": "x"})
     {'a': ['x', 'y']}
+    >>> nest.from_path_dict({"a": [0, 0]}, {("a", 1): "y"}, allow_missing=True)
+    {'a': [0, 'y']}
 
-    Missing and extra names are an error, whose `problems` has one entry for each.
+    Args:
+        template: A nest, or a `Layout` if none of its leaves has to be kept.
+        flat: The new leaves. Its keys are all names, or all paths.
+        separator: What joins a path into a name.
+        only: What `isinstance` takes. Its instances are looked up, and the other leaves stay.
+        allow_missing: Whether a leaf that `flat` lacks stays as it is.
+        allow_extra: Whether to ignore keys that name no leaf.
+        is_leaf: Says which subtrees to keep whole.
+        registry: Which classes are containers; by default, the global rules.
+
+    Raises:
+        StructureError: For missing and extra keys, with one of its `problems` for each. Whatever
+            the options, also if `flat` has keys and none of them names a leaf.
     """
-    _check_flat(flat)
+    given, has_paths = _keys_of(flat)
     _check_separator(separator)
+    leaves: list[Any]
+    numbers: Sequence[int] | None = None
     if type(template) is Layout and stands_for_nest(template, is_leaf):
-        plan = plan_of(template)
+        if only is not None or allow_missing:
+            refuse_layout("allow_missing" if allow_missing else "only")
+        leaves, plan = [None] * template.num_leaves, plan_of(template)
+    elif only is not None:
+        check_only(only)
+        leaves, plan, numbers = passing_over(registry).select(template, is_leaf, only)
     else:
-        _, plan = walker_of(registry).plan((template,), is_leaf, SAME_TYPES, True)
-    paths = {_name(path, separator): path for path in plan.paths()}
-    if len(paths) < plan.num_leaves:
-        raise _collisions(plan.paths(), separator)
-    given = dict.fromkeys(flat.keys())
-    if given.keys() != paths.keys():
-        raise _unlike_names(paths, given)
-    return plan.pack([flat[name] for name in paths])
+        walker = passing_over(registry) if allow_missing else walker_of(registry)
+        leaves, plan = walker.plan((template,), is_leaf, SAME_TYPES, True)
+    paths: Sequence[Path] = plan.paths()
+    if numbers is None:
+        numbers = range(len(paths))
+    else:
+        paths = [paths[number] for number in numbers]
+    keys = paths if has_paths else [_name(path, separator) for path in paths]
+    wanted = dict(zip(keys, paths, strict=True))
+    if len(wanted) < len(paths):
+        raise _collisions(paths, separator)
+    if given.keys() != wanted.keys():
+        _check_keys(wanted, given, allow_missing, allow_extra)
+    for number, key in zip(numbers, keys):  # noqa: B905 (it is slower)
+        if key in given:
+            leaves[number] = flat[key]  # type: ignore[index]
+    return plan.pack(leaves)
 
 
 @exported
-def expand_path_dict(flat: Mapping[str, object], separator: str = "/") -> dict[str, Any]:
-    """Return the nested dicts that the names in `flat` spell out. It needs no template.
+def expand_path_dict(flat: _Flat, separator: str = "/") -> dict[Any, Any]:
+    """Return the nested dicts that the keys of `flat` spell out. It needs no template.
 
     >>> nest.expand_path_dict({"layers/0/w": 1, "step": 7})
     {'layers': {'0': {'w': 1}}, 'step': 7}
+    >>> nest.expand_path_dict({("layers", 0, "w"): 1})
+    {'layers': {0: {'w': 1}}}
 
-    Every key is a string. A name that is also the start of another is an error.
+    The keys are all names, which give strings, or all paths, whose entries keep their types. One
+    that is also the start of another is an error.
     """
-    _check_flat(flat)
+    names, has_paths = _keys_of(flat)
     _check_separator(separator)
-    if not separator:
+    if not separator and not has_paths:
         raise ValueError("separator is empty, so it cannot split a name.")
+    if () in names:
+        raise ValueError("flat has the empty path, which stands for a leaf and not for a dict.")
     # A longer separator, such as "__", may overlap itself, and then counts from the left.
-    cut = str.rpartition if len(separator) == 1 else _cut_last_key
-    root: dict[str, Any] = {}
-    branches: dict[str, dict[str, Any]] = {}  # all the other dicts, by name
-    for name in flat.keys():  # noqa: SIM118 (not every mapping iterates over its keys)
-        if not isinstance(name, str):
-            raise TypeError(f"The names in flat must be strings, but one is {format_key(name)}.")
-        if len(name) >= MAX_DEPTH and name.count(separator) >= MAX_DEPTH:
-            raise too_deep(tuple(name.split(separator)[:MAX_DEPTH]))
+    cut: Any = _cut_path if has_paths else str.rpartition if len(separator) == 1 else _cut_last_key
+    root: dict[Any, Any] = {}
+    branches: dict[Any, dict[Any, Any]] = {}  # all the other dicts, by name
+    for name in names:
+        if len(name) >= MAX_DEPTH and len(path := _path(name, separator)) > MAX_DEPTH:
+            raise too_deep(path[:MAX_DEPTH])
         value = flat[name]
         # Wrap the value in new dicts, from the inside out, until it reaches one that exists.
         while True:
@@ -101,9 +144,17 @@ def expand_path_dict(flat: Mapping[str, object], separator: str = "/") -> dict[s
         branch = branches[head] if has_head else root
         if key in branch:
             detail = f"{format_key(name)} is a name, and also the start of another"
-            raise error_at(tuple(name.split(separator)), "Names collide", detail)
+            raise error_at(_path(name, separator), "Names collide", detail)
         branch[key] = value
     return root
+
+
+def _path(name: str | Path, separator: str) -> Path:
+    return tuple(name.split(separator) if isinstance(name, str) else name)
+
+
+def _cut_path(path: Path, separator: str) -> tuple[Path, bool, Any]:
+    return path[:-1], len(path) > 1, path[-1]
 
 
 def _cut_last_key(name: str, separator: str) -> tuple[str, str, str]:
@@ -111,9 +162,17 @@ def _cut_last_key(name: str, separator: str) -> tuple[str, str, str]:
     return separator.join(head), separator if head else "", key
 
 
-def _check_flat(flat: object) -> None:
+def _keys_of(flat: Any) -> tuple[dict[Any, None], bool]:
+    """Return the keys, and whether they are paths."""
     if not hasattr(flat, "keys"):
         raise TypeError(f"flat must map names to leaves, but is {format_value(flat)}.")
+    keys = list(flat.keys())  # Not every mapping iterates over its keys.
+    cls = tuple if keys and isinstance(keys[0], tuple) else str
+    for key in () if all_are(keys, cls) else keys:
+        if not isinstance(key, cls):
+            found = f"one is {format_key(key)}"
+            raise TypeError(f"The keys of flat must be all strings or all paths, but {found}.")
+    return dict.fromkeys(keys), cls is tuple
 
 
 def _check_separator(separator: object) -> None:
@@ -138,15 +197,23 @@ def _collisions(paths: Sequence[Path], separator: str) -> StructureError:
     return error_listing("Names collide", problems)
 
 
-def _unlike_names(paths: dict[str, Path], given: Collection[str]) -> StructureError:
+def _check_keys(
+    paths: dict[Any, Path], given: Collection[Any], allow_missing: bool, allow_extra: bool
+) -> None:
     missing = [name for name in paths if name not in given]
     extra = [name for name in given if name not in paths]
+    is_unrelated = 0 < len(extra) == len(given)  # as with another prefix or separator
+    if not is_unrelated:
+        missing, extra = [] if allow_missing else missing, [] if allow_extra else extra
+    if not missing and not extra:
+        return
     parts = [f"lacks {format_keys('name', missing)}"] if missing else []
     parts += [f"has extra {format_keys('name', extra)}"] if extra else []
-    error = error_at((), "The names differ", f"the path dict {' and '.join(parts)}")
+    summary = "No name matches" if is_unrelated else "The names differ"
+    error = error_at((), summary, f"the path dict {' and '.join(parts)}")
     error.problems = (
         *(Difference(paths[name], f"the path dict lacks {format_key(name)}") for name in missing),
         *(Difference((), f"the path dict has extra {format_key(name)}") for name in extra),
     )
     error.path = error.problems[0].path
-    return error
+    raise error

@@ -10,12 +10,7 @@ from nest._base.exporting import exported
 from nest._traversal.engines.shared import IsLeaf, as_path, step_along
 from nest._traversal.engines.tracing import traceable
 from nest._traversal.kinds.kind import Kind
-from nest._traversal.operations.core import (
-    ClassInfo,
-    on_instances_with_path,
-    refuse_call,
-    stopping_at,
-)
+from nest._traversal.operations.core import ClassInfo, check_only, refuse_call
 from nest._traversal.rules.matching import ANY_TYPES, SAME_TYPES
 from nest._traversal.rules.registry import DEFAULT, Registry, passing_over, walker_of
 
@@ -25,15 +20,23 @@ _T = TypeVar("_T")
 @exported
 @traceable
 def flatten_with_path(
-    structure: object, *, is_leaf: IsLeaf = None, registry: Registry | None = None
+    structure: object,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+    only: ClassInfo = None,
 ) -> list[tuple[Path, Any]]:
     """Return each leaf with its path: the keys, field names and indices that lead to it.
 
     >>> nest.flatten_with_path({"a": [1, 2], "b": 3})
     [(('a', 0), 1), (('a', 1), 2), (('b',), 3)]
+
+    `only` is as for `flatten`.
     """
+    if only is not None:
+        check_only(only)
     walker = DEFAULT.walker if registry is None else walker_of(registry)
-    return walker.flatten_with_path(structure, is_leaf)
+    return walker.flatten_with_path(structure, is_leaf, only)
 
 
 @exported
@@ -54,7 +57,7 @@ def map_structure_with_path(
     if not structures or not callable(func):
         refuse_call(func)
     if only is not None:
-        func, is_leaf = on_instances_with_path(only, func), stopping_at(only, is_leaf)
+        check_only(only)
         walker = passing_over(registry)
     else:
         walker = DEFAULT.walker if registry is None else walker_of(registry)

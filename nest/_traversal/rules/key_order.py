@@ -17,7 +17,7 @@ _STANDARD = (type(None), bool, int, float, complex, str, bytes, tuple, frozenset
 _NUMPY_SCALARS = {"numpy.number", "numpy.bool", "numpy.bool_", "numpy.character"}
 UNORDERABLE = (*INCOMPARABLE, ArithmeticError)  # A Decimal signals the latter beside NaN.
 # How keys that are all of one class are ordered. key_sort.h has these numbers.
-BY_LESS, BY_VALUE, AS_INSERTED = range(3)
+BY_LESS, BY_VALUE, AS_INSERTED, BY_NAME = range(4)
 
 
 def in_visiting_order(items: dict[Any, Any]) -> tuple[tuple[Any, ...], list[Any]]:
@@ -45,7 +45,8 @@ def visiting_order(keys: Sequence[Any]) -> list[int]:
 
     That is `sorted`'s order if the keys have a total one. Otherwise keys are grouped by sort
     (None, numbers, str, bytes, tuples, frozensets, enum members, the rest) and ordered within
-    each group, so that insertion order only ever decides among the rest.
+    each group, so that insertion order only ever decides among the rest. Classes, functions,
+    dtypes and devices count as their names.
     """
     positions = list(range(len(keys)))
     if _are_of_one_class(keys) and (ordered := _in_order_of_class(keys, positions)):
@@ -78,10 +79,23 @@ def ordering_of(cls: Any) -> int:
     """Tell how the keys of one class are ordered."""
     if _is_tensor_class(cls):
         return AS_INSERTED
+    if _prints_its_name(cls):
+        return BY_NAME
     is_unordered = all(getattr(cls, name) is vars(object)[name] for name in ("__lt__", "__gt__"))
     if not is_unordered or _is_number_class(cls):
         return BY_LESS
-    return BY_VALUE if issubclass(cls, enum.Enum) else AS_INSERTED
+    if issubclass(cls, enum.Enum):
+        return BY_VALUE
+    return BY_NAME if any("__call__" in vars(base) for base in cls.__mro__) else AS_INSERTED
+
+
+@constant
+@cached_by_class
+def _prints_its_name(cls: type) -> bool:
+    """Tell whether it is the class of some library's dtypes, or of PyTorch's devices."""
+    return any(
+        name.lower().endswith(".dtype") or name == "torch.device" for name in class_names(cls)
+    )
 
 
 def _is_tensor_class(cls: type) -> bool:
@@ -96,7 +110,8 @@ def _is_number_class(cls: type) -> bool:
 
 
 def _in_order_of_class(keys: Sequence[Any], positions: list[int]) -> list[int] | None:
-    ordering = ordering_of(type(keys[0]))
+    if (ordering := ordering_of(type(keys[0]))) == BY_NAME:
+        return None
     if ordering == BY_VALUE:
         keys = [key._value_ for key in keys]
         if set(map(type, keys)) not in ({int}, {str}):
@@ -124,9 +139,19 @@ def _sorted_if_total(keys: Sequence[Any], positions: list[int]) -> list[int] | N
         return None
 
 
+def _names(key: Any) -> list[str]:
+    """The short name comes first, since JAX's class `float32` equals NumPy's dtype."""
+    if _prints_its_name(type(key)):
+        return [str(key)]
+    names = [getattr(key, name, None) for name in ("__name__", "__module__", "__qualname__")]
+    return [name for name in names if isinstance(name, str)] if isinstance(names[0], str) else []
+
+
 def _rank(key: Any, custom: list[object]) -> tuple[Any, ...]:
     """Return a stand-in that compares with any other; add to `custom` what may redefine `<`."""
     if type(key) not in _STANDARD:
+        if ordering_of(type(key)) == BY_NAME and (names := _names(key)):
+            return (_STR, *names)
         if class_names(type(key)) & _NUMPY_SCALARS:
             key = key.item()  # Its own `<` would broadcast over a tuple.
         else:

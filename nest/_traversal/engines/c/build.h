@@ -303,12 +303,13 @@ copy_leaves(Objects *leaves, PyObject *list, Py_ssize_t count)
     return outcome;
 }
 
-/* Fill `leaves` from `flat`, any iterable that has one item for each leaf of the plan. */
+/* Fill `leaves` from `flat`, any iterable that has `count` items. They are for the plan's leaves of
+ * these `numbers`, or with NULL for all. */
 static inline Outcome
-read_leaves(const Plan *plan, Objects *leaves, PyObject *flat)
+read_leaves(const Plan *plan, Objects *leaves, PyObject *flat, Py_ssize_t count,
+            const Py_ssize_t *numbers)
 {
     PyObject *shared = plan->engine->shared;
-    Py_ssize_t count = plan->leaf_count;
     int is_array = PyList_CheckExact(flat) || PyTuple_CheckExact(flat);
     Outcome outcome = is_array ? copy_leaves(leaves, flat, count) : DECLINED;
     if (outcome != DECLINED)
@@ -321,7 +322,7 @@ read_leaves(const Plan *plan, Objects *leaves, PyObject *flat)
                   : FAILED;
     if (outcome == DECLINED) {
         Py_ssize_t found = PyList_GET_SIZE(list);
-        PyObject *path = path_to(plan, place_of_leaf(plan, found));
+        PyObject *path = path_to(plan, place_of_leaf(plan, numbers ? numbers[found] : found));
         if (path != NULL)
             Py_XDECREF(PyObject_CallMethod(shared, "refuse_too_few", "nnO", count, found, path));
         Py_XDECREF(path);

@@ -117,7 +117,7 @@ sort_items(Item *items, Py_ssize_t count)
 
 /* The rest may run Python code, so the caller holds the keys. rules/key_order.py is the
  * reference, and has these numbers. */
-enum { BY_LESS, BY_VALUE, AS_INSERTED };
+enum { BY_LESS, BY_VALUE, AS_INSERTED, BY_NAME };
 
 static int
 are_of_one_class(PyObject *a, PyObject *b, int depth)
@@ -213,9 +213,10 @@ sort_by_class(Engine *engine, Item *items, Py_ssize_t count, Objects *held)
         return FAILED;
     long ordering = PyLong_AsLong(answer);
     Py_DECREF(answer);
-    return ordering == BY_LESS    ? sort_by_less(engine, items, count)
-           : ordering == BY_VALUE ? sort_by_value(engine, items, count, held)
-                                  : DONE;
+    return ordering == BY_LESS       ? sort_by_less(engine, items, count)
+           : ordering == BY_VALUE    ? sort_by_value(engine, items, count, held)
+           : ordering == AS_INSERTED ? DONE
+                                     : DECLINED;
 }
 
 /* Set each item's position to what visiting_order says. */

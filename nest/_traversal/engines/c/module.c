@@ -97,6 +97,7 @@ static PyMethodDef walker_methods[] = {
     WALKER_METHOD(columns),
     WALKER_METHOD(follow),
     WALKER_METHOD(pack),
+    WALKER_METHOD(select),
     WALKER_METHOD(map),
     WALKER_METHOD(rewrite),
     WALKER_METHOD(get),

@@ -95,9 +95,8 @@ plan_pack(PlanObject *self, PyObject *flat)
     VECTOR_INIT(leaves);
     VECTOR_INIT(values);
     Blanks blanks = use == NEVER_PACKED ? WITHOUT_BLANKS : COPYING_BLANKS;
-    PyObject *result = read_leaves(&self->plan, &leaves, flat) == FAILED
-                           ? NULL
-                           : rebuild(&self->plan, &leaves, &values, blanks);
+    Outcome outcome = read_leaves(&self->plan, &leaves, flat, self->plan.leaf_count, NULL);
+    PyObject *result = outcome == FAILED ? NULL : rebuild(&self->plan, &leaves, &values, blanks);
     objects_free(&values);
     objects_free(&leaves);
     return result;

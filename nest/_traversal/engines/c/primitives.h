@@ -68,33 +68,68 @@ walker_allocate(Walker *walker, PyObject *cls)
     return type->tp_new(type, walker->engine->no_arguments, NULL);
 }
 
-PRIMITIVE(flatten) /* (structure, is_leaf) */
+/* Like walk_new, for a primitive whose `count` arguments end with is_leaf, and may have `only` next. */
+static inline Walk *
+selecting_walk(Walker *walker, PyObject *const *args, Py_ssize_t nargs, Py_ssize_t count, int options)
 {
-    int options = KEEP_LEAVES | KEYS_CAN_WAIT;
-    Walk *walk = is_well_called(nargs == 2) ? walk_new(walker, args[1], Py_None, options) : NULL;
-    if (walk == NULL)
+    if (!is_well_called(nargs == count || nargs == count + 1))
         return NULL;
-    return finish(walk, walk_structures(walk, args, 1) < 0 ? NULL : list_of_leaves(walk));
+    Walk *walk = walk_new(walker, args[count - 1], Py_None, options);
+    if (walk != NULL && nargs > count && args[count] != Py_None)
+        walk->only = args[count];
+    return walk;
 }
 
-PRIMITIVE(flatten_with_path) /* (structure, is_leaf) */
+/* Whether Walk.only selects this leaf. Ask about each in turn, with `passed` starting at 0. */
+static ALWAYS_INLINE int
+is_selected(Walk *walk, Py_ssize_t leaf, Py_ssize_t *passed)
 {
-    int options = KEEP_LEAVES | KEEP_STEPS;
-    Walk *walk = is_well_called(nargs == 2) ? walk_new(walker, args[1], Py_None, options) : NULL;
+    if (walk->only == NULL)
+        return 1;
+    int is_next = *passed < walk->selected.size && walk->selected.items[*passed] == leaf;
+    *passed += is_next;
+    return is_next;
+}
+
+static inline PyObject *
+list_of_selected(Walk *walk)
+{
+    if (walk->only == NULL)
+        return list_of_leaves(walk);
+    PyObject *list = PyList_New(walk->selected.size);
+    for (Py_ssize_t i = 0; list != NULL && i < walk->selected.size; i++)
+        PyList_SET_ITEM(list, i, Py_NewRef(walk->leaves.items[walk->selected.items[i]]));
+    return list;
+}
+
+PRIMITIVE(flatten) /* (structure, is_leaf[, only]) */
+{
+    Walk *walk = selecting_walk(walker, args, nargs, 2, KEEP_LEAVES | KEYS_CAN_WAIT);
+    if (walk == NULL)
+        return NULL;
+    return finish(walk, walk_structures(walk, args, 1) < 0 ? NULL : list_of_selected(walk));
+}
+
+PRIMITIVE(flatten_with_path) /* (structure, is_leaf[, only]) */
+{
+    Walk *walk = selecting_walk(walker, args, nargs, 2, KEEP_LEAVES | KEEP_STEPS);
     if (walk == NULL)
         return NULL;
     int status = walk_structures(walk, args, 1);
     Plan plan = plan_of(walk);
     Cursor cursor = CURSOR_START;
-    for (Py_ssize_t i = 0; status == 0 && i < walk->leaf_count; i++) {
-        PyObject *path = path_to(&plan, next_leaf_place(&plan, &cursor));
+    for (Py_ssize_t i = 0, passed = 0; status == 0 && i < walk->leaf_count; i++) {
+        Place place = next_leaf_place(&plan, &cursor);
+        if (!is_selected(walk, i, &passed))
+            continue;
+        PyObject *path = path_to(&plan, place);
         PyObject *pair = path ? PyTuple_Pack(2, path, walk->leaves.items[i]) : NULL;
         Py_XDECREF(path);
         Py_SETREF(walk->leaves.items[i], pair);
         if (pair == NULL || ((i + 1) % CALLS_BETWEEN_PAUSES == 0 && pause_briefly(plan.engine) < 0))
             status = -1;
     }
-    return finish(walk, status < 0 ? NULL : list_of_leaves(walk));
+    return finish(walk, status < 0 ? NULL : list_of_selected(walk));
 }
 
 PRIMITIVE(flatten_up_to) /* (guide, structure, is_leaf, matching) */
@@ -191,17 +226,53 @@ PRIMITIVE(follow) /* (plan, structure, is_leaf, matching, whole) */
     return result;
 }
 
-PRIMITIVE(pack) /* (structure, flat_sequence, is_leaf) */
+/* Put the items of `flat` in the places of the leaves that Walk.only has selected. */
+static Outcome
+replace_selected(Walk *walk, const Plan *plan, PyObject *flat)
 {
-    int options = FOR_REBUILDING | KEYS_CAN_WAIT;
-    Walk *walk = is_well_called(nargs == 3) ? walk_new(walker, args[2], Py_None, options) : NULL;
+    Objects *given = &walk->pending; /* scratch: the vector is empty */
+    if (read_leaves(plan, given, flat, walk->selected.size, walk->selected.items) == FAILED)
+        return FAILED;
+    while (given->size > 0) {
+        Py_ssize_t last = --given->size;
+        Py_SETREF(walk->leaves.items[walk->selected.items[last]], given->items[last]);
+    }
+    return DONE;
+}
+
+PRIMITIVE(pack) /* (structure, flat_sequence, is_leaf[, only]) */
+{
+    Walk *walk = selecting_walk(walker, args, nargs, 3, FOR_REBUILDING | KEYS_CAN_WAIT);
     if (walk == NULL)
         return NULL;
+    walk->options |= walk->only ? KEEP_LEAVES : 0;
     if (walk_structures(walk, args, 1) < 0)
         return finish(walk, NULL);
     Plan plan = plan_of(walk);
-    Outcome outcome = read_leaves(&plan, &walk->leaves, args[1]);
+    Outcome outcome = walk->only ? replace_selected(walk, &plan, args[1])
+                                 : read_leaves(&plan, &walk->leaves, args[1], plan.leaf_count, NULL);
     return finish(walk, outcome == FAILED ? NULL : rebuild_walk(walk));
+}
+
+PRIMITIVE(select) /* (structure, is_leaf, only) */
+{
+    Walk *walk = selecting_walk(walker, args, nargs, 2, for_plan(Py_True));
+    if (walk == NULL)
+        return NULL;
+    PyObject *leaves = walk_structures(walk, args, 1) < 0 ? NULL : list_of_leaves(walk);
+    PyObject *plan = leaves ? plan_from_walk(walk) : NULL;
+    PyObject *numbers = plan ? PyList_New(walk->selected.size) : NULL;
+    for (Py_ssize_t i = 0; numbers != NULL && i < walk->selected.size; i++) {
+        PyObject *number = PyLong_FromSsize_t(walk->selected.items[i]);
+        PyList_SET_ITEM(numbers, i, number);
+        if (number == NULL)
+            Py_CLEAR(numbers);
+    }
+    PyObject *result = numbers ? PyTuple_Pack(3, leaves, plan, numbers) : NULL;
+    Py_XDECREF(leaves);
+    Py_XDECREF(plan);
+    Py_XDECREF(numbers);
+    return finish(walk, result);
 }
 
 /* Replace the rows of Walk.leaves by what `func` makes of each. */
@@ -216,11 +287,14 @@ call_on_leaves(Walk *walk, PyObject *func, int with_path)
     PyObject **arguments = walk->pending.items; /* scratch: the vector is empty */
     Plan plan = plan_of(walk);
     Cursor cursor = CURSOR_START;
-    for (Py_ssize_t i = 0; i < walk->leaf_count; i++) {
+    for (Py_ssize_t i = 0, passed = 0; i < walk->leaf_count; i++) {
         PyObject *result, **row = walk->leaves.items + i * width;
         size_t count = (size_t)(width - skipped);
-        if (with_path) {
-            if ((arguments[0] = path_to(&plan, next_leaf_place(&plan, &cursor))) == NULL)
+        Place place = with_path ? next_leaf_place(&plan, &cursor) : ROOT;
+        if (!is_selected(walk, i, &passed))
+            result = Py_NewRef(row[0]);
+        else if (with_path) {
+            if ((arguments[0] = path_to(&plan, place)) == NULL)
                 return -1;
             memcpy(arguments + 1, row + skipped, count * sizeof(PyObject *));
             result = call(func, arguments, count + 1, NULL);

@@ -37,6 +37,20 @@ ask_is_leaf(Walk *walk, PyObject *subtree)
     return truth < 0 || check_signals_after(walk->is_leaf) < 0 ? -1 : truth;
 }
 
+/* Whether `only` or is_leaf makes a leaf of the next row's subtree at `index`: 1, 0 or -1. */
+static ALWAYS_INLINE int
+ask_to_stop(Walk *walk, Py_ssize_t index, Py_ssize_t width)
+{
+    PyObject *subtree = NEXT_ROW(walk, width)[index];
+    int truth = walk->only ? PyObject_IsInstance(subtree, walk->only) : 0;
+    if (truth > 0 && index == 0) {
+        if (VECTOR_RESERVE(walk->selected, 1) < 0)
+            return -1;
+        walk->selected.items[walk->selected.size++] = walk->leaf_count;
+    }
+    return truth == 0 && walk->is_leaf ? ask_is_leaf(walk, subtree) : truth;
+}
+
 /* Let Walk.visit put a leaf in the next subtree's place: 1 if it does, 0 if not, or -1. */
 static int
 ask_visitor(Walk *walk, Place place)
@@ -268,16 +282,15 @@ ask_about_row(Walk *walk, Place place)
 
 /* Enter the next row, or take it as leaves. Only its first `asked` subtrees have a say. */
 static ALWAYS_INLINE int
-visit_row(Walk *walk, Place place, Py_ssize_t asked, Py_ssize_t width)
+visit_row(Walk *walk, Place place, int asks_about_leaves, Py_ssize_t asked, Py_ssize_t width)
 {
     if (walk->options & VISITS_ROWS) {
         Outcome outcome = ask_about_row(walk, place);
         return outcome == DECLINED ? take_leaves(walk, 1, width) : outcome == FAILED ? -1 : 0;
     }
     char *stopped = walk->stopped.items;
-    for (Py_ssize_t index = 0; (walk->is_leaf || walk->visit) && index < asked; index++) {
-        int truth = walk->visit ? ask_visitor(walk, place)
-                                : ask_is_leaf(walk, NEXT_ROW(walk, width)[index]);
+    for (Py_ssize_t index = 0; asks_about_leaves && index < asked; index++) {
+        int truth = walk->visit ? ask_visitor(walk, place) : ask_to_stop(walk, index, width);
         if (truth < 0)
             return -1;
         stopped[index] = (char)truth;
@@ -300,11 +313,9 @@ pass_over(Walk *walk, Py_ssize_t width)
     PyTypeObject *type = Py_TYPE(frame.container);
     if (type == &PyDict_Type || type == &PyList_Type || type == &PyTuple_Type)
         return DECLINED;
-    for (Py_ssize_t i = step->leaf_start; i < walk->leaf_count; i++) {
-        int matches = PyObject_IsInstance(walk->leaves.items[i * width], walk->only);
-        if (matches != 0)
-            return matches < 0 ? FAILED : DECLINED;
-    }
+    Py_ssize_t selected = walk->selected.size;
+    if (selected > 0 && walk->selected.items[selected - 1] >= step->leaf_start)
+        return DECLINED;
     PyObject *shared = walk->walker->engine->shared;
     PyObject *answer = PyObject_CallMethod(shared, "is_built_in", "(O)", type);
     Outcome outcome = answer == NULL ? FAILED : answer == Py_True ? DECLINED : DONE;
@@ -335,9 +346,9 @@ walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
         walk->stopped.items[index] = 0;
     }
     Py_ssize_t asked = walk->options & UP_TO ? 1 : width, work = 0;
-    int asks_about_leaves = walk->is_leaf || walk->visit;
+    int asks_about_leaves = walk->is_leaf || walk->visit || walk->only;
     for (Place place = ROOT;;) {
-        if (visit_row(walk, place, asked, width) < 0) {
+        if (visit_row(walk, place, asks_about_leaves, asked, width) < 0) {
             Plan plan = plan_of(walk);
             return locate_error(&plan, place);
         }
@@ -362,7 +373,7 @@ walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
                 place = (Place){frame->step, frame->visited++};
                 break;
             }
-            if (walk->only != NULL) {
+            if (walk->only != NULL && walk->options & KEEP_EXTRAS) {
                 Outcome outcome = pass_over(walk, width);
                 if (outcome == FAILED)
                     return -1;

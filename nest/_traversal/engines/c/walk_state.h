@@ -38,12 +38,14 @@ typedef struct {
     VECTOR(Key, 32) keys;
     VECTOR(Frame, 12) frames;
     VECTOR(Item, 24) items;  /* scratch, for sorting */
-    VECTOR(char, 8) stopped; /* what is_leaf said of the current row */
+    VECTOR(char, 8) stopped; /* what `only` and is_leaf said of the current row */
+    VECTOR(Py_ssize_t, 16) selected; /* the numbers of the leaves that are instances of `only` */
 } Walk;
 
 #define EACH_VECTOR(APPLY, walk)                                                                \
     (APPLY((walk)->pending), APPLY((walk)->leaves), APPLY((walk)->steps), APPLY((walk)->keys), \
-     APPLY((walk)->frames), APPLY((walk)->items), APPLY((walk)->stopped))
+     APPLY((walk)->frames), APPLY((walk)->items), APPLY((walk)->stopped),             \
+     APPLY((walk)->selected))
 
 /* A walk is not on the C stack, which a `func` that recurses through nest would soon fill. The
  * walker keeps a finished one, so that the next need not allocate or touch new pages. */
