@@ -103,6 +103,7 @@ _NEST = {
     "broadcast_prefix": "m.broadcast_prefix(prefix, a)",
     "transpose_structure": "m.transpose_structure([0, 0], [a, b])",
     "map only": "m.map_structure(one, a, only=ndarray)",
+    "flatten only": "m.flatten(a, only=ndarray)",
     "diff": "m.diff(a, b)",
     "partition": "m.partition(is_scalar, a)",
     "combine": ("x, y = m.partition(is_scalar, a)", "m.combine(x, y)"),
@@ -141,6 +142,8 @@ _COMPILED = _TREEDEFS | {
 }
 _JAX = _COMPILED | {
     "is_nested": "m.is_tree_node(type(a))",
+    "map only": "m.tree_map(lambda x: one(x) if isinstance(x, ndarray) else x, a)",
+    "flatten only": "[x for x in m.tree_leaves(a) if isinstance(x, ndarray)]",
     "diff": "list(equality_errors(a, b))",
 }
 _OPTREE = _COMPILED | {

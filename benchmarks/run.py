@@ -5,6 +5,7 @@ import importlib.metadata
 import platform
 
 import adopted
+import assigning
 import batching
 import chart
 import costs
@@ -22,6 +23,7 @@ RACES = {
     "batching": batching.main,  # First, since its DataLoaders fork.
     "options": real_rows.main,
     "everyday": everyday.main,
+    "replacing": assigning.main,
     "core": lambda: traversal.core(SLOWDOWNS),
     "plain": traversal.plain,
     "functions": traversal.toolkit,

@@ -7,16 +7,11 @@ import nest
 
 class ReplayBuffer:
     def __init__(self, structure, capacity):
-        self.structure, self.capacity, self.added = structure, capacity, 0
+        self.capacity, self.added = capacity, 0
         self.storage = structure.batch(capacity).zeros()
 
     def add(self, transition):
-        self.structure.validate(transition)
-        values = nest.flatten_up_to(self.storage, transition)
-        for column, value in zip(nest.flatten(self.storage), values, strict=True):
-            if column is not None:
-                # With the ellipsis, a column of text takes an array's item, not the array.
-                column[self.added % self.capacity, ...] = value
+        nest.put(self.storage, self.added % self.capacity, transition)
         self.added += 1
 
     def sample(self, rng, size):

@@ -104,6 +104,7 @@ __all__ = [
     "pad_and_stack",
     "partition",
     "partition_with_path",
+    "put",
     "ravel",
     "register_from",
     "register_leaf",
@@ -118,12 +119,14 @@ __all__ = [
     "traverse",
     "unregister",
     "unstack",
+    "where",
 ]
 
 # The layers above traversal load on first use. These are their modules, and the names of each.
 _SUBMODULES = ("compat", "dtypes", "tensor_shape", "testing")
 _LAZY = {
     "nest._base.hints": ("Nest",),
+    "nest._batching.assign": ("put", "where"),
     "nest._batching.cut": ("batch_size", "split", "take", "unstack"),
     "nest._batching.join": ("concatenate", "pad_and_stack", "stack"),
     "nest._batching.ravel": ("Unravel", "ravel"),
@@ -158,6 +161,7 @@ if _typing.TYPE_CHECKING or "__compiled__" in globals():
     from nest import tensor_shape as tensor_shape
     from nest import testing as testing
     from nest._base.hints import Nest
+    from nest._batching.assign import put, where
     from nest._batching.cut import batch_size, split, take, unstack
     from nest._batching.join import concatenate, pad_and_stack, stack
     from nest._batching.ravel import Unravel, ravel  # noqa: F401

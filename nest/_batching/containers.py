@@ -51,6 +51,7 @@ class Operation(Matching):
         super().__init__(True, up_to=True, name=name, summary=f"Cannot {action}")
         self.action = action
         self.adds_axis = action in ("stack", "pad and stack")
+        self.replaces_rows = action in ("put", "choose rows")
 
     def among(self, indices: Sequence[int]) -> Operation:
         """Return the operation on only the nests that `indices` number."""

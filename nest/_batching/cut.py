@@ -97,7 +97,7 @@ def take(
     int, `list`, None or a nest of these, as for `stack`.
     """
     inputs = _walked(_TAKE, batch, axis, is_leaf, registry)
-    groups, size = _read_rows(inputs, True)
+    groups, size = read_rows(inputs, True)
     leaves, key = inputs.leaves, None if groups else read_key(indices)
     for group in groups:
         cutter, values, along = group.cutter, group.values, group.axis
@@ -173,8 +173,8 @@ def _read_size(size: Any) -> int | list[int]:
 
 
 def _counted_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int]:
-    """Like `_read_rows`, but refuse a batch whose size is unknown."""
-    groups, size = _read_rows(inputs, keeps_lists)
+    """Like `read_rows`, but refuse a batch whose size is unknown."""
+    groups, size = read_rows(inputs, keeps_lists)
     if size is not None:
         return groups, size
     detail = "the batch has no tensor with rows, so its size is unknown"
@@ -222,7 +222,7 @@ def _replaced(items: list[Any], numbers: Sequence[int], new: Any) -> Any:
     return items
 
 
-def _read_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | None]:
+def read_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | None]:
     """Return the leaves that have rows, and their number if any knows it. The rest are shared.
 
     Without `keeps_lists`, a list that is a tensor gives arrays.

@@ -207,11 +207,11 @@ def _padding_value(column: Column, options: Options) -> Any:
 def fix_shapes(inputs: Inputs) -> None:
     """Have a graph of `torch.jit.trace`, which checks no shapes, raise for others than these."""
     # A tensor that is used twice stays one object.
-    fixed = {id(leaf): _with_fixed_shape(leaf) for leaf in inputs.leaves}
+    fixed = {id(leaf): with_fixed_shape(leaf) for leaf in inputs.leaves}
     inputs.leaves = [fixed[id(leaf)] for leaf in inputs.leaves]
 
 
-def _with_fixed_shape(leaf: Any) -> Any:
+def with_fixed_shape(leaf: Any) -> Any:
     if adapter_of(leaf) is PYTORCH and isinstance(leaf, Tensor):
         for axis, size in enumerate(leaf.shape):
             [leaf] = PYTORCH.split(leaf, [int(size)], axis)
@@ -225,7 +225,7 @@ class _Traced(Dense):
         key = read_key(indices)
         checked = within(key, int(values[0].shape[axis]), axis)
         if getattr(key, "dtype", None) == "bool":
-            values, key = list(map(_with_fixed_shape, values)), checked
+            values, key = list(map(with_fixed_shape, values)), checked
         return [self.take(value, key, axis) for value in values]
 
 

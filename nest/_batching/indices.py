@@ -1,4 +1,4 @@
-"""Reading the indices that `take` is given, and holding them to the size of an axis."""
+"""Reading the indices that `take` and `put` are given, and holding them to the size of an axis."""
 
 from __future__ import annotations
 
@@ -8,12 +8,15 @@ from types import NoneType
 from typing import Any, NamedTuple, TypeAlias
 
 from nest._base.wording import format_value
+from nest._dtypes.dtype import as_dtype
+from nest._shapes.shape import Sizes
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
+from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.constants import is_unknown
 from nest._tensors.dense import as_dense
 from nest._tensors.describing import describe_value
 from nest._tensors.spec import Variety, phrase
-from nest._traversal import all_are
+from nest._traversal import all_are, constant
 
 # An int, a slice, a NumPy array of integers or vector of booleans, or an `Unknown`.
 Key: TypeAlias = Any
@@ -115,6 +118,33 @@ def _check_range(low: int, high: int, size: int, axis: int) -> None:
         raise IndexError(f"Index {index} is out of range for axis {axis}, of size {size:,}.")
 
 
+def plain_key(indices: Any, size: int, adapter: Adapter) -> Key:
+    """Return the key for `indices` if a subscript of the framework writes it rightly; else None."""
+    key = within(read_key(indices), size, 0)
+    if type(key) is int:
+        return key
+    if type(key) is slice:
+        return key if key.step > 0 else None
+    if type(key) is Unknown or key.ndim > 1:
+        return None
+    # A copy, since it may be a leaf of the batch.
+    return key.copy() if adapter is NUMPY or len(set(key.tolist())) == len(key) else None
+
+
+def shape_of(key: Key, size: int | None) -> Sizes:
+    """Return the axes that a key in range puts in the place of the rows' own."""
+    if type(key) is slice:
+        if size is None:
+            raise IndexError("To put a slice, the number of rows must be known; pass indices.")
+        return (len(range(*key.indices(size))),)
+    if type(key) is not Unknown:
+        return getattr(key, "shape", ())
+    spec = describe_value(key.indices)
+    if spec.dtype.is_bool or spec.sizes is None:
+        raise TypeError("The shape of the rows at these indices is not known yet.")
+    return spec.sizes
+
+
 def known_positions(key: Key) -> Any:
     """Return the vector of the positions that a key in range picks."""
     if isinstance(key, Unknown):
@@ -145,3 +175,48 @@ def picker(key: Key) -> Callable[[Any], Any]:
         return lambda rows: type(rows)(rows[position] for position in positions)
     pick = operator.itemgetter(*positions)
     return lambda rows: type(rows)(pick(rows))
+
+
+@constant
+def _is_bool(dtype: Any) -> bool:
+    return as_dtype(dtype).is_bool
+
+
+class Mask:
+    """A vector of booleans, which goes to the framework and device of each leaf."""
+
+    def __init__(self, mask: Any) -> None:
+        if isinstance(mask, (list, tuple)):
+            mask = as_dense(mask, "mask") if mask else NUMPY.xp.zeros(0, bool)
+        elif not recognise(type(mask)) and hasattr(type(mask), "__array__"):
+            mask = NUMPY.xp.asarray(mask)
+        if (found := recognise(type(mask))) is None:
+            raise TypeError(f"mask must be a vector of booleans, not {format_value(mask)}.")
+        self._mask, self._adapter = mask, found[0]
+        is_usual = found[0].are_exact_dense([mask]) and _is_bool(mask.dtype)
+        if not is_usual or len(shape := mask.shape) != 1 or type(shape[0]) is not int:
+            shape = self._checked_shape()
+        self.size: int | None = shape[0]
+        self._moved: dict[str, Any] = {}
+
+    def _checked_shape(self) -> Sizes:
+        mask, spec = self._mask, describe_value(self._mask)
+        if spec.variety != Variety.DENSE or not spec.dtype.is_bool or len(spec.sizes or ()) != 1:
+            remedy = "; for flags of 0 and 1, pass mask != 0" * (not spec.dtype.is_bool)
+            raise TypeError(f"mask must be a vector of booleans, not {phrase(spec)}{remedy}.")
+        if self._adapter is NUMPY:
+            if NUMPY.xp.ma.is_masked(mask):
+                raise TypeError("mask must be a vector of booleans, but some of these are masked.")
+            self._mask = NUMPY.xp.asarray(mask)
+        return spec.sizes or ()
+
+    def beside(self, adapter: Adapter, leaf: Any) -> Any:
+        """Return the mask in a form that the framework takes beside `leaf`."""
+        own, mask = self._adapter, self._mask
+        if adapter is own and adapter.is_beside(mask, leaf):
+            return mask
+        if (moved := self._moved.get(place := adapter.location(leaf))) is None:
+            if (moved := own.to_numpy(mask)) is None:
+                raise TypeError(f"the mask is not known yet, and this leaf is {place}")
+            moved = self._moved[place] = adapter.operand(moved, leaf)
+        return moved

@@ -56,7 +56,7 @@ _PAD_AND_STACK = Operation("pad and stack", "element {}".format)
 _CONCATENATE = Operation("concatenate", "batch {}".format)
 
 
-class _UnequalError(ValueError):
+class UnequalError(ValueError):
     """The nests differ in a part that belongs to the whole batch."""
 
 
@@ -208,7 +208,7 @@ def _join(
             if target and fast_path is not _declined and not traced_by and is_refusal(error):
                 return _join(inputs, target, _declined, slow_path)  # It says which element it is.
             path = inputs.plan.paths()[len(batches)]
-            if type(error) is _UnequalError and _is_derived(inputs, path):
+            if type(error) is UnequalError and is_derived_field(inputs, path):
                 batches.append(values[0])  # The rebuild derives it anew.
                 continue
             if is_refusal(error) and options.is_added:
@@ -249,7 +249,7 @@ def _row_counts(inputs: Inputs) -> set[int]:
     return {*counts, sum(counts)}
 
 
-def _is_derived(inputs: Inputs, path: Path) -> bool:
+def is_derived_field(inputs: Inputs, path: Path) -> bool:
     """Tell whether it is a field that pieces derive each from their own rows."""
     if not path or inputs.operation.adds_axis:
         return False
@@ -273,7 +273,7 @@ def _pad_and_stack(
 
 def _concatenate(values: list[Any], options: Options, _: Adapter | None, inputs: Inputs) -> Any:
     if _are_shared(values, options):
-        return _common_value(values, inputs)
+        return common_value(values, inputs)
     if options.axis == 0 and all(map(is_scalar, values)):
         return _stack(values, options, None, inputs)
     return _concatenate_column(_batches_column(values, options, inputs), options, inputs)
@@ -317,11 +317,11 @@ def _unopened(values: list[Any], options: Options, inputs: Inputs) -> Any:
     if options.axis is list:
         return values if inputs.operation.adds_axis else _chain(values, options, inputs)
     if options.allow_missing and not all_are(values, NoneType):
-        return with_missing(values, options, inputs, _common_value)
-    return _common_value(values, inputs)
+        return with_missing(values, options, inputs, common_value)
+    return common_value(values, inputs)
 
 
-def _common_value(values: list[Any], inputs: Inputs) -> Any:
+def common_value(values: list[Any], inputs: Inputs) -> Any:
     """Return the first of `values`, which must be equal."""
     first, name = values[0], inputs.operation.name
     if all(map(operator.is_, values, repeat(first))):
@@ -341,7 +341,7 @@ def _common_value(values: list[Any], inputs: Inputs) -> Any:
             found = (
                 f"{name(0)} has {format_value(first)}, but {name(index)} has {format_value(value)}"
             )
-            raise _UnequalError(f"it belongs to the whole batch, so it must be equal; {found}")
+            raise UnequalError(f"it belongs to the whole batch, so it must be equal; {found}")
     return first
 
 

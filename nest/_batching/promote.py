@@ -22,7 +22,7 @@ from nest._tensors.ragged import RaggedTensor, ragged_parts, unchecked_ragged
 from nest._tensors.sparse import SparseTensor, unchecked_sparse
 
 _STRING = STANDARD["string"]
-_NUMPYS_FLOATS = {f"float{n}" for n in (16, 32, 64, 128)} | {f"complex{n}" for n in (64, 128, 256)}
+NUMPYS_FLOATS = {f"float{n}" for n in (16, 32, 64, 128)} | {f"complex{n}" for n in (64, 128, 256)}
 
 
 class JoinSettings(NamedTuple):
@@ -68,7 +68,7 @@ def unified(column: Column, settings: JoinSettings = NO_JOIN) -> Column:
             preferred = _dtype_of_padding(settings.fill_value, target or NUMPY)
         dtype = _dtype_for_python(column, python, preferred, target or adapter_of(like))
         for index in python:
-            values[index] = _from_python(values[index], dtype, like, target)
+            values[index] = from_python(values[index], dtype, like, target)
             if not filled and isinstance(settings.fill_value, bytes) and like is None:
                 values[index] = values[index].astype("S")
         _promote(column, dtype_sources)
@@ -226,7 +226,7 @@ def _array_in(target: Adapter, array: Any) -> Any:
     return target.from_numpy(array, None) if is_movable else array
 
 
-def _from_python(tensor: PythonTensor, dtype: DType, like: Any, target: Adapter | None) -> Any:
+def from_python(tensor: PythonTensor, dtype: DType, like: Any, target: Adapter | None) -> Any:
     """Return an array of `dtype`, which holds the scalars, in the place of `like`.
 
     Without one it is NumPy's where possible, so that a batch moves to `target` all at once.
@@ -234,7 +234,7 @@ def _from_python(tensor: PythonTensor, dtype: DType, like: Any, target: Adapter 
     adapter = adapter_of(like)
     if dtype is _STRING and not adapter.has_text:
         adapter = NUMPY
-    if not is_numeric(dtype) or level_of(dtype) < FLOAT or dtype.name in _NUMPYS_FLOATS:
+    if not is_numeric(dtype) or level_of(dtype) < FLOAT or dtype.name in NUMPYS_FLOATS:
         array = tensor.to_numpy(dtype)
         return array if adapter is NUMPY else adapter.from_numpy(array, like)
     # NumPy knows the other floats only if ml_dtypes is installed.

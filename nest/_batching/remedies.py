@@ -235,6 +235,8 @@ def _written(inputs: Inputs, remedies: Iterable[Remedy]) -> str:
     text = ""
     for advice, option, value, paths in remedies:
         choices = [paths]
+        if option == "allow_missing" and inputs.operation.replaces_rows:  # They lack the option.
+            continue
         if option == "allow_missing":  # It does no harm elsewhere, so a shorter one may say more.
             choices += [[paths[0][:-1]], [()]]
         sources = [_source(inputs, option, value, each) for each in choices]

@@ -33,6 +33,7 @@ from nest._traversal import (
     untraced,
 )
 from nest._traversal.kinds import (
+    Kind,
     Node,
     Rows,
     attributes_in_common,
@@ -56,6 +57,8 @@ class Inputs:
     failed_at: Path | None = None  # where the visitor raised
     # Each row of containers whose attributes need a look, with those on which all plainly agree.
     holders: Sequence[tuple[Path, Sequence[Any], dict[Any, Any] | None]] = ()
+    # If rows are replaced: the first nest's containers other than plain dicts, tuples and lists.
+    unusual: Sequence[tuple[Path, Kind, Any]] = ()
 
     def __init__(
         self,
@@ -165,6 +168,11 @@ class Inputs:
             if (shared := attributes_in_common(kind, containers)) is None or shared:
                 self.holders = self.holders or []
                 self.holders.append((path, containers, shared))  # type: ignore[attr-defined]
+            if self.operation.replaces_rows:
+                self.unusual = self.unusual or []
+                self.unusual.append((path, kind, first))  # type: ignore[attr-defined]
+                if row_kind and kind.store and kind.store(first):  # It has nothing but tensors.
+                    row_kind = None
         level: Any = ENTER
         if row_kind or may_lack or (nested and not is_basic):
             level = node, extras, index = open_row(
@@ -181,7 +189,10 @@ class Inputs:
             raise
         if row_kind:
             rows = row_kind.rows(row, node, adds_axis := self.operation.adds_axis)
-            if self.is_uniform and not rows.sizes and options.axis >= 0:  # It adds no leaves.
+            if self.operation.replaces_rows:
+                rows.sizes, rows.keeps_size = [], True
+            adds_leaves = rows.sizes or rows.by_row or rows.shared
+            if self.is_uniform and not adds_leaves and options.axis >= 0:
                 rows.axis = options.axis if options.axis < rows.rank + adds_axis else None
                 return Node(rows, *node[1:]), extras, index
             if self.is_uniform:
@@ -251,6 +262,9 @@ class Inputs:
             raise error_at(path, self.operation.summary, detail) from error
         locate(error, path)
         raise error
+
+    def fail_at_leaf(self, number: int, error: Exception) -> NoReturn:
+        self.fail(self.plan.paths()[number], error)
 
 
 def is_refusal(error: Exception) -> bool:

@@ -44,11 +44,15 @@ def narrowed(array: Any, dtype: DType, name: str) -> Any:
     """Return an array of numbers in the numeric `dtype`, which may be of a lower kind."""
     adapter = adapter_of(array)
     dtype = adapter.stored_dtype(dtype)
-    if (misfit := _misfit(array, dtype)) is not None:
-        raise misfit_error(name, misfit, dtype)
+    check_fit(array, dtype, name)
     if level_of(as_dtype(array.dtype)) == COMPLEX and level_of(dtype) < COMPLEX:
         array = adapter.real(array)
     return adapter.cast(array, dtype)
+
+
+def check_fit(array: Any, dtype: DType, name: str) -> None:
+    if (misfit := _misfit(array, dtype)) is not None:
+        raise misfit_error(name, misfit, dtype)
 
 
 def misfit_error(name: str, value: object, dtype: object, remedy: str = "") -> ValueError:

@@ -75,6 +75,8 @@ def first_changed(array: Any, dtype: Any) -> Any:
     values = array.compressed() if is_masked(type(array)) else numpy.asarray(array).ravel()
     if is_numeric(as_dtype(array.dtype)):
         return first_misfit(values, as_dtype(dtype))
+    if array.dtype.kind in "US" and dtype.kind in "US" and array.itemsize > dtype.itemsize:
+        return next(iter(values[values.astype(dtype) != values]), None)
     if array.dtype.kind not in "mM" or array.dtype == dtype:
         return None
     try:

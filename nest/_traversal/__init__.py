@@ -4,7 +4,7 @@ Other layers come in by three doors: this module to walk a nest and read its pla
 for the public functions and layouts, and `kinds` to add a kind of container.
 """
 
-from nest._traversal.engines.dynamo import untraced
+from nest._traversal.engines.dynamo import constant, untraced
 from nest._traversal.engines.plan import (
     Step,
     fold,

@@ -40,6 +40,16 @@ def test_each_operation_stays_in_the_framework_and_agrees_with_numpy(convert):
         lambda xs: [nest.take(xs, key, 1) for key in (-1, slice(None, None, -2), [2, -3], [])],
         lambda xs: nest.take(xs, xs[0][:, 0] > 0),
         lambda xs: nest.split(xs, 2, -1),
+        *[
+            lambda xs, key=key: nest.put(xs, key, nest.take(xs[::-1], key, 1), 1, copy=True)
+            for key in (-1, slice(1, None), slice(None, None, -2), [2, -3], [[0], [2]], [])
+        ],
+        lambda xs: nest.put(xs[0], [1, 0, 1, 1], np.arange(12).reshape(4, 3), copy=True),
+        lambda xs: nest.put([xs[0], xs[1][0, :2]], 1, [[1, 2.5, True], 7], copy=True),
+        lambda xs: nest.put(xs[0], xs[0][:, 0] > 0, xs[1][:1], copy=True),
+        lambda xs: nest.where(xs[0][0] > 0, xs, xs[::-1], -1),
+        lambda xs: [nest.where([True, False], *pair) for pair in ((0, xs), (xs, -1.5))],
+        lambda xs: nest.where(np.array([False, True]), xs[0], DENSE[1].tolist()),
         lambda xs: nest.ravel(xs)[0],
         lambda xs: nest.ravel(xs)[1](nest.ravel(xs)[0]),
         lambda xs: nest.RaggedTensor.from_row_lengths(xs[0], convert([2, 0])).to_dense(),

@@ -261,3 +261,14 @@ def test_a_trace_keeps_an_array_changed_by_hand_and_derives_one_that_is_not(trac
     ):
         with pytest.raises(Exception, match="average is unavailable: while tracing"):
             trace(lambda x, rebuild=rebuild: average(x, 5, rebuild))(x)
+
+
+def test_every_frameworks_dtypes_devices_and_functions_are_ordered_by_name():
+    for keys in (
+        [torch.bfloat16, torch.float32, torch.int8],
+        [tf.float32, tf.int16, tf.int8],
+        [jax.numpy.float32, np.dtype("int16"), jax.numpy.int8],
+        [(torch.device("cpu"), torch.int8), (torch.device("meta"), torch.bool)],
+        [jax.nn.gelu, jax.nn.relu, torch.tanh],
+    ):
+        assert nest.flatten({key: keys.index(key) for key in keys[::-1]}) == [*range(len(keys))]

@@ -18,6 +18,11 @@ CALLS = {
     "concatenate": lambda x: nest.concatenate([x, x[:, :1]], padding_values=9),
     "unstack": lambda x: nest.unstack(x, 1),
     "take": lambda x: [nest.take(x, key) for key in (-1, slice(9, None, -2), [2, 0], x[:, 0] > 0)],
+    "put": lambda x: [
+        nest.put(x, key, -nest.take(x, key), copy=True)
+        for key in (-1, slice(None, None, -2), [2, 0, 2], [[1], [0]])
+    ],
+    "where": lambda x: [nest.where([True, False, True], x, -x), nest.where([True, False], 0, x, 1)],
     "split": lambda x: nest.split(x, 2),
     "ravel": lambda x: (lambda vector, unravel: unravel(vector))(*nest.ravel([x, x[0, 0], 1.0])),
     "to_dense": lambda x: nest.RaggedTensor.from_row_lengths(x, [1, 2]).to_dense(),

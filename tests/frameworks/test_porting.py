@@ -41,14 +41,23 @@ def plain(value):
     return jax.tree.map(convert, value, is_leaf=is_opaque)
 
 
-@pytest.fixture(scope="module")
-def names():
+class Model(torch.nn.Linear):
+    def load_state_dict(self, *arguments, **options):
+        """Return the state that it leaves, which is what the two sides must agree on."""
+        super().load_state_dict(*arguments, **options)
+        return dict(self.state_dict())
+
+
+def new_names():
+    """Some rows write to their arguments."""
+    model = Model(1, 1)
+    torch.nn.init.ones_(model.weight), torch.nn.init.ones_(model.bias)
     x, dicts = {"a": [1.5, 2], "b": {"c": 3.5}}, {"a": {"b": 1, "c": {"d": 2}}, "e": 3}
     batch = {"a": jax.numpy.arange(6.0).reshape(3, 2), "b": (jax.numpy.arange(3.0),)}
     columns = {"a": torch.arange(3), "b": {"c": torch.eye(3)}}
     return {
         **{name: getattr(nest, name) for name in nest.__all__},
-        **{name: importlib.import_module(name) for name in ("equinox", "flax")},
+        **{name: importlib.import_module(name) for name in ("equinox", "flax", "optax")},
         "jax": jax,
         "optree": optree,
         "torch": torch,
@@ -61,6 +70,13 @@ def names():
         "layout": nest.flatten_with_layout(x)[1],
         "batch": batch,
         "batches": [batch, batch],
+        "block": jax.tree.map(lambda column: -column[:2], batch),
+        "new": {"a": torch.tensor([7, 8]), "b": {"c": torch.ones(2, 3)}},
+        "mask": np.array([True, False]),
+        "rewards": {"a": jax.numpy.arange(2.0)},
+        "others": {"a": jax.numpy.full(2, 9.0)},
+        "model": model,
+        "checkpoint": {"weight": torch.zeros(1, 1), "unused": torch.zeros(1)},
         "indices": np.array([2, 0]),
         "deep": jax.tree.map(lambda leaf: (leaf, -leaf), x),
         "f": lambda *arguments: repr(plain(arguments)),
@@ -73,10 +89,12 @@ def names():
 
 
 @pytest.mark.parametrize(("theirs", "ours"), CALLS, ids=[ours for _, ours in CALLS])
-def test_both_sides_of_a_row_give_one_result(theirs, ours, names):
+def test_both_sides_of_a_row_give_one_result(theirs, ours):
     if "jax.tree.broadcast" in theirs and not has("jax", "0.6.2"):
         pytest.skip("it needs jax 0.6.2")
-    results = [plain(eval(code, names)) for code in re.findall(r"`(.+?)`", theirs + ours)]
+    if "optax" in theirs and not has("optax", "0.2.5"):
+        pytest.skip("it needs optax 0.2.5")
+    results = [plain(eval(code, new_names())) for code in re.findall(r"`(.+?)`", theirs + ours)]
     # A sequence of results may be a list on one side and a tuple on the other.
     first, *others = (list(each) if type(each) is tuple else each for each in results)
     assert others and all(other == first for other in others), results

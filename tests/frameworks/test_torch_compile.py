@@ -66,6 +66,9 @@ ONE_GRAPH = {
     "top down": lambda x: nest.traverse(add_one, x),
     "bottom up": lambda x: nest.traverse(add_one, x, top_down=False),
     "only": lambda x: nest.map_structure(torch.neg, [x, "text", 1], only=torch.Tensor),
+    "only, packed": lambda x: nest.pack_sequence_as(
+        [x, 1], nest.flatten([2, negated(x)], only=torch.Tensor), only=torch.Tensor
+    ),
     "only containers": lambda x: nest.map_structure(lambda p: p.x + p.y, x, only=Point),
     "only with paths": lambda x: nest.map_structure_with_path(scaled, [x, 1], only=torch.Tensor),
     "paths": lambda x: [scaled(*pair) for pair in nest.flatten_with_path(x)],

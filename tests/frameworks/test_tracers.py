@@ -43,21 +43,41 @@ WITH_ANY_SIZE = {
     "take, traced": lambda x, i: nest.take({"x": x, "task": "qa"}, i)["x"],
     "take, a traced scalar": lambda x, i: nest.take(x, i[0]),
     "take, a traced matrix": lambda x, i: nest.take(x, i[:, None]),
+    "where": lambda x, i: nest.where(x[:, 0] > 11, {"x": x, "k": "qa"}, {"x": -x, "k": "qa"})["x"],
+    "where, a number": lambda x, i: nest.where(i > 0, 0, (x, i), (1, 0)),
 }
-CALLS = WITH_ANY_SIZE | {
-    "take, a constant mask": lambda x, i: nest.take(x, [True, False, True]),
-    "pad_and_stack": lambda x, i: nest.pad_and_stack([x[:, 0], x[:1, 1]], -1, multiple_of=4),
-    "pad_and_stack, left": lambda x, i: nest.pad_and_stack([x, x[:1, :1]], side="left", axis=1),
-    "pad_and_stack, missing": lambda x, i: nest.pad_and_stack([None, x], allow_missing=True),
-    "concatenate, padded": lambda x, i: nest.concatenate([x, x[:, :1]], padding_values=-1),
-    "concatenate, missing": lambda x, i: nest.concatenate([(x, x), (x, None)], allow_missing=True),
-    "unstack": lambda x, i: nest.unstack(x),
-    "split": lambda x, i: nest.split(x, 2),
-    "batch_size": lambda x, i: x * nest.batch_size(x),
-    "ravel": raveled,
-    "ragged": lambda x, i: nest.take(nest.concatenate([ragged(x)] * 2), [5, 0]).to_dense(),
-    "sparse": lambda x, i: nest.take(nest.stack([sparse(x), sparse(-x)]), [1]).to_dense(),
+PUTS = {
+    "put, one row": lambda x, i: nest.put(x, -1, x[0, ...], copy=True),
+    "put, a slice": lambda x, i: nest.put(x, slice(1, None), x[:2, ...], copy=True),
+    "put, backwards": lambda x, i: nest.put(x, slice(1, None, -1), x[:2, ...], copy=True),
+    "put, constants": lambda x, i: nest.put(x, [-1, 0], [[1, 2], [3, 4]], copy=True),
+    "put, traced": lambda x, i: nest.put(x, i, -x[:2, ...], copy=True),
+    "put, a traced scalar": lambda x, i: nest.put(x, i[0], i, copy=True),
+    "put, a traced matrix": lambda x, i: nest.put(
+        x[None, ...], i[:, None], x[None, :2, None, :], 1, copy=True
+    ),
 }
+CALLS = (
+    WITH_ANY_SIZE
+    | PUTS
+    | {
+        "where, a constant mask": lambda x, i: nest.where([True, False, True], x, 0.5),
+        "take, a constant mask": lambda x, i: nest.take(x, [True, False, True]),
+        "pad_and_stack": lambda x, i: nest.pad_and_stack([x[:, 0], x[:1, 1]], -1, multiple_of=4),
+        "pad_and_stack, left": lambda x, i: nest.pad_and_stack([x, x[:1, :1]], side="left", axis=1),
+        "pad_and_stack, missing": lambda x, i: nest.pad_and_stack([None, x], allow_missing=True),
+        "concatenate, padded": lambda x, i: nest.concatenate([x, x[:, :1]], padding_values=-1),
+        "concatenate, missing": lambda x, i: nest.concatenate(
+            [(x, x), (x, None)], allow_missing=True
+        ),
+        "unstack": lambda x, i: nest.unstack(x),
+        "split": lambda x, i: nest.split(x, 2),
+        "batch_size": lambda x, i: x * nest.batch_size(x),
+        "ravel": raveled,
+        "ragged": lambda x, i: nest.take(nest.concatenate([ragged(x)] * 2), [5, 0]).to_dense(),
+        "sparse": lambda x, i: nest.take(nest.stack([sparse(x), sparse(-x)]), [1]).to_dense(),
+    }
+)
 # These could only be done with the values in hand.
 READING = {
     "a mask": lambda x, i: nest.take(x, x[:, 0] > 1),
@@ -70,6 +90,9 @@ READING = {
     "a padding value": lambda x, i: nest.pad_and_stack([x, x[:1, ...]], x[0, 0]),
     "row lengths": lambda x, i: nest.unstack(nest.RaggedTensor.from_row_lengths(x[:2, ...], i)),
     "shared parts": lambda x, i: nest.stack([{"k": x + 0}, {"k": x * 1}], None),
+    "a mask for put": lambda x, i: nest.put(x, x[:, 0] % 10 > 3, x[:1, ...], copy=True),
+    "putting floats in integers": lambda x, i: nest.put(i, 0, x[0, 0], copy=True),
+    "a mask for a list": lambda x, i: x * nest.where(i > 0, [1, 2], [3, 4])[0],
     "floats for integers": lambda x, i: nest.ravel(i)[1](x[0, ...]),
 }
 EXAMPLE = np.arange(6, dtype="float32").reshape(3, 2), np.array([2, 0], "int32")
@@ -222,9 +245,10 @@ def test_an_input_that_was_empty_in_the_example_is_not_dropped():
 
 
 @pytest.mark.skipif(torch.__version__ < "2.12", reason="nest breaks the graph there")
-def test_concatenate_and_take_compile_to_one_graph():
+def test_concatenate_take_and_where_compile_to_one_graph():
     def rows(x, i):
-        return nest.take(nest.concatenate([x, -x]), i)
+        taken = {"x": nest.take(nest.concatenate([x, -x]), i)}
+        return nest.where(i > 0, 0, taken), nest.where(i < 0, taken, {"x": i})
 
     inputs = torch.arange(3), torch.tensor([-1, 1])
     expected = rows(*inputs)

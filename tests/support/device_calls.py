@@ -37,6 +37,14 @@ DENSE_CALLS = {
     "take": lambda x: [nest.take(x, key) for key in (0, slice(None, None, -1), [2, -3])],
     "take with a tensor": lambda x: nest.take(x, torch.tensor([1, 0], device=x.device)),
     "take with a mask": lambda x: nest.take((x, None), np.array([True, False]), 1),
+    "put": lambda x: [
+        nest.put(x.clone(), key, rows, copy=copy)
+        for key, rows in ((0, [1, 2]), ([2, 0, 2], x), (slice(None, None, -2), np.eye(2)))
+        for copy in (False, True)
+    ],
+    "put a number": lambda x: [nest.put(x[0].clone(), 1, 0.5, copy=copy) for copy in (False, True)],
+    "where": lambda x: [nest.where([True, False, True], x, -x), nest.where(x[0] > 0, 0, x, 1)],
+    "where with a CPU mask": lambda x: nest.where(torch.ones(3, device="cpu") > 0, x, x.int()),
     "split": lambda x: nest.split(x, 2),
     "ravel": lambda x: _unraveled([x, x.half(), 1.0]),
     "ragged": lambda x: nest.split(nest.take(nest.stack([_ragged(x)] * 2), [1, 0]), 1),

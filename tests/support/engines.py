@@ -44,6 +44,17 @@ OPERATIONS = {
     "to names": lambda a, b, f, walk, both: nest.to_path_dict(a, **walk),
     "from names": lambda a, b, f, walk, both: nest.from_path_dict(a, nest.to_path_dict(b), **walk),
     "only": lambda a, b, f, walk, both: nest.map_structure(f, a, b, only=int | list, **both),
+    "flatten only": lambda a, b, f, walk, both: nest.flatten(a, only=int | list, **walk),
+    "paths only": lambda a, b, f, walk, both: nest.flatten_with_path(a, only=str, **walk),
+    "map paths only": lambda a, b, f, walk, both: nest.map_structure_with_path(
+        f, a, only=int, **both
+    ),
+    "pack only": lambda a, b, f, walk, both: nest.pack_sequence_as(
+        a, nest.flatten(b, only=int), only=int, **walk
+    ),
+    "from names only": lambda a, b, f, walk, both: nest.from_path_dict(
+        a, nest.to_path_dict(b, only=int), only=int, **walk
+    ),
     "upwards": lambda a, b, f, walk, both: nest.traverse(lambda x: f(x) and None, a, False, **walk),
     "select": lambda a, b, f, walk, both: nest.partition_with_path(f, a, **walk),
     "get": lambda a, b, f, walk, both: nest.get_at(a, last_path(b), **walk),

@@ -28,6 +28,8 @@ ATOMS = st.one_of(
     st.text("ab", max_size=2),
     st.binary(max_size=1),
     st.sampled_from([*Colour, Size.SMALL, 1j, fractions.Fraction(1, 3), decimal.Decimal("0.5")]),
+    st.sampled_from([int, float, Colour, len, visited, str.upper, np.add, np.sum, np.float32]),
+    st.sampled_from([np.dtype("int8"), np.dtype("int16"), np.dtype("U2"), nest.DType("float32")]),
 )
 KEYS = st.recursive(
     ATOMS, lambda k: st.lists(k, max_size=3).map(tuple) | st.frozensets(k, max_size=3), max_leaves=4
@@ -82,6 +84,13 @@ def test_nan_does_not_disturb_the_other_numbers():
     nan = float("nan")
     for order in itertools.permutations([2, nan, 1]):
         assert visited(order) == [1, 2, nan]
+
+
+def test_classes_functions_and_dtypes_count_as_their_names():
+    a, b = {int: 1, float: 2}, {float: 2, int: 1}
+    assert nest.pack_sequence_as(a, nest.flatten(b)) == a
+    expected = [abs, "b", float, nest.DType("int16"), np.dtype("int8"), np.sum, visited]
+    assert visited(expected[::-1]) == expected
 
 
 def test_keys_without_an_order_keep_theirs_and_are_still_paired_by_key():

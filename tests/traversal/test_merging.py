@@ -19,14 +19,23 @@ configs = st.recursive(
 def merged(base, override):
     if type(base) is dict and type(override) is dict:
         return base | {key: merged(base.get(key), value) for key, value in override.items()}
+    if type(base) is list and type(override) is dict:
+        if override:
+            raise LookupError("a letter is no index")
+        return base
     return override
 
 
 @given(configs, configs, configs)
 def test_it_is_the_recursive_update_and_changes_no_input(base, first, second):
     before = copy.deepcopy((base, first, second))
-    found = nest.merge(base, first, second, allow_new=True)
-    assert repr(found) == repr(merged(merged(base, first), second))
+    try:
+        expected = merged(merged(base, first), second)
+    except LookupError:
+        with pytest.raises(nest.StructureError, match="updates it by index"):
+            nest.merge(base, first, second, allow_new=True)
+    else:
+        assert repr(nest.merge(base, first, second, allow_new=True)) == repr(expected)
     assert (base, first, second) == before
 
 
@@ -35,7 +44,6 @@ def test_a_mapping_updates_records_and_namedtuples_and_anything_else_replaces():
     override = {"model": {"y": {"x": 9}, "x": [3]}, "seed": None, "run": Point(1, None)}
     expected = {"model": Data(y=Point(9, 2), x=[3]), "seed": None, "run": Point(1, None)}
     assert repr(nest.merge(base, override)) == repr(expected)
-    assert nest.merge({"a": [1, 2]}, {"a": {0: 5}}) == {"a": {0: 5}}
     assert nest.merge(WithStatic(0, 0, "old"), {"name": "new"}) == WithStatic(0, 0, "new")
 
 
@@ -55,15 +63,35 @@ def test_a_step_is_filled_into_its_zeros():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_keyed_container_keeps_its_type(kind):
+def test_every_container_keeps_its_type(kind):
     make, _ = KINDS[kind]
     base = make(1, 2)
     [(path, _), _] = nest.flatten_with_path(base)
     found = nest.merge(base, {path[0]: 5})
-    if type(found) is dict and type(base) is not dict:  # It has indices, so it was replaced.
-        assert path == (0,) and not isinstance(base, collections.abc.Mapping)
-    else:
-        assert nest.flatten_with_layout(found) == nest.flatten_with_layout(make(5, 2))
+    assert nest.flatten_with_layout(found) == nest.flatten_with_layout(make(5, 2))
+
+
+@pytest.mark.parametrize(
+    "override",
+    [{"l": {key: {"w": 9}}} for key in (0, "0", -1, np.int64(0))]
+    + [nest.expand_path_dict({"l/0/w": 9})],
+)
+def test_a_mapping_updates_a_list_by_index(override):
+    base = {"l": [{"w": 1, "b": 2}]}
+    assert nest.merge(base, override) == {"l": [{"w": 9, "b": 2}]}
+    assert base["l"][0]["w"] == 1
+
+
+@pytest.mark.parametrize("key", [2, -3, "2", "-1", "x", "", True, 1.0, "\N{SUPERSCRIPT ONE}", None])
+def test_any_other_key_over_a_list_is_an_error(key):
+    with pytest.raises(nest.StructureError, match="in a tuple of 2 items") as caught:
+        nest.merge({"l": (1, 2)}, {"l": {key: 9}}, allow_new=True)
+    assert caught.value.path == ("l", key)
+
+
+def test_a_mapping_replaces_none_even_if_that_is_a_node(registry):
+    nest.register_node(type(None), lambda _: ((), None), lambda *_: None, registry=registry)
+    assert nest.merge([None], {0: {"a": 1}}, registry=registry) == [{"a": 1}]
 
 
 @pytest.mark.parametrize(

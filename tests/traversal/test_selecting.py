@@ -1,9 +1,9 @@
-"""`only=`, `partition_with_path` and `expand_path_dict`."""
+"""`only=`, `partition_with_path` and path dicts."""
 
 import collections
 
 import pytest
-from corpus import Point
+from corpus import Data, Point, random_nest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -39,8 +39,95 @@ def test_an_empty_tuple_selects_nothing():
 
 @pytest.mark.parametrize("only", [[int], "int", list[int], callable, ("int",)])
 def test_what_isinstance_refuses_is_refused_even_with_no_leaves(only):
-    with pytest.raises(TypeError, match="only takes a class"):
-        nest.map_structure(abs, [], only=only)
+    for function, *arguments in (
+        (nest.map_structure, abs, []),
+        (nest.flatten, []),
+        (nest.flatten_with_path, []),
+        (nest.to_path_dict, []),
+        (nest.pack_sequence_as, [], []),
+        (nest.from_path_dict, [], {}),
+    ):
+        with pytest.raises(TypeError, match="only takes a class"):
+            function(*arguments, only=only)
+
+
+@given(st.randoms(use_true_random=False), st.sampled_from([int, str, (int, Point), list, ()]))
+def test_packing_undoes_flattening_with_only(rng, only):
+    structure, seen = random_nest(rng), []
+
+    def mark(path, leaf):
+        seen.append((path, leaf))
+        return -len(seen)
+
+    marked = nest.map_structure_with_path(mark, structure, only=only)
+    assert nest.flatten_with_path(structure, only=only) == seen
+    assert nest.flatten(structure, only=only) == [leaf for _, leaf in seen]
+    marks, names = range(-1, -len(seen) - 1, -1), nest.to_path_dict(structure, only=only)
+    same = nest.map_structure(lambda leaf: leaf, structure, only=only)
+    for found, expected in (
+        (nest.pack_sequence_as(structure, nest.flatten(structure, only=only), only=only), same),
+        (nest.pack_sequence_as(structure, marks, only=only), marked),
+        (nest.from_path_dict(structure, names, only=only), same),
+        (
+            nest.from_path_dict(structure, dict(zip(dict(seen), marks, strict=True)), only=only),
+            marked,
+        ),
+    ):
+        assert nest.flatten_with_layout(found) == nest.flatten_with_layout(expected)
+
+
+def test_packing_counts_and_places_only_the_selected_leaves():
+    template = {"a": "text", "b": 1, "c": "text", "d": 2}
+    with pytest.raises(nest.StructureError, match=r"run out at \['d'\]: .* 2 leaves, .* has 1"):
+        nest.pack_sequence_as(template, [5], only=int)
+    with pytest.raises(nest.StructureError, match="Too many leaves"):
+        nest.pack_sequence_as(template, range(4), only=int)
+
+
+def test_a_container_with_nothing_selected_is_kept_as_it_is():
+    template = [Data("a", "b"), Data(1, "b")]
+    for result in (
+        nest.pack_sequence_as(template, [5], only=int),
+        nest.from_path_dict(template, {"1/y": 5}, only=int),
+    ):
+        assert result[0] is template[0] and result[1] == Data(5, "b")
+
+
+def test_a_layout_has_no_leaves_to_keep():
+    layout = nest.flatten_with_layout([1])[1]
+    for call in (
+        lambda: nest.pack_sequence_as(layout, [1], only=int),
+        lambda: nest.from_path_dict(layout, {"0": 1}, only=int),
+        lambda: nest.from_path_dict(layout, {"0": 1}, allow_missing=True),
+    ):
+        with pytest.raises(TypeError, match="a layout has none"):
+            call()
+    assert nest.from_path_dict(layout, {(0,): 5, (1,): 6}, allow_extra=True) == [5]
+
+
+def test_missing_and_extra_names_are_each_allowed_by_their_own_option():
+    template, flat = {"a": 0, "b": [0]}, {"a": 1, "c": 2}
+    for options, problems in (
+        ({}, ["lacks 'b/0'", "has extra 'c'"]),
+        ({"allow_missing": True}, ["has extra 'c'"]),
+        ({"allow_extra": True}, ["lacks 'b/0'"]),
+    ):
+        with pytest.raises(nest.StructureError) as caught:
+            nest.from_path_dict(template, flat, **options)
+        assert [each.message for each in caught.value.problems] == [
+            f"the path dict {problem}" for problem in problems
+        ]
+    both = {"allow_missing": True, "allow_extra": True}
+    assert nest.from_path_dict(template, flat, **both) == {"a": 1, "b": [0]}
+    assert nest.from_path_dict(template, {}, **both) == template
+    with pytest.raises(nest.StructureError, match=r"No name matches.*'b/0'.*'module/a'"):
+        nest.from_path_dict(template, {"module/a": 1}, **both)
+
+
+def test_paths_as_keys_keep_their_types():
+    structure = {"a": {1: "x", "1": "y", (2, 3): "z"}}
+    flat = dict(nest.flatten_with_path(structure))
+    assert nest.expand_path_dict(flat) == nest.from_path_dict(structure, flat) == structure
 
 
 def test_partition_with_path_is_undone_by_combine():
@@ -93,7 +180,11 @@ def test_a_name_cannot_be_the_start_of_another(names):
     ("arguments", "error", "message"),
     [
         (([("a", 1)],), TypeError, "flat must map names"),
-        (({("a", "b"): 1},), TypeError, "must be strings"),
+        (({("a", "b"): 1, "c": 2},), TypeError, "all strings or all paths, but one is 'c'"),
+        (({1: 1},), TypeError, "all strings or all paths"),
+        (({(): 1},), ValueError, "empty path"),
+        (({("a",): 1, ("a", 0): 2},), nest.StructureError, "also the start of another"),
+        (({(0,) * 1001: 1},), nest.NestingError, "1,000 levels"),
         (({"a": 1}, ""), ValueError, "separator is empty"),
         (({"a": 1}, None), TypeError, "separator must be a str"),
         (({"/" * 1000: 1},), nest.NestingError, "1,000 levels"),

@@ -76,3 +76,11 @@ def numbers_and_lists_become_arrays(
     assert_type(nest.concatenate([[1], [2]]), Any)
     assert_type(nest.concatenate([0.5, 1.5]), Any)
     assert_type(nest.stack(losses), Any)
+
+
+def replacing_rows_keeps_the_type(arrays: Arrays, tokens: Tokens, batch: Batch, x: Floats) -> None:
+    assert_type(nest.put(arrays, 0, {"x": 1}), Arrays)
+    assert_type(nest.put(tokens, [0], tokens, copy=True), Tokens)
+    assert_type(nest.where(x > 0, arrays, arrays), Arrays)
+    assert_type(nest.where(x > 0, 0, batch), Batch)
+    assert_type(nest.where(x > 0, batch, 0.5), Batch)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
@@ -20,6 +21,8 @@ SparseParts: TypeAlias = tuple[Any, Any, Any]
 # For each ragged axis, outermost first: (row splits, the length of every row or None).
 Partitions: TypeAlias = list[tuple[Any, "int | None"]]
 Shape: TypeAlias = tuple[int, ...]
+# Gives rows of a shape in the dtype and the place of an array, or None.
+Convert: TypeAlias = Callable[[Any, Any, Shape], Any]
 
 _T = TypeVar("_T")
 _DTYPE_OF = operator.attrgetter("dtype")
@@ -89,6 +92,13 @@ def along(axis: int, key: object) -> tuple[Any, ...]:
     if axis < 0:
         return (..., key, *[slice(None)] * ~axis)
     return (*[slice(None)] * axis, key, ...)
+
+
+def repeats_elements(shape: Shape, strides: Sequence[int]) -> bool:
+    """Tell whether an array is broadcast, so that a write to one element would reach others."""
+    return 0 not in shape and any(
+        n > 1 and not step for n, step in zip(shape, strides, strict=True)
+    )
 
 
 class Adapter:
@@ -316,6 +326,69 @@ class Adapter:
         pieces = zip(self.split(vector, sizes, 0), shapes, strict=True)
         return [piece if len(shape) == 1 else self.reshape(piece, shape) for piece, shape in pieces]
 
+    # Replacing rows. A key is an int, a slice with positive bounds, or positions as for `take`, of
+    # which those that are known all differ. `rows` has, for each array, what `take` would give.
+
+    def updated(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:
+        """Return copies of `arrays` with the new rows. Every framework can do so by gathering."""
+        results = []
+        for array, new in zip(arrays, rows, strict=True):
+            shape, sources = array.shape, self._sources(array, key, axis)
+            count = math.prod(new.shape[axis : len(new.shape) - len(shape) + axis + 1])
+            new = self.reshape(new, (*shape[:axis], count, *shape[axis + 1 :]))
+            results.append(self.take(self.concatenate([array, new], axis), sources, axis))
+        return results
+
+    def _sources(self, array: Any, key: Any, axis: int) -> Any:
+        """Return where each row of the result is, if the new rows follow the old."""
+        numpy = require("numpy")
+        if type(size := array.shape[axis]) is not int:
+            raise ValueError(f"The size of axis {axis} is not known yet, as put needs it here.")
+        if isinstance(key, (int, slice, numpy.ndarray)):
+            sources = numpy.arange(size)
+            positions = sources[key].flatten()
+            sources[positions] = size + numpy.arange(len(positions))
+            return sources
+        xp, positions = self.namespace(array), self.widened(self.reshape(key, [-1]))
+        old, new = xp.arange(size)[:, None], size + xp.arange(positions.shape[0])
+        is_hit = old == xp.where(positions < 0, positions + size, positions)
+        return xp.max(xp.where(is_hit, new, old), axis=1)
+
+    def write_fault(self, array: Any, rows: Any) -> str | None:
+        """Say why `write` would fail on `array`, or not do its job; else return None."""
+        return f"arrays of {self.name} cannot be written"
+
+    def write(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> None:
+        for array, new in zip(arrays, rows, strict=True):
+            if isinstance(key, (int, slice)):
+                array[along(axis, key)] = new
+                continue
+            for at in itertools.product(*map(range, key.shape)):
+                array[along(axis, int(key[at]))] = new[(*[slice(None)] * axis, *at, ...)]
+
+    def memory(self, array: Any) -> Hashable:
+        """Return what is equal for an array and its views; None if that cannot be told."""
+        return None
+
+    def copy(self, array: Any) -> Any:
+        return self.namespace(array).asarray(array, copy=True)
+
+    def where(self, mask: Any, a: Any, b: Any, inner: int) -> Any:
+        """Choose rows by a vector of booleans. `inner` axes follow theirs; a side may be 0-d."""
+        return self.namespace(mask).where(mask[(..., *[None] * inner)], a, b)
+
+    def is_beside(self, array: Any, other: Any) -> bool:
+        """Tell whether the framework's functions take the two together."""
+        return self.location(array) == self.location(other)
+
+    def scalar(self, number: Any, like: Any) -> Any:
+        """Return a side of `where` for a number that the dtype of `like` holds."""
+        return self.full((), number, like)
+
+    def operand(self, array: Any, like: Any) -> Any:
+        """Like `from_numpy`, for `updated` and `where`, which may take NumPy's as they are."""
+        return self.from_numpy(array, like)
+
     # For batching's fast paths, which are only taken if `are_exact_dense` is overridden
 
     def are_exact_dense(self, values: Sequence[Any]) -> bool:
@@ -330,6 +403,19 @@ class Adapter:
         """Tell cheaply whether `values` can be joined as they are, or else joining will raise."""
         is_uniform = all_are(values, type(values[0])) and self.are_exact_dense(values[:1])
         return is_uniform and self.have_one_dtype(values)
+
+    def is_like(self, value: Any, array: Any) -> bool:
+        """Tell cheaply whether `value` is an exact array with the dtype and place of `array`."""
+        return self.are_exact_dense([value]) and bool(value.dtype == array.dtype)
+
+    def write_checked(
+        self, arrays: list[Any], key: Any, rows: list[Any], lead: Shape, convert: Convert
+    ) -> bool:
+        """`write` along axis 0 if all is plainly in order, and tell whether it was.
+
+        Any of `arrays` may be no array, or lack the first one's size. `lead` is the key's shape.
+        """
+        return False
 
     def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
         """Stack `values` if `are_alike` and the framework agrees; else return None.

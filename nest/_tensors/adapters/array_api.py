@@ -127,6 +127,11 @@ class ArrayApi(Adapter):
             return rows
         return xp.reshape(rows, (*array.shape[:axis], *positions.shape, *array.shape[axis + 1 :]))
 
+    @override
+    def write_fault(self, array: Any, rows: Any) -> str | None:
+        is_writable = require("array_api_compat").is_writeable_array(array)
+        return None if is_writable and self.is_known(array) else super().write_fault(array, rows)
+
 
 def _index_dtype(xp: Any, array: Any) -> Any:
     if is_numpys(array.dtype):

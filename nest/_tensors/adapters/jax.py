@@ -19,7 +19,12 @@ from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
 from nest._dtypes.fitting import first_blurred, first_misfit
 from nest._tensors.adapters.adapter import Adapter, Padding, Pieces, Shape, SparseParts, along
-from nest._tensors.adapters.jax_sharding import gathered, replicated_like, sharded_alike
+from nest._tensors.adapters.jax_sharding import (
+    explicit_spec,
+    gathered,
+    replicated_like,
+    sharded_alike,
+)
 from nest._tensors.adapters.numpy import NumPy
 from nest._tensors.spec import Variety
 
@@ -55,6 +60,14 @@ class _Compiled:
                 return array[along(axis, positions)]
             return jnp.take(array, positions, axis)  # A traced index out of range gives NaN.
 
+        def put(axis: int, array: Any, positions: Any, rows: Any) -> Any:
+            options = {"out_sharding": jax.typeof(array).sharding} if explicit_spec(array) else {}
+            return array.at[along(axis, jnp.asarray(positions, int))].set(rows, **options)
+
+        def where(inner: int, mask: Any, a: Any, b: Any) -> Any:
+            return jnp.where(mask[(..., *[None] * inner)], a, b)
+
+        self.put, self.where = jit(put), jit(where)
         self.stack = jit(lambda axis, *arrays: jnp.stack(arrays, axis))
         self.concatenate = jit(lambda axis, *arrays: jnp.concatenate(arrays, axis))
         self.ravel, self.rows, self.take = map(jit, (ravel, rows, take))
@@ -282,6 +295,27 @@ class Jax(Adapter):
         piece = self._compiled.piece
         places = zip(starts, sizes, shapes, strict=False)
         return [piece(axis, size, shape, array, start) for start, size, shape in places]
+
+    @override
+    def updated(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:
+        pairs = zip(arrays, rows, strict=True)
+        if type(key) is slice:  # As positions, all of one length take one program.
+            key = _HOST.xp.arange(*key.indices(arrays[0].shape[axis]))
+        with self._sending():
+            return [self._compiled.put(axis, array, key, new) for array, new in pairs]
+
+    @override
+    def scalar(self, number: Any, like: Any) -> Any:
+        return _HOST.xp.asarray(number, like.dtype)
+
+    @override
+    def where(self, mask: Any, a: Any, b: Any, inner: int) -> Any:
+        with self._sending():
+            return self._compiled.where(inner, mask, a, b)
+
+    @override
+    def operand(self, array: Any, like: Any) -> Any:
+        return array
 
     @override
     def sparse_parts(self, value: Any) -> SparseParts:

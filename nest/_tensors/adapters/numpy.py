@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from types import NoneType
 from typing import Any, ClassVar
 
@@ -15,19 +15,21 @@ from nest._base.wording import type_name
 from nest._dtypes.dtype import DType
 from nest._tensors.adapters.adapter import (
     Adapter,
+    Convert,
     Padding,
     Pieces,
     Placement,
     Shape,
     along,
     attempt,
+    repeats_elements,
 )
 from nest._tensors.numpy_dtypes import common_dtype, is_masked, is_masked_scalar, padded_dtype
 from nest._tensors.python_values import text_budget
 from nest._tensors.spec import Variety
 from nest._traversal import all_are
 
-_SMALL_BYTES = 1024
+_SMALL_BYTES, _STAGED_BYTES = 1024, 1 << 15
 
 
 class NumPy(Adapter):
@@ -61,6 +63,31 @@ class NumPy(Adapter):
         if dtype.kind not in "biufc" or not dtype.isnative or not all_are(values, cls):
             return False
         return cls is dtype.type or (cls is self.xp.ndarray and self.have_one_dtype(values))
+
+    @override
+    def is_like(self, value: Any, array: Any) -> bool:
+        return type(value) is self.xp.ndarray and value.dtype == array.dtype
+
+    @override
+    def write_checked(
+        self, arrays: list[Any], key: Any, rows: list[Any], lead: Shape, convert: Convert
+    ) -> bool:
+        ndarray, size, staged = self.xp.ndarray, len(arrays[0]), []
+        for number, array in enumerate(arrays):
+            if type(array) is not ndarray or not (shape := array.shape) or shape[0] != size:
+                return False
+            new, shape = rows[number], lead + shape[1:]
+            if type(new) is ndarray and new.dtype is array.dtype and shape and new.shape == shape:
+                # It may lie in the batch. While it is small, a copy costs less than finding out.
+                new = new.copy() if new.nbytes <= _STAGED_BYTES else None
+            else:
+                new = convert(new, array, shape)
+            if new is None or not array.flags.carray:
+                return False
+            staged.append(new)
+        for number, array in enumerate(arrays):
+            array[key] = staged[number]
+        return True
 
     def has_metadata(self, array: Any) -> bool:
         """Tell whether `array` is of a subclass that adds something, such as a mask or a unit."""
@@ -254,6 +281,53 @@ class NumPy(Adapter):
         end = 0
         pieces = zip([vector[end : (end := end + size)] for size in sizes], shapes, strict=True)
         return [piece if len(shape) == 1 else piece.reshape(shape) for piece, shape in pieces]
+
+    @override
+    def updated(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:
+        copies = [array.copy() for array in arrays]
+        self.write(copies, key, rows, axis)
+        return copies
+
+    @override
+    def write_fault(self, array: Any, rows: Any) -> str | None:
+        if not array.flags.writeable:
+            return "the array is read-only"
+        is_broadcast = 0 in array.strides and repeats_elements(array.shape, array.strides)
+        return "the array is broadcast" if is_broadcast else None
+
+    @override
+    def write(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> None:
+        for array, new in zip(arrays, rows, strict=True):
+            self._matrix_as_array(array)[along(axis, key)] = new
+
+    @override
+    def memory(self, array: Any) -> Hashable:
+        while isinstance(array.base, self.xp.ndarray):
+            array = array.base
+        return id(array) if array.base is None else None
+
+    @override
+    def copy(self, array: Any) -> Any:
+        return array.copy()
+
+    @override
+    def scalar(self, number: Any, like: Any) -> Any:
+        return self.xp.asarray(number, like.dtype)
+
+    @override
+    def where(self, mask: Any, a: Any, b: Any, inner: int) -> Any:
+        xp = self.xp
+        if type(a) is type(b) is xp.ndarray:
+            return xp.where(mask.reshape(-1, *[1] * inner) if inner else mask, a, b)
+        # That function would drop a mask.
+        like = a if a.ndim else b
+        both = [each if each.ndim else self.full(like.shape, each[()], like) for each in (a, b)]
+        axis, rows = like.ndim - inner - 1, xp.arange(len(mask))
+        return self.take(self.concatenate(both, axis), xp.where(mask, rows, rows + len(mask)), axis)
+
+    @override
+    def is_beside(self, array: Any, other: Any) -> bool:
+        return True
 
     def _matrix_as_array(self, array: Any) -> Any:
         """A matrix cannot change its rank."""

@@ -222,6 +222,21 @@ class TensorFlow(Adapter):
         return self.xp.split(array, list(sizes), axis) if sizes else []
 
     @override
+    def updated(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:
+        tf, results = self.xp, []
+        size = tf.shape(arrays[0], tf.int64)[axis]
+        positions = tf.range(size)[key] if type(key) is slice else tf.cast(key, tf.int64)
+        positions = tf.where(positions < 0, positions + size, positions)
+        for array, new in zip(arrays, rows, strict=True):
+            others = [each for each in range(len(array.shape)) if each != axis]
+            picked = range(axis, axis + len(positions.shape))
+            new = tf.transpose(new, [*picked, *range(axis), *range(picked.stop, len(new.shape))])
+            moved = tf.transpose(array, [axis, *others])
+            moved = tf.tensor_scatter_nd_update(moved, positions[None, ..., None], new[None])
+            results.append(self.with_rows_along(moved, axis))
+        return results
+
+    @override
     def sparse_parts(self, value: Any) -> SparseParts:
         return value.indices, value.values, value.dense_shape
 

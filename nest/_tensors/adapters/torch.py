@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar
 
 from typing_extensions import override
@@ -14,12 +14,14 @@ from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
 from nest._tensors.adapters.adapter import (
     Adapter,
+    Convert,
     Padding,
     Placement,
     Shape,
     SparseParts,
     along,
     attempt,
+    repeats_elements,
 )
 from nest._tensors.adapters.torch_tracing import has_memory, is_recording, may_be_traced, tracer
 from nest._tensors.spec import TensorSpec, Variety
@@ -208,6 +210,47 @@ class PyTorch(Adapter):
         return super().are_alike(values) and not values[0].is_quantized
 
     @override
+    def is_like(self, value: Any, array: Any) -> bool:
+        if type(value) is not self.xp.Tensor or value.dtype is not array.dtype:
+            return False
+        is_usual = value.layout is self._strided and not value.is_nested and not value.is_quantized
+        return is_usual and value.device == array.device
+
+    @override
+    def write_checked(
+        self, arrays: list[Any], key: Any, rows: list[Any], lead: Shape, convert: Convert
+    ) -> bool:
+        tensor, dtypes, size = self.xp.Tensor, self._usual_dtypes, arrays[0].shape[0]
+        targets, sources, staged = set(), set(), []
+        try:
+            for number, array in enumerate(arrays):
+                if type(array) is not tensor or (dtype := array.dtype) not in dtypes:
+                    return False
+                if array.requires_grad or array.is_inference() or not array.is_contiguous():
+                    return False
+                new, shape = rows[number], tuple(array.shape)
+                if shape[0] != size:
+                    return False
+                shape = lead + shape[1:]
+                if type(new) is tensor:
+                    is_like = new.dtype is dtype and new.device == array.device
+                    if not is_like or new.shape != shape or new.requires_grad:
+                        return False
+                    sources.add(new.untyped_storage())
+                elif (new := convert(new, array, shape)) is None:
+                    return False
+                targets.add(array.untyped_storage())
+                staged.append(new)
+        except (IndexError, RuntimeError):  # It has no axis, or is sparse, nested or a transform's.
+            return False
+        if not targets.isdisjoint(sources):
+            return False
+        key = key if type(key) is int or type(key) is slice else self._index(key)
+        for number, array in enumerate(arrays):
+            array[key] = staged[number]
+        return True
+
+    @override
     def stack(self, arrays: Sequence[Any], axis: int) -> Any:
         shape = list(arrays[0].shape)
         shape.insert(axis % (len(shape) + 1), len(arrays))
@@ -394,6 +437,80 @@ class PyTorch(Adapter):
         pieces = zip(self.writable_pieces(vector, sizes), shapes, strict=True)
         # Sizes are parsed faster one by one than as a tuple.
         return [piece if len(shape) == 1 else piece.view(*shape or [()]) for piece, shape in pieces]
+
+    @override
+    def updated(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:
+        """Writing to a clone would fail under vmap, if only the rows are mapped."""
+        pairs = list(zip(arrays, rows, strict=True))
+        if type(key) is int:
+            return [array.select_scatter(new, axis, key) for array, new in pairs]
+        if type(key) is slice:
+            bounds = key.start, key.stop, key.step or 1
+            return [array.slice_scatter(new, axis, *bounds) for array, new in pairs]
+        index = self._index(key)
+        return [self._scattered(array, index, new, axis) for array, new in pairs]
+
+    def _scattered(self, array: Any, index: Any, rows: Any, axis: int) -> Any:
+        if not index.ndim:  # A subscript would ask for its value, which vmap does not have.
+            index, rows = index[None], rows.unsqueeze(axis)
+        if axis:
+            rows = rows.movedim(tuple(range(axis, axis + index.ndim)), tuple(range(index.ndim)))
+            return self._scattered(array.movedim(axis, 0), index, rows, 0).movedim(0, axis)
+        result = self._subscriptable(array).index_put((index,), self._subscriptable(rows))
+        return result if result.dtype is array.dtype else result.view(array.dtype)
+
+    def _index(self, positions: Any) -> Any:
+        if isinstance(positions, self.xp.Tensor):  # They may be a leaf that is written first.
+            return positions.to(self.xp.int64, copy=True)
+        return self.xp.from_numpy(positions)
+
+    def _subscriptable(self, array: Any) -> Any:
+        """Return `array`, or a view of it as signed integers if its dtype takes no positions."""
+        if array.dtype in self._usual_dtypes or not str(array.dtype).startswith(
+            _WITHOUT_SUBSCRIPTS
+        ):
+            return array
+        return array.view(getattr(self.xp, f"int{8 * array.element_size()}"))
+
+    @override
+    def write_fault(self, array: Any, rows: Any) -> str | None:
+        if array.requires_grad or rows.requires_grad:
+            is_guarded = array._base is not None or (array.requires_grad and array.is_leaf)
+            if is_guarded and self.xp.is_grad_enabled():
+                return "autograd guards views and parameters, except within torch.no_grad()"
+        if array.is_inference() and not self.xp.is_inference_mode_enabled():
+            return "the tensor can only be written within torch.inference_mode()"
+        is_expanded = not array.is_contiguous() and repeats_elements(array.shape, array.stride())
+        return "the tensor is expanded" if is_expanded else None
+
+    @override
+    def write(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> None:
+        if type(key) is not int and type(key) is not slice:
+            key = self._index(key)
+            arrays, rows = (
+                list(map(self._subscriptable, arrays)),
+                list(map(self._subscriptable, rows)),
+            )
+            if not key.ndim:  # A subscript would ask for its value.
+                key, rows = key[None], [new.unsqueeze(axis) for new in rows]
+        for array, new in zip(arrays, rows, strict=True):
+            array[along(axis, key)] = new
+
+    @override
+    def memory(self, array: Any) -> Hashable:
+        return attempt(array.untyped_storage)  # A transform's tensors have none.
+
+    @override
+    def copy(self, array: Any) -> Any:
+        return array.clone()
+
+    @override
+    def where(self, mask: Any, a: Any, b: Any, inner: int) -> Any:
+        return self.xp.where(mask.view(-1, *[1] * inner) if inner else mask, a, b)
+
+    @override
+    def is_beside(self, array: Any, other: Any) -> bool:
+        return bool(array.device == other.device)
 
     @override
     def sparse_parts(self, value: Any) -> SparseParts:

@@ -8,6 +8,7 @@ from nest._traversal.kinds.attributes.in_common import (
     batch_extras,
     has_rows,
     is_derived,
+    stale_attribute,
 )
 from nest._traversal.kinds.defaults import adopting_kind, default_kind, sequence_kind
 from nest._traversal.kinds.foreign.composites import (
@@ -17,6 +18,6 @@ from nest._traversal.kinds.foreign.composites import (
     composite_kind,
     is_tensorflow_composite,
 )
-from nest._traversal.kinds.kind import LEAF, MISSING, Kind, Node, Rows
+from nest._traversal.kinds.kind import LEAF, MISSING, Kind, Node, Rows, Storage
 from nest._traversal.kinds.other_containers import OtherSequence, RebuiltAsList
 from nest._traversal.kinds.records import is_attrs_class, is_namedtuple_class

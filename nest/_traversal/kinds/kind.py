@@ -224,6 +224,7 @@ class Rows(Kind):
     padding: object  # for those arrays
     # The batch axis along which they are cut or joined; None if it is another. Batching sets it.
     axis: int | None = None
+    keeps_size = False  # Batching sets this too, and then drops `sizes`.
 
     def share(self, key: Any) -> None:
         """Have what is `by_row` at `key` belong to the whole batch instead."""

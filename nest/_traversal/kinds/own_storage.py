@@ -92,6 +92,9 @@ class OwnStorage(WithAttributes):
     def extras(self, node: Any) -> Any:
         return Source(node)  # It is read only if the rebuild has to.
 
+    def _extras_at_hand(self, node: Any) -> Any:
+        return self._read(Source(node))
+
     def _read(self, source: Source) -> Source:
         opened, state = self.split(source.container), self._state(source.container)
         stores = [name for name, value in state.items() if _is_store(value, opened)]

@@ -139,23 +139,19 @@ def _sorted_if_total(keys: Sequence[Any], positions: list[int]) -> list[int] | N
         return None
 
 
-def _names(key: Any) -> list[str]:
-    """The short name comes first, since JAX's class `float32` equals NumPy's dtype."""
-    if _prints_its_name(type(key)):
-        return [str(key)]
-    names = [getattr(key, name, None) for name in ("__name__", "__module__", "__qualname__")]
-    return [name for name in names if isinstance(name, str)] if isinstance(names[0], str) else []
-
-
 def _rank(key: Any, custom: list[object]) -> tuple[Any, ...]:
     """Return a stand-in that compares with any other; add to `custom` what may redefine `<`."""
     if type(key) not in _STANDARD:
-        if ordering_of(type(key)) == BY_NAME and (names := _names(key)):
-            return (_STR, *names)
+        if _prints_its_name(type(key)):
+            return (_STR, str(key))
         if class_names(type(key)) & _NUMPY_SCALARS:
             key = key.item()  # Its own `<` would broadcast over a tuple.
         else:
             custom.append(key)
+        if callable(key) and isinstance(getattr(key, "__name__", None), str):
+            # The short name comes first, since JAX's class `float32` equals NumPy's dtype.
+            names = ("__name__", "__module__", "__qualname__")
+            return (_STR, *[str(getattr(key, name, "")) for name in names])
     if key is None:
         return (_NONE,)
     if isinstance(key, str):

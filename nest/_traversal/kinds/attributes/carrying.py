@@ -123,6 +123,10 @@ class WithAttributes(Repeating):
         source = self.extras(node)
         return self._for_layout(source) if type(source) is Source else source
 
+    def _extras_at_hand(self, node: Any) -> Any:
+        """Like `extras`, but a `Source` has been read."""
+        return self.extras(node)
+
     def _for_layout(self, source: Source) -> dict[Any, Any]:
         settings = self._sorted(source)
         lost = _as_undecided(source.undecided) if source.undecided else {}

@@ -1,4 +1,4 @@
-"""The attributes of a container that is joined from several, or cut from one."""
+"""The attributes of a container that is joined from several, cut from one, or written to."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 from nest._base.wording import type_name
 from nest._traversal.kinds.attributes.access import BOUND
-from nest._traversal.kinds.attributes.carrying import ALIAS, WithAttributes
+from nest._traversal.kinds.attributes.carrying import ALIAS, Source, WithAttributes
 from nest._traversal.kinds.attributes.comparison import SCALARS, Comparison, same_settings
 from nest._traversal.kinds.attributes.unavailable import Unavailable
 from nest._traversal.kinds.kind import MISSING, NOTES, WRAPPED, Kind, Storage
@@ -115,6 +115,29 @@ def _values_of(key: Any, setting: Any, stored: dict[Any, Any]) -> list[Any]:
 def is_derived(kind: Kind, container: Any, name: object) -> bool:
     """Tell whether a rebuild with other children would derive this attribute or field anew."""
     return name in (kind.settings(container) or {}).get(NOTES, {}).get("derived", ())
+
+
+def stale_attribute(
+    kind: Kind, container: Any, written: Collection[int], is_by_row: Callable[[Any], bool]
+) -> str | None:
+    """Name one that a write to some leaves would leave out of date. `written` has their ids."""
+    if not isinstance(kind, WithAttributes):
+        return None
+    for name in kind.unbatched:
+        if getattr(container, name, None) is not None:
+            return name
+    if type(source := kind._extras_at_hand(container)) is not Source:
+        return None
+    settings, blanks = kind._sorted(source), kind._caches.blanks
+    derived = () if kind._code.is_known else settings[NOTES]["derived"]  # Those follow the keys.
+    for name, value in source.state.items():
+        is_empty = type(value) is Unavailable or value is blanks.get(name, MISSING)
+        if type(name) is not str or id(value) in written or is_empty:
+            continue
+        is_lost = name in blanks or type(settings.get(name)) is Unavailable
+        if is_lost or name in derived or (name in settings and is_by_row(value)):
+            return name
+    return None
 
 
 def _require_same_built_in_settings(containers: Sequence[Any]) -> None:

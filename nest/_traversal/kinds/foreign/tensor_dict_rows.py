@@ -67,6 +67,8 @@ class TensorDictRows(Rows):
         settings: dict[str, Any] = dict(context)
         if self.sizes:
             keys, told = keys[:-1], getattr(children[-1], "shape", ())
+        elif self.keeps_size:
+            told = settings.get("batch_size", ())
         else:  # Along a batch axis, the batch has gained or lost as many axes as a tensor.
             gained = 0 if self.axis is None else children[0].ndim - settings["ranks"][0]
             told = [None] * (self.rank + gained)

@@ -1,0 +1,321 @@
+"""Replacing some of a batch's rows."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias, overload
+
+from nest._base.errors import error_at
+from nest._base.exporting import exported
+from nest._base.wording import counted
+from nest._batching import Stable, T
+from nest._batching.column import object_vector, require_items
+from nest._batching.containers import Operation
+from nest._batching.cut import read_rows
+from nest._batching.dense import LISTS, TRACED, Dense, ExactDense, Group, with_fixed_shape
+from nest._batching.in_place import Write, write_in_place, written_at_once
+from nest._batching.indices import Key, Mask, read_key, shape_of, within
+from nest._batching.join import UnequalError, common_value, is_derived_field
+from nest._batching.new_rows import (
+    ITEMS,
+    fitted,
+    fitted_items,
+    for_writer,
+    is_plain_number,
+    plainly_fitted,
+)
+from nest._batching.reading import read_column
+from nest._batching.remedies import walked
+from nest._batching.walk import Inputs
+from nest._shapes.shape import Sizes
+from nest._tensors.adapters import NUMPY, adapter_of
+from nest._tensors.adapters.adapter import Adapter, Shape
+from nest._tensors.python_values import LISTS_AND_TUPLES
+from nest._tensors.spec import Variety
+from nest._traversal import IsLeaf, Registry, in_batches, untraced, walker_with
+from nest._traversal.kinds import MISSING, Node
+
+_Number: TypeAlias = bool | int | float | complex
+_NUMBERS = (bool, int, float, complex)
+
+
+class _Putting(Operation):
+    """`rows` may leave out any part here. If that has rows, its leaves will tell."""
+
+    def align(self, first: Any, other: Node | None, a: Any, b: Any, index: int) -> Any:
+        if b is None or b is MISSING:
+            return [MISSING] * len(first.keys)
+        if other is not None and first.family == other.family == "mapping":
+            items = dict.fromkeys(first.keys, MISSING)
+            items.update(zip(other.keys, other.children, strict=True))
+            other = other._replace(keys=tuple(items), children=list(items.values()))
+        return super().align(first, other, a, b, index)
+
+
+_PUT = _Putting("put", ("the batch", "rows").__getitem__)
+_WHERE = Operation("choose rows", "ab".__getitem__)
+_WHERE_A, _WHERE_B = _WHERE.among([0]), _WHERE.among([1])
+
+
+@exported
+@untraced
+def put(
+    batch: T,
+    indices: object,
+    rows: object,
+    axis: object = 0,
+    *,
+    copy: bool = False,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> T:
+    """Write `rows` where `take(batch, indices, axis)` reads.
+
+    >>> buffer = {"x": np.zeros(3), "name": ["", "", ""], "task": "qa"}
+    >>> nest.put(buffer, [2, 0], {"x": [0.5, 1], "name": ["c", "a"]})
+    {'x': array([1. , 0. , 0.5]), 'name': ['a', '', 'c'], 'task': 'qa'}
+
+    Args:
+        batch: The nest to write to. Its parts without rows stay as they are.
+        indices: As for `take`. Of several rows with one index, the last is written.
+        rows: A nest like the one that `take` would return. It may leave out parts without rows.
+        axis: An int, `list`, None or a nest of these, as for `stack`.
+        copy: Whether to leave `batch` alone and return a new one, as JAX and TensorFlow need.
+        is_leaf: Says which subtrees of `batch` to keep whole.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        `batch` itself, or with `copy` the new batch.
+
+    Raises:
+        StructureError: If `rows` has other parts or shapes, or a value that the batch's dtype does
+            not hold, or if the batch cannot be written in place. Nothing has been written then.
+        IndexError: If an index is out of range.
+    """
+    inputs, given = _walked(_PUT, (batch, rows), axis, is_leaf, registry)
+    is_usual = not copy and not inputs.given and inputs.is_uniform
+    if is_usual and written_at_once(inputs, indices, given):
+        return batch
+    if inputs.holders:  # The result has the batch's attributes, whatever those of `rows` are.
+        inputs.holders = [(path, both[:1], None) for path, both, _ in inputs.holders if copy]
+    groups, size = _groups(inputs, given)
+    key = read_key(indices)
+    if groups:
+        key = within(key, size, groups[0].axis)
+    lead = shape_of(key, size) if groups and type(key) is not int else ()
+    writes = [_planned(inputs, group, key, lead, given) for group in groups]
+    if not copy:
+        write_in_place(inputs, writes, size)
+        return batch
+    leaves = inputs.leaves
+    for writer, group, own_key, new in writes:
+        results = writer.updated(group.values, own_key, new, group.axis)
+        for number, result in zip(group.numbers, results):  # noqa: B905 (it is slower)
+            leaves[number] = result
+    return inputs.plan.pack(leaves)  # type: ignore[no-any-return]
+
+
+@overload
+def where(
+    mask: object,
+    a: Stable,
+    b: object,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Stable: ...
+@overload
+def where(
+    mask: object,
+    a: _Number,
+    b: Stable,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Stable: ...
+@overload
+def where(
+    mask: object,
+    a: T,
+    b: object,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any: ...
+@exported
+def where(
+    mask: object,
+    a: object,
+    b: object,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any:
+    """Return the batch that has each row of `a` where `mask` holds, and of `b` where it does not.
+
+    >>> nest.where([True, False], 0, {"h": np.ones((2, 2)), "task": "qa"})
+    {'h': array([[0., 0.],
+           [1., 1.]]), 'task': 'qa'}
+
+    Args:
+        mask: A vector of booleans, one for each row. It may be traced.
+        a: A batch, or a Python number that stands for every leaf and takes the dtypes of `b`.
+        b: Likewise. Two batches must have the same shapes, and equal parts without rows.
+        axis: An int, `list`, None or a nest of these, as for `stack`.
+        is_leaf: Says which subtrees to keep whole.
+        registry: Which classes are containers; by default, the global rules.
+
+    Raises:
+        StructureError: If the two sides or the mask differ in their shapes, or a dtype does not
+            hold the number.
+        TypeError: If `mask` is no vector of booleans.
+    """
+    rows = Mask(mask)
+    is_swapped = type(a) in _NUMBERS
+    number: Any = a if is_swapped else b if type(b) in _NUMBERS else None
+    operation = _WHERE if number is None else _WHERE_B if is_swapped else _WHERE_A
+    nests = (a, b) if number is None else (b if is_swapped else a,)
+    inputs, others = _walked(operation, nests, axis, is_leaf, registry)
+    groups, size = _groups(inputs, others)
+    if rows.size != size and rows.size is not None and groups:
+        found = "rows whose number is not known yet" if size is None else counted(size, "row")
+        detail = f"the mask has {counted(rows.size, 'item')}, but the batch has {found}"
+        raise error_at((), _WHERE.summary, detail)
+    leaves = inputs.leaves
+    for group in groups:
+        adapter = group.cutter.adapter if type(group.cutter) is ExactDense else None
+        for position, at in enumerate(group.numbers):
+            leaf, other = group.values[position], others[at] if number is None else number
+            try:
+                if number is None and adapter and adapter.is_like(other, leaf):
+                    side = other if other.shape == leaf.shape else None
+                elif number is not None and adapter and is_plain_number(number, leaf):
+                    side = adapter.scalar(number, leaf)
+                else:
+                    side = None
+                if adapter is None or side is None:
+                    leaves[at] = _chosen(inputs, group, at, rows, leaf, other, is_swapped)
+                    continue
+                x, y = (side, leaf) if is_swapped else (leaf, side)
+                leaves[at] = adapter.where(
+                    rows.beside(adapter, leaf), x, y, leaf.ndim - group.axis - 1
+                )
+            except Exception as error:
+                inputs.fail_at_leaf(at, error)
+    return inputs.plan.pack(leaves)
+
+
+def _walked(
+    operation: Operation,
+    nests: tuple[object, ...],
+    axis: object,
+    is_leaf: IsLeaf,
+    registry: Registry | None,
+) -> tuple[Inputs, list[Any]]:
+    """Return inputs with only the first nest's leaves, and what a second one has at each."""
+    given = {} if type(axis) is int and not axis else {"axis": axis}
+    inputs = walked(Inputs(operation, nests, walker_with(in_batches, registry), is_leaf, given))
+    if len(nests) == 1:
+        return inputs, []
+    leaves = inputs.leaves
+    inputs.leaves = leaves[::2]
+    return inputs, leaves[1::2]
+
+
+def _groups(inputs: Inputs, others: list[Any]) -> tuple[list[Group], int | None]:
+    """Return the leaves that have rows, and their number. The rest must equal their `others`."""
+    groups, size = read_rows(inputs, True)
+    count = 0
+    for group in groups:
+        count += len(group.numbers)
+        if group.cutter is not LISTS and not isinstance(group.cutter, Dense):
+            fault = "a sparse or ragged tensor has no place for new rows; use take and concatenate"
+            inputs.fail_at_leaf(group.numbers[0], TypeError(fault))
+        if group.axis < 0:
+            inputs.fail_at_leaf(group.numbers[0], ValueError("its rank is not known yet"))
+    if count < len(others):
+        with_rows = {number for group in groups for number in group.numbers}
+        for number, (leaf, other) in enumerate(zip(inputs.leaves, others, strict=True)):
+            if other is not leaf and number not in with_rows:
+                _check_rowless(inputs, number, leaf, other)
+    return groups, size
+
+
+def _check_rowless(inputs: Inputs, number: int, leaf: Any, other: Any) -> None:
+    is_put = inputs.operation is _PUT
+    try:
+        if not is_put or (other is not MISSING and other is not None):
+            common_value([leaf, other], inputs)
+    except (TypeError, UnequalError) as error:
+        path = inputs.plan.paths()[number]
+        if not is_derived_field(inputs, path):
+            inputs.fail(path, error, "; to keep the batch's, leave it out of rows" * is_put)
+
+
+def _planned(inputs: Inputs, group: Group, key: Key, lead: Sizes, given: list[Any]) -> Write:
+    """Return a group's new rows in the form that its leaves take. `lead` is the key's shape."""
+    cutter, axis, new = group.cutter, group.axis, []
+    if cutter is TRACED:
+        group.values = list(map(with_fixed_shape, group.values))
+    writer: Any = ITEMS if cutter is LISTS else adapter_of(group.values[0])
+    for number, leaf in zip(group.numbers, group.values, strict=True):
+        rows = given[number]
+        try:
+            if cutter is LISTS:
+                rows = fitted_items(rows, leaf, lead, inputs.options[number].axis, inputs)
+            elif type(cutter) is ExactDense:
+                shape: Any = (*leaf.shape[:axis], *lead, *leaf.shape[axis + 1 :])
+                if not writer.is_like(rows, leaf) or rows.shape != shape:
+                    rows = _exactly_fitted(rows, leaf, shape, writer)
+            else:
+                sizes = _sizes(leaf)
+                rows = fitted(rows, leaf, sizes[:axis] + lead + sizes[axis + 1 :], "rows")
+        except Exception as error:
+            inputs.fail_at_leaf(number, error)
+        new.append(rows)
+    if type(key) is not int:
+        try:
+            key, new = for_writer(writer, key, new, axis)
+        except Exception as error:
+            inputs.fail_at_leaf(group.numbers[0], error)
+    return writer, group, key, new
+
+
+def _exactly_fitted(rows: Any, array: Any, shape: Shape, adapter: Adapter) -> Any:
+    if (plain := plainly_fitted(rows, array, shape)) is None:
+        return fitted(rows, array, shape, "rows")
+    return plain if shape else adapter.scalar(plain, array)
+
+
+def _sizes(array: Any) -> Sizes:
+    if (sizes := adapter_of(array).describe(array, Variety.DENSE).sizes) is None:
+        raise ValueError("its rank is not known yet")
+    return sizes
+
+
+def _chosen(
+    inputs: Inputs, group: Group, number: int, mask: Mask, leaf: Any, other: Any, is_swapped: bool
+) -> Any:
+    """The slow path of `where`, for the numbered leaf. If it is b's, `is_swapped` holds."""
+    has_number, options = len(inputs.nests) == 1, inputs.options[number]
+    if has_number and options.is_added:
+        raise TypeError("a number cannot stand for non-tensor data")
+    are_lists = group.cutter is LISTS and not group.axis and type(other) in LISTS_AND_TUPLES
+    if are_lists or options.axis is list:
+        require_items(items := [other] * len(leaf) if has_number else other, "b")
+        if len(items) != len(leaf):
+            raise ValueError(f"a has {counted(len(leaf), 'item')}, but b has {len(items):,}")
+        rows = zip(mask.beside(NUMPY, None).tolist(), leaf, items, strict=True)
+        chosen = [own if flag != is_swapped else item for flag, own, item in rows]
+        return type(leaf)(chosen) if type(leaf) in LISTS_AND_TUPLES else object_vector(chosen)
+    column = read_column([leaf] if has_number else [leaf, other], inputs)
+    column.require_shapes(None, "")
+    adapter, sides = column.adapter, column.values
+    flags, inner = mask.beside(adapter, sides[0]), len(_sizes(sides[0])) - group.axis - 1
+    if has_number:
+        scalar = fitted(other, sides[0], (), "a" if is_swapped else "b")
+        sides.insert(0 if is_swapped else 1, scalar)
+    return adapter.where(flags, sides[0], sides[1], inner)

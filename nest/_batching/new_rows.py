@@ -1,0 +1,321 @@
+"""Giving the rows that `put` and `where` bring in the shape, dtype and place of a batch's leaf."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from nest._base.wording import an_instance
+from nest._batching.column import NUMBERS, location, object_vector
+from nest._batching.indices import Key, Unknown, known_positions
+from nest._batching.promote import NUMPYS_FLOATS, from_python
+from nest._batching.walk import Inputs
+from nest._dtypes.catalogue import NUMBERS as CATALOGUE
+from nest._dtypes.dtype import STANDARD, DType, as_dtype
+from nest._dtypes.fitting import (
+    FLOAT,
+    bounds_of,
+    is_numeric,
+    level_of,
+    safe_range,
+)
+from nest._shapes.shape import Sizes, TensorShape, sizes_are_compatible
+from nest._tensors.adapters import NUMPY, PYTORCH, adapter_of, recognise
+from nest._tensors.adapters.adapter import Shape, attempt
+from nest._tensors.casting import check_fit, misfit_error, narrowed
+from nest._tensors.dense import as_dense
+from nest._tensors.describing import describe_value
+from nest._tensors.numpy_dtypes import common_dtype, first_changed, is_masked, is_masked_scalar
+from nest._tensors.python_values import (
+    LISTS_AND_TUPLES,
+    PythonTensor,
+    as_tensor_list,
+    chained,
+    innermost_types,
+    is_python_tensor,
+    is_tensor_list,
+    read_levels,
+    read_python_tensor,
+)
+from nest._tensors.spec import Variety, phrase
+from nest._traversal import constant
+from nest._traversal.kinds import MISSING
+
+_STRING = STANDARD["string"]
+_USUAL_DTYPES = {"bool", "uint8", "int8", "int16", "int32", "int64", "float32", "float64"}
+
+
+def is_plain_number(value: Any, array: Any) -> bool:
+    """Tell quickly whether `array` takes `value` as it is. No is always safe."""
+    least, most, tiny = _plain_range(array.dtype)
+    if (
+        type(value) is not int
+        and type(value) is not bool
+        and (type(value) is not float or not tiny)
+    ):
+        return False
+    return bool(least <= value <= most and (not -tiny < value < tiny or not value))
+
+
+@constant
+def _plain_range(own: Any) -> tuple[float, float, float]:
+    """Return bounds for the numbers of a dtype, and its least float above 0 if it has floats."""
+    return _cached_range(own)  # Dynamo would trace through the cache.
+
+
+@functools.lru_cache(256)
+def _cached_range(own: Any) -> tuple[float, float, float]:
+    dtype = as_dtype(own)
+    if not is_numeric(dtype) or (level_of(dtype) >= FLOAT and dtype.size == 1):
+        return 1, 0, 0
+    least, most = safe_range(dtype)
+    if level_of(dtype) < FLOAT:
+        return least, min(most, 2**63 - 1), 0
+    return least, most, CATALOGUE[dtype.name].tiny
+
+
+def plainly_fitted(rows: Any, array: Any, shape: Shape) -> Any:
+    """The fast variant of `fitted`, for Python's and NumPy's values and an exact array, or None.
+
+    The result shares no memory with `rows`. For a scalar it is Python's, which a subscript takes.
+    """
+    cls, numpy = type(rows), NUMPY.xp
+    if cls is numpy.ndarray and shape:
+        dtype = as_dtype(array.dtype)
+        if rows.shape != shape or dtype.name not in _USUAL_DTYPES:
+            return None
+        if (cast := _cast_if_sure(rows, dtype.dtype)) is None or type(array) is cls:
+            return cast
+        return adapter_of(array).operand(cast, array)
+    if shape:
+        return None
+    if cls in NUMPY.plain_classes:
+        rows = rows.item() if not rows.ndim and rows.dtype.kind in "biuf" else None
+    elif cls is str:
+        return rows if type(array) is numpy.ndarray and array.dtype.kind == "O" else None
+    return rows if is_plain_number(rows, array) else None
+
+
+def _cast_if_sure(rows: Any, dtype: Any) -> Any:
+    kinds = rows.dtype.kind + dtype.kind
+    if rows.dtype is dtype:
+        return rows.copy()
+    if kinds == "ff":
+        with NUMPY.xp.errstate(all="ignore", over="raise"):
+            return attempt(rows.astype, dtype)
+    if kinds[0] in "biu" and kinds[1] in "biu":
+        cast = rows.astype(dtype)
+        return cast if (cast == rows).all() else None
+    return None
+
+
+def fitted(rows: Any, array: Any, shape: Sizes, name: str) -> Any:
+    """Return `rows`, which must have `shape`, with the dtype and in the place of `array`."""
+    if rows is MISSING:
+        raise TypeError(f"{name} lacks this part, which has rows")
+    adapter, dtype = adapter_of(array), as_dtype(array.dtype)
+    if adapter is PYTORCH and array.is_quantized:
+        raise TypeError("the tensor is quantized; dequantize it first")
+    if adapter is NUMPY and array.dtype.kind == "O":
+        rows = _as_objects(rows, array, shape, name)
+    elif not recognise(type(rows)):
+        rows = _from_python(rows, array, dtype, name)
+    elif is_masked_scalar(rows) and is_masked(type(array)):
+        rows = NUMPY.masked((), array.dtype)
+    source, variety = recognise(type(rows)) or (NUMPY, Variety.DENSE)
+    spec = source.describe(rows, variety)
+    if spec.sizes == (0,) and 0 in shape:  # as `[]` is
+        return adapter.full(shape, 0, array)  # type: ignore[arg-type]
+    if spec.variety != Variety.DENSE or not sizes_are_compatible(spec.sizes, tuple(shape)):
+        raise ValueError(f"{name} has {phrase(spec)}, but needs shape {TensorShape(shape)}")
+    if source is NUMPY and adapter is NUMPY:
+        return _with_metadata(_in_numpy_dtype(rows, array.dtype, name), array, name)
+    if source is NUMPY:
+        rows = _with_metadata(rows, None, name)
+        if adapter.wraps_numpy and rows.base is not None:  # It may be a view of the batch.
+            rows = rows.copy()
+        if not is_numeric(dtype) or not is_numeric(spec.dtype):
+            _require_same_meaning(describe_value(rows).dtype, dtype, name)
+            return adapter.from_numpy(rows, array)
+        if level_of(dtype) < FLOAT or dtype.name in NUMPYS_FLOATS:
+            return adapter.operand(narrowed(rows, dtype, name), array)
+        check_fit(rows, dtype, name)  # NumPy may lack that dtype.
+        rows = adapter.from_numpy(narrowed(rows, STANDARD["float32"], name), array)
+        return adapter.cast(rows, dtype)
+    if source is not adapter or not adapter.is_beside(rows, array):
+        found = f"the batch is {location(array)}, but {name} is {location(rows)}"
+        raise TypeError(f"{found}; move one of them")
+    if not is_numeric(dtype) or not is_numeric(spec.dtype):
+        _require_same_meaning(spec.dtype, dtype, name)
+        if rows.dtype != array.dtype:
+            raise TypeError(f"{name} has {rows.dtype}, but the batch has {array.dtype}; cast it")
+    elif level_of(spec.dtype) > level_of(dtype) and not adapter.is_known(rows):
+        raise TypeError(f"{name} has {spec.dtype} that is not known yet; cast it to {dtype}")
+    return rows if rows.dtype == array.dtype else narrowed(rows, dtype, name)
+
+
+def _require_same_meaning(found: DType, dtype: DType, name: str) -> None:
+    if found.name != dtype.name:
+        raise TypeError(f"{name} has {found}, which {dtype} does not hold")
+
+
+def _from_python(rows: Any, array: Any, dtype: DType, name: str) -> Any:
+    """Return Python's scalars, or lists of these or of NumPy's values, as an array."""
+    if not is_python_tensor(rows := as_tensor_list(rows)):
+        classes = innermost_types([rows], LISTS_AND_TUPLES) or ()
+        if not any(map(recognise, classes)) or any(_is_foreign(cls) for cls in classes):
+            found = "None" if rows is None else an_instance(type(rows))
+            remedy = "; stack its items first" * (type(rows) in LISTS_AND_TUPLES)
+            raise TypeError(f"{name} has {found}, but the batch has an array{remedy}")
+        return as_dense(rows, name)
+    tensor = read_python_tensor(rows)
+    if not is_numeric(dtype):
+        return tensor.to_numpy()
+    for misfit in tensor.misfits(dtype, exactly=True):
+        least, most = bounds_of(dtype)
+        is_whole = isinstance(misfit, (int, float)) and least <= misfit <= most and not misfit % 1
+        if level_of(dtype) >= FLOAT or not is_whole:
+            raise misfit_error(name, misfit, dtype)
+    if level_of(dtype) < FLOAT or dtype.name in NUMPYS_FLOATS or adapter_of(array) is NUMPY:
+        return tensor.to_numpy(dtype)
+    return from_python(tensor, dtype, array, None)
+
+
+def _is_foreign(cls: type) -> bool:
+    return (recognise(cls) or [NUMPY])[0] is not NUMPY
+
+
+def _in_numpy_dtype(rows: Any, dtype: Any, name: str) -> Any:
+    if rows.dtype == dtype:
+        return rows
+    if is_numeric(as_dtype(rows.dtype)) and is_numeric(as_dtype(dtype)):
+        return narrowed(rows, as_dtype(dtype), name)
+    if rows.dtype.kind == "O" or {rows.dtype.kind, dtype.kind} in ({"T", "U"}, {"T", "S"}):
+        pairs = zip(rows.flat, rows.astype(dtype).flat, strict=True)
+        misfit = next((given for given, stored in pairs if given != stored), MISSING)
+    elif common_dtype([rows.dtype, dtype]).hasobject and not dtype.hasobject:
+        raise TypeError(f"{name} has {rows.dtype}, which {dtype} does not hold")
+    elif (misfit := first_changed(rows, dtype)) is None:
+        misfit = MISSING
+    if misfit is not MISSING:
+        raise misfit_error(name, misfit, dtype)
+    return NUMPY.cast(rows, dtype)
+
+
+def _with_metadata(rows: Any, array: Any, name: str) -> Any:
+    """Return NumPy's `rows` such that writing them to `array` loses no mask or unit."""
+    if type(rows) is type(array) is NUMPY.xp.ndarray:
+        return rows
+    if is_masked(type(array)) and array.hardmask:
+        raise ValueError("the batch has a hard mask, which would keep the new rows out")
+    if NUMPY.has_metadata(array) and not is_masked(type(array)) and not is_masked(type(rows)):
+        staged = NUMPY.xp.zeros_like(array, shape=rows.shape)
+        staged[...] = rows  # The subclass converts them, or refuses.
+        return staged
+    if is_masked(type(rows)) and not NUMPY.xp.ma.is_masked(rows):
+        rows = rows.data
+    if not NUMPY.has_metadata(rows):
+        return NUMPY.xp.asarray(rows)
+    if not is_masked(type(rows)) or not is_masked(type(array)):
+        raise TypeError(f"{name} has {an_instance(type(rows))}, but the batch has a plain array")
+    return rows
+
+
+def _as_objects(rows: Any, array: Any, shape: Sizes, name: str) -> Any:
+    """An array of objects takes anything as an item, but text takes no number."""
+    if not isinstance(rows, NUMPY.xp.ndarray) or (rows.ndim and not shape):
+        if is_masked(type(array)) and is_masked_scalar(rows):
+            return rows
+        rows = object_vector(_items(rows, shape, name)).reshape(shape)
+    classes = set(map(type, rows.flat)) if rows.dtype.kind == "O" else {rows.dtype.type}
+    has_numbers = any(
+        cls in NUMBERS or cls is bool or cls in NUMPY.plain_classes for cls in classes
+    )
+    if has_numbers and array.size and describe_value(array).dtype is _STRING:
+        raise TypeError(f"{name} has numbers, but the batch has text")
+    return NUMPY.masked((), object) if is_masked_scalar(rows) else rows.astype(object, copy=False)
+
+
+def _items(rows: Any, shape: Sizes, name: str) -> list[Any]:
+    """Return what lies within the outer lists of `rows`, which must have `shape`."""
+    level = [rows]
+    for size in shape:
+        for each in level:
+            if type(each) not in LISTS_AND_TUPLES and not (
+                type(each) is NUMPY.xp.ndarray and each.ndim
+            ):
+                found = "None" if each is None else an_instance(type(each))
+                raise TypeError(f"{name} has {found}, but needs a list of {size} items")
+            if len(each) != size:
+                raise ValueError(f"{name} has {len(each):,} items, but needs {size}")
+        level = chained(map(list, level))
+    return level
+
+
+def fitted_items(rows: Any, leaf: Any, shape: Sizes, axis: Any, inputs: Inputs) -> list[Any]:
+    """Return the new items of a list or tuple, one for each position."""
+    if rows is MISSING:
+        raise TypeError("rows lacks this part, which has rows")
+    if axis is not list and axis:
+        raise TypeError("a Python list takes new rows only along axis 0; make it an array")
+    items = _items(rows, shape, "rows")
+    if axis is list or inputs.keeps_whole(leaf):
+        return items
+    # The list is a tensor, and has to stay one.
+    items = [x.tolist() if isinstance(x, NUMPY.xp.ndarray | NUMPY.xp.generic) else x for x in items]
+    sample = as_tensor_list([*leaf[:1], *items])
+    if not is_tensor_list(sample):
+        raise TypeError(
+            "rows has more than numbers or text; for any items, give it an axis of list"
+        )
+    PythonTensor((), read_levels(sample, LISTS_AND_TUPLES).items).usual_dtype  # noqa: B018
+    return sample[len(leaf[:1]) :]  # type: ignore[no-any-return]
+
+
+class _Items:
+    """Does for lists and tuples what an adapter does for arrays. A key is an int or a list."""
+
+    def updated(self, lists: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:
+        copies = list(map(list, lists))
+        self.write(copies, key, rows, axis)
+        return [type(old)(new) for old, new in zip(lists, copies, strict=True)]
+
+    def write_fault(self, items: Any, rows: Any) -> str | None:
+        return None if type(items) is list else "a tuple cannot be written"
+
+    def memory(self, items: Any) -> int:
+        return id(items)
+
+    def write(self, lists: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> None:
+        for items, new in zip(lists, rows, strict=True):
+            for position, item in zip([key] if type(key) is int else key, new, strict=True):
+                items[position] = item
+
+
+ITEMS = _Items()
+
+
+def for_writer(writer: Any, key: Key, rows: list[Any], axis: int) -> tuple[Any, list[Any]]:
+    """Return a key other than an int, and the rows at it, as an adapter or `ITEMS` takes them."""
+    if type(key) is Unknown:
+        if adapter_of(key.indices) is not writer:
+            raise TypeError(
+                "the indices are not known yet, and this leaf is not of their framework"
+            )
+        return key.indices, rows
+    if writer is ITEMS:
+        return known_positions(key if type(key) is slice else key.ravel()).tolist(), rows
+    if type(key) is slice:
+        return (key if (key.step or 1) > 0 or writer is NUMPY else known_positions(key)), rows
+    numpy, flat = NUMPY.xp, key.flatten()  # A copy, since the key may be a leaf of the batch.
+    if writer is NUMPY or len(set(flat.tolist())) == len(flat):
+        return flat.reshape(key.shape) if key.ndim > 1 else flat, rows
+    # Of rows with one index, a framework may write any, and for each leaf another.
+    kept = len(flat) - 1 - numpy.unique(flat[::-1], return_index=True)[1]
+    last = []
+    for each in rows:
+        adapter, shape = adapter_of(each), tuple(each.shape)
+        each = adapter.reshape(each, (*shape[:axis], len(flat), *shape[axis + key.ndim :]))
+        last.append(adapter.take(each, kept, axis))
+    return flat[kept], last
