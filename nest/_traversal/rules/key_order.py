@@ -120,8 +120,10 @@ def _in_order_of_class(keys: Sequence[Any], positions: list[int]) -> list[int] |
 
 
 def _in_total_order(keys: Sequence[Any], positions: list[int]) -> list[int] | None:
-    has_tensor = any(map(_is_tensor_class, {type(keys[at]) for at in positions}))
-    return None if has_tensor else _sorted_if_total(keys, positions)
+    """Neither a tensor's `<` counts, nor a dtype's, which takes a class for another dtype."""
+    classes = {type(keys[at]) for at in positions}
+    is_unordered = any(_is_tensor_class(cls) or _prints_its_name(cls) for cls in classes)
+    return None if is_unordered else _sorted_if_total(keys, positions)
 
 
 def _sorted_if_total(keys: Sequence[Any], positions: list[int]) -> list[int] | None:
