@@ -1,16 +1,25 @@
 """Structures beside what people use today."""
 
+import functools
+
+import gymnasium
+import jax
 import jax.numpy as jnp
-import jsonschema
+import jsonschema_rs
+import msgspec
 import numpy as np
+import pyarrow
+import pydantic
 import tensorflow as tf
 import torch
 import tree
 import workloads
 from dm_env import specs
+from gymnasium.vector.utils import create_empty_array
 from jaxtyping import Bool, Float32, Int32, jaxtyped
 from tensorflow.python.data.util import structure as tf_structure
-from timing import micro, print_table, race
+from timing import factor, micro, print_table, race, summarize
+from typing_extensions import NotRequired, TypedDict
 
 import nest
 
@@ -52,8 +61,27 @@ def named_sizes(convert):
     return variables, "structure.validate(batch)", "check()"
 
 
-def chat_row(number):
-    """jsonschema's validator is made once, and asks the same of each key."""
+def chat_types(record):
+    """Return the class of a row, given what makes a closed record of some fields."""
+    message = record("Message", {"role": str, "content": str}, {"weight": int | None})
+    tool = record("Tool", {"name": str, "args": list[list[int]]}, {})
+    optional = {"score": float | None, "tools": list[tool] | None}
+    return record("Row", {"id": int, "messages": list[message]}, optional)
+
+
+def typed_dict(name, required, optional):
+    """pydantic checks one of these sooner than a model."""
+    fields = required | {key: NotRequired[cls] for key, cls in optional.items()}
+    return pydantic.with_config({"extra": "forbid", "strict": True})(TypedDict(name, fields))
+
+
+def msgspec_struct(name, required, optional):
+    fields = [*required.items(), *[(key, cls, None) for key, cls in optional.items()]]
+    return msgspec.defstruct(name, fields, forbid_unknown_fields=True)
+
+
+def chat_row(number, peer):
+    """Each peer's validator is made once, and asks the same of each key."""
     turns = [
         {"role": "user", "content": "hi"},
         {"role": "assistant", "content": "yes", "weight": 1},
@@ -62,28 +90,66 @@ def chat_row(number):
         {"id": 1, "score": None, "messages": turns},
         {"id": 2, "score": 0.5, "messages": [], "tools": [{"name": "f", "args": [[1, 2], [3]]}]},
     ]
-
-    def record(required, **optional):
-        closed = {"type": "object", "additionalProperties": False}
-        return closed | {"required": list(required), "properties": required | optional}
-
-    def array(items, **more):
-        return {"type": "array", "items": items} | more
-
-    text, integer = {"type": "string"}, {"type": "integer"}
-    message = record({"role": text, "content": text}, weight={"type": ["integer", "null"]})
-    tool = record({"name": text, "args": array(array(integer), minItems=2, maxItems=2)})
-    schema = record(
-        {"id": integer, "messages": array(message)},
-        score={"type": ["number", "null"]},
-        tools=array(tool, type=["array", "null"]),
-    )
+    adapter = pydantic.TypeAdapter(chat_types(typed_dict))
     variables = {
         "row": rows[number],
         "structure": nest.Structure.from_values(rows, irregular=True),
-        "validator": jsonschema.Draft202012Validator(schema),
+        "adapter": adapter,
+        "struct": chat_types(msgspec_struct),
+        "convert": msgspec.convert,
+        "validator": jsonschema_rs.validator_for(adapter.json_schema()),
     }
-    return variables, "structure.validate(row)", "validator.validate(row)"
+    theirs = {
+        "pydantic": "adapter.validate_python(row)",
+        "msgspec": "convert(row, struct)",
+        "jsonschema-rs": "validator.validate(row)",
+    }
+    return variables, "structure.validate(row)", theirs[peer]
+
+
+def inference(irregular):
+    def row(number):
+        count = 2 + number % 9 if irregular else 6
+        messages = [{"role": "user", "content": "text " * turn} for turn in range(count)]
+        row = {
+            "id": number,
+            "score": number / 7,
+            "tags": ["a"] * (number % 4),
+            "messages": messages,
+        }
+        if irregular and number % 3:
+            messages[-1]["weight"], row["score"] = 1, None
+        return row
+
+    variables = {"rows": list(map(row, range(200))), "nest": nest, "pyarrow": pyarrow}
+    ours = f"nest.Structure.from_values(rows, irregular={irregular})"
+    return variables, ours, "pyarrow.infer_type(rows)"
+
+
+def state_dict():
+    return torch.nn.Transformer(64, 4, 3, 3, 128, batch_first=True).state_dict()
+
+
+def parameters(make):
+    variables = {"params": make(), "nest": nest, "jax": jax}
+    theirs = "jax.tree.map(lambda x: (x.shape, x.dtype), params)"
+    return variables, "nest.Structure.from_value(params)", theirs
+
+
+def zeros():
+    box = lambda *shape, dtype="float32": gymnasium.spaces.Box(0, 1, shape, dtype)  # noqa: E731
+    state = gymnasium.spaces.Dict(position=box(3), speed=box(3), joints=box(24))
+    space = gymnasium.spaces.Dict(pixels=box(16, 16, dtype="uint8"), state=state)
+    structure = nest.Structure.from_value(space).batch(8)
+    variables = {"space": space, "structure": structure, "create": create_empty_array}
+    return variables, "structure.zeros()", "create(space, 8)"
+
+
+def equality():
+    a = state_dict()
+    variables = {"a": a, "b": nest.map_structure(torch.clone, a), "nest": nest, "torch": torch}
+    theirs = "torch.testing.assert_close(a, b, rtol=0, atol=0)"
+    return variables, "nest.testing.assert_equal(a, b)", theirs
 
 
 def legacy_triple():
@@ -102,19 +168,36 @@ CASES = {
     ("validate named sizes, NumPy", "jaxtyping"): lambda: named_sizes(np.asarray),
     ("validate named sizes, PyTorch", "jaxtyping"): lambda: named_sizes(torch.from_numpy),
     ("validate named sizes, JAX", "jaxtyping"): lambda: named_sizes(jnp.asarray),
-    ("validate a chat row", "jsonschema"): lambda: chat_row(0),
-    ("validate a chat row with ragged lists", "jsonschema"): lambda: chat_row(1),
+    **{
+        (task, peer): functools.partial(chat_row, number, peer)
+        for number, task in enumerate(["validate a chat row", "validate one with ragged lists"])
+        for peer in ("pydantic", "msgspec", "jsonschema-rs")
+    },
+    ("`from_values` of 200 chat rows", "`pyarrow.infer_type`"): lambda: inference(False),
+    ("the same, irregular", "`pyarrow.infer_type`"): lambda: inference(True),
+    ("`from_value` of NumPy parameters", "`jax.tree.map`"): lambda: parameters(
+        workloads.transformer
+    ),
+    ("`from_value` of a state dict", "`jax.tree.map`"): lambda: parameters(state_dict),
+    ("`zeros` of an observation", "Gymnasium"): zeros,
+    ("`assert_equal` of a state dict", "`torch.testing`"): equality,
     ("convert a legacy triple", "TensorFlow"): legacy_triple,
 }
 
 
 def main():
-    """Print the table, and return how many times faster nest is in each (task, peer)."""
+    """Print the table, and return how many times faster nest is than the fastest peer of each task."""
     rows, ratios = [], {}
     for (task, peer), case in CASES.items():
         variables, ours, theirs = case()
         times = race({"nest": (ours, variables), peer: (theirs, variables)})
-        ratio = ratios[task, peer] = times[peer] / times["nest"]
-        rows.append([task, micro(times["nest"]), peer, micro(times[peer]), f"{ratio:.2f}×"])
+        ratio = times[peer] / times["nest"]
+        ratios[task,] = min(ratio, ratios.get((task,), ratio))
+        rows.append([task, micro(times["nest"]), peer, micro(times[peer]), factor(ratio, 2)])
     print_table("Structures", ["", "nest, µs", "peer", "peer, µs", "speed"], rows)
+    summarize("Structures", ratios)
     return ratios
+
+
+if __name__ == "__main__":
+    main()

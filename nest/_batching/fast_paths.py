@@ -16,12 +16,12 @@ from nest._base.classes import cached_by_class
 from nest._batching.dense import LISTS, Cutter, ExactDense, Group, are_unpadded
 from nest._batching.options import Options
 from nest._batching.padding_values import padding_for
-from nest._batching.promote import can_hold
 from nest._batching.reading import BATCHERS
 from nest._dtypes.dtype import as_dtype
 from nest._dtypes.fitting import LARGE_FLOAT
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter, Padding, Shape, attempt
+from nest._tensors.casting import can_hold
 from nest._tensors.python_values import chained, even_items, packed, text_vector
 from nest._tensors.spec import Variety
 from nest._traversal import all_are, join_column

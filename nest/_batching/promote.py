@@ -13,7 +13,7 @@ from nest._dtypes.promotion import promote
 from nest._shapes.shape import as_shape
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
-from nest._tensors.casting import misfit_error, promoted
+from nest._tensors.casting import can_hold, misfit_error, promoted
 from nest._tensors.dense import default_padding
 from nest._tensors.describing import describe_value
 from nest._tensors.numpy_dtypes import is_masked_scalar
@@ -182,20 +182,6 @@ def _refitted(column: Column, index: int, sizes: Any, model: Any, example: int) 
         # The graph then raises if it is given elements here, and does not drop them.
         return adapter.reshape(adapter.cast(value, dtypes[0]), sizes)
     return adapter.full(sizes, default_padding(model), model)
-
-
-def can_hold(target: Adapter, array: Any) -> bool:
-    """Tell whether the framework has a counterpart of a NumPy array."""
-    if NUMPY.has_metadata(array):
-        return False
-    dtype = as_dtype(array.dtype)
-    if dtype.size is None:
-        return target.has_text and describe_value(array).dtype is _STRING
-    try:
-        target.own_dtype(dtype)
-    except TypeError:
-        return False
-    return True
 
 
 def converted(batch: Any, target: Adapter) -> Any:

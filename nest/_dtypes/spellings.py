@@ -40,6 +40,15 @@ _ABBREVIATIONS = {
     "F8_E5M2FNUZ": "float8_e5m2fnuz",
     "F8_E8M0": "float8_e8m0fnu",
 }
+# What Python, NumPy, Arrow and JSON Schema call them. These too are only suggested.
+_SYNONYMS = {
+    **{name: ["string"] for name in ("str", "bytes", "text", "unicode", "utf8")},
+    **{name: ["int64"] for name in ("integer", "long")},
+    "any": ["variant"],
+    "boolean": ["bool"],
+    "number": ["float64"],
+    "object": ["string", "variant"],
+}
 # Older NumPy would pick a width for each of these abstract classes.
 _NUMPY_CATEGORIES = {
     *("generic", "number", "integer", "signedinteger", "unsignedinteger"),
@@ -95,6 +104,8 @@ def _meanings(text: str) -> list[str]:
     name = text.lower().rpartition(".")[2]
     if name in CATALOGUE:
         return [name]
+    if name in _SYNONYMS:
+        return _SYNONYMS[name]
     if name.startswith("q"):  # Quantized.
         return []
     numbers = re.findall(r"\d+", name)

@@ -2,24 +2,37 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from nest._base.wording import format_key
 from nest._dtypes.dtype import STANDARD
 from nest._dtypes.promotion import promote
+from nest._dtypes.spellings import PYTHON_TYPES
 from nest._structures.specs import axes_of, with_axes
 from nest._structures.stand_ins import describe_leaf, holds_objects
+from nest._tensors.adapters import adapter_of, recognise
+from nest._tensors.describing import describe_value
 from nest._tensors.python_values import (
+    LISTS,
     LISTS_AND_TUPLES,
     Levels,
     PythonTensor,
+    chained,
+    innermost_types,
     is_python_tensor,
     read_levels,
+    types_of,
 )
 from nest._tensors.spec import TensorSpec, Variety, phrase
+from nest._traversal import all_are
 
 _INT64, _STRING, _VARIANT = STANDARD["int64"], STANDARD["string"], STANDARD["variant"]
+_UINT64, _FLOAT64 = STANDARD["uint64"], STANDARD["float64"]
+_FORM = operator.attrgetter("dtype", "shape")
 
 
 def narrowest(
@@ -28,6 +41,8 @@ def narrowest(
     may_be_ragged: bool = False,
 ) -> TensorSpec:
     """Raise an error whose text can follow a path, if there is none."""
+    if spec := _of_python(values, may_be_ragged) or _of_arrays(values):
+        return spec
     found: list[TensorSpec] = []
     python: dict[int, Levels] = {}
     for index, value in enumerate(values):
@@ -74,6 +89,71 @@ def narrowest(
         where = f"in {name(index)}, " if len(values) > 1 else ""
         raise TypeError(f"{where}{format_key(misfits[index][0])} does not fit {result.dtype}")
     return result
+
+
+def _of_python(values: Sequence[Any], may_be_ragged: bool) -> TensorSpec | None:
+    """The fast path for Python's tensors of one rank, which it reads an axis at a time."""
+    if type(values[0]) is not list and type(values[0]) not in PYTHON_TYPES:
+        return None
+    if (classes := innermost_types(values, LISTS)) is None or not classes <= PYTHON_TYPES.keys():
+        return None
+    sizes: list[int | None] = []
+    rank, ends = 0, list(range(len(values) + 1))  # where each example's rows end
+    while values and all_are(values, list):
+        lengths = list(map(len, values))
+        if (size := common_value(lengths)) is None and any(
+            len(set(lengths[start:end])) > 1 for start, end in itertools.pairwise(ends)
+        ):
+            rank = len(sizes)
+        sizes.append(size)
+        totals = [0, *itertools.accumulate(lengths)]
+        values, ends = chained(values), [totals[end] for end in ends]
+    if list in types_of(values) or (rank and not may_be_ragged):
+        return None
+    dtypes = {STANDARD[PYTHON_TYPES[cls]] for cls in classes} or {_FLOAT64}
+    if len(dtypes) > 1 and _STRING in dtypes:
+        return None
+    dtype, scalars = dtypes.pop() if len(dtypes) == 1 else promote(dtypes), PythonTensor((), values)
+    if may_be_ragged and dtype is _INT64 and scalars.misfits(dtype):
+        dtype = _UINT64  # A file may have hashes.
+    if scalars.misfits(dtype):
+        return None
+    if rank:
+        return TensorSpec(Variety.RAGGED, dtype, tuple(sizes), rank, _INT64)
+    return TensorSpec(Variety.DENSE, dtype, tuple(sizes))
+
+
+def _of_arrays(values: Sequence[Any]) -> TensorSpec | None:
+    """The fast path for dense arrays of one dtype."""
+    specs: Any = array_specs(values) if len(values) > 1 and recognise(type(values[0])) else [None]
+    specs = dict(zip(map(id, specs), specs, strict=True)).values()
+    if None in specs or len({spec.dtype.name for spec in specs}) > 1:
+        return None
+    return functools.reduce(_widened, specs)
+
+
+def array_specs(values: Sequence[Any]) -> list[TensorSpec | None]:
+    """Describe the exact dense arrays among `values`, each dtype and shape once. Others get None."""
+    specs: list[TensorSpec | None] = [None] * len(values)
+    classes = types_of(values)
+    for cls in filter(recognise, classes):
+        numbers: Sequence[int] = range(len(values))
+        if len(classes) > 1:
+            numbers = [number for number in numbers if type(values[number]) is cls]
+        arrays = values if len(classes) == 1 else [values[number] for number in numbers]
+        if not adapter_of(arrays[0]).are_exact_dense(arrays):
+            continue
+        try:
+            known = dict(zip(keys := list(map(_FORM, arrays)), arrays, strict=True))
+        except TypeError:  # A symbolic size may have no hash.
+            continue
+        for key, array in known.items():  # Only its items tell what an array of objects holds.
+            known[key] = None if holds_objects(array) else describe_value(array)
+        if len(classes) == 1:
+            return list(map(known.get, keys))
+        for number, key in zip(numbers, keys, strict=True):
+            specs[number] = known[key]
+    return specs
 
 
 def _describe(levels: Levels, may_be_ragged: bool) -> TensorSpec:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from nest._base.classes import cached_by_class, class_names
+from nest._base.importing import require
 from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._structures.schema import HasSchema, Place
@@ -17,6 +18,7 @@ _CLASSES = frozenset(
     ["tensorflow.TypeSpec", "tensorflow.DatasetV2", "tensorflow.Optional", "gymnasium.Sequence"]
 )
 _COLUMNS = frozenset(["pandas.Series", "pandas.Index", "pandas.ExtensionArray"])
+_ARROW_TEXT = ("string", "binary", "fixed_size_binary")
 
 
 class Holder(NamedTuple):
@@ -87,6 +89,13 @@ def _column_dtype(dtype: Any) -> DType:
     """Return the dtype of the values that are not missing."""
     if getattr(dtype, "categories", None) is not None:
         return describe_leaf(dtype.categories).dtype
+    if (arrow := getattr(dtype, "pyarrow_dtype", None)) is not None:
+        types = require("pyarrow").types
+        if types.is_dictionary(arrow) or types.is_run_end_encoded(arrow):
+            return _column_dtype(type(dtype)(arrow.value_type))
+        if dtype.kind not in "biufcmM":  # For some, such as views, pandas cannot tell the `type`.
+            is_text = str(arrow).removeprefix("large_").startswith(_ARROW_TEXT)
+            return STANDARD["string" if is_text else "variant"]
     if dtype.type in (str, bytes):
         return STANDARD["string"]
     if dtype.kind not in "biufcmM":

@@ -13,7 +13,7 @@ from typing import Any, SupportsIndex, TypeVar, cast, overload
 
 from typing_extensions import Self
 
-from nest._base.arguments import as_elements
+from nest._base.arguments import as_elements, check_callable
 from nest._base.errors import StructureError, error_at
 from nest._base.exporting import exported
 from nest._base.wording import format_keys, format_value
@@ -34,7 +34,7 @@ from nest._structures.zeros import zeros_of
 from nest._tensors.adapters import TENSORFLOW, adapter_named
 from nest._tensors.describing import NONE
 from nest._tensors.spec import TensorSpec, Variety
-from nest._traversal import SAME_TYPES, Plan, leaf_path, source_text, untraced, walker_of
+from nest._traversal import SAME_TYPES, IsLeaf, Plan, leaf_path, source_text, untraced, walker_of
 from nest._traversal.operations import Description, Layout, layout_of, plan_of
 
 _NO_SPEC = "Cannot make a spec"
@@ -69,17 +69,23 @@ class Structure(HasSchema, abc.ABC):
         return assemble(*infer_any((value,), False))
 
     @staticmethod
-    def from_values(examples: Iterable[object], *, irregular: bool = False) -> Structure:
+    def from_values(
+        examples: Iterable[object], *, irregular: bool = False, is_leaf: IsLeaf = None
+    ) -> Structure:
         """Return the narrowest structure that all of `examples` fit.
 
         >>> rows = [{"id": 1, "score": 0.5}, {"id": 2}]
         >>> nest.Structure.from_values(rows, irregular=True).nested_structure["score"]
         OptionalStructure(TensorStructure('float64', []))
 
-        With `irregular`, what some examples lack or have as None is optional, uneven lists of
-        scalars are ragged, and a list of anything else is a sequence.
+        With `irregular`, any JSON values have one. What some examples lack or have as None is
+        optional, uneven lists of scalars are ragged, other lists are sequences or go by position,
+        and where the examples disagree in kind the part is `variant`. So is any part of which
+        `is_leaf` holds in some example.
         """
-        return assemble(*infer_any(as_elements(examples, "examples"), irregular))
+        if is_leaf is not None:
+            check_callable(is_leaf, "is_leaf")
+        return assemble(*infer_any(as_elements(examples, "examples"), irregular, is_leaf))
 
     @staticmethod
     def from_json(text: str | bytes, types: Iterable[type] = ()) -> Structure:
@@ -173,9 +179,16 @@ class Structure(HasSchema, abc.ABC):
         """Validate `value`, and return its plain arrays, sparse and ragged ones opened."""
         return tensor_lists.to_tensor_list(self._schema, value)
 
-    def from_tensor_list(self, flat: Iterable[object]) -> Any:
-        """Undo `to_tensor_list`. Sparse and ragged values come back as nest's own."""
-        return tensor_lists.from_tensor_list(self._schema, flat)
+    def from_tensor_list(
+        self, flat: Iterable[object], *, xp: ModuleType | str | None = None
+    ) -> Any:
+        """Undo `to_tensor_list`.
+
+        Sparse and ragged values come back as nest's own. With `xp`, an array module or its name,
+        they are of that framework's classes if it has any, and NumPy's arrays move there.
+        """
+        adapter = None if xp is None else adapter_named(xp)
+        return tensor_lists.from_tensor_list(self._schema, flat, adapter)
 
     def zeros(self, xp: ModuleType | str | None = None) -> Any:
         """Return zeros in `xp`, an array module or its name; by default NumPy.

@@ -17,10 +17,19 @@ from nest._structures.checking import check
 from nest._structures.fitting import fits_anything, leaf_fault, read_as
 from nest._structures.pairing import leaves_of
 from nest._structures.schema import Schema
+from nest._tensors.adapters import NUMPY, TENSORFLOW, adapter_of
+from nest._tensors.adapters.adapter import Adapter, SparseParts
+from nest._tensors.casting import can_hold
 from nest._tensors.dense import widened
 from nest._tensors.python_values import Levels, PythonTensor
-from nest._tensors.ragged import RaggedTensor, ragged_parts, row_splits_of, with_row_length
-from nest._tensors.sparse import SparseTensor, as_sparse
+from nest._tensors.ragged import (
+    RaggedTensor,
+    ragged_parts,
+    row_splits_of,
+    unchecked_ragged,
+    with_row_length,
+)
+from nest._tensors.sparse import SparseTensor, as_sparse, concrete_layout, unchecked_sparse
 from nest._tensors.spec import TensorSpec, Variety
 
 _MISFIT = "The tensor list does not fit"
@@ -101,7 +110,7 @@ def _exact_array(tensor: PythonTensor, dtype: DType) -> Any:
     return tensor.to_numpy(dtype)
 
 
-def from_tensor_list(schema: Schema, flat: Iterable[object]) -> Any:
+def from_tensor_list(schema: Schema, flat: Iterable[object], target: Adapter | None) -> Any:
     check_ordered(flat)
     counts = [len(_items(spec)) for spec in schema.specs]
     total = sum(counts)
@@ -112,13 +121,14 @@ def from_tensor_list(schema: Schema, flat: Iterable[object]) -> Any:
         raise error_at((), _MISFIT, detail)
     remaining = iter(items)
     groups = (list(itertools.islice(remaining, count)) for count in counts)
-    value = schema.plan.pack(schema.each(_MISFIT, lambda spec: _rebuild_leaf(spec, next(groups))))
+    leaves = schema.each(_MISFIT, lambda spec: _rebuild_leaf(spec, next(groups), target))
+    value = schema.plan.pack(leaves)
     if schema.has_insides or schema.names():
         check(schema, value)
     return value
 
 
-def _rebuild_leaf(spec: TensorSpec, items: Sequence[Any]) -> Any:
+def _rebuild_leaf(spec: TensorSpec, items: Sequence[Any], target: Adapter | None) -> Any:
     if spec.variety == Variety.NONE:
         return None
     leaf = SparseTensor(*items) if spec.variety == Variety.SPARSE else items[0]
@@ -127,4 +137,45 @@ def _rebuild_leaf(spec: TensorSpec, items: Sequence[Any]) -> Any:
         leaf = with_row_length(ragged, TensorShape(spec.sizes)[axis].value)
     if spec.inside is None and (fault := leaf_fault(spec, leaf)):
         raise TypeError(fault)
-    return leaf
+    if target is None or spec.inside or fits_anything(spec) or spec.variety is Variety.TENSOR_ARRAY:
+        return leaf
+    return _in_framework(spec, leaf, target)
+
+
+def _in_framework(spec: TensorSpec, leaf: Any, target: Adapter) -> Any:
+    """Return a tensor that fits `spec` with the arrays and, if it has one, the class of `target`."""
+    is_own = spec.variety in target.composites
+    if spec.variety is Variety.SPARSE:
+        values = _moved(leaf.values, target)
+        if is_own and adapter_of(values) is target:
+            return target.make_sparse(_sparse_parts(leaf, values, target), None)
+        return unchecked_sparse(leaf.indices, values, leaf.dense_shape)
+    if not spec.ragged_rank:
+        return _moved(_flatten_leaf(spec, leaf)[0], target)
+    flat_values, partitions = ragged_parts(leaf)
+    values = _moved(flat_values, target)
+    if is_own and adapter_of(values) is target:
+        return target.make_ragged(values, [(_moved(each, target), n) for each, n in partitions])
+    return unchecked_ragged(values, partitions)
+
+
+def _sparse_parts(leaf: SparseTensor, values: Any, target: Adapter) -> SparseParts:
+    if target is TENSORFLOW:  # Only its own may be traced.
+        return (
+            _moved(widened(leaf.indices), target),
+            values,
+            _moved(widened(leaf.dense_shape), target),
+        )
+    indices, shape = concrete_layout(leaf)
+    return indices, values, shape
+
+
+def _moved(array: Any, target: Adapter) -> Any:
+    if (adapter := adapter_of(array)) is not NUMPY and adapter is not target:
+        raise TypeError(f"xp is {target.name}, but this is in {adapter.name}; convert it")
+    if adapter is target or not can_hold(target, array):
+        return array
+    dtype = as_dtype(array.dtype)
+    if dtype.size and target.stored_dtype(dtype) != dtype:
+        raise TypeError(f"JAX makes {dtype} only with jax_enable_x64 set")
+    return target.from_numpy(NUMPY.xp.asarray(array), None)

@@ -16,6 +16,8 @@ from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor_array import TensorArray
 
+_DENSE = Variety.DENSE  # An enum's members are slow to look up.
+
 
 def zeros_of(schema: Schema, adapter: Adapter) -> Any:
     """Unknown sizes are 0."""
@@ -27,6 +29,8 @@ def _length(spec: TensorSpec) -> int:
 
 
 def _zeros(adapter: Adapter, spec: TensorSpec, *items: Any) -> Any:
+    if spec.variety is _DENSE and spec.sizes is not None and spec.dtype.size:  # as most are
+        return adapter.zeros([size or 0 for size in spec.sizes], spec.dtype)
     if spec.variety == Variety.SEQUENCE:
         return list(items)
     if spec.variety in (Variety.NONE, Variety.OPTIONAL):

@@ -18,6 +18,7 @@ from nest._dtypes.fitting import (
 )
 from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.adapters.adapter import Adapter, attempt
+from nest._tensors.describing import describe_value
 from nest._tensors.numpy_dtypes import first_changed
 
 
@@ -53,6 +54,20 @@ def narrowed(array: Any, dtype: DType, name: str) -> Any:
 def check_fit(array: Any, dtype: DType, name: str) -> None:
     if (misfit := _misfit(array, dtype)) is not None:
         raise misfit_error(name, misfit, dtype)
+
+
+def can_hold(target: Adapter, array: Any) -> bool:
+    """Tell whether the framework has a counterpart of a NumPy array."""
+    if NUMPY.has_metadata(array):
+        return False
+    dtype = as_dtype(array.dtype)
+    if dtype.size is None:
+        return target.has_text and describe_value(array).dtype is STANDARD["string"]
+    try:
+        target.own_dtype(dtype)
+    except TypeError:
+        return False
+    return True
 
 
 def misfit_error(name: str, value: object, dtype: object, remedy: str = "") -> ValueError:

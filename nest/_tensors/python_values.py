@@ -31,8 +31,8 @@ MAX_RANK = 64
 _SCALARS = frozenset(PYTHON_TYPES)
 _SCALAR_BASES = tuple(PYTHON_TYPES)
 _REALS = frozenset([bool, int, float])
-_LISTS: frozenset[type] = frozenset([list])
-_SCALARS_AND_LISTS = _SCALARS | _LISTS
+LISTS: frozenset[type] = frozenset([list])
+_SCALARS_AND_LISTS = _SCALARS | LISTS
 LISTS_AND_TUPLES: frozenset[type] = frozenset([list, tuple])
 
 
@@ -44,7 +44,7 @@ def is_tensor_list(value: object) -> bool:
         return False
     if cls is not list and all_are(value, cls, int if cls is float else float):
         return True
-    types = innermost_types(value, _LISTS)
+    types = innermost_types(value, LISTS)
     return types is not None and types <= _SCALARS
 
 
@@ -162,7 +162,7 @@ def read_levels(value: Any, containers: frozenset[type], rank: int = MAX_RANK) -
     return Levels(lengths, level)
 
 
-def read_python_tensor(value: Any, containers: frozenset[type] = _LISTS) -> PythonTensor:
+def read_python_tensor(value: Any, containers: frozenset[type] = LISTS) -> PythonTensor:
     """Take apart a scalar, or nested `containers` of scalars."""
     if type(value) not in containers:
         return PythonTensor((), [value])

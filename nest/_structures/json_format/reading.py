@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -26,6 +27,13 @@ from nest._traversal import (
 from nest._traversal.kinds import Kind, adopting_kind, default_kind
 
 _LEAVES = {leaf.json_kind: leaf for leaf in LEAF_TYPES.values()}
+_JSON_TYPES = {
+    str: "a string",
+    int: "an integer",
+    bool: "true or false",
+    list: "a list",
+    dict: "an object",
+}
 _MEMBERS = {
     "list": ("length",),
     "tuple": ("length",),
@@ -65,7 +73,8 @@ def _read_nest(document: Document, classes: _Classes) -> Any:
             value = _read_node(node, document, classes)
         except (TypeError, ValueError) as error:
             summary = f"Cannot read node {number} of the JSON"
-            raise error_at(_path(unfinished), summary, error) from None
+            detail = str(error).replace("write None", "write null")  # The constructors say that.
+            raise error_at(_path(unfinished), summary, detail) from None
         if not isinstance(value, _Container):
             finished = [value]
         elif len(unfinished) == MAX_DEPTH:
@@ -132,11 +141,11 @@ class _Classes:
 
 
 def _read_node(node: Any, document: Document, classes: _Classes) -> Any:
-    kind = node.get("kind") if type(node) is dict else None
-    if type(kind) is not str or kind not in _MEMBERS:
-        raise ValueError(
-            f"the kind {format_key(kind)} is unknown; expected one of {', '.join(_MEMBERS)}"
-        )
+    if type(node) is not dict:
+        raise ValueError(f'a node is an object with a "kind", not {_as_json(node)}')
+    if type(kind := node.get("kind")) is not str or kind not in _MEMBERS:
+        fault = f"the kind {_as_json(kind)} is unknown" if "kind" in node else 'it lacks "kind"'
+        raise ValueError(f"{fault}; expected one of {', '.join(_MEMBERS)}")
     members = {name: value for name, value in node.items() if name != "kind"}
     _check_names(members, _MEMBERS[kind], f"the {kind} node", "member")
     if kind in _LEAVES:
@@ -199,11 +208,14 @@ def _check_names(found: Any, expected: Any, owner: str, noun: str) -> None:
         raise ValueError(f"{owner} has unknown {format_keys(noun, extra)}")
 
 
+def _as_json(value: object) -> str:
+    """Write a value as the text has it, with null, true and false."""
+    return json.dumps(value) if value is None or type(value) is bool else format_key(value)
+
+
 def _typed(members: dict[str, Any], name: str, cls: type) -> Any:
     if type(members[name]) is not cls:
-        raise ValueError(
-            f'"{name}" must be of type {cls.__name__}, not {format_key(members[name])}'
-        )
+        raise ValueError(f'"{name}" must be {_JSON_TYPES[cls]}, not {_as_json(members[name])}')
     return members[name]
 
 
@@ -212,9 +224,9 @@ def _argument(members: dict[str, Any], name: str, classes: _Classes) -> Any:
     value = members[name]
     if name.endswith("dtype"):
         if type(value) is not dict or list(value) != ["opaque"]:
-            return as_dtype(value)
+            return as_dtype(_typed(members, name, str))
         if type(text := read_literal(value["opaque"], classes.find)) is not str:
-            raise ValueError(f'"opaque" must be of type str, not {format_key(text)}')
+            raise ValueError(f'"opaque" must be a string, not {_as_json(text)}')
         return DType(text, opaque=True)
     if name == "ragged_rank":
         return _typed(members, name, int)
@@ -225,5 +237,5 @@ def _argument(members: dict[str, Any], name: str, classes: _Classes) -> Any:
     if name == "length":
         return as_axis(value if type(value) is str else _typed(members, name, int), "the length")
     if type(value) is not list or not set(map(type, value)) <= {int, str, type(None)}:
-        raise ValueError(f'"{name}" cannot be {format_key(value)}')
+        raise ValueError(f'"{name}" cannot be {_as_json(value)}')
     return value

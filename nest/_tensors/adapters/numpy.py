@@ -101,9 +101,9 @@ class NumPy(Adapter):
 
     @override
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
-        if dtype == "string":
+        if dtype.name == "string":
             return self.xp.full(shape, "", dtype=object)
-        return super().zeros(shape, dtype)
+        return self.xp.zeros(shape, dtype.dtype)
 
     @override
     def full(self, shape: Sequence[int], value: Any, like: Any) -> Any:
