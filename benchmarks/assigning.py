@@ -23,7 +23,7 @@ ROWS = {"small": (1000, 8, 8), "large": (2000, 256, 256)}
 # For each framework: what converts a NumPy array, and its `where`.
 FRAMEWORKS = {
     "NumPy": (np.asarray, np.where),
-    "PyTorch": (torch.from_numpy, torch.where),
+    "PyTorch": (torch.tensor, torch.where),
     "JAX": (jax.numpy.asarray, jax.numpy.where),
 }
 # nest's statement, the map's, and tensordict's.

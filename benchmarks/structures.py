@@ -186,7 +186,7 @@ CASES = {
 
 
 def main():
-    """Print the table, and return how many times faster nest is than the fastest peer of each task."""
+    """Print the table, and return {task: speed beside its fastest peer}."""
     rows, ratios = [], {}
     for (task, peer), case in CASES.items():
         variables, ours, theirs = case()

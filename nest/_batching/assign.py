@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias, overload
 
-from nest._base.errors import error_at
+from nest._base.errors import StructureError, error_at
 from nest._base.exporting import exported
-from nest._base.wording import counted
 from nest._batching import Stable, T
-from nest._batching.column import object_vector, require_items
+from nest._batching.column import is_scalar, object_vector
 from nest._batching.containers import Operation
 from nest._batching.cut import read_rows
 from nest._batching.dense import LISTS, TRACED, Dense, ExactDense, Group, with_fixed_shape
@@ -21,13 +20,14 @@ from nest._batching.new_rows import (
     fitted_items,
     for_writer,
     is_plain_number,
+    is_same_shape,
     plainly_fitted,
 )
 from nest._batching.reading import read_column
 from nest._batching.remedies import walked
 from nest._batching.walk import Inputs
 from nest._shapes.shape import Sizes
-from nest._tensors.adapters import NUMPY, adapter_of
+from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter, Shape
 from nest._tensors.python_values import LISTS_AND_TUPLES
 from nest._tensors.spec import Variety
@@ -92,19 +92,17 @@ def put(
         IndexError: If an index is out of range.
     """
     inputs, given = _walked(_PUT, (batch, rows), axis, is_leaf, registry)
-    is_usual = not copy and not inputs.given and inputs.is_uniform
+    is_usual = not copy and not inputs.given and inputs.is_uniform and not inputs.holders
     if is_usual and written_at_once(inputs, indices, given):
         return batch
-    if inputs.holders:  # The result has the batch's attributes, whatever those of `rows` are.
-        inputs.holders = [(path, both[:1], None) for path, both, _ in inputs.holders if copy]
     groups, size = _groups(inputs, given)
     key = read_key(indices)
     if groups:
         key = within(key, size, groups[0].axis)
     lead = shape_of(key, size) if groups and type(key) is not int else ()
-    writes = [_planned(inputs, group, key, lead, given) for group in groups]
+    writes = [_planned(inputs, group, key, lead, given, copy) for group in groups]
     if not copy:
-        write_in_place(inputs, writes, size)
+        write_in_place(inputs, writes)
         return batch
     leaves = inputs.leaves
     for writer, group, own_key, new in writes:
@@ -178,11 +176,17 @@ def where(
     number: Any = a if is_swapped else b if type(b) in _NUMBERS else None
     operation = _WHERE if number is None else _WHERE_B if is_swapped else _WHERE_A
     nests = (a, b) if number is None else (b if is_swapped else a,)
-    inputs, others = _walked(operation, nests, axis, is_leaf, registry)
-    groups, size = _groups(inputs, others)
-    if rows.size != size and rows.size is not None and groups:
-        found = "rows whose number is not known yet" if size is None else counted(size, "row")
-        detail = f"the mask has {counted(rows.size, 'item')}, but the batch has {found}"
+    try:
+        inputs, others = _walked(operation, nests, axis, is_leaf, registry)
+        groups, size = _groups(inputs, others)
+    except StructureError:
+        if not any(recognise(type(side)) and is_scalar(side) for side in nests):
+            raise
+        remedy = "for one value everywhere, pass a Python number, and keep it static under jit"
+        raise TypeError(f"a and b are batches, but one is an array of rank 0; {remedy}.") from None
+    if rows.size != size and groups and (rows.size is not None or size == 1):
+        sizes = ["not known yet" if each is None else f"{each:,}" for each in (rows.size, size)]
+        detail = f"the mask's length is {sizes[0]}, but the number of rows is {sizes[1]}"
         raise error_at((), _WHERE.summary, detail)
     leaves = inputs.leaves
     for group in groups:
@@ -252,10 +256,13 @@ def _check_rowless(inputs: Inputs, number: int, leaf: Any, other: Any) -> None:
     except (TypeError, UnequalError) as error:
         path = inputs.plan.paths()[number]
         if not is_derived_field(inputs, path):
-            inputs.fail(path, error, "; to keep the batch's, leave it out of rows" * is_put)
+            remedy = "; give the batch rows there, or leave it out of rows"
+            inputs.fail(path, error, remedy * is_put)
 
 
-def _planned(inputs: Inputs, group: Group, key: Key, lead: Sizes, given: list[Any]) -> Write:
+def _planned(
+    inputs: Inputs, group: Group, key: Key, lead: Sizes, given: list[Any], copy: bool
+) -> Write:
     """Return a group's new rows in the form that its leaves take. `lead` is the key's shape."""
     cutter, axis, new = group.cutter, group.axis, []
     if cutter is TRACED:
@@ -265,7 +272,7 @@ def _planned(inputs: Inputs, group: Group, key: Key, lead: Sizes, given: list[An
         rows = given[number]
         try:
             if cutter is LISTS:
-                rows = fitted_items(rows, leaf, lead, inputs.options[number].axis, inputs)
+                rows = fitted_items(rows, leaf, lead, inputs.options[number].axis, inputs, "rows")
             elif type(cutter) is ExactDense:
                 shape: Any = (*leaf.shape[:axis], *lead, *leaf.shape[axis + 1 :])
                 if not writer.is_like(rows, leaf) or rows.shape != shape:
@@ -278,7 +285,7 @@ def _planned(inputs: Inputs, group: Group, key: Key, lead: Sizes, given: list[An
         new.append(rows)
     if type(key) is not int:
         try:
-            key, new = for_writer(writer, key, new, axis)
+            key, new = for_writer(writer, key, new, axis, copy)
         except Exception as error:
             inputs.fail_at_leaf(group.numbers[0], error)
     return writer, group, key, new
@@ -305,14 +312,15 @@ def _chosen(
         raise TypeError("a number cannot stand for non-tensor data")
     are_lists = group.cutter is LISTS and not group.axis and type(other) in LISTS_AND_TUPLES
     if are_lists or options.axis is list:
-        require_items(items := [other] * len(leaf) if has_number else other, "b")
-        if len(items) != len(leaf):
-            raise ValueError(f"a has {counted(len(leaf), 'item')}, but b has {len(items):,}")
+        others = [other] * len(leaf) if has_number else other
+        items = fitted_items(
+            others, leaf, (len(leaf),), list if options.axis is list else 0, inputs, "b"
+        )
         rows = zip(mask.beside(NUMPY, None).tolist(), leaf, items, strict=True)
         chosen = [own if flag != is_swapped else item for flag, own, item in rows]
         return type(leaf)(chosen) if type(leaf) in LISTS_AND_TUPLES else object_vector(chosen)
     column = read_column([leaf] if has_number else [leaf, other], inputs)
-    column.require_shapes(None, "")
+    column.require(lambda a, b: is_same_shape(a.sizes, b.sizes))
     adapter, sides = column.adapter, column.values
     flags, inner = mask.beside(adapter, sides[0]), len(_sizes(sides[0])) - group.axis - 1
     if has_number:

@@ -6,14 +6,14 @@ from collections.abc import Collection
 from typing import Any, NoReturn, TypeAlias
 
 from nest._base.errors import Path
-from nest._base.wording import an_instance, format_path
+from nest._base.wording import format_path
 from nest._batching.dense import Group
 from nest._batching.indices import plain_key, shape_of
 from nest._batching.new_rows import plainly_fitted
 from nest._batching.walk import Inputs
 from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.adapters.adapter import attempt
-from nest._traversal.kinds import Storage, has_rows, stale_attribute
+from nest._traversal.kinds import Storage, stale_attribute
 
 # An adapter or `ITEMS`, some leaves, a key, and the new rows of each leaf.
 Write: TypeAlias = tuple[Any, Group, Any, list[Any]]
@@ -38,15 +38,17 @@ def written_at_once(inputs: Inputs, indices: Any, rows: list[Any]) -> bool:
         lead = shape_of(indices, size)
     if inputs.unusual:
         leaves = enumerate(inputs.leaves)
-        _check_containers(inputs, {id(leaf): n for n, leaf in leaves if leaf is not None}, size)
+        _check_containers(inputs, {id(leaf): n for n, leaf in leaves if leaf is not None})
     return found[0].write_checked(arrays, indices, rows, lead, plainly_fitted)
 
 
-def write_in_place(inputs: Inputs, writes: list[Write], size: int | None) -> None:
+def write_in_place(inputs: Inputs, writes: list[Write]) -> None:
     numbers: dict[int, int] = {}  # of each leaf, by its id
     memories = {None}
     for writer, group, _, rows in writes:
         for number, leaf, new in zip(group.numbers, group.values, rows, strict=True):
+            if inputs.options[number].is_added:
+                _refuse(inputs, inputs.plan.paths()[number], "non-tensor data cannot be written")
             if fault := writer.write_fault(leaf, new):
                 _refuse(inputs, inputs.plan.paths()[number], fault)
             if (first := numbers.setdefault(id(leaf), number)) != number:
@@ -54,7 +56,7 @@ def write_in_place(inputs: Inputs, writes: list[Write], size: int | None) -> Non
                 _refuse(inputs, paths[number], f"the same object is at {format_path(paths[first])}")
             memories.add(writer.memory(leaf))
     if inputs.unusual:
-        _check_containers(inputs, numbers, size)
+        _check_containers(inputs, numbers)
     for writer, _, _, rows in writes:  # An earlier write would change rows that lie in the batch.
         rows[:] = [writer.copy(new) if writer.memory(new) in memories else new for new in rows]
     for writer, group, key, rows in writes:
@@ -65,24 +67,17 @@ def _refuse(inputs: Inputs, path: Path, fault: str) -> NoReturn:
     inputs.fail(path, ValueError(f"{fault}; for a new batch, pass copy=True"))
 
 
-def _check_containers(inputs: Inputs, numbers: dict[int, int], size: int | None) -> None:
+def _check_containers(inputs: Inputs, numbers: dict[int, int]) -> None:
     """Refuse those that would miss a write to the leaves, or that it would leave out of date."""
     _check_stored(inputs, numbers.values())
-    _check_attributes(inputs, numbers, size)
-
-
-def _check_attributes(inputs: Inputs, written: Collection[int], size: int | None) -> None:
-    axes = {0, *[each.axis for each in inputs.options if type(each.axis) is int]}
-
-    def is_by_row(value: Any) -> bool:
-        return size is not None and has_rows(value, [size], axes)
-
+    if inputs.unavailable:
+        path, name, reason = inputs.unavailable
+        _refuse(inputs, path, f"the attribute {name!r} cannot stay: {reason}")
     for path, kind, container in inputs.unusual:
         if kind.unwrapped() is not kind:
             kind, container = kind.unwrapped(), container.__wrapped__
-        if name := stale_attribute(kind, container, written, is_by_row):
-            fault = f"{an_instance(type(container))}'s attribute {name!r} would not follow the rows"
-            _refuse(inputs, path, f"{fault}, as a field or a property does")
+        if stale := stale_attribute(kind, container, numbers):
+            _refuse(inputs, path, f"the attribute {stale!r} would go stale; make it a property")
 
 
 def _check_stored(inputs: Inputs, numbers: Collection[int]) -> None:
@@ -98,8 +93,6 @@ def _check_stored(inputs: Inputs, numbers: Collection[int]) -> None:
     paths = inputs.plan.paths()
     for number in numbers:
         path, leaf = paths[number], inputs.leaves[number]
-        if inputs.options[number].is_added:
-            _refuse(inputs, path, "non-tensor data cannot be written in place")
         if any(path[: len(place)] == place for place in copiers):
             again = inputs.walker.get(inputs.nests[0], path, None)
             if again is not leaf and not _is_same_view(again, leaf):

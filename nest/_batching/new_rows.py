@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from nest._base.wording import an_instance
+from nest._base.wording import an_instance, counted
 from nest._batching.column import NUMBERS, location, object_vector
 from nest._batching.indices import Key, Unknown, known_positions
 from nest._batching.promote import NUMPYS_FLOATS, from_python
@@ -127,7 +127,7 @@ def fitted(rows: Any, array: Any, shape: Sizes, name: str) -> Any:
     spec = source.describe(rows, variety)
     if spec.sizes == (0,) and 0 in shape:  # as `[]` is
         return adapter.full(shape, 0, array)  # type: ignore[arg-type]
-    if spec.variety != Variety.DENSE or not sizes_are_compatible(spec.sizes, tuple(shape)):
+    if spec.variety != Variety.DENSE or not is_same_shape(spec.sizes, shape):
         raise ValueError(f"{name} has {phrase(spec)}, but needs shape {TensorShape(shape)}")
     if source is NUMPY and adapter is NUMPY:
         return _with_metadata(_in_numpy_dtype(rows, array.dtype, name), array, name)
@@ -155,6 +155,12 @@ def fitted(rows: Any, array: Any, shape: Sizes, name: str) -> Any:
     return rows if rows.dtype == array.dtype else narrowed(rows, dtype, name)
 
 
+def is_same_shape(a: Sizes | None, b: Sizes | None) -> bool:
+    """A size of 1 would be broadcast to one that is not known yet, where any other would raise."""
+    may_broadcast = any({x, y} == {1, None} for x, y in zip(a or (), b or (), strict=False))
+    return sizes_are_compatible(a, b) and not may_broadcast
+
+
 def _require_same_meaning(found: DType, dtype: DType, name: str) -> None:
     if found.name != dtype.name:
         raise TypeError(f"{name} has {found}, which {dtype} does not hold")
@@ -166,8 +172,8 @@ def _from_python(rows: Any, array: Any, dtype: DType, name: str) -> Any:
         classes = innermost_types([rows], LISTS_AND_TUPLES) or ()
         if not any(map(recognise, classes)) or any(_is_foreign(cls) for cls in classes):
             found = "None" if rows is None else an_instance(type(rows))
-            remedy = "; stack its items first" * (type(rows) in LISTS_AND_TUPLES)
-            raise TypeError(f"{name} has {found}, but the batch has an array{remedy}")
+            remedy = "stack its items" if type(rows) in LISTS_AND_TUPLES else "convert it to one"
+            raise TypeError(f"{name} has {found}, but the batch has an array; {remedy} first")
         return as_dense(rows, name)
     tensor = read_python_tensor(rows)
     if not is_numeric(dtype):
@@ -248,18 +254,20 @@ def _items(rows: Any, shape: Sizes, name: str) -> list[Any]:
                 found = "None" if each is None else an_instance(type(each))
                 raise TypeError(f"{name} has {found}, but needs a list of {size} items")
             if len(each) != size:
-                raise ValueError(f"{name} has {len(each):,} items, but needs {size}")
+                raise ValueError(f"{name} has {counted(len(each), 'item')}, but needs {size}")
         level = chained(map(list, level))
     return level
 
 
-def fitted_items(rows: Any, leaf: Any, shape: Sizes, axis: Any, inputs: Inputs) -> list[Any]:
+def fitted_items(
+    rows: Any, leaf: Any, shape: Sizes, axis: Any, inputs: Inputs, name: str
+) -> list[Any]:
     """Return the new items of a list or tuple, one for each position."""
     if rows is MISSING:
-        raise TypeError("rows lacks this part, which has rows")
+        raise TypeError(f"{name} lacks this part, which has rows")
     if axis is not list and axis:
         raise TypeError("a Python list takes new rows only along axis 0; make it an array")
-    items = _items(rows, shape, "rows")
+    items = _items(rows, shape, name)
     if axis is list or inputs.keeps_whole(leaf):
         return items
     # The list is a tensor, and has to stay one.
@@ -267,7 +275,7 @@ def fitted_items(rows: Any, leaf: Any, shape: Sizes, axis: Any, inputs: Inputs) 
     sample = as_tensor_list([*leaf[:1], *items])
     if not is_tensor_list(sample):
         raise TypeError(
-            "rows has more than numbers or text; for any items, give it an axis of list"
+            f"{name} has more than numbers or text; for any items, give it an axis of list"
         )
     PythonTensor((), read_levels(sample, LISTS_AND_TUPLES).items).usual_dtype  # noqa: B018
     return sample[len(leaf[:1]) :]  # type: ignore[no-any-return]
@@ -296,7 +304,9 @@ class _Items:
 ITEMS = _Items()
 
 
-def for_writer(writer: Any, key: Key, rows: list[Any], axis: int) -> tuple[Any, list[Any]]:
+def for_writer(
+    writer: Any, key: Key, rows: list[Any], axis: int, copy: bool
+) -> tuple[Any, list[Any]]:
     """Return a key other than an int, and the rows at it, as an adapter or `ITEMS` takes them."""
     if type(key) is Unknown:
         if adapter_of(key.indices) is not writer:
@@ -307,7 +317,9 @@ def for_writer(writer: Any, key: Key, rows: list[Any], axis: int) -> tuple[Any, 
     if writer is ITEMS:
         return known_positions(key if type(key) is slice else key.ravel()).tolist(), rows
     if type(key) is slice:
-        return (key if (key.step or 1) > 0 or writer is NUMPY else known_positions(key)), rows
+        return (
+            key if writer is NUMPY or (key.step > 0 and not copy) else known_positions(key)
+        ), rows
     numpy, flat = NUMPY.xp, key.flatten()  # A copy, since the key may be a leaf of the batch.
     if writer is NUMPY or len(set(flat.tolist())) == len(flat):
         return flat.reshape(key.shape) if key.ndim > 1 else flat, rows
@@ -316,6 +328,7 @@ def for_writer(writer: Any, key: Key, rows: list[Any], axis: int) -> tuple[Any, 
     last = []
     for each in rows:
         adapter, shape = adapter_of(each), tuple(each.shape)
-        each = adapter.reshape(each, (*shape[:axis], len(flat), *shape[axis + key.ndim :]))
+        if key.ndim > 1:
+            each = adapter.reshape(each, (*shape[:axis], len(flat), *shape[axis + key.ndim :]))
         last.append(adapter.take(each, kept, axis))
     return flat[kept], last

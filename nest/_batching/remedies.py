@@ -225,7 +225,7 @@ def _sequences_along(inputs: Inputs, path: Path) -> dict[Path, int]:
     """Return the length of each list or tuple that leads to `path`, or is there, but the root."""
     lengths = {}
     for depth in range(1, len(path) + 1):
-        found = inputs.subtrees(path[:depth])
+        found = inputs.subtrees(path[:depth])[: 1 if inputs.operation.action == "put" else None]
         if found and all(type(subtree) in LISTS_AND_TUPLES for subtree in found):
             lengths[path[:depth]] = len(found[0])
     return lengths

@@ -57,6 +57,7 @@ class Inputs:
     failed_at: Path | None = None  # where the visitor raised
     # Each row of containers whose attributes need a look, with those on which all plainly agree.
     holders: Sequence[tuple[Path, Sequence[Any], dict[Any, Any] | None]] = ()
+    unavailable: tuple[Path, str, str] | None = None  # the first such attribute, and the reason
     # If rows are replaced: the first nest's containers other than plain dicts, tuples and lists.
     unusual: Sequence[tuple[Path, Kind, Any]] = ()
 
@@ -221,17 +222,19 @@ class Inputs:
     def _replace_extras(
         self, holders: list[tuple[Path, Sequence[Any]]], is_by_row: Callable[[Any], bool]
     ) -> None:
-        steps, changed = self.plan.steps(), {}
+        steps, changed, is_put = self.plan.steps(), {}, self.operation.action == "put"
         for step, place in places(steps):
             if step and holders and holders[-1][0] == tuple(place):
                 path, containers = holders.pop()
                 kind_of = self.walker.table.kind_of
                 kind = kind_of(type(containers[0])) if isinstance(step.kind, Rows) else step.kind
                 try:
-                    if (extras := batch_extras(kind, containers, kind_of, is_by_row)) is not None:
-                        changed[id(step)] = step._replace(extras=extras)
+                    extras, reasons = batch_extras(kind, containers, kind_of, is_by_row, is_put)
                 except Exception as error:
                     self.fail(path, error)
+                if reasons:
+                    changed[id(step)] = step._replace(extras=extras)
+                    self.unavailable = self.unavailable or (path, *next(iter(reasons.items())))
         if changed:
             self.plan = Plan([changed.get(id(step), step) for step in steps])
 

@@ -21,7 +21,7 @@ def check(
 ) -> dict[str, int]:
     """Return the size of each name that `value` gives one, or raise with all that is wrong."""
     sizes: dict[str, int] = {}
-    if quick_checks.fits(schema, value, sizes, same_kind, bool(allow_extra)):
+    if quick_checks.fits(schema, value, sizes, bool(same_kind), bool(allow_extra)):
         return sizes
     checker, matching = _Checker(same_kind), quick_checks.MATCHINGS[bool(allow_extra)]
     table = DEFAULT.walker.table

@@ -46,7 +46,7 @@ class _Column(NamedTuple):
         column, path = self, ()
         while column.parent is not None:
             index, below = column.origins()[index]
-            column, path = column.parent, (*below, *path)  # type: ignore[assignment]
+            column, path = column.parent, (*below, *path)
         return index, path
 
     def name(self, index: int) -> str:

@@ -129,11 +129,11 @@ def _of_arrays(values: Sequence[Any]) -> TensorSpec | None:
     specs = dict(zip(map(id, specs), specs, strict=True)).values()
     if None in specs or len({spec.dtype.name for spec in specs}) > 1:
         return None
-    return functools.reduce(_widened, specs)
+    return functools.reduce(_widened, specs)  # type: ignore[no-any-return]
 
 
 def array_specs(values: Sequence[Any]) -> list[TensorSpec | None]:
-    """Describe the exact dense arrays among `values`, each dtype and shape once. Others get None."""
+    """Describe the exact dense arrays, each dtype and shape once. Other values get None."""
     specs: list[TensorSpec | None] = [None] * len(values)
     classes = types_of(values)
     for cls in filter(recognise, classes):

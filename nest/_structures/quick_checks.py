@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from types import NoneType
+from typing import Any, NamedTuple, TypeAlias
 
 from nest._base.errors import StructureError
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
@@ -21,6 +22,7 @@ from nest._traversal.kinds import Node
 MATCHINGS = {False: SpareKeys(), True: SpareKeys(allow_extra=True)}  # by `allow_extra`
 # It is given a value and the size of each name so far, to which it adds.
 _Test: TypeAlias = Callable[[Any, dict[str, int]], bool]
+_Scalars: TypeAlias = dict[type, tuple[float, float, bool] | None]
 _NO_LEAVES: frozenset[int] = frozenset()
 _DENSE, _RAGGED, _STRING = Variety.DENSE, Variety.RAGGED, STANDARD["string"]
 _MAX_DEPTH = 32  # Tests call the tests of their children.
@@ -35,12 +37,12 @@ def fits(
             matching = MATCHINGS[allow_extra]
             leaves = DEFAULT.walker.follow(schema.plan, value, None, matching, _NO_LEAVES)
             return _all_fit(schema.specs, leaves, sizes, same_kind)
-        if schema.depth > _MAX_DEPTH:
-            return False
-        if (test := schema.tests.get((same_kind, allow_extra))) is None:
-            test = schema.tests[same_kind, allow_extra] = _test(schema, same_kind, allow_extra)
-        return bool(test(value, sizes))
-    except StructureError:
+        if (test := schema.tests.get(options := 2 * same_kind + allow_extra)) is None:
+            if schema.depth > _MAX_DEPTH:
+                return False
+            test = schema.tests[options] = _check(schema, same_kind, allow_extra).test
+        return test(value, sizes)
+    except (StructureError, RuntimeError):  # Another thread may be adding to a dict.
         return False
 
 
@@ -56,7 +58,7 @@ def _all_fit(
         try:
             # Most leaves are dense arrays of the very dtype, which need not be described.
             if adapter is None:
-                if _has_fitting_scalars(spec, leaf, sizes):
+                if _has_fitting_scalars(spec, _scalars_of(spec.dtype), leaf, sizes):
                     continue
             elif spec.variety is _DENSE and adapter.variety(leaf, usual) is _DENSE:
                 if (found := leaf.dtype) is not own_dtype:
@@ -73,17 +75,21 @@ def _all_fit(
 
 
 @functools.lru_cache(64)
-def _scalars_of(dtype: DType) -> dict[type, tuple[float, float, bool] | None]:
+def _scalars_of(dtype: DType) -> _Scalars:
     """Return the classes of Python's scalars that fit `dtype`, each with any bounds."""
     if not is_numeric(dtype):
         return {str: None, bytes: None} if dtype is _STRING else {}
     if level_of(dtype) < INTEGER:
         return {bool: None}
-    classes = [int, float] if level_of(dtype) >= FLOAT else [int]
-    return dict.fromkeys(classes, quick_bounds(dtype, False))
+    bounds = quick_bounds(dtype, False)
+    if level_of(dtype) < FLOAT:
+        return {int: bounds}
+    return {int: bounds, float: None if dtype.name == "float64" else bounds}
 
 
-def _has_fitting_scalars(spec: TensorSpec, leaf: Any, sizes: dict[str, int]) -> bool:
+def _has_fitting_scalars(
+    spec: TensorSpec, scalars: _Scalars, leaf: Any, sizes: dict[str, int]
+) -> bool:
     """Decide for a Python scalar, or nested lists of them, all of one class."""
     if spec.variety is not _DENSE and spec.variety is not _RAGGED:
         return False
@@ -105,7 +111,6 @@ def _has_fitting_scalars(spec: TensorSpec, leaf: Any, sizes: dict[str, int]) -> 
         return False
     if not items:
         return True
-    scalars = _scalars_of(spec.dtype)
     if (cls := type(items[0])) not in scalars or not all_are(items, cls):
         return False
     return (bounds := scalars[cls]) is None or are_within(items, *bounds)
@@ -136,42 +141,60 @@ def _bind(spec: TensorSpec, shape: Sequence[Any], sizes: dict[str, int]) -> bool
     return True
 
 
-def _test(schema: Schema, same_kind: bool, allow_extra: bool) -> _Test:
+class _Check(NamedTuple):
+    """A test, and what its container can accept without calling it."""
+
+    test: _Test
+    classes: frozenset[type] = frozenset()  # of which every instance fits
+    low: float = 1  # Every int from `low` to `high` fits.
+    high: float = 0
+    is_optional: bool = False
+
+
+def _check(schema: Schema, same_kind: bool, allow_extra: bool) -> _Check:
     """Prepare a test for records, in which a walk would have to ask about every absent key."""
-    optionals: set[_Test] = set()
 
-    def leaf(spec: TensorSpec, inside: Any = None) -> _Test:
+    def leaf(spec: TensorSpec, inside: Any = None) -> _Check:
         if spec.variety is Variety.OPTIONAL:
-            optionals.add(test := lambda value, sizes: value is None or inside(value, sizes))
-            return test
-        return _sequence_test(spec, inside) if inside else _tensor_test(spec, same_kind)
+            return _optional_check(inside)
+        return (
+            _Check(_sequence_test(spec, inside.test)) if inside else _tensor_check(spec, same_kind)
+        )
 
-    def container(step: Step, tests: list[_Test]) -> _Test:
-        if step.type is not dict:
-            return _container_test(step, tests, allow_extra)
-        by_key = dict(zip(step.keys, tests, strict=True))
-        required = {key for key, test in by_key.items() if test not in optionals}
-        return _dict_test(by_key, required, allow_extra)
+    def container(step: Step, checks: list[_Check]) -> _Check:
+        if step.type is dict:
+            return _Check(_dict_test(dict(zip(step.keys, checks, strict=True)), allow_extra))
+        return _Check(_container_test(step, [check.test for check in checks], allow_extra))
 
-    def nest(plan: Plan, tests: list[_Test]) -> _Test:
-        return fold(plan.steps(), tests, container)
+    def nest(plan: Plan, checks: list[_Check]) -> _Check:
+        return fold(plan.steps(), checks, container)
 
     return schema.fold("Cannot check", leaf, nest)
 
 
-def _tensor_test(spec: TensorSpec, same_kind: bool) -> _Test:
+def _optional_check(inside: _Check) -> _Check:
+    test, classes, low, high, _ = inside
+    return _Check(
+        lambda x, sizes: x is None or test(x, sizes), classes | {NoneType}, low, high, True
+    )
+
+
+def _tensor_check(spec: TensorSpec, same_kind: bool) -> _Check:
     if fits_anything(spec):
-        return lambda value, sizes: True
-    specs, is_scalar = (spec,), spec.variety is _DENSE and not spec.sizes
-    scalars = _scalars_of(spec.dtype) if is_scalar else {}
+        return _Check(lambda value, sizes: True)
+    specs, scalars = (spec,), _scalars_of(spec.dtype)
+    alone = scalars if spec.variety is _DENSE and not spec.sizes else {}
 
     def test(value: Any, sizes: dict[str, int]) -> bool:
-        bounds = scalars.get(type(value), ())
+        if type(value) is list and _has_fitting_scalars(spec, scalars, value, sizes):
+            return True
+        bounds = alone.get(type(value), ())
         if bounds is None or (bounds and bounds[0] <= value <= bounds[1]):
             return True
         return _all_fit(specs, (value,), sizes, same_kind)
 
-    return test
+    low, high, _ = alone.get(int) or (1, 0, False)
+    return _Check(test, frozenset(cls for cls in alone if alone[cls] is None), low, high)
 
 
 def _sequence_test(spec: TensorSpec, item_test: _Test) -> _Test:
@@ -189,27 +212,45 @@ def _sequence_test(spec: TensorSpec, item_test: _Test) -> _Test:
     return test
 
 
-def _dict_test(tests: dict[Any, _Test], required: set[Any], allow_extra: bool) -> _Test:
+def _dict_test(checks: dict[Any, _Check], allow_extra: bool) -> _Test:
+    required = [key for key, check in checks.items() if not check.is_optional]
+    classes = {key: check.classes for key, check in checks.items()}
+    others = {key: (check.test, check.low, check.high) for key, check in checks.items()}
+
     def test(value: Any, sizes: dict[str, int]) -> bool:
         if type(value) is not dict:
             node = DEFAULT.walker.table.split(value)
             if node is None or node.family != "mapping":
                 return False
             value = dict(zip(node.keys, node.children, strict=True))
-        for key, child in value.copy().items():
-            if not (tests[key](child, sizes) if key in tests else allow_extra):
+        for key, child in value.items():
+            if key not in classes:
+                if not allow_extra:
+                    return False
+            elif type(child) not in classes[key]:
+                child_test, low, high = others[key]
+                if not (type(child) is int and low <= child <= high) and not child_test(
+                    child, sizes
+                ):
+                    return False
+        for key in required:  # noqa: SIM110 (a generator is slower)
+            if key not in value:
                 return False
-        return bool(value.keys() >= required)
+        return True
 
     return test
 
 
 def _container_test(step: Step, tests: list[_Test], allow_extra: bool) -> _Test:
     first = Node(step.kind, step.type, step.keys, (), step.context)
-    align = MATCHINGS[allow_extra].align
+    align, plain = MATCHINGS[allow_extra].align, step.type if step.type in (list, tuple) else None
 
     def test(value: Any, sizes: dict[str, int]) -> bool:
-        children = align(first, DEFAULT.walker.table.split(value), ..., value, 1)
-        return all(each(child, sizes) for each, child in zip(tests, children, strict=True))
+        if type(value) is not plain or len(value) != len(tests):
+            value = align(first, DEFAULT.walker.table.split(value), ..., value, 1)
+        for position, each in enumerate(tests):  # noqa: SIM110 (a generator is slower)
+            if not each(value[position], sizes):
+                return False
+        return True
 
     return test

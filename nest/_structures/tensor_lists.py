@@ -143,7 +143,7 @@ def _rebuild_leaf(spec: TensorSpec, items: Sequence[Any], target: Adapter | None
 
 
 def _in_framework(spec: TensorSpec, leaf: Any, target: Adapter) -> Any:
-    """Return a tensor that fits `spec` with the arrays and, if it has one, the class of `target`."""
+    """Return a tensor that fits `spec` in the arrays of `target`, and in its class if any."""
     is_own = spec.variety in target.composites
     if spec.variety is Variety.SPARSE:
         values = _moved(leaf.values, target)

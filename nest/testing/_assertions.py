@@ -7,6 +7,7 @@ from typing import Any
 
 from nest._base.errors import Difference, error_listing
 from nest._base.exporting import exported_by
+from nest._base.wording import format_value
 from nest._traversal import Registry
 from nest.testing._elements import Tolerance
 from nest.testing._leaves import Comparison
@@ -50,10 +51,15 @@ def assert_close(
 
     >>> nest.testing.assert_close([0.1 + 0.2], [np.float32(0.3)])
 
-    A tolerance that is not given is 0 for two integers or bools. Otherwise `rtol` is 1e-5, and
-    `atol` 1e-8. `strict` is about the containers, as in `assert_equal`.
+    A tolerance that is not given is 0 for two integers or bools. Otherwise `atol` is 1e-8, and
+    `rtol` follows the coarser dtype of each pair: 1.6e-2 for bfloat16, 1e-3 for float16, and else
+    1e-5. `strict` is about the containers, as in `assert_equal`.
     """
     __tracebackhide__ = True
+    for name, each in ("rtol", rtol), ("atol", atol):
+        if each is not None and (not hasattr(each, "__float__") or getattr(each, "ndim", 0) > 0):
+            remedy = "for one that differs by part, call assert_close on each part"
+            raise TypeError(f"{name} must be one number, not {format_value(each)}; {remedy}.")
     if not all(each is None or each >= 0 for each in (rtol, atol)):
         raise ValueError(f"rtol and atol must be 0 or more, not {rtol} and {atol}.")
     _report(Comparison(Tolerance(rtol, atol), strict).differences(a, b, is_leaf, registry))

@@ -9,21 +9,40 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from nest._base.importing import require
+from nest._dtypes.dtype import DType
 
 _EXACT_IN_FLOATS = 2**53
+# One step from a value to the next is within these.
+_COARSE = {"float16": 1e-3, "bfloat16": 1.6e-2}
 _BLOCK = 2**13  # Numbers are compared so many at a time, since that takes several wide copies.
 
 
 class Tolerance(NamedTuple):
-    """What the user gave."""
+    """What the user gave, and the `rtol` that suits the dtypes at hand."""
 
     rtol: float | None
     atol: float | None
+    usual_rtol: float = 1e-5
+
+    def for_dtypes(self, *dtypes: DType) -> Tolerance:
+        """The coarsest counts."""
+        coarse = [_COARSE[dtype.name] for dtype in dtypes if dtype.name in _COARSE]
+        return self._replace(usual_rtol=max(coarse)) if coarse else self
 
     def of(self, are_integers: bool) -> tuple[float, float]:
-        rtol, atol = (0, 0) if are_integers else (1e-5, 1e-8)
+        rtol, atol = (0, 0) if are_integers else (self.usual_rtol, 1e-8)
         rtol = rtol if self.rtol is None else self.rtol
         return float(rtol), float(atol if self.atol is None else self.atol)
+
+    def text(self, a: Any, b: Any) -> str:
+        """Return the end of a message about two NumPy arrays, or two Python numbers."""
+        if isinstance(a, (int, float, complex)):
+            are_integers = isinstance(a, int) and isinstance(b, int)
+        elif {_category_of(a.dtype), _category_of(b.dtype)} == {"number"}:
+            are_integers = _is_integer(a.dtype) and _is_integer(b.dtype)
+        else:
+            return ""
+        return " (rtol {:g}, atol {:g})".format(*self.of(are_integers))
 
 
 def numbers_agree(a: Any, b: Any, tolerance: Tolerance | None) -> bool:

@@ -11,7 +11,7 @@ from nest._base.classes import class_names
 from nest._base.errors import Difference, Path
 from nest._base.importing import require
 from nest._base.wording import format_key, format_value, type_name
-from nest._dtypes.dtype import as_dtype
+from nest._dtypes.dtype import DType, as_dtype
 from nest._tensors.adapters import adapter_of, recognise
 from nest._tensors.describing import describe_value
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, phrase
@@ -51,6 +51,8 @@ class Comparison(NamedTuple):
         return not self.differences(a, b)
 
     def _fault(self, path: Path, a: Any, b: Any) -> str | None:
+        if type(a) is type(b) and (found := recognise(type(a))) and found[0].are_equal(a, b):
+            return None
         if not _is_tensor(a) and not _is_tensor(b):
             return self._object_fault(a, b)
         x, y = (leaf if _is_tensor(leaf) else python_in_numpy(leaf) for leaf in (a, b))
@@ -66,10 +68,21 @@ class Comparison(NamedTuple):
         if type(a) is type(b) and type(a) in (list, tuple, dict):  # Kept whole by the caller.
             agree = self._agree(a, b)
         elif isinstance(a, (int, float, complex)) and isinstance(b, (int, float, complex)):
-            agree = numbers_agree(a, b, self.tolerance)
+            if not (agree := numbers_agree(a, b, self.tolerance)):
+                return _contrast(format_key(a), format_key(b)) + self._tolerance_text(a, b)
         else:
             agree = self._objects_agree(a, b)
         return None if agree else _contrast(format_key(a), format_key(b))
+
+    def _tolerance_text(self, a: Any, b: Any) -> str:
+        return "" if self.tolerance is None else self.tolerance.text(a, b)
+
+    def _for_dtypes(self, a: DType, b: DType) -> Comparison:
+        return (
+            self
+            if self.tolerance is None
+            else self._replace(tolerance=self.tolerance.for_dtypes(a, b))
+        )
 
     def _objects_agree(self, a: Any, b: Any) -> bool:
         if _coerces(a, b) or _coerces(b, a):
@@ -103,22 +116,24 @@ class Comparison(NamedTuple):
             return _contrast(format_key(a), format_key(b))
         if self.tolerance is None and as_dtype(x.dtype) != as_dtype(y.dtype):
             return _contrast(phrase(describe_value(x)), phrase(describe_value(y)))
-        return self._element_fault(unrounded(a, x), unrounded(b, y)) or self._label_fault(a, b)
+        own = self._for_dtypes(as_dtype(x.dtype), as_dtype(y.dtype))
+        return own._element_fault(unrounded(a, x), unrounded(b, y)) or self._label_fault(a, b)
 
     def _tensor_fault(self, a: Any, b: Any, needs_dtype: bool) -> str | None:
         a, b = (in_numpy(each) if adapter_of(each).is_lazy(each) else each for each in (a, b))
         x, y = describe_value(a), describe_value(b)
         if _variety_and_shape(x) != _variety_and_shape(y) or (needs_dtype and x.dtype != y.dtype):
             return _contrast(phrase(x), phrase(y))
+        own = self._for_dtypes(x.dtype, y.dtype)
         if x.variety == Variety.DENSE:
-            return self._dense_fault(a, b)
+            return own._dense_fault(a, b)
         first, second = parts_of(a, x.variety), parts_of(b, y.variety)
         if len(first) != len(second):
             return f"the tensor arrays have the sizes {len(first):,} and {len(second):,}"
         for (name, one), other in zip(first.items(), second.values(), strict=True):
             if (one.array is None) != (other.array is None):
                 return f"the tensor arrays differ in which indices are written, first at {name}"
-            comparison = self if one.takes_tolerance else _EXACT
+            comparison = own if one.takes_tolerance else _EXACT
             if one.array is not None and (fault := comparison._dense_fault(one.array, other.array)):
                 return f"in their {name}, {fault}"
         return None
@@ -140,12 +155,14 @@ class Comparison(NamedTuple):
         agree = agreement(a, b, self.tolerance, self._agree)
         if agree.all():
             return None
+        used = self._tolerance_text(a, b)
         if not a.shape:
-            return f"the values differ: {_element_text(a, ())} and {_element_text(b, ())}"
+            return f"the values differ: {_element_text(a, ())} and {_element_text(b, ())}{used}"
         first, count = int(agree.argmin()), agree.size - require("numpy").count_nonzero(agree)
         fault = f"{count:,} of {agree.size:,} values differ, first at {_pair_text(a, b, first)}"
         worst = worst_position(a, b, agree)
-        return fault if worst in (None, first) else f"{fault}; most at {_pair_text(a, b, worst)}"
+        most = "" if worst in (None, first) else f"; most at {_pair_text(a, b, worst)}"
+        return fault + most + used
 
     def _label_fault(self, a: Any, b: Any) -> str | None:
         if not has_own_operators(a) and not has_own_operators(b):

@@ -13,6 +13,7 @@ from nest._base.classes import class_names
 from nest._base.errors import Path, StructureError, error_at
 from nest._base.importing import require
 from nest._base.wording import format_key, format_keys, format_value
+from nest._dtypes.catalogue import NUMBERS
 from nest._dtypes.dtype import DType, is_opaque
 from nest._dtypes.fitting import holds, is_numeric
 from nest._structures.pairing import NoneIfAbsent
@@ -97,31 +98,49 @@ def _prepared(schema: Schema, elements: object, start: Path) -> _Nest:
         if is_unknown and spec.variety != Variety.NONE:
             remedy = "" if is_opaque(spec.dtype) else "; give elements a strategy for it"
             raise error_at(path, "Cannot make values", f"the dtype is {spec.dtype}{remedy}")
-        exact = functools.partial(_exact_scalar, spec.dtype, _interval_of(own), path)
+        exact = functools.partial(_exact_scalar, spec.dtype, _floats_of(own), path)
         scalars = None if own is None else own.map(exact)
         leaves.append(_Leaf(spec, scalars, None))
     return _Nest(schema.plan.steps(), leaves)
 
 
-def _interval_of(strategy: object) -> tuple[float, float] | None:
-    """Return the closed bounds of a plain `st.floats`, for which Hypothesis has no public name."""
+class _Floats(NamedTuple):
+    """What a plain `st.floats` may draw, besides NaN."""
+
+    low: float
+    high: float
+    has_subnormals: bool
+
+
+def _floats_of(strategy: object) -> _Floats | None:
+    """Hypothesis has no public name for these. With a `width`, it maps such a strategy."""
     inner: Any = getattr(strategy, "wrapped_strategy", strategy)
+    if getattr(getattr(inner, "pack", None), "__qualname__", "") == "floats.<locals>.downcast":
+        inner = getattr(inner, "mapped_strategy", None)
     is_plain = "hypothesis.FloatStrategy" in class_names(type(inner))
-    has_bounds = is_plain and hasattr(inner, "min_value") and hasattr(inner, "max_value")
-    return (inner.min_value, inner.max_value) if has_bounds else None
+    if not is_plain or not hasattr(inner, "min_value") or not hasattr(inner, "max_value"):
+        return None
+    # The inner one does not tell this option from bounds that leave out float64's subnormals.
+    return _Floats(inner.min_value, inner.max_value, "allow_subnormal=False" not in repr(strategy))
 
 
-def _exact_scalar(
-    dtype: DType, interval: tuple[float, float] | None, path: Path, scalar: Any
-) -> Any:
+def _exact_scalar(dtype: DType, floats: _Floats | None, path: Path, scalar: Any) -> Any:
     """Return a scalar that the user's strategy could have drawn, and that `dtype` holds exactly."""
     if dtype == "variant":
         return scalar
     numpy = require("numpy")
     scalar = scalar.item() if isinstance(scalar, numpy.generic) else scalar
-    if interval and dtype.is_floating and math.isfinite(scalar):
-        scalar = _nearest_within(interval, dtype, scalar)
-    if not holds(dtype, scalar):
+    is_rounded = floats is not None and dtype.is_floating and math.isfinite(scalar)
+    if floats and is_rounded:
+        scalar = _nearest_within(floats, dtype, scalar)
+    if (
+        floats
+        and is_rounded
+        and not floats.has_subnormals
+        and 0 < abs(scalar) < _least_normal(dtype)
+    ):
+        fault = f"{dtype} has only subnormals within those bounds"
+    elif not holds(dtype, scalar):
         fault = f"{format_key(scalar)} does not fit {dtype}"
     elif is_numeric(dtype) and scalar == scalar != numpy.array(scalar).astype(dtype.dtype).item():
         fault = f"{dtype} would round {format_key(scalar)}; draw values that it holds exactly"
@@ -130,14 +149,22 @@ def _exact_scalar(
     raise error_at(path, "Cannot use elements", fault)
 
 
-def _nearest_within(interval: tuple[float, float], dtype: DType, number: float) -> float:
-    """Return the nearest value of `dtype` in `interval`; `number` itself if there is none."""
-    numpy, (low, high) = require("numpy"), interval
+def _least_normal(dtype: DType) -> float:
+    return math.ldexp(NUMBERS[dtype.name].tiny, NUMBERS[dtype.name].digits - 1)
+
+
+def _nearest_within(floats: _Floats, dtype: DType, number: float) -> float:
+    """Return the nearest value of `dtype` that `floats` allows; `number` if there is none."""
+    numpy, (low, high, has_subnormals) = require("numpy"), floats
     clipped = min(max(number, dtype.min), dtype.max)
     nearest, least, most = numpy.array([clipped, dtype.min, dtype.max]).astype(dtype.dtype)
     if not low <= float(nearest) <= high:
         nearest = numpy.nextafter(nearest, most if float(nearest) < low else least)
-    return float(nearest) if low <= float(nearest) <= high else number
+    choices = [float(nearest)]
+    if not has_subnormals and 0 < abs(choices[0]) < (normal := _least_normal(dtype)):
+        choices = [math.copysign(size, number) for size in (0, normal)]
+    allowed = [each for each in choices if low <= each <= high]
+    return min(allowed, key=lambda each: abs(each - number), default=number)
 
 
 @st.composite

@@ -1,6 +1,5 @@
 """`put` and `where`, on NumPy's arrays and Python's lists."""
 
-import copy
 import dataclasses
 import functools
 import io
@@ -265,8 +264,8 @@ def saved():
         (lambda: (np.broadcast_to(0.0, 2),), "read-only"),
         (lambda: (np.lib.stride_tricks.as_strided(np.zeros(1), [2], [0]),), "broadcast"),
         (lambda: (np.zeros(2),) * 2, r"the same object is at \[0\]"),
-        (lambda: WithTotal(np.zeros(2)), "'total' would not follow"),
-        (filled_cache, "'total' would not follow"),
+        (lambda: WithTotal(np.zeros(2)), "'total' would go stale"),
+        (filled_cache, "'total' would go stale"),
     ],
 )
 def test_what_a_write_would_leave_wrong_is_refused_and_a_copy_is_right(make, message):
@@ -288,14 +287,24 @@ def test_a_write_that_would_be_lost_is_refused():
 
 
 @both_ways
-def test_the_batch_keeps_its_attributes_unless_they_have_rows(copies):
+def test_the_batch_keeps_its_attributes_unless_they_differ_or_have_rows(copies):
     batch, rows = Data(np.zeros(2), np.zeros(2)), Data(1, 2)
-    batch.options, rows.options = {"unit": "m"}, {"unit": "other"}
-    assert nest.put(batch, 0, rows, copy=copies).options == {"unit": "m"}
+    batch.options, batch.unit, rows.unit = {"a": 1}, "m", "m"
+    result = nest.put(batch, 0, rows, copy=copies)
+    assert (result.options, result.unit) == ({"a": 1}, "m")
     assert nest.put(WithCache(np.zeros(2)), 0, WithCache(3), copy=copies).total == 3
-    batch.names = ["a", "b"]
-    with pytest.raises(nest.StructureError, match="names"):
-        copy.copy(nest.put(batch, 0, rows, copy=copies).names[0])
+    rows.unit = "km"
+    with pytest.raises(nest.StructureError, match=r"unit.*differs"):
+        str(nest.put(batch, 0, rows, copy=copies).unit)
+    batch.names, rows.unit = ["a", "b"], "m"
+    with pytest.raises(nest.StructureError, match=r"names.*as many rows"):
+        str(nest.put(batch, 0, rows, copy=copies).names)
+
+
+def test_a_column_of_objects_is_told_its_axis():
+    for column in ([None] * 3, [{}] * 3, ("a", "b", "c")):
+        with pytest.raises(nest.StructureError, match=r"pass axis=\{'info': list\}"):
+            nest.put({"x": np.zeros(3), "info": column}, 0, {"x": 1, "info": {"lives": 3}})
 
 
 @pytest.mark.parametrize(
@@ -305,14 +314,17 @@ def test_the_batch_keeps_its_attributes_unless_they_have_rows(copies):
         ((np.ones((2, 1), bool), 0, np.ones(2)), TypeError, r"not bool \(2, 1\)\.$"),
         ((True, 0, np.ones(2)), TypeError, "vector of booleans"),
         ((np.ma.array([True], mask=True), 0, np.ones(1)), TypeError, "masked"),
-        (([True], 0, np.ones(2)), nest.StructureError, "mask has 1 item, but the batch has 2"),
+        (([True], 0, np.ones(2)), nest.StructureError, "length is 1, but the number of rows is 2"),
         (([True] * 2, np.ones((2, 2)), np.ones(2)), nest.StructureError, r"b has float64 \(2,\)"),
         (([True], 0, 1), nest.StructureError, "no other part has rows"),
         (([True], 0.5, np.ones(1, int)), nest.StructureError, "in a, 0.5 does not fit"),
         (([True], np.ones(1, "uint8"), -1), nest.StructureError, "in b, -1 does not fit"),
         (([True], (np.ones(1), "a"), (np.ones(1), "b")), nest.StructureError, "must be equal"),
         (([True], {"x": np.ones(1)}, {}), nest.StructureError, r"b lacks key 'x'\.$"),
-        (([True], [1], [1, 2]), nest.StructureError, "a has 1 item, but b has 2"),
+        (([True], [1], [1, 2]), nest.StructureError, "b has 2 items, but needs 1"),
+        (([True], [1], ["a"]), nest.StructureError, "mixes strings and numbers"),
+        (([True], [1], [[1]]), nest.StructureError, "uneven"),
+        (([True], np.float32(0), {"x": np.ones(1)}), TypeError, "pass a Python number"),
     ],
 )
 def test_where_refuses_what_does_not_line_up(arguments, error, message):

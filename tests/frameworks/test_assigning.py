@@ -113,6 +113,50 @@ def test_a_tensor_that_pytorch_would_refuse_is_found_before_any_write(make):
     assert nest.put(batch, 0, (1, 1), copy=True)[1].tolist() == [1, 0]
 
 
+def test_a_tensor_from_outside_vmap_is_found_before_any_write():
+    x, y = torch.zeros(2, 3), torch.zeros(3)
+    with pytest.raises(nest.StructureError, match="copy=True"):
+        torch.vmap(lambda x, row: nest.put((x, y), 0, (row, row)))(x, torch.ones(2))
+    assert not x.any()
+
+
+@pytest.mark.parametrize("key", [0, slice(1)])
+def test_a_copy_of_overlapping_windows_has_rows_of_its_own(key):
+    windows = torch.arange(3).unfold(0, 2, 1)
+    result = nest.put(windows, key, nest.take(windows, key) + 8, copy=True)
+    assert result.tolist() == [[8, 9], [1, 2]]
+
+
+def test_nothing_is_broadcast_to_a_size_that_is_not_known():
+    signature = [tf.TensorSpec([None], tf.bool), *[tf.TensorSpec([None, None])] * 2]
+    choose, x = tf.function(nest.where, signature, autograph=False), tf.ones((2, 2))
+    assert choose([True, False], x, -x).numpy().tolist() == [[1, 1], [-1, -1]]
+    for arguments in ([True], x, x), ([True, False], x, x[:1]), ([True, False], x[:1], x[:1]):
+        with pytest.raises(tf.errors.InvalidArgumentError, match="one shape"):
+            choose(*arguments)
+    for call in (
+        lambda x: nest.where(x[:, 0] > 0, x, tf.ones((1, 1))),
+        lambda x: nest.put(x, 0, [1.0], copy=True),
+    ):
+        with pytest.raises(nest.StructureError):
+            tf.function(call, signature[1:2], autograph=False)(x)
+
+
+def test_a_cache_takes_only_rows_of_its_own_length():
+    transformers = pytest.importorskip("transformers", "5.0")
+    sizes = {"hidden_size": 4, "num_attention_heads": 1, "num_key_value_heads": 1}
+    config = transformers.MistralConfig(**sizes, num_hidden_layers=1, sliding_window=3)
+
+    def cache(rows, length):
+        made = transformers.DynamicCache(config=config)
+        made.update(*torch.full((2, rows, 1, length, 4), float(rows)), 0)
+        return made
+
+    assert nest.put(cache(2, 4), [1], cache(1, 4)).layers[0].keys[:, 0, 0, 0].tolist() == [2, 1]
+    with pytest.raises(nest.StructureError, match="cumulative_length"):
+        nest.put(cache(2, 4), [1], cache(1, 7))
+
+
 def test_autograd_records_a_write_and_no_grad_allows_any():
     weight, outputs = torch.nn.Parameter(torch.ones(2)), torch.zeros(3, 2)
     for step in range(3):
@@ -168,6 +212,9 @@ def test_tensors_that_lie_in_the_batch_are_read_before_it_is_written():
     nest.put((current, previous), 0, ([9], current[0].detach()))
     nest.put((current, previous), 1, ([8], current.numpy()[1]))
     assert (current.tolist(), previous.tolist()) == ([[9], [8]], [[1], [2]])
+    array = np.arange(4)
+    nest.put(torch.from_numpy(array), slice(1, None), torch.from_numpy(array[:3]))
+    assert array.tolist() == [0, 0, 1, 2]
     shifted = torch.arange(4)
     assert nest.put(shifted, slice(1, None), shifted[:-1]).tolist() == [0, 0, 1, 2]
 

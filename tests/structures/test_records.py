@@ -18,9 +18,10 @@ from nest import OptionalStructure as Optional
 from nest import SequenceStructure as Sequence
 from nest import Structure
 from nest import TensorStructure as Dense
-from nest._structures import quick_checks
+from nest._structures import narrowing, quick_checks
 
 INT, FLOAT, TEXT = (Dense(dtype, []) for dtype in ("int64", "float64", "string"))
+ANY = Dense("variant", [])
 NONE = nest.NoneStructure()
 MESSAGES = [{"role": "user", "content": "hi"}, {"role": "assistant", "content": "yes", "weight": 1}]
 ROWS = [
@@ -220,6 +221,20 @@ def test_compatibility(a, b, expected):
         ([np.array([{"a": 1}]), np.array([], object), [{}]], Sequence({"a": Optional(INT)})),
         ([np.array(["a", None]), np.array(["b"], object)], Sequence(Optional(TEXT))),
         ([np.array([object(), None])], Dense("variant", [2])),
+        ([[[0, 1, "ORG"], [2, 2, "LOC"]], []], Sequence([INT, INT, TEXT])),
+        ([[1, "a", None, {}], [None, "b", None, {}]], Nested([Optional(INT), TEXT, NONE, {}])),
+        ([[1, [2]], [0.5, []]], Nested([FLOAT, Dense("int64", [None])])),
+        ([[1, "a"], [1, "a", 2]], Sequence(ANY)),
+        ([[1, "a"], ["a", 1]], Sequence(ANY)),
+        ([[1], ["a"]], Sequence(ANY)),
+        ([[[-1, 1, "Conv", [16, 3]], [[-1, 0], 1, "Concat", [1]]]], Sequence(Sequence(ANY))),
+        ([{"a": "no", "b": 1}, {"a": False, "b": 2}], Nested({"a": ANY, "b": INT})),
+        ([{"a": "no"}, {"a": {}}, {"a": None}], Nested({"a": ANY})),
+        ([{"a": "no"}, {"a": [1]}, {}], Nested({"a": Optional(ANY)})),
+        ([1, [2]], Dense("int64", None)),
+        ([2**64 - 1, 1], Dense("uint64", [])),
+        ([2**64 - 1, -1], ANY),
+        ([[2**64]], Sequence(ANY)),
         ([Optional(INT), 1], Optional(INT)),
         ([Sequence(INT, 2), Sequence(Optional(INT), 2)], Sequence(Optional(INT), 2)),
         ([Sequence(INT, 2), [None]], Sequence(Optional(INT))),
@@ -232,7 +247,8 @@ def test_irregular_examples_give_one_structure_in_any_order(examples, expected):
 
 
 @pytest.mark.parametrize(
-    "examples", [[{"a": 1}, {}], [1, None], [[{}], [{}, {}]], [[], [{}]], [[[1], []]], ROWS]
+    "examples",
+    [[{"a": 1}, {}], [1, None], [[{}], [{}, {}]], [[], [{}]], [[[1], []]], [1, "a"], ROWS],
 )
 def test_a_refusal_names_the_option_that_mends_it(examples):
     with pytest.raises(nest.StructureError, match="irregular=True"):
@@ -242,10 +258,12 @@ def test_a_refusal_names_the_option_that_mends_it(examples):
 @pytest.mark.parametrize(
     ("examples", "message"),
     [
-        ([[{"a": 1}, {"a": "x"}]] * 2, r"example 0 at \[1\]\['a'\] has string"),
+        ([[{}, {"a": np.ones(1)}, {"a": "x"}]] * 2, r"example 0 at \[2\]\['a'\] has string"),
+        ([[None, np.int8(1)], [np.ones((), "f")]], r"example 1 at \[0\] has float32"),
+        ([[np.int8(1), np.float32(1)]], r"example 0 at \[1\] has float32"),
         ([(1,), (1, 2)], "example 0 has 1 item, but example 1 has 2"),
         ([[{}], ({},)], "example 1 has a tuple"),
-        ([1, {"a": 1}], "example 1 has a dict"),
+        ([np.ones(1), {"a": 1}], "example 1 has a dict"),
         ([{"a": object()}], "an object is no tensor"),
     ],
 )
@@ -328,17 +346,49 @@ def test_examples_fit_what_is_inferred_from_them_in_any_order(examples, random):
     assert structure.batch(2).unbatch() == structure
 
 
-@given(EXAMPLES, st.data(), st.booleans(), st.booleans())
-def test_the_quick_check_agrees_with_the_one_that_explains(examples, data, same_kind, allow_extra):
-    structure, value = infer(*examples[:2]), examples[-1]
-    if paths := [path for path, _ in nest.flatten_with_path(value)]:
-        path = data.draw(st.sampled_from(paths))[: data.draw(st.integers(0, 5))]
-        value = nest.replace_at(value, path, data.draw(COLUMNS.flatmap(lambda values: values)))
-    is_quick = quick_checks.fits(structure._schema, value, {}, same_kind, allow_extra)
+JSON = st.recursive(
+    st.sampled_from([None, True, 0, 1, -1, 2**63, 10**400, 0.5, float("nan"), "", "a", "\ud800"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("ab"), inner),
+    max_leaves=8,
+)
+# Lists of one kind, whose rows and ranks differ.
+TENSORS = st.recursive(st.sampled_from([1, 0.5]), lambda inner: st.lists(inner, max_size=3))
+
+
+@given(
+    st.one_of([st.lists(each, min_size=1, max_size=4) for each in (JSON, TENSORS)]), st.randoms()
+)
+def test_any_json_values_have_a_structure(examples, random):
+    structure = infer(*examples)
+    for example in examples:
+        structure.validate(example)
+    assert infer(*random.sample(examples, len(examples))).to_json() == structure.to_json()
+    assert Structure.from_json(structure.to_json()) == structure
+
+
+@given(st.lists(TENSORS, min_size=1, max_size=4), st.booleans(), st.booleans())
+def test_a_column_gives_what_its_values_do_one_by_one(values, may_be_ragged, as_arrays):
+    def outcome():
+        try:
+            return narrowing.narrowest(values, may_be_ragged=may_be_ragged)
+        except TypeError as error:
+            return str(error)
+
+    if as_arrays:
+        values = [np.zeros([len(x)] if type(x) is list else [], type(x)) for x in values]
+    fast = outcome()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(quick_checks, "fits", lambda *arguments: False)
-        found = problems(structure, value, same_kind=same_kind, allow_extra=allow_extra)
-    assert is_quick == (not found)
+        patch.setattr(narrowing, "_of_python", lambda *_: None)
+        patch.setattr(narrowing, "_of_arrays", lambda *_: None)
+        assert fast == outcome()
+
+
+@pytest.mark.parametrize("irregular", [False, True])
+def test_a_part_is_variant_if_is_leaf_holds_in_any_example(irregular):
+    rows = [{"id": 1, "free": free} for free in ({}, {"x": 1}, None)]
+    for order in itertools.permutations(rows):
+        found = Structure.from_values(order, irregular=irregular, is_leaf=lambda x: x == {"x": 1})
+        assert found == Nested({"id": INT, "free": ANY})
 
 
 def test_the_batch_of_a_contract_fits_what_batching_makes():

@@ -30,6 +30,7 @@ ATOMS = st.one_of(
     st.sampled_from([*Colour, Size.SMALL, 1j, fractions.Fraction(1, 3), decimal.Decimal("0.5")]),
     st.sampled_from([int, float, Colour, len, visited, str.upper, np.add, np.sum, np.float32]),
     st.sampled_from([np.dtype("int8"), np.dtype("int16"), np.dtype("U2"), nest.DType("float32")]),
+    st.sampled_from(["int8", list[int], list[str]]),
 )
 KEYS = st.recursive(
     ATOMS, lambda k: st.lists(k, max_size=3).map(tuple) | st.frozensets(k, max_size=3), max_leaves=4
@@ -91,6 +92,11 @@ def test_classes_functions_and_dtypes_count_as_their_names():
     assert nest.pack_sequence_as(a, nest.flatten(b)) == a
     expected = [abs, "b", float, nest.DType("int16"), np.dtype("int8"), np.sum, visited]
     assert visited(expected[::-1]) == expected
+
+
+def test_a_class_of_yours_is_no_dtype_for_its_name():
+    own = enum.IntEnum("DType", {"A": 2, "B": 10})
+    assert visited([own.B, "a", own.A]) == [own.A, own.B, "a"]
 
 
 def test_keys_without_an_order_keep_theirs_and_are_still_paired_by_key():

@@ -184,6 +184,10 @@ class Adapter:
         """Like `to_numpy`, but compute a lazy array, and replace dtypes that NumPy lacks."""
         return self.to_numpy(array)
 
+    def are_equal(self, a: Any, b: Any) -> bool:
+        """Tell cheaply that two of one class are dense and alike in all; no is always safe."""
+        return False
+
     def stored_values(self, array: Any) -> Any:
         """Return a NumPy array in which each value of a known array occurs."""
         return self._read(array)
@@ -326,8 +330,8 @@ class Adapter:
         pieces = zip(self.split(vector, sizes, 0), shapes, strict=True)
         return [piece if len(shape) == 1 else self.reshape(piece, shape) for piece, shape in pieces]
 
-    # Replacing rows. A key is an int, a slice with positive bounds, or positions as for `take`, of
-    # which those that are known all differ. `rows` has, for each array, what `take` would give.
+    # Replacing rows. A key is an int, or positions as for `take`, of which those that are known all
+    # differ; for `write`, also a forward slice. `rows` has what `take` would give of each array.
 
     def updated(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:
         """Return copies of `arrays` with the new rows. Every framework can do so by gathering."""
@@ -344,7 +348,7 @@ class Adapter:
         numpy = require("numpy")
         if type(size := array.shape[axis]) is not int:
             raise ValueError(f"The size of axis {axis} is not known yet, as put needs it here.")
-        if isinstance(key, (int, slice, numpy.ndarray)):
+        if isinstance(key, (int, numpy.ndarray)):
             sources = numpy.arange(size)
             positions = sources[key].flatten()
             sources[positions] = size + numpy.arange(len(positions))

@@ -299,8 +299,6 @@ class Jax(Adapter):
     @override
     def updated(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:
         pairs = zip(arrays, rows, strict=True)
-        if type(key) is slice:  # As positions, all of one length take one program.
-            key = _HOST.xp.arange(*key.indices(arrays[0].shape[axis]))
         with self._sending():
             return [self._compiled.put(axis, array, key, new) for array, new in pairs]
 

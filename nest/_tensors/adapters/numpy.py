@@ -100,6 +100,12 @@ class NumPy(Adapter):
         return array if self.has_metadata(array) else self.xp.asarray(array)
 
     @override
+    def are_equal(self, a: Any, b: Any) -> bool:
+        if type(a) is not self.xp.ndarray or a.dtype != b.dtype or a.dtype.kind not in "biufc":
+            return False
+        return a.shape == b.shape and bool((a == b).all())
+
+    @override
     def zeros(self, shape: Sequence[int], dtype: DType) -> Any:
         if dtype.name == "string":
             return self.xp.full(shape, "", dtype=object)

@@ -225,7 +225,7 @@ class TensorFlow(Adapter):
     def updated(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:
         tf, results = self.xp, []
         size = tf.shape(arrays[0], tf.int64)[axis]
-        positions = tf.range(size)[key] if type(key) is slice else tf.cast(key, tf.int64)
+        positions = tf.cast(key, tf.int64)
         positions = tf.where(positions < 0, positions + size, positions)
         for array, new in zip(arrays, rows, strict=True):
             others = [each for each in range(len(array.shape)) if each != axis]
@@ -235,6 +235,15 @@ class TensorFlow(Adapter):
             moved = tf.tensor_scatter_nd_update(moved, positions[None, ..., None], new[None])
             results.append(self.with_rows_along(moved, axis))
         return results
+
+    @override
+    def where(self, mask: Any, a: Any, b: Any, inner: int) -> Any:
+        tf, sides = self.xp, [side for side in (a, b) if len(side.shape)]
+        if not all(each.shape.is_fully_defined() for each in (mask, *sides)):
+            shapes, text = list(map(tf.shape, sides)), "where needs one shape, and a mask as long"
+            tf.debugging.assert_equal(shapes[0], shapes[-1], text)
+            tf.debugging.assert_equal(shapes[0][~inner], tf.size(mask), text)
+        return super().where(mask, a, b, inner)
 
     @override
     def sparse_parts(self, value: Any) -> SparseParts:

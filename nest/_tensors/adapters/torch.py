@@ -133,6 +133,11 @@ class PyTorch(Adapter):
         return self.to_numpy(array)
 
     @override
+    def are_equal(self, a: Any, b: Any) -> bool:
+        is_usual = self.are_exact_dense([a]) and self.is_like(b, a) and self.is_known(a)
+        return is_usual and self.is_known(b) and bool(attempt(self.xp.equal, a, b))
+
+    @override
     def placement(self, array: Any) -> Placement:
         storage, width = array.untyped_storage(), array.element_size()
         strides = tuple(stride * width for stride in array.stride())
@@ -243,7 +248,10 @@ class PyTorch(Adapter):
                 staged.append(new)
         except (IndexError, RuntimeError):  # It has no axis, or is sparse, nested or a transform's.
             return False
+        is_own = self.xp.UntypedStorage.resizable  # as `memory` explains
         if not targets.isdisjoint(sources):
+            return False
+        if not all(map(is_own, targets)) and not all(map(is_own, sources)):
             return False
         key = key if type(key) is int or type(key) is slice else self._index(key)
         for number, array in enumerate(arrays):
@@ -441,13 +449,8 @@ class PyTorch(Adapter):
     @override
     def updated(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:
         """Writing to a clone would fail under vmap, if only the rows are mapped."""
-        pairs = list(zip(arrays, rows, strict=True))
-        if type(key) is int:
-            return [array.select_scatter(new, axis, key) for array, new in pairs]
-        if type(key) is slice:
-            bounds = key.start, key.stop, key.step or 1
-            return [array.slice_scatter(new, axis, *bounds) for array, new in pairs]
-        index = self._index(key)
+        index = self.xp.tensor(key, device="cpu") if type(key) is int else self._index(key)
+        pairs = zip(arrays, rows, strict=True)
         return [self._scattered(array, index, new, axis) for array, new in pairs]
 
     def _scattered(self, array: Any, index: Any, rows: Any, axis: int) -> Any:
@@ -478,6 +481,8 @@ class PyTorch(Adapter):
             is_guarded = array._base is not None or (array.requires_grad and array.is_leaf)
             if is_guarded and self.xp.is_grad_enabled():
                 return "autograd guards views and parameters, except within torch.no_grad()"
+        if attempt(rows.untyped_storage) is None and attempt(array.untyped_storage) is not None:
+            return "a transform such as vmap has the rows, but not this tensor"
         if array.is_inference() and not self.xp.is_inference_mode_enabled():
             return "the tensor can only be written within torch.inference_mode()"
         is_expanded = not array.is_contiguous() and repeats_elements(array.shape, array.stride())
@@ -498,7 +503,9 @@ class PyTorch(Adapter):
 
     @override
     def memory(self, array: Any) -> Hashable:
-        return attempt(array.untyped_storage)  # A transform's tensors have none.
+        storage = attempt(array.untyped_storage)  # A transform's tensors have none.
+        # Memory that NumPy has too cannot be resized, and another storage may have it as well.
+        return storage if storage is not None and storage.resizable() else None
 
     @override
     def copy(self, array: Any) -> Any:

@@ -15,6 +15,8 @@ from nest._traversal.rules.equality import INCOMPARABLE
 _NONE, _NUMBER, _NAN, _STR, _BYTES, _TUPLE, _FROZENSET, _ENUM, _OTHER = range(9)
 _STANDARD = (type(None), bool, int, float, complex, str, bytes, tuple, frozenset)
 _NUMPY_SCALARS = {"numpy.number", "numpy.bool", "numpy.bool_", "numpy.character"}
+_DTYPES_AND_DEVICES = {"numpy.dtype", "torch.dtype", "torch.device"}
+_DTYPES_AND_DEVICES |= {f"{name}.DType" for name in ("nest", "tensorflow", "array_api_strict")}
 UNORDERABLE = (*INCOMPARABLE, ArithmeticError)  # A Decimal signals the latter beside NaN.
 # How keys that are all of one class are ordered. key_sort.h has these numbers.
 BY_LESS, BY_VALUE, AS_INSERTED, BY_NAME = range(4)
@@ -92,10 +94,7 @@ def ordering_of(cls: Any) -> int:
 @constant
 @cached_by_class
 def _prints_its_name(cls: type) -> bool:
-    """Tell whether it is the class of some library's dtypes, or of PyTorch's devices."""
-    return any(
-        name.lower().endswith(".dtype") or name == "torch.device" for name in class_names(cls)
-    )
+    return not _DTYPES_AND_DEVICES.isdisjoint(class_names(cls))
 
 
 def _is_tensor_class(cls: type) -> bool:
@@ -144,15 +143,15 @@ def _sorted_if_total(keys: Sequence[Any], positions: list[int]) -> list[int] | N
 def _rank(key: Any, custom: list[object]) -> tuple[Any, ...]:
     """Return a stand-in that compares with any other; add to `custom` what may redefine `<`."""
     if type(key) not in _STANDARD:
-        if _prints_its_name(type(key)):
-            return (_STR, str(key))
+        if _prints_its_name(type(key)):  # It follows its name, unless it is that very key.
+            return (_STR, str(key)) if hash(key) == hash(str(key)) else (_STR, str(key), "")
         if class_names(type(key)) & _NUMPY_SCALARS:
             key = key.item()  # Its own `<` would broadcast over a tuple.
         else:
             custom.append(key)
         if callable(key) and isinstance(getattr(key, "__name__", None), str):
             # The short name comes first, since JAX's class `float32` equals NumPy's dtype.
-            names = ("__name__", "__module__", "__qualname__")
+            names = ("__name__", "__module__", "__qualname__", "__args__")
             return (_STR, *[str(getattr(key, name, "")) for name in names])
     if key is None:
         return (_NONE,)

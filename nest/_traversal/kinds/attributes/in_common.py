@@ -68,24 +68,26 @@ def batch_extras(
     containers: Sequence[Any],
     kind_of: Callable[[type], Kind],
     is_by_row: Callable[[Any], bool],
-) -> Any:
+    may_lack: bool,
+) -> tuple[Any, dict[str, str]]:
     """Return the first container's extras, with the settings that differ or have rows unavailable.
 
-    None means that there are none. A container of another class counts only with what both have.
+    With them comes the reason for each; if there are none, the extras are None. A container of
+    another class counts only with what both have, and with `may_lack` so does any.
     """
     cls = type(containers[0])
     _require_same_built_in_settings(containers)
     settings = [kind.settings(containers[0]) or {}]
     for each in containers[1:]:
-        if type(each) is cls:
-            settings.append(kind.settings(each) or {})
+        own = (kind if type(each) is cls else kind_of(type(each))).settings(each) or {}
+        if type(each) is cls and not may_lack:
+            settings.append(own)
         else:
-            own = kind_of(type(each)).settings(each) or {}
             settings.append({k: own.get(k, v) for k, v in settings[0].items() if k is not NOTES})
     keys = dict.fromkeys(itertools.chain.from_iterable(settings))
     # A setting that is a view of a leaf is unavailable there, but a map would carry it over.
     stored = attributes_in_common(kind, containers[:1]) or {}
-    unavailable = {}
+    reasons = {}
     for key in keys:
         if key is NOTES:
             continue
@@ -98,11 +100,13 @@ def batch_extras(
             continue
         if type(name) is not str or kind.unwrapped() is not kind:  # It is no attribute.
             raise ValueError(f"each {type_name(cls)} has other settings, and a batch has one set")
-        unavailable[name] = Unavailable(f"{type_name(cls)}.{name}", reason, False)
+        reasons[name] = reason
         settings[0] = {
             k: value for k, value in settings[0].items() if k not in ((ALIAS, name), (BOUND, name))
         }
-    return kind.with_unavailable(containers[0], settings[0], unavailable) if unavailable else None
+    unavailable = {n: Unavailable(f"{type_name(cls)}.{n}", r, False) for n, r in reasons.items()}
+    extras = kind.with_unavailable(containers[0], settings[0], unavailable) if reasons else None
+    return extras, reasons
 
 
 def _values_of(key: Any, setting: Any, stored: dict[Any, Any]) -> list[Any]:
@@ -117,9 +121,7 @@ def is_derived(kind: Kind, container: Any, name: object) -> bool:
     return name in (kind.settings(container) or {}).get(NOTES, {}).get("derived", ())
 
 
-def stale_attribute(
-    kind: Kind, container: Any, written: Collection[int], is_by_row: Callable[[Any], bool]
-) -> str | None:
+def stale_attribute(kind: Kind, container: Any, written: Collection[int]) -> str | None:
     """Name one that a write to some leaves would leave out of date. `written` has their ids."""
     if not isinstance(kind, WithAttributes):
         return None
@@ -135,7 +137,7 @@ def stale_attribute(
         if type(name) is not str or id(value) in written or is_empty:
             continue
         is_lost = name in blanks or type(settings.get(name)) is Unavailable
-        if is_lost or name in derived or (name in settings and is_by_row(value)):
+        if is_lost or name in derived:
             return name
     return None
 
