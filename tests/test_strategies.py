@@ -119,3 +119,17 @@ def test_floats_stay_within_their_bounds_in_a_narrower_dtype(dtype, data):
 def test_a_slip_is_explained(structure, options, message):
     with pytest.raises(TypeError, match=message):
         find(values(structure, **options), lambda _: True, settings=QUICK)
+
+
+@given(st.data())
+def test_floats_without_subnormals_have_none_in_a_narrower_dtype(data):
+    def drawn(*bounds, **options):
+        floats = st.floats(*bounds, **options)
+        return data.draw(values(Dense("float16", [5]), elements=floats)).astype(float).tolist()
+
+    assert set(drawn(-(2**-14), 2**-14, allow_subnormal=False)) <= {0, 2**-14, -(2**-14)}
+    assert set(drawn(1e-7, 2**-14, allow_subnormal=False)) == {2**-14}
+    assert all(1e-7 <= each <= 1e-6 for each in drawn(1e-7, 1e-6))
+    assert all(1 <= each <= 2 for each in drawn(1, 2, width=32))
+    with pytest.raises(nest.StructureError, match="only subnormals"):
+        drawn(1e-7, 1e-6, allow_subnormal=False)

@@ -354,3 +354,23 @@ def test_nothing_passes_that_numpy_fails_and_a_copy_always_passes(check, pair):
     a, b = pair
     check(a, a.copy())
     assert not (passes(check, a, b) and numpy_fails(check, a, b))
+
+
+def test_the_usual_rtol_follows_the_coarser_dtype_and_a_failure_prints_it():
+    one, neighbour = np.array([1, 1 + 2**-10], "float16")
+    for other in neighbour, np.float64(neighbour), float(neighbour):
+        assert_close({"x": one}, {"x": other})
+    for a, b, options, used in (
+        (one, one + 2**-9, {}, "rtol 0.001, atol 1e-08"),
+        (one, neighbour, {"rtol": 1e-5}, "rtol 1e-05, atol 1e-08"),
+        (np.ones(2, "float32"), np.full(2, 1.001), {}, "rtol 1e-05, atol 1e-08"),
+        (1, 5, {"atol": 2}, "rtol 0, atol 2"),
+    ):
+        with pytest.raises(AssertionError, match=rf"\({used}\)\.$"):
+            assert_close(a, b, **options)
+
+
+@pytest.mark.parametrize("tolerance", [{"x": 0.1}, [0.1], np.ones(2), "0.1"])
+def test_a_tolerance_is_one_number(tolerance):
+    with pytest.raises(TypeError, match="rtol must be one number"):
+        assert_close({"x": 1}, {"x": 1}, rtol=tolerance)

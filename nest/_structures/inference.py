@@ -13,7 +13,7 @@ from nest._structures.narrowing import array_specs, narrowest
 from nest._structures.schema import HasSchema, Schema, joined, lone, schema_of
 from nest._structures.specs import optional_spec, sequence_spec
 from nest._structures.stand_ins import holder_of, stands_in
-from nest._structures.storage import AsStored
+from nest._structures.storage import AsStored, stored_plan
 from nest._tensors.describing import describe_tensorflow_spec, is_one_tensor
 from nest._tensors.spec import TensorSpec, Variety
 from nest._traversal import (
@@ -34,20 +34,24 @@ _MATCHING = AsStored(True, up_to=True, name="example {}".format, summary="Exampl
 def infer(
     examples: tuple[Any, ...], is_leaf: IsLeaf = None, has_tensor_lists: bool = True
 ) -> tuple[Plan, list[Any]]:
-    """Return the examples' plan, and for each leaf a part, or the structure that all have there.
+    """Return the stored plan, and for each leaf a part, or the structure that all have there.
 
     Where `is_leaf` holds of any example, the part is `ANYTHING`.
     """
-    whole: set[int] = set()
+    walker, whole, classes = walker_of(None), set(), {dict}
 
     def visit(path: Path, row: tuple[Any, ...], number: int) -> object:
         if is_leaf is not None and any(map(is_leaf, row)):
             whole.add(number)
             return None
+        classes.add(type(row[0]))
         return None if has_tensor_lists and is_one_tensor(row[0]) else ENTER
 
     asked = CONTAINERS_BUT_DICTS if is_leaf is None else EVERYTHING
-    flat, plan = walker_of(None).columns(examples, visit, _MATCHING, asked, False)
+    flat, plan = walker.columns(examples, visit, _MATCHING, asked, False)
+    # Reading the steps would take a third of the time.
+    if plan.num_leaves == 1 or not all(walker.table.kind_of(cls).is_basic for cls in classes):
+        plan = stored_plan(plan)
     width = len(examples)
     leaves: list[Any] = array_specs(flat) if width == 1 else [None] * plan.num_leaves
     for number in whole:

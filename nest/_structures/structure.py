@@ -66,7 +66,7 @@ class Structure(HasSchema, abc.ABC):
     @staticmethod
     def from_value(value: object) -> Structure:
         """Return the structure of `value`, from each tensor's shape and dtype."""
-        return assemble(*infer_any((value,), False))
+        return _assembled(*infer_any((value,), False))
 
     @staticmethod
     def from_values(
@@ -85,7 +85,7 @@ class Structure(HasSchema, abc.ABC):
         """
         if is_leaf is not None:
             check_callable(is_leaf, "is_leaf")
-        return assemble(*infer_any(as_elements(examples, "examples"), irregular, is_leaf))
+        return _assembled(*infer_any(as_elements(examples, "examples"), irregular, is_leaf))
 
     @staticmethod
     def from_json(text: str | bytes, types: Iterable[type] = ()) -> Structure:
@@ -660,7 +660,11 @@ def assemble(plan: Plan, parts: Sequence[Any], cls: type = NestedStructure) -> S
 
     Unlike `schema.joined`, it keeps the leaf structures themselves, which may be of subclasses.
     """
-    plan = stored_plan(plan)
+    return _assembled(stored_plan(plan), parts, cls)
+
+
+def _assembled(plan: Plan, parts: Sequence[Any], cls: type = NestedStructure) -> Structure:
+    """Like `assemble`, for a plan that is stored already."""
     if plan is LONE_LEAF:
         return _as_structure(parts[0])  # type: ignore[no-any-return]
     if set(map(type, parts)) == {TensorSpec}:

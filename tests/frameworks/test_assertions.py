@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 from programs import run
 from verdicts import passes
 
+from nest import TensorStructure
 from nest.testing import assert_close, assert_equal
+from nest.testing.strategies import values
 
 u = pytest.importorskip("astropy.units")
 masked = pytest.importorskip("astropy.utils.masked")
@@ -146,7 +148,9 @@ def test_pytorchs_small_floats_need_no_ml_dtypes_and_a_dtensor_is_gathered():
         import torch
         from torch.distributed import HashStore, init_device_mesh, init_process_group
         from torch.distributed.tensor import Shard, distribute_tensor
-        from nest.testing import assert_close, assert_equal
+        from nest import TensorStructure
+from nest.testing import assert_close, assert_equal
+from nest.testing.strategies import values
         from verdicts import passes
         init_process_group("gloo", store=HashStore(), rank=0, world_size=1)
         mesh = init_device_mesh("cpu", (1,))
@@ -193,3 +197,19 @@ def test_nothing_passes_that_numpy_and_pytorch_both_reject(pair, rtol, atol):
     if passes(assert_equal, a, b):
         assert is_accepted(0, 0)
     assert_close(a, a.copy(), rtol, atol)
+
+
+@pytest.mark.parametrize("make", [torch.tensor, jax.numpy.asarray])
+def test_neighbours_in_bfloat16_are_close(make):
+    dtype = torch.bfloat16 if make is torch.tensor else jax.numpy.bfloat16
+    a, b, far = (make([value], dtype=dtype) for value in (1.0, 1.0078125, 1.03125))
+    assert_close(a, b)
+    with pytest.raises(AssertionError, match=r"rtol 0\.016"):
+        assert_close(a, far)
+
+
+@given(st.data())
+def test_floats_of_another_width_serve_bfloat16(data):
+    structure = TensorStructure("bfloat16", [5])
+    drawn = data.draw(values(structure, elements=st.floats(1, 3, width=32)))
+    assert drawn.dtype == jax.numpy.bfloat16 and all(1 <= each <= 3 for each in drawn.tolist())

@@ -431,3 +431,41 @@ def test_using_nest_imports_no_framework():
 )
 def test_examples_run(name, text):
     assert text in run_example(name)
+
+
+@pytest.mark.parametrize("xp", ["numpy", "torch", "jax", "tensorflow"])
+def test_a_tensor_list_comes_back_in_the_classes_that_zeros_has(xp):
+    value = [
+        nest.SparseTensor([[0, 1]], np.ones(1, "float32"), [2, 2]),
+        nest.RaggedTensor.from_row_lengths(np.ones(3, "float32"), [1, 2]),
+        np.ones(2, "int32"),
+    ]
+    structure = nest.Structure.from_value(value)
+    back = structure.from_tensor_list(structure.to_tensor_list(value), xp=xp)
+    assert list(map(type, back)) == list(map(type, structure.zeros(xp)))
+    nest.testing.assert_equal(back, value)
+    nest.testing.assert_equal(
+        structure.from_tensor_list(structure.to_tensor_list(back), xp=xp), value
+    )
+
+
+def test_a_tensor_list_moves_only_from_numpy_and_keeps_its_dtypes():
+    structure = nest.TensorStructure("int64", [1])
+    with pytest.raises(nest.StructureError, match="xp is JAX, but this is in PyTorch"):
+        structure.from_tensor_list([torch.tensor([1])], xp="jax")
+    with pytest.raises(nest.StructureError, match="jax_enable_x64"):
+        structure.from_tensor_list([np.ones(1, "int64")], xp="jax")
+
+
+def test_an_arrow_column_has_the_dtype_of_its_values():
+    pandas, arrow = map(pytest.importorskip, ("pandas", "pyarrow"))
+    for own, dtype in (
+        (arrow.dictionary(arrow.int8(), arrow.string()), "string"),
+        (arrow.dictionary(arrow.int8(), arrow.float32()), "float32"),
+        (arrow.run_end_encoded(arrow.int32(), arrow.int16()), "int16"),
+        (arrow.string_view(), "string"),
+        (arrow.binary_view(), "string"),
+        (arrow.list_view(arrow.string()), "variant"),
+    ):
+        column = pandas.Series(pandas.arrays.ArrowExtensionArray(arrow.nulls(2, own)))
+        assert nest.Structure.from_value(column) == nest.TensorStructure(dtype, [2])

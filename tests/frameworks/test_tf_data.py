@@ -172,3 +172,24 @@ def test_the_porting_guides_example_runs():
     text = (ROOT / "docs/porting.md").read_text(encoding="utf-8").partition("## TensorFlow 1")[2]
     example = text.split("```")[1].removeprefix("pycon").replace("  # doctest: +SKIP", "")
     assert run_examples(example, "porting.md", {}) == (0, 8)
+
+
+def test_a_tensor_list_gives_tensorflows_own_composites_back_also_in_a_graph():
+    value = {
+        "ragged": tf.ragged.constant([[[1, 2]], [[3], []]]),
+        "uniform": tf.RaggedTensor.from_uniform_row_length(tf.ragged.constant([[1], []]), 2),
+        "sparse": tf.sparse.from_dense([[0, 5], [7, 0]]),
+        "dense": tf.constant(["a"]),
+    }
+    structure = nest.Structure.from_value(value)
+    flat = structure.to_tensor_list(value)
+
+    def rebuilt(*flat):
+        back = structure.from_tensor_list(flat, xp="tensorflow")
+        return back, tf.reduce_sum(back["ragged"]) + tf.sparse.reduce_sum(back["sparse"])
+
+    [mapped] = tf.data.Dataset.from_tensors(tuple(flat)).map(rebuilt)
+    for back, total in rebuilt(*flat), rebuilt(*[each.numpy() for each in flat]), mapped:
+        nest.testing.assert_equal(back, value)
+        assert list(map(type, nest.flatten(back))) == list(map(type, nest.flatten(value)))
+        assert total == 18 and nest.Structure.from_value(back) == structure

@@ -205,3 +205,25 @@ def test_what_would_not_come_back_is_refused_when_writing(inner, message):
 def test_text_too_long_to_load_is_not_written(wrap):
     with pytest.raises(nest.StructureError, match="limit of 16 MiB"):
         wrap({"k" * 2**24: NONE}).to_json()
+
+
+@pytest.mark.parametrize(
+    ("node", "message"),
+    [
+        ('{"kind": "tensor", "dtype": "int8", "shape": [-1]}', "cannot be -1; write null"),
+        ('{"kind": "sequence", "length": -1}', "write null"),
+        (
+            '{"kind": "ragged", "dtype": "int8", "shape": [1, "n"], "ragged_rank": 1, '
+            '"row_splits_dtype": "int64"}',
+            "write null",
+        ),
+        ('{"dtype": "int8", "shape": []}', 'it lacks "kind"; expected one of'),
+        ("null", 'an object with a "kind", not null'),
+        ('{"kind": "tensor", "dtype": "str", "shape": []}', "did you mean 'string'"),
+        ('{"kind": "tensor", "dtype": null, "shape": []}', '"dtype" must be a string, not null'),
+    ],
+)
+def test_an_error_in_edited_json_speaks_json(node, message):
+    with pytest.raises(nest.StructureError, match=message) as caught:
+        nest.Structure.from_json(f'{{"format": "nest.structure", "version": 3, "nodes": [{node}]}}')
+    assert "None" not in str(caught.value)

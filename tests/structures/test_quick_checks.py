@@ -1,11 +1,12 @@
 """The quick check says yes only to what the full one does, however nearly a value fits."""
 
 import collections
+import contextlib
 
 import numpy as np
 import pytest
 from corpus import Data, Frozen, Point
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import nest
@@ -64,14 +65,15 @@ def holders(inner):
 def changed(part):
     """Yield all that is one step from a part of a value."""
     yield from (*OTHERS, [part], [])
+    if type(part) is list and part and type(nest.flatten(part)[0]) in (bool, int, float):
+        with contextlib.suppress(ValueError):
+            yield np.array(part)
     if isinstance(part, np.ndarray):
         yield from (part[None], np.zeros(part.shape, "int16"), np.ones(part.shape, object))
         yield from (part.repeat(2, axis) for axis in range(part.ndim))
         yield from (nest.SparseTensor([], part.ravel()[:0], part.shape), part.tolist())
-    elif type(part) in (dict, list, tuple, Point, Data) and part:
-        x, y = nest.flatten_up_to(
-            nest.map_structure(id, part, is_leaf=lambda x: x is not part), part
-        )
+    elif len(children := nest.flatten(part, is_leaf=lambda x: x is not part)) == 2:
+        x, y = children
         yield from (make(x, y) for make in CONTAINERS)
         yield from ([x], [x, y, y], (x, y, y), {"x": x}, {"y": y}, {"x": x, "y": y, "z": y})
         yield from (
@@ -91,13 +93,12 @@ def near_misses(value):
             yield nest.replace_at(value, path, part)
 
 
-@settings(max_examples=2 * settings.default.max_examples)
 @given(st.recursive(tensors(), holders, max_leaves=2), st.booleans(), st.booleans())
 def test_the_quick_check_agrees_with_the_one_that_explains(case, same_kind, allow_extra):
-    structure, value = case
     options = {"same_kind": same_kind, "allow_extra": allow_extra}
-    # A schema with an optional in it has another quick check than one without.
-    for each in structure, Optional(structure):
+    # A schema with an optional in it has another quick check, whose dicts take scalars themselves.
+    in_dict = nest.NestedStructure({"x": Optional(case[0])}), {"x": case[1]}
+    for each, value in case, (Optional(case[0]), case[1]), in_dict:
         assert quick_checks.fits(each._schema, value, {}, **options)
         candidates = [(other, {}) for other in (value, *near_misses(value))]
         accepted = [
