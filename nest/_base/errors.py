@@ -129,7 +129,8 @@ def _report(error: StructureError, summary: str, problems: Sequence[Difference])
     error.path = problems[0].path
     error.problems = tuple(problems)
     if len(problems) == 1:
-        error.args = (clip(f"{summary} {problems[0]}.", MESSAGE_LIMIT),)
+        end = "" if problems[0].message.endswith("?") else "."
+        error.args = (clip(f"{summary} {problems[0]}{end}", MESSAGE_LIMIT),)
         return
     message = f"{summary} in {len(problems)} places:"
     line_limit = (MESSAGE_LIMIT - len(message) - 50) // min(len(problems), 3)

@@ -32,6 +32,7 @@ from nest._traversal.kinds import Node
 _Origins: TypeAlias = Callable[[], Sequence[tuple[int, Path]]]
 # JSON's kinds of value, but for null. A mapping and a list are known by their kind's family.
 _NUMBER, _TEXT, _LIST, _MAPPING = "number", "text", "list", "mapping"
+_NUMPY_NUMBERS = {"numpy.number", "numpy.bool", "numpy.bool_"}
 _ONE_TENSOR: list[set[str]] = [set(), {_NUMBER}, {_TEXT}]
 
 
@@ -152,7 +153,7 @@ def _without_optional(value: Any) -> Any:
 def _kind_of(cls: type) -> str | None:
     if issubclass(cls, (str, bytes)):
         return _TEXT
-    if issubclass(cls, (int, float, complex)) or "numpy.number" in class_names(cls):
+    if issubclass(cls, (int, float, complex)) or class_names(cls) & _NUMPY_NUMBERS:
         return _NUMBER
     family = walker_of(None).table.kind_of(cls).unwrapped().family
     return family if family in (_LIST, _MAPPING) else None
@@ -160,6 +161,18 @@ def _kind_of(cls: type) -> str | None:
 
 def _kinds(classes: set[type]) -> set[str | None]:
     return set(map(_kind_of, classes - {NoneType}))
+
+
+def _kinds_among(values: list[Any]) -> set[str | None]:
+    """A structure that stands among the examples has the kind of its values."""
+    classes = types_of(values)
+    kinds = _kinds(classes - {Place})
+    for spec in [each.spec for each in values if type(each) is Place] if Place in classes else ():
+        if spec.variety is Variety.OPTIONAL:
+            kinds |= _kinds_among([spec.inside.places])
+        elif spec.variety is not Variety.NONE:
+            kinds.add(_LIST if spec.sizes else _TEXT if spec.dtype == "string" else _NUMBER)
+    return kinds
 
 
 def _divide(column: _Column) -> _Division:
@@ -181,12 +194,14 @@ def _divide(column: _Column) -> _Division:
             return _leaf(narrowest(values, may_be_ragged=True))
     if kinds != {_LIST}:
         return _leaf(ANYTHING)
-    return _items(column, values if classes == {list} else list(map(items_of, values)))
+    return _items(column, values) if classes == {list} else _divide_others(column)
 
 
 def _divide_others(column: _Column) -> _Division:
     """Where values are not all of JSON's kinds, it is an error if they disagree."""
     values, split = column.values, walker_of(None).table.split
+    if any(type(value) is Place and value.spec == ANYTHING for value in values):
+        return _leaf(ANYTHING)
     try:
         nodes = [None if is_one_tensor(value) else split(value) for value in values]
         lists: list[Any] = list(map(_as_list, values, nodes))
@@ -228,13 +243,11 @@ def _items(column: _Column, lists: list[Any]) -> _Division:
     """Divide lists that are not all tensors: position by position if that parts their kinds."""
     items, values = chained(lists), column.values
     sequences = [value.spec for value in values if type(value) is Place]
-    kinds = _kinds(types_of(items))
-    if len(kinds) > 1 and None not in kinds and not sequences and len(set(map(len, lists))) == 1:
+    kinds, are_lists = _kinds_among(items), _kinds(types_of(values)) == {_LIST}
+    if len(kinds) > 1 and None not in kinds and are_lists and len(set(map(len, lists))) == 1:
         positions = [items[at :: len(lists[0])] for at in range(len(lists[0]))]
-        if all(len(_kinds(types_of(each))) <= 1 for each in positions):
+        if all(len(_kinds_among(each)) <= 1 for each in positions):
             return [column.child(*pair) for pair in enumerate(positions)], list
-    if not items:
-        return _leaf(narrowest(list(map(list, lists))))
     lengths = [arguments_of(spec)["length"] for spec in sequences]
     length = common_value(lengths) if len(sequences) == len(values) else None
 
@@ -273,7 +286,8 @@ def _entries(column: _Column, mappings: list[dict[Any, Any]]) -> _Division:
 def _children(column: _Column, nodes: Sequence[Any]) -> _Division:
     """Divide containers that must be alike."""
     matching = AsStored(True, name=column.name, summary="Examples differ")
-    first, values, rows = nodes[0], column.values, []
+    first, rows = nodes[0], []
+    values = [... if type(value) is Place else value for value in column.values]  # for messages
     for index, node in enumerate(nodes):
         if first is None and node is None:
             continue

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from nest._base.arguments import check_ordered
 from nest._base.errors import error_at
 from nest._base.importing import require
-from nest._base.wording import counted, format_key
+from nest._base.wording import an_instance, counted, format_key
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._shapes.shape import TensorShape
 from nest._structures.axes import with_sizes
@@ -17,7 +17,7 @@ from nest._structures.checking import check
 from nest._structures.fitting import fits_anything, leaf_fault, read_as
 from nest._structures.pairing import leaves_of
 from nest._structures.schema import Schema
-from nest._tensors.adapters import NUMPY, TENSORFLOW, adapter_of
+from nest._tensors.adapters import NUMPY, TENSORFLOW, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter, SparseParts
 from nest._tensors.casting import can_hold
 from nest._tensors.dense import widened
@@ -171,6 +171,8 @@ def _sparse_parts(leaf: SparseTensor, values: Any, target: Adapter) -> SparsePar
 
 
 def _moved(array: Any, target: Adapter) -> Any:
+    if not recognise(type(array)):
+        raise TypeError(f"{an_instance(type(array))} cannot move to {target.name}; convert it")
     if (adapter := adapter_of(array)) is not NUMPY and adapter is not target:
         raise TypeError(f"xp is {target.name}, but this is in {adapter.name}; convert it")
     if adapter is target or not can_hold(target, array):

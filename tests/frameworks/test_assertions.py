@@ -148,9 +148,7 @@ def test_pytorchs_small_floats_need_no_ml_dtypes_and_a_dtensor_is_gathered():
         import torch
         from torch.distributed import HashStore, init_device_mesh, init_process_group
         from torch.distributed.tensor import Shard, distribute_tensor
-        from nest import TensorStructure
-from nest.testing import assert_close, assert_equal
-from nest.testing.strategies import values
+        from nest.testing import assert_close, assert_equal
         from verdicts import passes
         init_process_group("gloo", store=HashStore(), rank=0, world_size=1)
         mesh = init_device_mesh("cpu", (1,))

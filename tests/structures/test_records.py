@@ -231,6 +231,10 @@ def test_compatibility(a, b, expected):
         ([{"a": "no", "b": 1}, {"a": False, "b": 2}], Nested({"a": ANY, "b": INT})),
         ([{"a": "no"}, {"a": {}}, {"a": None}], Nested({"a": ANY})),
         ([{"a": "no"}, {"a": [1]}, {}], Nested({"a": Optional(ANY)})),
+        ([np.array([{"a": 1}, "x"], object)], Sequence(ANY)),
+        ([type("Own", (list,), {})()], Nested([])),
+        ([np.True_, "a"], ANY),
+        ([ANY, {"a": 1}, None], ANY),
         ([1, [2]], Dense("int64", None)),
         ([2**64 - 1, 1], Dense("uint64", [])),
         ([2**64 - 1, -1], ANY),
@@ -364,6 +368,13 @@ def test_any_json_values_have_a_structure(examples, random):
         structure.validate(example)
     assert infer(*random.sample(examples, len(examples))).to_json() == structure.to_json()
     assert Structure.from_json(structure.to_json()) == structure
+
+
+def test_what_is_inferred_serves_as_an_example_for_more():
+    rows = [{"span": [0, None, "ORG"], "default": "no"}, {"span": [0, 5, "LOC"], "default": False}]
+    more = {"span": [2, 1, "X"], "default": [1]}
+    found = infer(infer(*rows), more).nested_structure
+    assert found == {"span": [INT, Optional(INT), TEXT], "default": ANY}
 
 
 @given(st.lists(TENSORS, min_size=1, max_size=4), st.booleans(), st.booleans())

@@ -73,7 +73,7 @@ def _read_nest(document: Document, classes: _Classes) -> Any:
             value = _read_node(node, document, classes)
         except (TypeError, ValueError) as error:
             summary = f"Cannot read node {number} of the JSON"
-            detail = str(error).replace("write None", "write null")  # The constructors say that.
+            detail = str(error).replace("; write None", "; write null")  # as the constructors do
             raise error_at(_path(unfinished), summary, detail) from None
         if not isinstance(value, _Container):
             finished = [value]
