@@ -12,13 +12,11 @@ from nest._batching.containers import Operation
 from nest._batching.cut import read_rows
 from nest._batching.dense import LISTS, TRACED, Dense, ExactDense, Group, with_fixed_shape
 from nest._batching.in_place import Write, write_in_place, written_at_once
-from nest._batching.indices import Key, Mask, read_key, shape_of, within
+from nest._batching.indices import Key, Mask, Unknown, known_positions, read_key, shape_of, within
 from nest._batching.join import UnequalError, common_value, is_derived_field
+from nest._batching.new_items import ITEMS, fitted_items
 from nest._batching.new_rows import (
-    ITEMS,
     fitted,
-    fitted_items,
-    for_writer,
     is_plain_number,
     is_same_shape,
     plainly_fitted,
@@ -204,9 +202,8 @@ def where(
                     leaves[at] = _chosen(inputs, group, at, rows, leaf, other, is_swapped)
                     continue
                 x, y = (side, leaf) if is_swapped else (leaf, side)
-                leaves[at] = adapter.where(
-                    rows.beside(adapter, leaf), x, y, leaf.ndim - group.axis - 1
-                )
+                inner = leaf.ndim - group.axis - 1
+                leaves[at] = adapter.where(rows.beside(adapter, leaf), x, y, inner)
             except Exception as error:
                 inputs.fail_at_leaf(at, error)
     return inputs.plan.pack(leaves)
@@ -285,10 +282,39 @@ def _planned(
         new.append(rows)
     if type(key) is not int:
         try:
-            key, new = for_writer(writer, key, new, axis, copy)
+            key, new = _for_writer(writer, key, new, axis, copy)
         except Exception as error:
             inputs.fail_at_leaf(group.numbers[0], error)
     return writer, group, key, new
+
+
+def _for_writer(
+    writer: Any, key: Key, rows: list[Any], axis: int, copy: bool
+) -> tuple[Any, list[Any]]:
+    """Return a key other than an int, and the rows at it, as an adapter or `ITEMS` takes them."""
+    if type(key) is Unknown:
+        if adapter_of(key.indices) is not writer:
+            raise TypeError(
+                "the indices are not known yet, and this leaf is not of their framework"
+            )
+        return key.indices, rows
+    if writer is ITEMS:
+        return known_positions(key if type(key) is slice else key.ravel()).tolist(), rows
+    if type(key) is slice:
+        takes_slice = writer is NUMPY or (key.step > 0 and not copy)
+        return key if takes_slice else known_positions(key), rows
+    numpy, flat = NUMPY.xp, key.flatten()  # A copy, since the key may be a leaf of the batch.
+    if writer is NUMPY or len(set(flat.tolist())) == len(flat):
+        return flat.reshape(key.shape) if key.ndim > 1 else flat, rows
+    # Of rows with one index, a framework may write any, and for each leaf another.
+    kept = len(flat) - 1 - numpy.unique(flat[::-1], return_index=True)[1]
+    last = []
+    for each in rows:
+        adapter, shape = adapter_of(each), tuple(each.shape)
+        if key.ndim > 1:
+            each = adapter.reshape(each, (*shape[:axis], len(flat), *shape[axis + key.ndim :]))
+        last.append(adapter.take(each, kept, axis))
+    return flat[kept], last
 
 
 def _exactly_fitted(rows: Any, array: Any, shape: Shape, adapter: Adapter) -> Any:
@@ -313,9 +339,8 @@ def _chosen(
     are_lists = group.cutter is LISTS and not group.axis and type(other) in LISTS_AND_TUPLES
     if are_lists or options.axis is list:
         others = [other] * len(leaf) if has_number else other
-        items = fitted_items(
-            others, leaf, (len(leaf),), list if options.axis is list else 0, inputs, "b"
-        )
+        axis = list if options.axis is list else 0
+        items = fitted_items(others, leaf, (len(leaf),), axis, inputs, "b")
         rows = zip(mask.beside(NUMPY, None).tolist(), leaf, items, strict=True)
         chosen = [own if flag != is_swapped else item for flag, own, item in rows]
         return type(leaf)(chosen) if type(leaf) in LISTS_AND_TUPLES else object_vector(chosen)

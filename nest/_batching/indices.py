@@ -218,5 +218,6 @@ class Mask:
         if (moved := self._moved.get(place := adapter.location(leaf))) is None:
             if (moved := own.to_numpy(mask)) is None:
                 raise TypeError(f"the mask is not known yet, and this leaf is {place}")
-            moved = self._moved[place] = adapter.operand(moved, leaf)
+            # A copy, since autograd keeps it, and an environment may fill its array again.
+            moved = self._moved[place] = adapter.operand(moved.copy(), leaf)
         return moved

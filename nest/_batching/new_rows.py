@@ -3,23 +3,15 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
-from nest._base.wording import an_instance, counted
+from nest._base.wording import an_instance
 from nest._batching.column import NUMBERS, location, object_vector
-from nest._batching.indices import Key, Unknown, known_positions
+from nest._batching.new_items import outer_items
 from nest._batching.promote import NUMPYS_FLOATS, from_python
-from nest._batching.walk import Inputs
 from nest._dtypes.catalogue import NUMBERS as CATALOGUE
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
-from nest._dtypes.fitting import (
-    FLOAT,
-    bounds_of,
-    is_numeric,
-    level_of,
-    safe_range,
-)
+from nest._dtypes.fitting import FLOAT, bounds_of, is_numeric, level_of, safe_range
 from nest._shapes.shape import Sizes, TensorShape, sizes_are_compatible
 from nest._tensors.adapters import NUMPY, PYTORCH, adapter_of, recognise
 from nest._tensors.adapters.adapter import Shape, attempt
@@ -29,13 +21,9 @@ from nest._tensors.describing import describe_value
 from nest._tensors.numpy_dtypes import common_dtype, first_changed, is_masked, is_masked_scalar
 from nest._tensors.python_values import (
     LISTS_AND_TUPLES,
-    PythonTensor,
     as_tensor_list,
-    chained,
     innermost_types,
     is_python_tensor,
-    is_tensor_list,
-    read_levels,
     read_python_tensor,
 )
 from nest._tensors.spec import Variety, phrase
@@ -48,12 +36,8 @@ _USUAL_DTYPES = {"bool", "uint8", "int8", "int16", "int32", "int64", "float32", 
 
 def is_plain_number(value: Any, array: Any) -> bool:
     """Tell quickly whether `array` takes `value` as it is. No is always safe."""
-    least, most, tiny = _plain_range(array.dtype)
-    if (
-        type(value) is not int
-        and type(value) is not bool
-        and (type(value) is not float or not tiny)
-    ):
+    (least, most, tiny), cls = _plain_range(array.dtype), type(value)
+    if cls is not int and cls is not bool and (cls is not float or not tiny):
         return False
     return bool(least <= value <= most and (not -tiny < value < tiny or not value))
 
@@ -233,7 +217,7 @@ def _as_objects(rows: Any, array: Any, shape: Sizes, name: str) -> Any:
     if not isinstance(rows, NUMPY.xp.ndarray) or (rows.ndim and not shape):
         if is_masked(type(array)) and is_masked_scalar(rows):
             return rows
-        rows = object_vector(_items(rows, shape, name)).reshape(shape)
+        rows = object_vector(outer_items(rows, shape, name)).reshape(shape)
     classes = set(map(type, rows.flat)) if rows.dtype.kind == "O" else {rows.dtype.type}
     has_numbers = any(
         cls in NUMBERS or cls is bool or cls in NUMPY.plain_classes for cls in classes
@@ -241,94 +225,3 @@ def _as_objects(rows: Any, array: Any, shape: Sizes, name: str) -> Any:
     if has_numbers and array.size and describe_value(array).dtype is _STRING:
         raise TypeError(f"{name} has numbers, but the batch has text")
     return NUMPY.masked((), object) if is_masked_scalar(rows) else rows.astype(object, copy=False)
-
-
-def _items(rows: Any, shape: Sizes, name: str) -> list[Any]:
-    """Return what lies within the outer lists of `rows`, which must have `shape`."""
-    level = [rows]
-    for size in shape:
-        for each in level:
-            if type(each) not in LISTS_AND_TUPLES and not (
-                type(each) is NUMPY.xp.ndarray and each.ndim
-            ):
-                found = "None" if each is None else an_instance(type(each))
-                raise TypeError(f"{name} has {found}, but needs a list of {size} items")
-            if len(each) != size:
-                raise ValueError(f"{name} has {counted(len(each), 'item')}, but needs {size}")
-        level = chained(map(list, level))
-    return level
-
-
-def fitted_items(
-    rows: Any, leaf: Any, shape: Sizes, axis: Any, inputs: Inputs, name: str
-) -> list[Any]:
-    """Return the new items of a list or tuple, one for each position."""
-    if rows is MISSING:
-        raise TypeError(f"{name} lacks this part, which has rows")
-    if axis is not list and axis:
-        raise TypeError("a Python list takes new rows only along axis 0; make it an array")
-    items = _items(rows, shape, name)
-    if axis is list or inputs.keeps_whole(leaf):
-        return items
-    # The list is a tensor, and has to stay one.
-    items = [x.tolist() if isinstance(x, NUMPY.xp.ndarray | NUMPY.xp.generic) else x for x in items]
-    sample = as_tensor_list([*leaf[:1], *items])
-    if not is_tensor_list(sample):
-        raise TypeError(
-            f"{name} has more than numbers or text; for any items, give it an axis of list"
-        )
-    PythonTensor((), read_levels(sample, LISTS_AND_TUPLES).items).usual_dtype  # noqa: B018
-    return sample[len(leaf[:1]) :]  # type: ignore[no-any-return]
-
-
-class _Items:
-    """Does for lists and tuples what an adapter does for arrays. A key is an int or a list."""
-
-    def updated(self, lists: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:
-        copies = list(map(list, lists))
-        self.write(copies, key, rows, axis)
-        return [type(old)(new) for old, new in zip(lists, copies, strict=True)]
-
-    def write_fault(self, items: Any, rows: Any) -> str | None:
-        return None if type(items) is list else "a tuple cannot be written"
-
-    def memory(self, items: Any) -> int:
-        return id(items)
-
-    def write(self, lists: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> None:
-        for items, new in zip(lists, rows, strict=True):
-            for position, item in zip([key] if type(key) is int else key, new, strict=True):
-                items[position] = item
-
-
-ITEMS = _Items()
-
-
-def for_writer(
-    writer: Any, key: Key, rows: list[Any], axis: int, copy: bool
-) -> tuple[Any, list[Any]]:
-    """Return a key other than an int, and the rows at it, as an adapter or `ITEMS` takes them."""
-    if type(key) is Unknown:
-        if adapter_of(key.indices) is not writer:
-            raise TypeError(
-                "the indices are not known yet, and this leaf is not of their framework"
-            )
-        return key.indices, rows
-    if writer is ITEMS:
-        return known_positions(key if type(key) is slice else key.ravel()).tolist(), rows
-    if type(key) is slice:
-        return (
-            key if writer is NUMPY or (key.step > 0 and not copy) else known_positions(key)
-        ), rows
-    numpy, flat = NUMPY.xp, key.flatten()  # A copy, since the key may be a leaf of the batch.
-    if writer is NUMPY or len(set(flat.tolist())) == len(flat):
-        return flat.reshape(key.shape) if key.ndim > 1 else flat, rows
-    # Of rows with one index, a framework may write any, and for each leaf another.
-    kept = len(flat) - 1 - numpy.unique(flat[::-1], return_index=True)[1]
-    last = []
-    for each in rows:
-        adapter, shape = adapter_of(each), tuple(each.shape)
-        if key.ndim > 1:
-            each = adapter.reshape(each, (*shape[:axis], len(flat), *shape[axis + key.ndim :]))
-        last.append(adapter.take(each, kept, axis))
-    return flat[kept], last

@@ -167,6 +167,13 @@ def test_autograd_records_a_write_and_no_grad_allows_any():
     assert weight.grad.tolist() == [3, 3] and weight.tolist() == [5, 1]
 
 
+def test_a_mask_that_is_filled_again_does_not_change_the_gradient():
+    x, done = torch.ones(2, requires_grad=True), np.array([True, False])
+    total = nest.where(done, 0, x).sum()
+    done[:] = False
+    assert torch.autograd.grad(total, x)[0].tolist() == [0, 1]
+
+
 def loss(x, rows, mask):
     batch = nest.put({"x": x}, [2, 0, 2], {"x": rows}, copy=True)
     chosen = nest.where(mask, batch, {"x": 10 * x})

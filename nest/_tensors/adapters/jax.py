@@ -313,7 +313,7 @@ class Jax(Adapter):
 
     @override
     def operand(self, array: Any, like: Any) -> Any:
-        return array
+        return array.copy()  # JAX may read it after the call has returned.
 
     @override
     def sparse_parts(self, value: Any) -> SparseParts:

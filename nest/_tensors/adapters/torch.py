@@ -469,9 +469,8 @@ class PyTorch(Adapter):
 
     def _subscriptable(self, array: Any) -> Any:
         """Return `array`, or a view of it as signed integers if its dtype takes no positions."""
-        if array.dtype in self._usual_dtypes or not str(array.dtype).startswith(
-            _WITHOUT_SUBSCRIPTS
-        ):
+        dtype = array.dtype
+        if dtype in self._usual_dtypes or not str(dtype).startswith(_WITHOUT_SUBSCRIPTS):
             return array
         return array.view(getattr(self.xp, f"int{8 * array.element_size()}"))
 
@@ -492,10 +491,8 @@ class PyTorch(Adapter):
     def write(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> None:
         if type(key) is not int and type(key) is not slice:
             key = self._index(key)
-            arrays, rows = (
-                list(map(self._subscriptable, arrays)),
-                list(map(self._subscriptable, rows)),
-            )
+            arrays = list(map(self._subscriptable, arrays))
+            rows = list(map(self._subscriptable, rows))
             if not key.ndim:  # A subscript would ask for its value.
                 key, rows = key[None], [new.unsqueeze(axis) for new in rows]
         for array, new in zip(arrays, rows, strict=True):

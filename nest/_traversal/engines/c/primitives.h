@@ -68,9 +68,10 @@ walker_allocate(Walker *walker, PyObject *cls)
     return type->tp_new(type, walker->engine->no_arguments, NULL);
 }
 
-/* Like walk_new, for a primitive whose `count` arguments end with is_leaf, and may have `only` next. */
+/* Like walk_new, for a primitive whose `count` arguments end with is_leaf. `only` may follow. */
 static inline Walk *
-selecting_walk(Walker *walker, PyObject *const *args, Py_ssize_t nargs, Py_ssize_t count, int options)
+selecting_walk(Walker *walker, PyObject *const *args, Py_ssize_t nargs, Py_ssize_t count,
+               int options)
 {
     if (!is_well_called(nargs == count || nargs == count + 1))
         return NULL;
@@ -249,8 +250,9 @@ PRIMITIVE(pack) /* (structure, flat_sequence, is_leaf[, only]) */
     if (walk_structures(walk, args, 1) < 0)
         return finish(walk, NULL);
     Plan plan = plan_of(walk);
-    Outcome outcome = walk->only ? replace_selected(walk, &plan, args[1])
-                                 : read_leaves(&plan, &walk->leaves, args[1], plan.leaf_count, NULL);
+    PyObject *flat = args[1];
+    Outcome outcome = walk->only ? replace_selected(walk, &plan, flat)
+                                 : read_leaves(&plan, &walk->leaves, flat, plan.leaf_count, NULL);
     return finish(walk, outcome == FAILED ? NULL : rebuild_walk(walk));
 }
 
