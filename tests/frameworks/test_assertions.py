@@ -187,7 +187,8 @@ def test_nothing_passes_that_numpy_and_pytorch_both_reject(pair, rtol, atol):
         numpys = functools.partial(np.testing.assert_allclose, **options)
         return passes(numpys, a, b) or passes(torchs, torch.tensor(a), torch.tensor(b))
 
-    defaults = (0, 0) if {a.dtype.kind, b.dtype.kind} <= set("biu") else (1e-5, 1e-8)
+    usual = 1e-3 if "float16" in (a.dtype, b.dtype) else 1e-5
+    defaults = (0, 0) if {a.dtype.kind, b.dtype.kind} <= set("biu") else (usual, 1e-8)
     if passes(assert_close, a, b, rtol, atol):
         assert is_accepted(
             defaults[0] if rtol is None else rtol, defaults[1] if atol is None else atol
