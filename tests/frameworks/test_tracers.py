@@ -43,7 +43,9 @@ WITH_ANY_SIZE = {
     "take, traced": lambda x, i: nest.take({"x": x, "task": "qa"}, i)["x"],
     "take, a traced scalar": lambda x, i: nest.take(x, i[0]),
     "take, a traced matrix": lambda x, i: nest.take(x, i[:, None]),
-    "where": lambda x, i: nest.where(x[:, 0] > 11, {"x": x, "k": "qa"}, {"x": -x, "k": "qa"})["x"],
+    "where": lambda x, i: nest.where(x[..., 0] > 11, {"x": x, "k": "qa"}, {"x": -x, "k": "qa"})[
+        "x"
+    ],
     "where, a number": lambda x, i: nest.where(i > 0, 0, (x, i), (1, 0)),
 }
 PUTS = {
