@@ -92,17 +92,16 @@ def from_path_dict(
         walker = passing_over(registry) if allow_missing else walker_of(registry)
         leaves, plan = walker.plan((template,), is_leaf, SAME_TYPES, True)
     paths: Sequence[Path] = plan.paths()
-    if numbers is None:
-        numbers = range(len(paths))
-    else:
+    if numbers is not None:
         paths = [paths[number] for number in numbers]
     keys = paths if has_paths else [_name(path, separator) for path in paths]
-    wanted = dict(zip(keys, paths, strict=True))
-    if len(wanted) < len(paths):
+    if len(distinct := set(keys)) < len(keys):
         raise _collisions(paths, separator)
-    if given.keys() != wanted.keys():
-        _check_keys(wanted, given, allow_missing, allow_extra)
-    for number, key in zip(numbers, keys):  # noqa: B905 (it is slower)
+    if given.keys() != distinct:
+        _check_keys(dict(zip(keys, paths, strict=True)), given, allow_missing, allow_extra)
+    elif numbers is None:
+        return plan.pack([flat[key] for key in keys])  # type: ignore[index]
+    for number, key in zip(numbers or range(len(keys)), keys, strict=True):
         if key in given:
             leaves[number] = flat[key]  # type: ignore[index]
     return plan.pack(leaves)
