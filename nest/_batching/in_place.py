@@ -9,10 +9,12 @@ from nest._base.errors import Path
 from nest._base.wording import format_path
 from nest._batching.dense import Group
 from nest._batching.indices import plain_key, shape_of
+from nest._batching.new_items import ITEMS
 from nest._batching.new_rows import plainly_fitted
 from nest._batching.walk import Inputs
 from nest._tensors.adapters import adapter_of, recognise
-from nest._tensors.adapters.adapter import attempt
+from nest._tensors.adapters.adapter import attempt, may_share
+from nest._tensors.extents import extent_of, may_overlap
 from nest._traversal.kinds import Storage, stale_attribute
 
 # An adapter or `ITEMS`, some leaves, a key, and the new rows of each leaf.
@@ -44,7 +46,7 @@ def written_at_once(inputs: Inputs, indices: Any, rows: list[Any]) -> bool:
 
 def write_in_place(inputs: Inputs, writes: list[Write]) -> None:
     numbers: dict[int, int] = {}  # of each leaf, by its id
-    memories = {None}
+    own = []  # the memory of each
     for writer, group, _, rows in writes:
         for number, leaf, new in zip(group.numbers, group.values, rows, strict=True):
             if inputs.options[number].is_added:
@@ -54,9 +56,12 @@ def write_in_place(inputs: Inputs, writes: list[Write]) -> None:
             if (first := numbers.setdefault(id(leaf), number)) != number:
                 paths = inputs.plan.paths()
                 _refuse(inputs, paths[number], f"the same object is at {format_path(paths[first])}")
-            memories.add(writer.memory(leaf))
+            own.append(writer.memory(leaf))
+    if may_share(own):
+        _check_apart(inputs, writes)
     if inputs.unusual:
         _check_containers(inputs, numbers)
+    memories = {None, *own}
     for writer, _, _, rows in writes:  # An earlier write would change rows that lie in the batch.
         rows[:] = [writer.copy(new) if writer.memory(new) in memories else new for new in rows]
     for writer, group, key, rows in writes:
@@ -65,6 +70,25 @@ def write_in_place(inputs: Inputs, writes: list[Write]) -> None:
 
 def _refuse(inputs: Inputs, path: Path, fault: str) -> NoReturn:
     inputs.fail(path, ValueError(f"{fault}; for a new batch, pass copy=True"))
+
+
+def _check_apart(inputs: Inputs, writes: list[Write]) -> None:
+    """Refuse views that overlap, since a write to one would change other rows of the other."""
+    extents = {}
+    for writer, group, _, _ in writes:
+        for number, leaf in zip(group.numbers, group.values, strict=True):
+            placement = None if writer is ITEMS else attempt(writer.placement, leaf)
+            if placement and 0 not in leaf.shape:
+                extents[number] = extent_of(placement, leaf.shape, leaf.itemsize)
+    order = sorted(extents, key=lambda number: extents[number].start)
+    for position, first in enumerate(order, 1):
+        for second in order[position:]:
+            if extents[second].start >= extents[first].stop:
+                break
+            if may_overlap(extents[first], extents[second]):
+                paths = inputs.plan.paths()
+                fault = f"its memory may overlap that of the array at {format_path(paths[first])}"
+                _refuse(inputs, paths[second], fault)
 
 
 def _check_containers(inputs: Inputs, numbers: dict[int, int]) -> None:

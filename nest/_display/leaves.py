@@ -7,9 +7,9 @@ import math
 from typing import Any, NamedTuple
 
 from nest._base.wording import clip, format_value, type_name
-from nest._display.sharing import Extent, extent_of
 from nest._structures.stand_ins import describe_leaf
 from nest._tensors.adapters import adapter_of, recognise
+from nest._tensors.extents import Extent, extent_of
 from nest._tensors.python_values import as_tensor_list, is_tensor_list
 from nest._tensors.spec import TensorSpec, Variety, shape_text
 

@@ -264,6 +264,7 @@ def saved():
         (lambda: (np.broadcast_to(0.0, 2),), "read-only"),
         (lambda: (np.lib.stride_tricks.as_strided(np.zeros(1), [2], [0]),), "broadcast"),
         (lambda: (np.zeros(2),) * 2, r"the same object is at \[0\]"),
+        (lambda: ((x := np.zeros(3))[:-1], x[1:]), r"may overlap that of the array at \[0\]"),
         (lambda: WithTotal(np.zeros(2)), "'total' would go stale"),
         (filled_cache, "'total' would go stale"),
     ],
@@ -348,3 +349,48 @@ def test_sparse_and_ragged_tensors_are_refused():
             nest.put(leaf, [0], nest.take(leaf, [1]), copy=True)
         with pytest.raises(nest.StructureError, match="sparse or ragged"):
             nest.where([True, False], leaf, leaf)
+
+
+def test_sliding_windows_are_not_written_in_place():
+    windows = np.lib.stride_tricks.sliding_window_view(np.zeros(4), 2, writeable=True)
+    with pytest.raises(nest.StructureError, match=r"overlaps itself.*copy=True"):
+        nest.put([windows], 0, [np.ones(2)])
+    assert not windows.any()
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        np.s_[:2, 2:],
+        np.s_[::2, 1::2],
+        (np.s_[:, :1], np.s_[:, 1:]),
+        (np.s_[..., 0], np.s_[..., 1:]),
+        (np.s_[::-1, 0], np.s_[:, 1, ::2]),
+    ],
+)
+def test_separate_parts_of_one_array_are_written_in_place(parts):
+    whole = np.zeros((4, 3, 5))
+    batch = [whole[part] for part in parts]
+    rows = [np.full(leaf.shape[1:], n) for n, leaf in enumerate(batch, 1)]
+    expected = nest.put(batch, 1, rows, copy=True)
+    assert_equal(nest.put(batch, 1, rows), expected)
+
+
+def test_random_views_that_overlap_are_never_written_in_place():
+    random, whole, outcomes = np.random.default_rng(0), np.zeros((6, 4, 5)), set()
+
+    def view():
+        turned = whole.transpose(random.permutation(3))
+        inner = [slice(random.integers(4), None, random.choice([1, 2, 3, -1, -2])) for _ in "ab"]
+        return turned[random.integers(3) :, inner[0], inner[1]][:2]
+
+    for _ in range(1000):
+        batch = [view(), view()]
+        try:
+            nest.put(batch, 0, nest.take(batch, 1))
+        except nest.StructureError:
+            outcomes.add("refused")
+        else:
+            outcomes.add("written")
+            assert not np.shares_memory(*batch)
+    assert outcomes == {"refused", "written"}

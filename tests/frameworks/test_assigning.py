@@ -363,3 +363,26 @@ def test_a_tokenizers_encodings_are_not_left_stale():
     with pytest.raises(nest.StructureError, match="encodings"):
         nest.put(batch, 0, {"input_ids": [1, 2]})
     assert nest.put(batch, 0, {"input_ids": [1, 2]}, copy=True).encodings is None
+
+
+@pytest.mark.parametrize(
+    "views",
+    [
+        lambda x: [x[:-1], x[1:]],
+        lambda x: [x, x.numpy()],
+        lambda x: [torch.from_numpy(x.numpy()[:-1]), torch.from_numpy(x.numpy()[1:])],
+        lambda x: [x.unfold(0, 2, 1)],
+    ],
+)
+def test_tensors_that_overlap_are_not_written_in_place(views):
+    batch = views(whole := torch.zeros(4))
+    rows = nest.map_structure(lambda leaf: leaf[0] + 1, batch)
+    with pytest.raises(nest.StructureError, match=r"overlap.*copy=True"):
+        nest.put(batch, 0, rows)
+    assert not whole.any()
+
+
+def test_columns_of_one_tensor_are_written_in_place():
+    whole = torch.zeros(2, 3)
+    nest.put({"x": whole[:, :2], "y": whole[:, 2]}, 1, {"x": torch.ones(2), "y": 2.0})
+    assert whole.tolist() == [[0, 0, 0], [1, 1, 2]]

@@ -95,10 +95,18 @@ def along(axis: int, key: object) -> tuple[Any, ...]:
 
 
 def repeats_elements(shape: Shape, strides: Sequence[int]) -> bool:
-    """Tell whether an array is broadcast, so that a write to one element would reach others."""
-    return 0 not in shape and any(
-        n > 1 and not step for n, step in zip(shape, strides, strict=True)
-    )
+    """Tell whether an array is broadcast or has sliding windows, so that its axes interleave."""
+    reach = 0
+    for step, length in sorted(zip(map(abs, strides), shape, strict=True)):
+        if length > 1 and step <= reach:
+            return 0 not in shape
+        reach += (length - 1) * step
+    return False
+
+
+def may_share(memories: Sequence[Hashable]) -> bool:
+    """Tell from each array's `Adapter.memory` whether two of them may be views of one."""
+    return len(memories) > 1 and (None in memories or len(set(memories)) < len(memories))
 
 
 class Adapter:

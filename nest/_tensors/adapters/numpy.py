@@ -22,6 +22,7 @@ from nest._tensors.adapters.adapter import (
     Shape,
     along,
     attempt,
+    may_share,
     repeats_elements,
 )
 from nest._tensors.numpy_dtypes import common_dtype, is_masked, is_masked_scalar, padded_dtype
@@ -73,6 +74,7 @@ class NumPy(Adapter):
         self, arrays: list[Any], key: Any, rows: list[Any], lead: Shape, convert: Convert
     ) -> bool:
         ndarray, size, staged = self.xp.ndarray, len(arrays[0]), []
+        has_view = False
         for number, array in enumerate(arrays):
             if type(array) is not ndarray or not (shape := array.shape) or shape[0] != size:
                 return False
@@ -84,7 +86,11 @@ class NumPy(Adapter):
                 new = convert(new, array, shape)
             if new is None or not array.flags.carray:
                 return False
+            if array.base is not None:
+                has_view = True
             staged.append(new)
+        if has_view and may_share(list(map(self.memory, arrays))):
+            return False
         for number, array in enumerate(arrays):
             array[key] = staged[number]
         return True
@@ -298,8 +304,8 @@ class NumPy(Adapter):
     def write_fault(self, array: Any, rows: Any) -> str | None:
         if not array.flags.writeable:
             return "the array is read-only"
-        is_broadcast = 0 in array.strides and repeats_elements(array.shape, array.strides)
-        return "the array is broadcast" if is_broadcast else None
+        repeats = not array.flags.forc and repeats_elements(array.shape, array.strides)
+        return "the array is broadcast, or overlaps itself" if repeats else None
 
     @override
     def write(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, ClassVar
 
 from typing_extensions import override
@@ -249,9 +249,10 @@ class PyTorch(Adapter):
         except (IndexError, RuntimeError):  # It has no axis, or is sparse, nested or a transform's.
             return False
         is_own = self.xp.UntypedStorage.resizable  # as `memory` explains
-        if not targets.isdisjoint(sources):
+        if len(targets) < len(arrays) or not targets.isdisjoint(sources):
             return False
-        if not all(map(is_own, targets)) and not all(map(is_own, sources)):
+        is_lent = not all(map(is_own, targets))
+        if is_lent and not (all(map(is_own, sources)) and _lie_apart(targets)):
             return False
         key = key if type(key) is int or type(key) is slice else self._index(key)
         for number, array in enumerate(arrays):
@@ -484,8 +485,8 @@ class PyTorch(Adapter):
             return "a transform such as vmap has the rows, but not this tensor"
         if array.is_inference() and not self.xp.is_inference_mode_enabled():
             return "the tensor can only be written within torch.inference_mode()"
-        is_expanded = not array.is_contiguous() and repeats_elements(array.shape, array.stride())
-        return "the tensor is expanded" if is_expanded else None
+        repeats = not array.is_contiguous() and repeats_elements(array.shape, array.stride())
+        return "the tensor is expanded, or overlaps itself" if repeats else None
 
     @override
     def write(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> None:
@@ -567,3 +568,12 @@ def _rows_of_each(arrays: Sequence[Any], index: Any, axis: int) -> list[Any]:
 def _is_ml_dtype(dtype: DType) -> bool:
     """NumPy has these only through ml_dtypes, which PyTorch does not know."""
     return dtype.name.startswith(("bfloat", "float8"))
+
+
+def _lie_apart(storages: Iterable[Any]) -> bool:
+    end = 0
+    for start, size in sorted([(each.data_ptr(), each.nbytes()) for each in storages]):
+        if start < end:
+            return False
+        end = start + size
+    return True
