@@ -9,7 +9,7 @@ from nest._base.exporting import exported
 from nest._batching import Stable, T
 from nest._batching.column import is_scalar, object_vector
 from nest._batching.containers import Operation
-from nest._batching.cut import read_rows
+from nest._batching.cut import read_rows, walked_along
 from nest._batching.dense import LISTS, TRACED, Dense, ExactDense, Group, with_fixed_shape
 from nest._batching.in_place import Write, write_in_place, written_at_once
 from nest._batching.indices import Key, Mask, Unknown, known_positions, read_key, shape_of, within
@@ -22,14 +22,13 @@ from nest._batching.new_rows import (
     plainly_fitted,
 )
 from nest._batching.reading import read_column
-from nest._batching.remedies import walked
 from nest._batching.walk import Inputs
 from nest._shapes.shape import Sizes
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter, Shape
 from nest._tensors.python_values import LISTS_AND_TUPLES
 from nest._tensors.spec import Variety
-from nest._traversal import IsLeaf, Registry, in_batches, untraced, walker_with
+from nest._traversal import IsLeaf, Registry, untraced
 from nest._traversal.kinds import MISSING, Node
 
 _Number: TypeAlias = bool | int | float | complex
@@ -217,8 +216,7 @@ def _walked(
     registry: Registry | None,
 ) -> tuple[Inputs, list[Any]]:
     """Return inputs with only the first nest's leaves, and what a second one has at each."""
-    given = {} if type(axis) is int and not axis else {"axis": axis}
-    inputs = walked(Inputs(operation, nests, walker_with(in_batches, registry), is_leaf, given))
+    inputs = walked_along(operation, nests, axis, is_leaf, registry)
     if len(nests) == 1:
         return inputs, []
     leaves = inputs.leaves

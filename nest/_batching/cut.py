@@ -46,7 +46,7 @@ def unstack(
     >>> nest.unstack({"x": np.eye(2), "task": "qa"})
     [{'x': array([1., 0.]), 'task': 'qa'}, {'x': array([0., 1.]), 'task': 'qa'}]
     """
-    inputs = _walked(_UNSTACK, batch, axis, is_leaf, registry)
+    inputs = walked_along(_UNSTACK, (batch,), axis, is_leaf, registry)
     groups, size = _counted_rows(inputs, keeps_lists=False)
     return _pieces(inputs, groups, size, lambda g, values: g.cutter.unstack_each(values, g.axis))
 
@@ -96,7 +96,7 @@ def take(
     integers, whose axes replace it. One that is out of range raises `IndexError`. `axis` is an
     int, `list`, None or a nest of these, as for `stack`.
     """
-    inputs = _walked(_TAKE, batch, axis, is_leaf, registry)
+    inputs = walked_along(_TAKE, (batch,), axis, is_leaf, registry)
     groups, size = read_rows(inputs, True)
     leaves, key = inputs.leaves, None if groups else read_key(indices)
     for group in groups:
@@ -129,7 +129,7 @@ def split(
     `size` may be a sequence of sizes that add up to the batch's. `axis` is as for `take`.
     """
     wanted = size if type(size) is int and size > 0 else _read_size(size)
-    inputs = _walked(_SPLIT, batch, axis, is_leaf, registry)
+    inputs = walked_along(_SPLIT, (batch,), axis, is_leaf, registry)
     groups, total = _counted_rows(inputs, keeps_lists=True)
     if isinstance(wanted, int):
         sizes = [wanted] * (total // wanted) + [total % wanted] * (total % wanted > 0)
@@ -149,17 +149,21 @@ def batch_size(
     >>> nest.batch_size({"x": np.zeros(3), "state": np.zeros((1, 3)), "task": "qa"}, {"state": 1})
     3
     """
-    inputs = _walked(_COUNT, batch, axis, is_leaf, registry)
+    inputs = walked_along(_COUNT, (batch,), axis, is_leaf, registry)
     groups, size = _counted_rows(inputs, keeps_lists=True)
     traced = (group.values[0].shape[group.axis] for group in groups if group.cutter is TRACED)
     return next(traced, size)
 
 
-def _walked(
-    operation: Operation, batch: object, axis: object, is_leaf: IsLeaf, registry: Registry | None
+def walked_along(
+    operation: Operation,
+    nests: tuple[object, ...],
+    axis: object,
+    is_leaf: IsLeaf,
+    registry: Registry | None,
 ) -> Inputs:
     given = {} if type(axis) is int and not axis else {"axis": axis}
-    return walked(Inputs(operation, (batch,), walker_with(in_batches, registry), is_leaf, given))
+    return walked(Inputs(operation, nests, walker_with(in_batches, registry), is_leaf, given))
 
 
 def _read_size(size: Any) -> int | list[int]:

@@ -86,7 +86,7 @@ def _ravel(inputs: Inputs) -> tuple[Any, _Parts]:
         for leaf in inputs.leaves:
             arrays.append(None if leaf is None else _numbers(leaf, inputs))
     except Exception as error:
-        inputs.fail(inputs.plan.paths()[len(arrays)], error)
+        inputs.fail_at_leaf(len(arrays), error)
     numbers = [number for number, array in enumerate(arrays) if array is not None]
     own = {number for number in numbers if recognise(type(inputs.leaves[number]))}
     filled = {number for number in numbers if 0 not in tuple(arrays[number].shape)}
@@ -110,7 +110,7 @@ def _ravel(inputs: Inputs) -> tuple[Any, _Parts]:
                 dtype_sources[number] = arrays[number]
                 _check_joinable(dtype_sources, number, inputs)
         except Exception as error:
-            inputs.fail(inputs.plan.paths()[number], error)
+            inputs.fail_at_leaf(number, error)
     parts = tuple(
         None if a is None else (as_dtype(a.dtype), tuple(map(int, a.shape))) for a in arrays
     )

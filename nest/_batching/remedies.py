@@ -68,7 +68,7 @@ def check_plain_values(inputs: Inputs, groups: list[Group], plain: list[int]) ->
     if not groups:
         axis = inputs.options[plain[0]].axis
         fault = f"axis {axis} is out of range for shape (), and no other part has rows"
-        inputs.fail(inputs.plan.paths()[min(plain)], ValueError(fault))
+        inputs.fail_at_leaf(min(plain), ValueError(fault))
 
 
 def check_sequences_of_batches(inputs: Inputs) -> None:
