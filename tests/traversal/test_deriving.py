@@ -719,3 +719,17 @@ def test_a_hook_that_is_written_in_c_leaves_its_attributes_unavailable():
             self.twice = self.x * 2
 
     assert "unavailable" in repr(nest.map_structure(lambda x: x + 1, Doubled(1)).twice)
+
+
+@pytest.mark.parametrize("is_static", [False, True])
+def test_merge_keeps_a_derived_field_that_is_given_the_value_it_had(is_static):
+    @dataclasses.dataclass
+    class Doubled:
+        a: int
+        b: int = dataclasses.field(init=False, metadata={"static": is_static})
+
+        def __post_init__(self):
+            self.b = 2 * self.a
+
+    assert vars(nest.merge(Doubled(1), {"a": 5, "b": 2})) == {"a": 5, "b": 2}
+    assert vars(nest.merge(Doubled(1), {"a": 5})) == {"a": 5, "b": 10}

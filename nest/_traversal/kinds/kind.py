@@ -169,6 +169,10 @@ class Kind:
         """Return the kind for a walk that passes some leaves over, if that is another one."""
         return None
 
+    def giving(self, keys: Collection[Any]) -> Kind:
+        """Return the kind for a rebuild that did not pass over `keys`, whatever their values."""
+        return self
+
     def join(self, split: Callable[[Any], Node | None]) -> None:
         """Learn how the table that has just made this kind opens other containers."""
 

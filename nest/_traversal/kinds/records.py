@@ -83,6 +83,7 @@ class Record(WithAttributes):
     entry = "field"
     record_type = "record"
     is_basic = True
+    _named: Collection[str] = ()  # the `_outputs` that are given even if they stay the same
 
     def __init__(self, cls: type, told: tuple[str, ...] = ()) -> None:
         """`told` names the fields that are static only by another library's registration."""
@@ -124,6 +125,10 @@ class Record(WithAttributes):
     def passing_over(self, cls: type) -> Kind | None:
         kind = self._changed(_passes_over=True)
         return None if kind._outputs == self._outputs else kind
+
+    def giving(self, keys: Collection[Any]) -> Kind:
+        named = [name for name in self._outputs if name in keys]
+        return self._changed(_named=named) if named else self
 
     def split(self, node: Any) -> Node:
         read = self._read
@@ -189,7 +194,7 @@ class Record(WithAttributes):
         return [
             n
             for n in self._outputs
-            if n in values and not self.same_leaves([old.get(n)], [values[n]])
+            if n in self._named or (n in values and not self.same_leaves([old.get(n)], [values[n]]))
         ]
 
     def _parameters(self, model: Node, way: Any) -> Collection[str]:

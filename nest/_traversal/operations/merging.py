@@ -105,6 +105,8 @@ class _Merge:
         values |= _static_fields(node)
         given = dict(zip(items.keys, items.children, strict=True))
         order = items.kind.key_order(items.context) or given
+        if (kind := node.kind.giving(given)) is not node.kind:
+            node = node._replace(kind=kind)
         return _Update(base, node, values, iter([(key, given[key]) for key in order]), [])
 
     def _check_new(self, node: Node, key: Any) -> None:
