@@ -9,9 +9,11 @@ from nest._base.arguments import check_callable
 from nest._base.errors import StructureError
 from nest._base.exporting import exported
 from nest._base.wording import format_value
+from nest._traversal.engines.selected import ENGINE
 from nest._traversal.engines.shared import IsLeaf
 from nest._traversal.engines.tracing import traceable
 from nest._traversal.operations.layout import (
+    Description,
     Layout,
     beside_blueprints,
     described,
@@ -179,3 +181,11 @@ def check_only(only: ClassInfo) -> None:
 
 def refuse_layout(option: str) -> NoReturn:
     raise TypeError(f"{option} keeps leaves of the template, and a layout has none; pass a nest.")
+
+
+if ENGINE == "c":
+    from nest._traversal.engines.c_engine import enable_direct_calls
+
+    # From Python 3.12, a call with no options goes straight to C. direct_calls.h repeats its path.
+    _FUNCTIONS = is_nested, flatten, pack_sequence_as, map_structure, assert_same_structure
+    enable_direct_calls(*_FUNCTIONS, DEFAULT, SAME_TYPES, Description)

@@ -34,7 +34,7 @@ typedef enum { FAILED = -1, DECLINED, DONE } Outcome;
     APPLY(_value_) APPLY(align) APPLY(broadcasts) APPLY(build) APPLY(same_leaves)        \
     APPLY(data) APPLY(default_factory) APPLY(extras) APPLY(keys) APPLY(maxlen)           \
     APPLY(ordering_of) APPLY(same_context) APPLY(settings) APPLY(split) APPLY(storage)   \
-    APPLY(dtype) APPLY(metadata) APPLY(up_to) APPLY(visiting_order)                      \
+    APPLY(dtype) APPLY(metadata) APPLY(up_to) APPLY(visiting_order) APPLY(walker)        \
     EACH_KIND_FLAG(APPLY) EACH_KIND_OBJECT(APPLY)
 
 /* Owns all its members. */
@@ -46,6 +46,7 @@ typedef struct {
     PyObject *unorderable;        /* and its UNORDERABLE */
     PyObject *loader;             /* a walker without a table, for plans that are made of steps */
     PyObject *no_arguments;       /* the empty tuple */
+    PyObject *direct;             /* NULL, or the tuple that direct_calls.h was given */
 #define DECLARE_NAME(name) PyObject *name##_name;
     EACH_NAME(DECLARE_NAME)
 } Engine;
@@ -60,6 +61,7 @@ typedef struct {
     APPLY(engine->enter);                 \
     APPLY(engine->unorderable);           \
     APPLY(engine->loader);                \
+    APPLY(engine->direct);                \
     APPLY(engine->no_arguments)
 
 /* Only nest's own Python calls the engine, so a bad argument is a bug there. */

@@ -29,6 +29,7 @@
 #include "plan.h"
 #include "plan_loading.h"
 #include "primitives.h"
+#include "direct_calls.h"
 #include "join.h"
 
 static PyObject *
@@ -210,6 +211,7 @@ static int
 module_clear(PyObject *module)
 {
     Engine *engine = PyModule_GetState(module);
+    disable_direct_calls(engine);
     EACH_ENGINE_MEMBER(Py_CLEAR, engine);
 #define CLEAR_NAME(name) Py_CLEAR(engine->name##_name);
     EACH_NAME(CLEAR_NAME)
@@ -287,6 +289,7 @@ are_within(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs)
 static PyMethodDef module_methods[] = {
     {"are_within", (PyCFunction)(void (*)(void))are_within, METH_FASTCALL, NULL},
     {"join_column", (PyCFunction)(void (*)(void))join_column, METH_FASTCALL, NULL},
+    {"enable_direct_calls", enable_direct_calls, METH_VARARGS, NULL},
     {"all_are", (PyCFunction)(void (*)(void))all_are, METH_FASTCALL, NULL},
     {NULL, NULL, 0, NULL},
 };

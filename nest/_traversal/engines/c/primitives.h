@@ -9,12 +9,6 @@ is_row(PyObject *structures)
     return PyTuple_CheckExact(structures) && PyTuple_GET_SIZE(structures) > 0;
 }
 
-static inline int
-walk_together(Walk *walk, PyObject *structures)
-{
-    return walk_structures(walk, PySequence_Fast_ITEMS(structures), PyTuple_GET_SIZE(structures));
-}
-
 /* Free a walk, and return `result`. */
 static inline PyObject *
 finish(Walk *walk, PyObject *result)
@@ -150,16 +144,26 @@ PRIMITIVE(flatten_up_to) /* (guide, structure, is_leaf, matching) */
     return finish(walk, list_of_leaves(walk));
 }
 
+static inline int
+match_together(Walker *walker, PyObject *const *structures, Py_ssize_t width, PyObject *is_leaf,
+               PyObject *matching)
+{
+    Walk *walk = walk_new(walker, is_leaf, matching, KEYS_CAN_WAIT);
+    if (walk == NULL)
+        return -1;
+    int status = walk_structures(walk, structures, width);
+    walk_free(walk);
+    return status;
+}
+
 PRIMITIVE(match) /* (structures, is_leaf, matching) */
 {
     if (!is_well_called(nargs == 3 && is_row(args[0])))
         return NULL;
-    Walk *walk = walk_new(walker, args[1], args[2], KEYS_CAN_WAIT);
-    if (walk == NULL)
+    PyObject **structures = PySequence_Fast_ITEMS(args[0]);
+    if (match_together(walker, structures, PyTuple_GET_SIZE(args[0]), args[1], args[2]) < 0)
         return NULL;
-    if (walk_together(walk, args[0]) < 0)
-        return finish(walk, NULL);
-    return finish(walk, walker_is_nested(walker, PyTuple_GET_ITEM(args[0], 0)));
+    return walker_is_nested(walker, structures[0]);
 }
 
 static inline int
@@ -173,7 +177,8 @@ for_plan(PyObject *keep_extras)
 static inline PyObject *
 leaves_and_plan(Walk *walk, PyObject *structures)
 {
-    PyObject *leaves = walk_together(walk, structures) < 0 ? NULL : list_of_leaves(walk);
+    int status = walk_structures(walk, PySequence_Fast_ITEMS(structures), Py_SIZE(structures));
+    PyObject *leaves = status < 0 ? NULL : list_of_leaves(walk);
     PyObject *plan = leaves ? plan_from_walk(walk) : NULL;
     PyObject *pair = plan ? PyTuple_Pack(2, leaves, plan) : NULL;
     Py_XDECREF(leaves);
@@ -317,19 +322,26 @@ call_on_leaves(Walk *walk, PyObject *func, int with_path)
     return 0;
 }
 
+static PyObject *
+map_together(Walker *walker, PyObject *func, PyObject *const *structures, Py_ssize_t width,
+             PyObject *is_leaf, PyObject *matching, int with_path, PyObject *only)
+{
+    int options = KEEP_LEAVES | FOR_REBUILDING | (with_path ? 0 : KEYS_CAN_WAIT);
+    Walk *walk = walk_new(walker, is_leaf, matching, options);
+    if (walk == NULL)
+        return NULL;
+    walk->only = only == Py_None ? NULL : only;
+    int has_failed =
+        walk_structures(walk, structures, width) < 0 || call_on_leaves(walk, func, with_path) < 0;
+    return finish(walk, has_failed ? NULL : rebuild_walk(walk));
+}
+
 PRIMITIVE(map) /* (func, structures, is_leaf, matching, with_path[, only]) */
 {
     if (!is_well_called((nargs == 5 || nargs == 6) && is_row(args[1])))
         return NULL;
-    int with_path = args[4] == Py_True;
-    int options = KEEP_LEAVES | FOR_REBUILDING | (with_path ? 0 : KEYS_CAN_WAIT);
-    Walk *walk = walk_new(walker, args[2], args[3], options);
-    if (walk == NULL)
-        return NULL;
-    walk->only = nargs == 6 && args[5] != Py_None ? args[5] : NULL;
-    int has_failed =
-        walk_together(walk, args[1]) < 0 || call_on_leaves(walk, args[0], with_path) < 0;
-    return finish(walk, has_failed ? NULL : rebuild_walk(walk));
+    return map_together(walker, args[0], PySequence_Fast_ITEMS(args[1]), PyTuple_GET_SIZE(args[1]),
+                        args[2], args[3], args[4] == Py_True, nargs == 6 ? args[5] : Py_None);
 }
 
 PRIMITIVE(rewrite) /* (structure, visit) */
