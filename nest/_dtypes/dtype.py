@@ -16,14 +16,20 @@ DTypeLike: TypeAlias = object
 
 @exported
 class DType(Opaque):
-    """The type of a tensor's elements, whatever the framework.
+    """The type of a tensor's elements, independent of any framework.
 
     >>> nest.DType("float32") == "FLOAT32", nest.dtypes.uint8.max
     (True, 255)
 
-    It takes what `as_dtype` takes. With `opaque=True` it takes the name of a dtype that only a
-    framework knows, such as "qint8". `==` accepts any spelling but the hash is the name's, so
-    call `as_dtype` before looking one up in a set or a dict.
+    `==` accepts anything that `as_dtype` does, but the hash is that of the name. So call `as_dtype`
+    before you look up a framework's dtype in a set or dict of these.
+
+    Args:
+        name: A name such as "float32", or a Python, NumPy, PyTorch, JAX or TensorFlow dtype.
+        opaque: Whether to accept the name of a dtype that only a framework has, such as "qint8".
+
+    Raises:
+        TypeError: If `name` is not a dtype or the name of one.
     """
 
     __slots__ = ("_info", "_name")
@@ -107,7 +113,17 @@ class DType(Opaque):
             raise TypeError(f"NumPy has no dtype {self}.") from None
 
     def is_compatible_with(self, other: DTypeLike) -> bool:
-        """Tell whether `other` is the same dtype. Unlike `==`, it refuses what is no dtype."""
+        """Tell whether `other` is the same dtype.
+
+        Args:
+            other: Anything that `as_dtype` accepts.
+
+        Returns:
+            Whether both have the same name.
+
+        Raises:
+            TypeError: If `other` is not a dtype, where `==` would give False.
+        """
         return self._name == as_dtype(other)._name
 
     def __eq__(self, other: object) -> bool:
@@ -157,12 +173,19 @@ _SEEN_LIMIT = 512
 
 @exported_by("nest.dtypes")
 def as_dtype(type_value: DTypeLike) -> DType:
-    """Return the `DType` for a name, or for a Python, NumPy, PyTorch, JAX or TensorFlow dtype.
+    """Convert any framework's dtype, or a name, to a `DType`.
 
     >>> nest.dtypes.as_dtype(float), nest.dtypes.as_dtype("Int8")
     (DType('float64'), DType('int8'))
 
-    A framework's dtype that has no standard name becomes an opaque one.
+    Args:
+        type_value: A name in any letter case, or a Python, NumPy, PyTorch, JAX or TensorFlow dtype.
+
+    Returns:
+        The `DType`. It is opaque if only that framework has such a dtype.
+
+    Raises:
+        TypeError: If the value is not a dtype, or is an ambiguous name such as "float" or "i8".
     """
     if type(type_value) is DType:
         return type_value

@@ -19,13 +19,20 @@ _CANDIDATES = {
 
 @exported_by("nest.dtypes")
 def result_type(*nests: object) -> DType:
-    """Return the dtype to which NumPy would promote the leaves, which are values or dtypes.
+    """Find the dtype to which NumPy 2 would promote all the leaves.
 
     >>> nest.dtypes.result_type({"w": "float16", "n": ["int16", 1.5]})
     DType('float32')
 
-    As in NumPy 2, a Python number adapts to the other leaves. None is skipped, and no leaves at
-    all give float64.
+    Args:
+        *nests: Nests of arrays, dtypes, dtype names and Python numbers. A Python number is weakly
+            typed, so it adapts to the other leaves. None is skipped.
+
+    Returns:
+        The promoted `DType`; float64 if there are no leaves.
+
+    Raises:
+        TypeError: If a leaf has no dtype, or the dtypes cannot be promoted together.
     """
     fixed: set[DType] = set()
     adaptable: set[DType] = set()

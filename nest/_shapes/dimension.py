@@ -56,13 +56,20 @@ def _is_number(value: Any) -> bool:
 
 @exported
 class Dimension(Opaque):
-    """The size of one axis, or None if it is unknown.
+    """The size of one axis, which may be unknown.
 
     >>> nest.Dimension(3) + 4, nest.Dimension(None) * 2
     (Dimension(7), Dimension(None))
 
     Arithmetic with an unknown size gives an unknown one, and `<` gives None. `==` compares what
     is known, so two unknown sizes are equal; `is_compatible_with` asks whether they could be.
+
+    Args:
+        value: The size, or None if it is unknown. A framework's symbolic size is unknown too.
+
+    Raises:
+        TypeError: If `value` is not a number or None.
+        ValueError: If `value` is negative or fractional.
     """
 
     __slots__ = ("_value",)
@@ -76,17 +83,50 @@ class Dimension(Opaque):
         return self._value
 
     def is_compatible_with(self, other: DimensionLike) -> bool:
-        """Tell whether the two could be the same size."""
+        """Tell whether the two could be the same size.
+
+        Args:
+            other: A `Dimension`, an int or None.
+
+        Returns:
+            True if they are equal, or either is unknown.
+
+        Raises:
+            TypeError: If `other` is not a size.
+            ValueError: If `other` is negative.
+        """
         size = as_size(other)
         return self._value is None or size is None or self._value == size
 
     def assert_is_compatible_with(self, other: DimensionLike) -> None:
-        """Raise `ValueError` unless the two could be the same size."""
+        """Check that the two could be the same size.
+
+        Args:
+            other: A `Dimension`, an int or None.
+
+        Raises:
+            TypeError: If `other` is not a size.
+            ValueError: If both sizes are known and they differ.
+        """
         if not self.is_compatible_with(other):
             raise ValueError(f"A dimension cannot be both {self} and {Dimension(other)}.")
 
     def merge_with(self, other: DimensionLike) -> Dimension:
-        """Return what is known from both, which must be compatible."""
+        """Combine what two dimensions know about one size.
+
+        >>> nest.Dimension(None).merge_with(3)
+        Dimension(3)
+
+        Args:
+            other: A `Dimension`, an int or None.
+
+        Returns:
+            Whichever is known, or an unknown dimension if neither is.
+
+        Raises:
+            TypeError: If `other` is not a size.
+            ValueError: If both sizes are known and they differ.
+        """
         self.assert_is_compatible_with(other)
         return Dimension(other) if self._value is None else self
 

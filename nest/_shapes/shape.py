@@ -62,15 +62,22 @@ def sizes_are_compatible(a: Sizes | None, b: Sizes | None) -> bool:
 
 @exported
 class TensorShape(Opaque):
-    """What is known of a tensor's shape.
+    """The shape of a tensor, in which any size, or even the rank, may be unknown.
 
     >>> batch = nest.TensorShape([None, 3])
     >>> print(batch, batch.merge_with([32, None]), nest.TensorShape(None))
     (?, 3) (32, 3) <unknown>
 
-    It takes sizes as a sequence, an integer array or a framework's shape; a lone size is a
-    vector's, and None an unknown rank. Indexing and iteration give `Dimension`s, and `+`
-    concatenates. A shape is true if its rank is known.
+    Indexing and iteration give `Dimension`s, and `+` concatenates. A shape is true if its rank is
+    known. Methods that take another shape accept anything that this constructor does.
+
+    Args:
+        dims: The sizes, with None for an unknown one: a sequence, an integer array or a framework's
+            shape. A single int is the shape of a vector, and None is an unknown rank.
+
+    Raises:
+        TypeError: If `dims` is not a shape.
+        ValueError: If a size is negative or fractional.
     """
 
     __slots__ = ("_sizes",)
@@ -91,34 +98,89 @@ class TensorShape(Opaque):
         return None if self._sizes is None else list(self)
 
     def as_list(self) -> list[int | None]:
-        """Return the sizes, with None for each unknown one."""
+        """Convert this shape to a list.
+
+        Returns:
+            The sizes as ints, with None for each unknown one.
+
+        Raises:
+            ValueError: If the rank is unknown.
+        """
         return list(self._known("list the sizes of"))
 
     def num_elements(self) -> int | None:
-        """Return the product of the sizes, or None if any is unknown."""
+        """Count the elements of a tensor of this shape.
+
+        Returns:
+            The product of the sizes, or None if any is unknown.
+        """
         return math.prod(map(int, self)) if self.is_fully_defined() else None
 
     def is_fully_defined(self) -> bool:
-        """Tell whether the rank and every size are known."""
+        """Tell whether the shape is completely known.
+
+        Returns:
+            True if the rank and every size are known.
+        """
         return self._sizes is not None and None not in self._sizes
 
     def assert_is_fully_defined(self) -> None:
-        """Raise `ValueError` unless the rank and every size are known."""
+        """Check that the shape is completely known.
+
+        Raises:
+            ValueError: If the rank or any size is unknown.
+        """
         if not self.is_fully_defined():
             raise ValueError(f"Expected a fully known shape, but found {self._brief()}.")
 
     def is_compatible_with(self, other: ShapeLike) -> bool:
-        """Tell whether one tensor could have both shapes."""
+        """Tell whether one tensor could have both shapes.
+
+        >>> nest.TensorShape([None, 3]).is_compatible_with([8, None])
+        True
+
+        Args:
+            other: Another shape.
+
+        Returns:
+            True if the ranks and sizes agree wherever both are known.
+
+        Raises:
+            TypeError: If `other` is not a shape.
+            ValueError: If `other` has a negative size.
+        """
         return sizes_are_compatible(self._sizes, as_sizes(other))
 
     def assert_is_compatible_with(self, other: ShapeLike) -> None:
-        """Raise `ValueError` unless one tensor could have both shapes."""
+        """Check that one tensor could have both shapes.
+
+        Args:
+            other: Another shape.
+
+        Raises:
+            TypeError: If `other` is not a shape.
+            ValueError: If the shapes differ in a rank or size that both know.
+        """
         shape = as_shape(other)
         if not self.is_compatible_with(shape):
             raise ValueError(f"No tensor has both shape {self._brief()} and {shape._brief()}.")
 
     def merge_with(self, other: ShapeLike) -> TensorShape:
-        """Return what is known from both shapes, which must be compatible."""
+        """Combine what two shapes know about one tensor.
+
+        >>> print(nest.TensorShape([None, 3]).merge_with([8, None]))
+        (8, 3)
+
+        Args:
+            other: Another shape.
+
+        Returns:
+            A shape with every size that either one knows.
+
+        Raises:
+            TypeError: If `other` is not a shape.
+            ValueError: If the shapes are not compatible.
+        """
         shape = as_shape(other)
         self.assert_is_compatible_with(shape)
         if self._sizes is None or shape._sizes is None:
@@ -127,39 +189,112 @@ class TensorShape(Opaque):
         return TensorShape([y if x is None else x for x, y in pairs])
 
     def most_specific_compatible_shape(self, other: ShapeLike) -> TensorShape:
-        """Return the narrowest shape that every tensor of either shape has."""
+        """Find the narrowest shape that covers both shapes.
+
+        >>> print(nest.TensorShape([2, 3]).most_specific_compatible_shape([8, 3]))
+        (?, 3)
+
+        Args:
+            other: Another shape.
+
+        Returns:
+            A shape with only the sizes on which both agree; of unknown rank if the ranks differ.
+
+        Raises:
+            TypeError: If `other` is not a shape.
+            ValueError: If `other` has a negative size.
+        """
         a, b = self._sizes, as_sizes(other)
         if a is None or b is None or len(a) != len(b):
             return TensorShape(None)
         return TensorShape([x if x == y else None for x, y in zip(a, b, strict=True)])
 
     def concatenate(self, other: ShapeLike) -> TensorShape:
-        """Return this shape's axes followed by the other's."""
+        """Append the axes of another shape, as `+` does.
+
+        Args:
+            other: The shape whose axes come last.
+
+        Returns:
+            The joined shape; of unknown rank if either rank is unknown.
+
+        Raises:
+            TypeError: If `other` is not a shape.
+            ValueError: If `other` has a negative size.
+        """
         a, b = self._sizes, as_sizes(other)
         return TensorShape(None if a is None or b is None else a + b)
 
     def assert_same_rank(self, other: ShapeLike) -> None:
-        """Raise `ValueError` if both ranks are known and they differ."""
+        """Check that the two shapes could have the same rank.
+
+        Args:
+            other: Another shape.
+
+        Raises:
+            TypeError: If `other` is not a shape.
+            ValueError: If both ranks are known and they differ.
+        """
         shape = as_shape(other)
         if self and shape and self.rank != shape.rank:
             raise ValueError(f"Expected one rank, but found {self._brief()} and {shape._brief()}.")
 
     def assert_has_rank(self, rank: int) -> None:
-        """Raise `ValueError` if the rank is known and is another."""
+        """Check that this shape could have `rank` axes.
+
+        Args:
+            rank: The expected number of axes.
+
+        Raises:
+            ValueError: If the rank is known and is not `rank`.
+        """
         self._check_rank(self.rank in (None, rank), str(rank))
 
     def with_rank(self, rank: int | None) -> TensorShape:
-        """Return this shape, now known to have `rank` axes."""
+        """Require exactly `rank` axes.
+
+        >>> print(nest.TensorShape(None).with_rank(2))
+        (?, ?)
+
+        Args:
+            rank: The number of axes, or None for any.
+
+        Returns:
+            This shape, or `rank` unknown sizes if its rank was unknown.
+
+        Raises:
+            ValueError: If the rank is known and is not `rank`.
+        """
         if rank is not None:
             self.assert_has_rank(rank)
         return self or unknown_shape(rank)
 
     def with_rank_at_least(self, rank: int) -> TensorShape:
-        """Return this shape, or raise `ValueError` if it has fewer axes."""
+        """Require `rank` axes or more.
+
+        Args:
+            rank: The smallest number of axes to accept.
+
+        Returns:
+            This shape, even if its rank is unknown.
+
+        Raises:
+            ValueError: If the shape has fewer axes.
+        """
         return self._check_rank(self.rank is None or self.rank >= rank, f"{rank} or more")
 
     def with_rank_at_most(self, rank: int) -> TensorShape:
-        """Return this shape, or raise `ValueError` if it has more axes."""
+        """Require `rank` axes or fewer.
+
+        Args:
+            rank: The largest number of axes to accept.
+
+        Returns:
+            This shape, even if its rank is unknown.
+
+        Raises:
+            ValueError: If the shape has more axes.
+        """
         return self._check_rank(self.rank is None or self.rank <= rank, f"{rank} or less")
 
     def _check_rank(self, holds: bool, expected: str) -> TensorShape:
@@ -238,20 +373,41 @@ ShapeLike: TypeAlias = TensorShape | Iterable[DimensionLike] | DimensionLike
 
 @exported_by("nest.tensor_shape")
 def as_shape(shape: ShapeLike) -> TensorShape:
-    """Return `shape` as a `TensorShape`.
+    """Convert a value to a `TensorShape`.
 
     >>> print(nest.tensor_shape.as_shape((2, None)))
     (2, ?)
+
+    Args:
+        shape: Anything that `TensorShape` accepts.
+
+    Returns:
+        `shape` itself if it is a `TensorShape`, or else a new one.
+
+    Raises:
+        TypeError: If `shape` is not a shape.
+        ValueError: If a size is negative or fractional.
     """
     return shape if isinstance(shape, TensorShape) else TensorShape(shape)
 
 
 @exported_by("nest.tensor_shape")
 def unknown_shape(rank: int | None = None, *, ndims: int | None = None) -> TensorShape:
-    """Return the shape of which nothing is known but, if given, the rank.
+    """Make a shape whose sizes are all unknown.
 
     >>> print(nest.tensor_shape.unknown_shape(2))
     (?, ?)
+
+    Args:
+        rank: The number of axes; by default, that is unknown too.
+        ndims: TensorFlow 1's name for `rank`.
+
+    Returns:
+        A `TensorShape`.
+
+    Raises:
+        TypeError: If both `rank` and `ndims` are given.
+        ValueError: If the rank is negative.
     """
     if rank is not None and ndims is not None:
         raise TypeError("Pass either rank or ndims, which is its older name.")

@@ -46,16 +46,23 @@ _TENSOR_ARRAY = Variety.TENSOR_ARRAY
 def convert_legacy_structure(
     output_types: object, output_shapes: object = None, output_classes: object = None
 ) -> Structure:
-    """Return the structure that three parallel nests of dtypes, shapes and classes describe.
+    """Combine TensorFlow 1's three parallel nests of dtypes, shapes and classes into a structure.
 
-    >>> types, shapes = ("float32", "int64"), ([None, 3], [])
-    >>> nest.convert_legacy_structure(types, shapes, (nest.SparseTensor, np.ndarray))
-    NestedStructure((SparseTensorStructure('float32', [None, 3]), TensorStructure('int64', [])))
+    >>> nest.convert_legacy_structure({"x": "int8"}, {"x": [3]}, {"x": nest.SparseTensor})
+    NestedStructure({'x': SparseTensorStructure('int8', [3])})
 
-    A class is a dense, sparse or tensor-array class of nest or a framework; or a `Structure` or
-    TensorFlow spec, which stands for itself. A tensor array's shape starts with its
-    `dynamic_size` and `infer_shape`. Without shapes all are unknown, and without classes all
-    are dense.
+    Args:
+        output_types: A nest of dtypes.
+        output_shapes: A matching nest of shapes; by default, all unknown. A tensor array's shape
+            starts with its `dynamic_size` and `infer_shape`.
+        output_classes: A matching nest of dense, sparse or tensor array classes; by default, all
+            dense. A `Structure` or a TensorFlow spec in place of a class is used as it is.
+
+    Returns:
+        A structure that is nested like `output_classes`, or like `output_types` without it.
+
+    Raises:
+        StructureError: If the nests do not match, or a dtype, shape or class is invalid.
     """
     walker = walker_of(None)
     if output_classes is None:

@@ -44,15 +44,16 @@ _Kept = TypeVar("_Kept", bound="_WithDType | NoneStructure | OptionalStructure |
 
 @exported
 class Structure(HasSchema, abc.ABC):
-    """What an element looks like: its containers, and each tensor's kind, dtype and shape.
+    """The spec of a nest: its containers, and each tensor's dtype and shape.
 
     >>> step = nest.Structure.from_value({"ids": [5, 8, 2], "reward": 0.5})
     >>> step.batch(None).nested_structure["ids"]
     TensorStructure('int64', [None, 3])
     >>> step.validate({"ids": np.zeros(4, "int64"), "reward": 1})
     Traceback (most recent call last):
-    nest.StructureError: The value does not fit at ['ids']: expected int64 (3,), found int64 (4,).
+    nest.StructureError: ... at ['ids']: expected int64 (3,), found int64 (4,).
 
+    This is the base class. Infer a structure with `from_value`, or declare one with a subclass.
     Structures are immutable, hashable and picklable.
     """
 
@@ -65,23 +66,44 @@ class Structure(HasSchema, abc.ABC):
 
     @staticmethod
     def from_value(value: object) -> Structure:
-        """Return the structure of `value`, from each tensor's shape and dtype."""
+        """Infer the structure of one value.
+
+        >>> nest.Structure.from_value({"x": np.zeros((2, 3), "float32")})
+        NestedStructure({'x': TensorStructure('float32', [2, 3])})
+
+        Args:
+            value: A nest of tensors, specs, Python scalars and None. A list of scalars is a tensor.
+
+        Returns:
+            A structure with the value's containers, dtypes and shapes.
+
+        Raises:
+            StructureError: If a leaf is none of those, or a list of scalars has uneven rows.
+        """
         return _assembled(*infer_any((value,), False))
 
     @staticmethod
     def from_values(
         examples: Iterable[object], *, irregular: bool = False, is_leaf: IsLeaf = None
     ) -> Structure:
-        """Return the narrowest structure that all of `examples` fit.
+        """Infer the narrowest structure that all of `examples` fit.
 
         >>> rows = [{"id": 1, "score": 0.5}, {"id": 2}]
         >>> nest.Structure.from_values(rows, irregular=True).nested_structure["score"]
         OptionalStructure(TensorStructure('float64', []))
 
-        With `irregular`, any JSON values have one. What some examples lack or have as None is
-        optional, uneven lists of scalars are ragged, other lists are sequences or go by position,
-        and where the examples disagree in kind the part is `variant`. So is any part of which
-        `is_leaf` holds in some example.
+        Args:
+            examples: One or more nests, each as for `from_value`.
+            irregular: Whether the examples may differ in keys, list lengths and types, as JSON
+                records do. Such parts become optional, ragged, sequences or `variant`.
+            is_leaf: A predicate; a part for which it is true in any example becomes `variant`.
+
+        Returns:
+            A structure in which the sizes that differ between the examples are unknown.
+
+        Raises:
+            StructureError: If there are no examples, or no structure can express how they differ.
+            TypeError: If `examples` is not a sequence of nests, or `is_leaf` is not callable.
         """
         if is_leaf is not None:
             check_callable(is_leaf, "is_leaf")
@@ -89,39 +111,90 @@ class Structure(HasSchema, abc.ABC):
 
     @staticmethod
     def from_json(text: str | bytes, types: Iterable[type] = ()) -> Structure:
-        """Load what `to_json` wrote. Namedtuples, records and enums are looked up in `types`."""
+        """Load a structure that `to_json` wrote. Loading imports and runs nothing.
+
+        >>> nest.Structure.from_json(nest.TensorStructure("int8", ["n"]).to_json())
+        TensorStructure('int8', ['n'])
+
+        Args:
+            text: The JSON document, of this release or an earlier one.
+            types: The namedtuple, dataclass, attrs and enum classes that the document names.
+
+        Returns:
+            A structure equal to the one that was saved.
+
+        Raises:
+            StructureError: If the text is not a valid structure, or names a class not in `types`.
+            TypeError: If `text` is not str or bytes, or `types` holds anything but classes.
+        """
         return _as_structure(read_schema(text, types))
 
     def to_json(self) -> str:
-        """Return JSON text from which `from_json` makes an equal structure."""
+        """Serialize this structure as JSON.
+
+        Returns:
+            Text from which `from_json` makes an equal structure.
+
+        Raises:
+            StructureError: If JSON cannot hold a key, a static field or a registered class.
+        """
         return write_schema(self._schema)
 
     def validate(
         self, value: object, *, same_kind: bool = False, allow_extra: bool = False
     ) -> None:
-        """Raise one `StructureError` whose `problems` list every place where `value` misfits.
+        """Check that `value` fits this structure.
 
-        `same_kind` accepts any dtype of the expected kind, such as float16 for float32.
-        `allow_extra` ignores the keys that only the value's mappings have.
+        >>> nest.TensorStructure("float32", [None]).validate(np.zeros(4, "float32"))
+
+        Args:
+            value: The nest to check.
+            same_kind: Whether to accept any dtype of the same kind, such as float16 for float32.
+            allow_extra: Whether to ignore mapping keys that the structure does not have.
+
+        Raises:
+            StructureError: If the value does not fit. Its `problems` list every failing path.
         """
         check(self._schema, value, same_kind, allow_extra)
 
     def sizes_of(
         self, value: object, *, same_kind: bool = False, allow_extra: bool = False
     ) -> dict[str, int | None]:
-        """Validate `value`, and return the size that it gives each name; None if it gives none.
+        """Validate `value`, and read the named sizes from it.
 
         >>> nest.TensorStructure("int64", ["batch", "time"]).sizes_of([[4, 7, 1]])
         {'batch': 1, 'time': 3}
+
+        Args:
+            value: The nest to check.
+            same_kind: Whether to accept any dtype of the same kind, such as float16 for float32.
+            allow_extra: Whether to ignore mapping keys that the structure does not have.
+
+        Returns:
+            A dict from each name to its size, or to None if the value does not determine it.
+
+        Raises:
+            StructureError: If the value does not fit.
         """
         sizes = check(self._schema, value, same_kind, allow_extra)
         return {name: sizes.get(name) for name in self._schema.names()}
 
     def with_sizes(self, /, **sizes: DimensionLike) -> Self:
-        """Return this structure with sizes in place of some names; None is any size.
+        """Replace some named sizes with numbers.
 
         >>> nest.TensorStructure("int64", ["batch", "time"]).with_sizes(batch=8)
         TensorStructure('int64', [8, 'time'])
+
+        Args:
+            **sizes: The size for each name to replace, or None for any size.
+
+        Returns:
+            A new structure, in which the other names remain.
+
+        Raises:
+            StructureError: If the structure does not have one of the names.
+            TypeError: If a size is not an int or None.
+            ValueError: If a size is negative.
         """
         given = {specs.as_name(name): as_size(size) for name, size in sizes.items()}
         known = self._schema.names()
@@ -133,7 +206,22 @@ class Structure(HasSchema, abc.ABC):
         return self._changed(axes.sized_parts(self._schema, given))
 
     def batch(self, batch_size: DimensionLike | str) -> Self:
-        """Return the structure of `batch_size` elements stacked: a size, a name, or None."""
+        """Add a leading batch axis to every tensor.
+
+        >>> nest.TensorStructure("float32", [3]).batch(8)
+        TensorStructure('float32', [8, 3])
+
+        Args:
+            batch_size: The size of the new axis: an int, a name, or None for any size.
+
+        Returns:
+            The structure of `batch_size` values stacked.
+
+        Raises:
+            StructureError: If there is a tensor array, or a named axis would become ragged.
+            TypeError: If `batch_size` is not an int, a name or None.
+            ValueError: If `batch_size` is negative.
+        """
         axis = specs.as_axis(batch_size, "the batch axis")
         return self._changed(axes.batch_parts(self._schema, axis))
 
@@ -142,7 +230,17 @@ class Structure(HasSchema, abc.ABC):
     @overload
     def unbatch(self) -> Structure: ...
     def unbatch(self) -> Structure:
-        """Return the structure of one element of this batch."""
+        """Remove the leading axis from every tensor.
+
+        >>> nest.TensorStructure("float32", [8, 3]).unbatch()
+        TensorStructure('float32', [3])
+
+        Returns:
+            The structure of one element of this batch. A sequence gives its element.
+
+        Raises:
+            StructureError: If a leaf has no batch axis, such as a scalar or a tensor array.
+        """
         return self._changed(axes.unbatch_parts(self._schema))
 
     def _changed(self, parts: list[Part]) -> Self:
@@ -154,14 +252,37 @@ class Structure(HasSchema, abc.ABC):
         return cast(Self, assemble(self._schema.plan, leaves, type(self)))
 
     def batch_shape(self, value: object) -> TensorShape:
-        """Return the leading shape by which `value` is a batch of this structure's elements."""
+        """Find the batch dimensions that `value` has in front of this structure's shapes.
+
+        >>> print(nest.TensorStructure("float64", [3]).batch_shape(np.zeros((8, 5, 3))))
+        (8, 5)
+
+        Args:
+            value: A batch of this structure's values, with any number of leading axes.
+
+        Returns:
+            The leading shape that all leaves share; its rank is unknown if no leaf determines it.
+
+        Raises:
+            StructureError: If the leaves disagree, or the value does not fit apart from those axes.
+        """
         return batch_shape(self._schema, value)
 
     def is_compatible_with(self, other: Structure) -> bool:
         """Tell whether one value could fit both structures.
 
+        >>> any_length = nest.TensorStructure("int8", [None])
+        >>> any_length.is_compatible_with(nest.TensorStructure("int8", [3]))
+        True
+
         As in TensorFlow 1.14, tensor arrays need the same `dynamic_size`, even if one is None,
         and a ragged structure of `ragged_rank` 0 is not compatible with a dense one.
+
+        Args:
+            other: Another structure. Its size names are independent of this one's.
+
+        Returns:
+            Whether they are compatible; False if `other` is not a structure.
         """
         return isinstance(other, Structure) and are_compatible(self._schema, other._schema)
 
@@ -176,31 +297,83 @@ class Structure(HasSchema, abc.ABC):
         return [item.shape for item in tensor_lists.flat_form(self._schema)]
 
     def to_tensor_list(self, value: object) -> list[Any]:
-        """Validate `value`, and return its plain arrays, sparse and ragged ones opened."""
+        """Validate `value`, and flatten it to a list of dense arrays.
+
+        >>> rows = nest.RaggedTensorStructure("int64", [None, None], 1)
+        >>> rows.to_tensor_list([[1, 2], [3]])
+        [array([1, 2, 3]), array([0, 2, 3])]
+
+        Args:
+            value: A nest that fits this structure.
+
+        Returns:
+            The arrays that `flat_types` and `flat_shapes` describe. Sparse and ragged tensors give
+            their component arrays, and Python values become NumPy arrays.
+
+        Raises:
+            StructureError: If the value does not fit, or a Python number would lose digits.
+        """
         return tensor_lists.to_tensor_list(self._schema, value)
 
     def from_tensor_list(
         self, flat: Iterable[object], *, xp: ModuleType | str | None = None
     ) -> Any:
-        """Undo `to_tensor_list`.
+        """Rebuild a value from the list that `to_tensor_list` returns.
 
-        Sparse and ragged values come back as nest's own. With `xp`, an array module or its name,
-        they are of that framework's classes if it has any, and NumPy's arrays move there.
+        >>> rows = nest.RaggedTensorStructure("int64", [None, None], 1)
+        >>> rows.from_tensor_list([np.array([1, 2, 3]), np.array([0, 2, 3])]).to_list()
+        [[1, 2], [3]]
+
+        Args:
+            flat: The arrays, in the order of `flat_types`.
+            xp: An array module or its name. NumPy arrays are converted to it, and sparse and ragged
+                tensors get its classes if it has any; by default they get nest's.
+
+        Returns:
+            A nest that fits this structure. Optionals, sequences, tensor arrays and `variant`
+            scalars are single items of `flat`, and are returned unchanged, whatever `xp` is.
+
+        Raises:
+            StructureError: If the arrays do not fit, or belong to another framework than `xp`.
+            TypeError: If `flat` is not an ordered collection, or `xp` is not supported.
         """
         adapter = None if xp is None else adapter_named(xp)
         return tensor_lists.from_tensor_list(self._schema, flat, adapter)
 
     def zeros(self, xp: ModuleType | str | None = None) -> Any:
-        """Return zeros in `xp`, an array module or its name; by default NumPy.
+        """Make a value of zeros that fits this structure.
 
-        Unknown and named sizes are 0.
+        >>> nest.NestedStructure({"x": nest.TensorStructure("int8", [2])}).zeros()
+        {'x': array([0, 0], dtype=int8)}
+
+        Args:
+            xp: An array module or its name, such as "torch"; by default, NumPy.
+
+        Returns:
+            A nest of zeros, in which unknown and named sizes are 0 and optionals are None.
+
+        Raises:
+            StructureError: If a rank is unknown, or `xp` has no zero of a dtype.
+            TypeError: If `xp` is not NumPy, PyTorch, JAX or TensorFlow.
         """
         return zeros_of(self._schema, adapter_named(xp))
 
     def to_legacy(self, *, xp: ModuleType | str | None = None) -> tuple[Any, Any, Any]:
-        """Return the `(types, shapes, classes)` that `convert_legacy_structure` takes.
+        """Split this structure into TensorFlow 1's three parallel nests.
 
-        With `xp="tensorflow"` they are TensorFlow's own, as its functions take them.
+        >>> nest.TensorStructure("int8", [2]).to_legacy()
+        (DType('int8'), TensorShape([Dimension(2)]), <class 'nest.Tensor'>)
+
+        Args:
+            xp: "tensorflow" for TensorFlow's dtypes, shapes and classes; by default, nest's.
+
+        Returns:
+            The `(types, shapes, classes)` that `convert_legacy_structure` takes.
+
+        Raises:
+            StructureError: If TensorFlow has no spec for a leaf.
+            TypeError: If `xp` is not an array module or its name.
+            ValueError: If `xp` is another framework than TensorFlow.
         """
         if xp is None:
             triples = [leaf._legacy() for leaf in self._leaves]
@@ -213,7 +386,15 @@ class Structure(HasSchema, abc.ABC):
         return types, shapes, classes
 
     def to_tensorflow(self) -> Any:
-        """Return the nest of TensorFlow's specs. This imports TensorFlow."""
+        """Convert this structure to TensorFlow's specs. This imports TensorFlow.
+
+        Returns:
+            A nest of `tf.TypeSpec`s, in which named sizes are unknown.
+
+        Raises:
+            StructureError: If TensorFlow has no spec for a leaf.
+            ImportError: If TensorFlow is not installed.
+        """
         return self._schema.fold(_NO_SPEC, TENSORFLOW.make_spec, packed)
 
 
@@ -289,11 +470,19 @@ class _WithAxes(_WithDType):
 
 @exported
 class TensorStructure(_WithAxes):
-    """Describes a dense tensor of any framework.
+    """The structure of a dense tensor of any framework.
 
-    >>> nest.TensorStructure("float32", ["n", "n", None]).validate(np.zeros((5, 5, 3), "float32"))
+    >>> square = nest.TensorStructure("float32", ["n", "n", None])
+    >>> square.validate(np.zeros((5, 5, 3), "float32"))
 
-    An axis has a size, None for any, or a name. In one value, all axes of a name have one size.
+    Args:
+        dtype: A dtype of any framework, or its name.
+        shape: For each axis a size, None for any size, or a name; or None for any rank. Within one
+            value, all axes with the same name must have the same size.
+
+    Raises:
+        TypeError: If `dtype` is not a dtype, or `shape` is not a shape.
+        ValueError: If a size is negative, or a name is not an identifier.
     """
 
     __slots__ = ()
@@ -309,12 +498,20 @@ class TensorStructure(_WithAxes):
 
 @exported
 class SparseTensorStructure(_WithAxes):
-    """Describes a sparse tensor of nest, SciPy, PyTorch, JAX or TensorFlow.
+    """The structure of a sparse tensor of nest, SciPy, PyTorch, JAX or TensorFlow.
 
     >>> nest.SparseTensorStructure("float32", [4, 3]).flat_types
     [DType('int64'), DType('float32'), DType('int64')]
 
-    Its flat form is the indices, the values and the dense shape.
+    It flattens to the indices, the values and the dense shape.
+
+    Args:
+        dtype: The dtype of the values, or its name.
+        dense_shape: The shape of the dense equivalent, as for `TensorStructure`.
+
+    Raises:
+        TypeError: If `dtype` is not a dtype, or `dense_shape` is not a shape.
+        ValueError: If a size is negative, or a name is not an identifier.
     """
 
     __slots__ = ()
@@ -330,14 +527,22 @@ class SparseTensorStructure(_WithAxes):
 
 @exported
 class RaggedTensorStructure(_WithAxes):
-    """Describes a ragged tensor of nest or TensorFlow.
+    """The structure of a ragged tensor of nest or TensorFlow, or of uneven lists of scalars.
 
-    >>> nest.RaggedTensorStructure("int32", [2, None], 1).unbatch()
-    RaggedTensorStructure('int32', [None], ragged_rank=0, row_splits_dtype='int64')
+    >>> nest.RaggedTensorStructure("int32", [2, None], 1).validate([[1, 2], [3]])
 
-    Axes 1 to `ragged_rank` are the ragged ones. The shape must have them, and can't name them.
-    With `ragged_rank` 0 it describes a dense row, which batches into a ragged tensor. Its flat
-    form is the flat values, then the row splits from the outermost in.
+    It flattens to the flat values, and then the row splits from the outermost to the innermost.
+
+    Args:
+        dtype: The dtype of the values, or its name.
+        shape: The shape, as for `TensorStructure`. A ragged axis cannot have a name.
+        ragged_rank: Axes 1 to `ragged_rank` are ragged. 0 describes one dense row of a ragged
+            tensor, which becomes ragged when it is batched.
+        row_splits_dtype: "int64", the default, or "int32".
+
+    Raises:
+        TypeError: If an argument has the wrong type, or `row_splits_dtype` is another dtype.
+        ValueError: If `shape` has too few axes for `ragged_rank`, or names a ragged one.
     """
 
     __slots__ = ()
@@ -369,13 +574,22 @@ class RaggedTensorStructure(_WithAxes):
 
 @exported
 class TensorArrayStructure(_WithDType):
-    """Describes a tensor array of nest or TensorFlow.
+    """The structure of a `TensorArray` of nest or TensorFlow.
 
-    >>> print(nest.TensorArrayStructure("float32", [3], True, False).to_legacy()[1])
-    (1, 0, 3)
+    >>> steps = nest.TensorArrayStructure("float32", [3], True, False)
+    >>> steps.validate(nest.TensorArray("float32", dynamic_size=True))
 
-    It has no batched form. Its flat form is the array itself, as one item of dtype `variant`.
-    The legacy shape starts with the two flags; at an unknown rank, the legacy class carries them.
+    It cannot be batched. It flattens to one item of dtype `variant`, the tensor array itself.
+
+    Args:
+        dtype: The dtype of the elements, or its name.
+        element_shape: The shape of each element, with None for any size; or None for any rank.
+        dynamic_size: Whether the array grows to fit a write; None if unknown.
+        infer_shape: Whether all elements must have the same shape; None if unknown.
+
+    Raises:
+        TypeError: If `dtype`, `element_shape` or a flag has the wrong type.
+        ValueError: If a size is negative.
     """
 
     __slots__ = ()
@@ -407,7 +621,7 @@ class TensorArrayStructure(_WithDType):
 
 @exported
 class NoneStructure(LeafStructure):
-    """Describes None, which stays None in a batch and has no flat form.
+    """The structure of None, which stays None in a batch and flattens to no arrays.
 
     >>> nest.Structure.from_value(None).batch(8)
     NoneStructure()
@@ -500,13 +714,19 @@ def _fold_parts(
 
 @exported
 class OptionalStructure(_WithInside):
-    """Describes what fits `structure`, or None. As a mapping's value, the key may be absent.
+    """The structure of a part that may be None or, in a mapping, absent.
 
     >>> score = nest.OptionalStructure(nest.TensorStructure("float32", []))
     >>> for row in {"score": 0.5}, {"score": None}, {}:
     ...     nest.NestedStructure({"score": score}).validate(row)
 
-    `structure` may be a nest of structures. This is TensorFlow's `OptionalSpec`.
+    It corresponds to TensorFlow's `OptionalSpec`.
+
+    Args:
+        structure: What the part must fit when it is present: a structure, or a nest of them.
+
+    Raises:
+        StructureError: If a leaf of `structure` is not a `Structure`.
     """
 
     __slots__ = ()
@@ -522,14 +742,23 @@ class OptionalStructure(_WithInside):
 
 @exported
 class SequenceStructure(_WithInside):
-    """Describes a list, a tuple or a `tf.data.Dataset` whose items all fit `element`.
+    """The structure of a list, a tuple or a `tf.data.Dataset` whose items are all alike.
 
     >>> messages = nest.SequenceStructure({"role": nest.TensorStructure("string", [])})
     >>> messages.validate([{"role": "user"}, {"role": 1}])
     Traceback (most recent call last):
-    nest.StructureError: The value does not fit at [1]['role']: expected string (), but found 1, ...
+    nest.StructureError: ... at [1]['role']: expected string (), but found 1, ...
 
-    `element` may be a nest of structures. This is TensorFlow's `DatasetSpec`.
+    It corresponds to TensorFlow's `DatasetSpec`.
+
+    Args:
+        element: What each item must fit: a structure, or a nest of them.
+        length: The number of items, as an int or a name; by default, any.
+
+    Raises:
+        StructureError: If a leaf of `element` is not a `Structure`.
+        TypeError: If `length` is not an int, a name or None.
+        ValueError: If `length` is negative.
     """
 
     __slots__ = ()
@@ -550,14 +779,18 @@ class SequenceStructure(_WithInside):
 
 @exported
 class NestedStructure(Structure, Description):
-    """Describes a nest, given the same nest with a structure at each leaf.
+    """The structure of a nest, written as the same nest with a structure at each leaf.
 
     >>> scalar = nest.TensorStructure("int32", [])
-    >>> nest.NestedStructure({"a": [scalar], "b": nest.NestedStructure((scalar,))})
-    NestedStructure({'a': [TensorStructure('int32', [])], 'b': (TensorStructure('int32', []),)})
+    >>> nest.NestedStructure({"a": [scalar], "b": scalar}).validate({"a": [1], "b": 2})
 
-    Dicts, lists, tuples, namedtuples and records are kept as they are. Any other mapping is
-    stored as a dict, a subclass of list as a list, and any other sequence as a tuple.
+    Args:
+        nested_structure: A container of structures, at any depth. Dicts, lists, tuples, namedtuples
+            and records keep their types. Any other mapping is stored as a dict, a list subclass as
+            a list, and any other sequence as a tuple.
+
+    Raises:
+        StructureError: If a leaf is not a `Structure`, or the argument is not a container.
     """
 
     __slots__ = ("_hash", "_known_leaves", "_schema")

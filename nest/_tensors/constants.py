@@ -20,14 +20,23 @@ from nest._traversal import SAME_TYPES, Step, fold, walker_of
 
 @exported
 def constant_value(x: object) -> Any:
-    """Return the NumPy value of `x`, or None if any part of it is not known yet.
+    """Get the NumPy value of a tensor, if that needs no computation.
 
-    >>> nest.constant_value([np.int64(4), 2]), nest.constant_value([nest.Dimension(None), 2])
-    (array([4, 2]), None)
+    >>> nest.constant_value([np.int64(4), 2])
+    array([4, 2])
+    >>> print(nest.constant_value([nest.Dimension(None), 2]))
+    None
 
-    `x` is a scalar, a dense array of any framework, or lists and tuples of them. Not known are a
-    traced, lazy, meta or fake array, a TensorFlow graph tensor that is no constant, a spec, a
-    `Structure`, and None. A NumPy array keeps its mask or unit.
+    Args:
+        x: A scalar, a dense array of any framework, or nested lists and tuples of them.
+
+    Returns:
+        A NumPy array, which keeps any mask or unit. None if any part is a traced, lazy, meta or
+        fake array, a TensorFlow graph tensor that is not a constant, a spec, or None.
+
+    Raises:
+        TypeError: If `x` is not a dense tensor, or mixes strings and numbers.
+        ValueError: If its rows are uneven.
     """
     if (found := recognise(type(x))) and found[0].are_exact_dense([x]):
         return found[0].to_numpy(x)
@@ -86,12 +95,20 @@ def _part_value(part: Any) -> Any:
 
 @exported
 def constant_value_as_shape(x: Any) -> TensorShape:
-    """Return the shape that the integer vector `x` holds, as far as its entries are known.
+    """Read an integer vector as a shape, even if only some of its entries have values yet.
 
     >>> print(nest.constant_value_as_shape([-1, np.int32(2)]))
     (?, 2)
 
-    An entry of -1 is unknown, and so is the rank if `x` itself is -1.
+    Args:
+        x: A list, tuple or 1-d array of sizes, or -1 for an unknown rank.
+
+    Returns:
+        A `TensorShape`, in which an entry that is -1, None, traced or lazy is unknown.
+
+    Raises:
+        TypeError: If an entry is not a number.
+        ValueError: If `x` is not a vector or -1, or an entry is below -1.
     """
     if isinstance(x, (list, tuple)):
         return TensorShape([_entry(entry) for entry in x])

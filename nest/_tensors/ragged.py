@@ -26,7 +26,8 @@ class RaggedTensor(CompositeTensor):
     >>> words.to_list(), words.row_splits
     ([[5, 8], [], [2]], array([0, 2, 2, 3]))
 
-    `values` may be ragged too. Arrays stay in their framework, and lists become NumPy's.
+    Make one with `from_row_splits` or `from_row_lengths`. Arrays stay in their framework, and lists
+    become NumPy arrays.
     """
 
     __slots__ = ("_flat_values", "_partitions")
@@ -38,7 +39,22 @@ class RaggedTensor(CompositeTensor):
 
     @staticmethod
     def from_row_splits(values: Any, row_splits: Any) -> RaggedTensor:
-        """Cut `values` at `row_splits`, which rise from 0 to its length."""
+        """Split `values` into rows at the given offsets.
+
+        >>> nest.RaggedTensor.from_row_splits([5, 8, 2], [0, 2, 2, 3]).to_list()
+        [[5, 8], [], [2]]
+
+        Args:
+            values: All the rows, concatenated: an array, a list or another ragged tensor.
+            row_splits: An int32 or int64 vector: where each row starts, and then `len(values)`.
+
+        Returns:
+            A ragged tensor with `len(row_splits) - 1` rows.
+
+        Raises:
+            TypeError: If an argument is not an array or list, or `row_splits` has another dtype.
+            ValueError: If `row_splits` does not rise from 0 to `len(values)`.
+        """
         flat_values, partitions = _inner_parts(values)
         row_splits = index_array(row_splits, "row_splits")
         check_shape(row_splits, [None], "row_splits", "where each row starts, and the last ends")
@@ -54,7 +70,22 @@ class RaggedTensor(CompositeTensor):
 
     @staticmethod
     def from_row_lengths(values: Any, row_lengths: Any) -> RaggedTensor:
-        """Cut `values` into rows of `row_lengths`, which add up to its length."""
+        """Split `values` into rows of the given lengths.
+
+        >>> nest.RaggedTensor.from_row_lengths([5, 8, 2], [2, 0, 1]).to_list()
+        [[5, 8], [], [2]]
+
+        Args:
+            values: All the rows, concatenated: an array, a list or another ragged tensor.
+            row_lengths: An integer vector with the length of each row.
+
+        Returns:
+            A ragged tensor with `len(row_lengths)` rows.
+
+        Raises:
+            TypeError: If an argument is not an array or list, or the lengths are not integers.
+            ValueError: If a length is negative, or the lengths do not add up to `len(values)`.
+        """
         row_lengths = index_array(row_lengths, "row_lengths")
         check_shape(row_lengths, [None], "row_lengths", "one length for each row")
         if (known := constant_value(row_lengths)) is not None:
@@ -108,14 +139,31 @@ class RaggedTensor(CompositeTensor):
         return [rows, *(length for _, length in self._partitions)] + inner[1:]
 
     def value_rowids(self) -> Any:
-        """Return the number of the row that each item of `values` is in."""
+        """Find the row that each item of `values` belongs to.
+
+        >>> nest.RaggedTensor.from_row_lengths([5, 8, 2], [2, 0, 1]).value_rowids()
+        array([0, 0, 2])
+
+        Returns:
+            A vector of row indices, in the framework and dtype of `row_splits`.
+
+        Raises:
+            TypeError: If the row splits are traced or lazy.
+        """
         numpy = require("numpy")
         splits = concrete_partitions(self)[0][0]
         rows = numpy.repeat(numpy.arange(len(splits) - 1, dtype=splits.dtype), numpy.diff(splits))
         return adapter_of(self.row_splits).from_numpy(rows, self.row_splits)
 
     def to_list(self) -> list[Any]:
-        """Return the rows as nested Python lists."""
+        """Convert this tensor to Python lists.
+
+        Returns:
+            A list of the rows, each a nested list of Python scalars.
+
+        Raises:
+            TypeError: If the values or the row splits are traced or lazy.
+        """
         values = constant_value(self._flat_values)
         if values is None:
             raise TypeError("the values of the ragged tensor are not known yet")
@@ -125,7 +173,18 @@ class RaggedTensor(CompositeTensor):
         return rows
 
     def to_dense(self) -> Any:
-        """Return a dense array, in the framework of the values, with short rows padded by zeros."""
+        """Pad the rows with zeros, to the length of the longest.
+
+        >>> nest.RaggedTensor.from_row_lengths([5, 8, 2], [2, 1]).to_dense()
+        array([[5, 8],
+               [2, 0]])
+
+        Returns:
+            A dense array, in the framework of the values.
+
+        Raises:
+            TypeError: If the row splits are traced or lazy.
+        """
         numpy = require("numpy")
         sources = numpy.arange(int(self._flat_values.shape[0]))  # A traced size is a tensor.
         for splits, length in reversed(concrete_partitions(self)):

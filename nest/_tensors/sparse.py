@@ -17,13 +17,22 @@ from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
 @exported
 class SparseTensor(CompositeTensor):
-    """A tensor that is zero but for `values[i]` at each `indices[i]`.
+    """A sparse tensor in coordinate (COO) format: `values[i]` is at `indices[i]`.
 
     >>> nest.SparseTensor([[0, 1], [1, 0]], [5, 7], [2, 2]).to_dense()
     array([[0, 5],
            [7, 0]])
 
-    Arrays stay in their framework, and lists become NumPy's.
+    Arrays stay in their framework, and lists become NumPy arrays.
+
+    Args:
+        indices: An integer matrix, with a row for each value and a column for each axis.
+        values: A vector of the stored values. Every other element is zero.
+        dense_shape: The size of each axis, as an integer vector or a `TensorShape`.
+
+    Raises:
+        TypeError: If an argument is not an array or list, or the indices or sizes are not integers.
+        ValueError: If the arguments' shapes disagree, or an index is outside `dense_shape`.
     """
 
     __slots__ = ("dense_shape", "indices", "values")
@@ -58,7 +67,15 @@ class SparseTensor(CompositeTensor):
         return constant_value_as_shape(self.dense_shape)
 
     def to_dense(self) -> Any:
-        """Return the dense array, in the framework of the values."""
+        """Convert this tensor to a dense array.
+
+        Returns:
+            An array in the framework of `values`.
+
+        Raises:
+            TypeError: If the indices or the shape are traced or lazy.
+            ValueError: If an index occurs twice.
+        """
         numpy = require("numpy")
         indices, shape = concrete_layout(self)
         offsets = indices @ numpy.cumprod([1, *shape[:0:-1]])[::-1][: len(shape)]

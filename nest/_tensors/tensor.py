@@ -23,10 +23,12 @@ class _AnyDenseArray(type):
 
 @exported
 class Tensor(metaclass=_AnyDenseArray):
-    """Stands for a dense array of NumPy, PyTorch, JAX, TensorFlow or an array API library.
+    """Matches any dense array of NumPy, PyTorch, JAX, TensorFlow or an array API library.
 
     >>> isinstance(np.zeros(3), nest.Tensor), isinstance([0, 0, 0], nest.Tensor)
     (True, False)
+
+    It is for `isinstance` and `convert_legacy_structure`, and cannot be instantiated.
     """
 
     # For type checkers. Each framework has its own classes for these.

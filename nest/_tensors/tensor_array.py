@@ -48,15 +48,23 @@ def as_flag(value: Any, name: str) -> bool | None:
 
 @exported
 class TensorArray(CompositeTensor):
-    """A list of tensors of one dtype. `write` and `unstack` return a new one.
+    """An immutable list of tensors of one dtype, like `tf.TensorArray`.
 
     >>> steps = nest.TensorArray("int32", 0, dynamic_size=True)
     >>> steps.write(0, [1, 2]).write(1, [3, 4]).stack()
     array([[1, 2],
            [3, 4]], dtype=int32)
 
-    With `dynamic_size` it grows to fit a write. With `infer_shape`, each element narrows
-    `element_shape`, so all must agree.
+    Args:
+        dtype: The dtype of the elements, or its name.
+        size: The number of slots, which start out unwritten; by default, 0.
+        dynamic_size: Whether a write past the end makes the array grow; by default, it raises.
+        element_shape: What is known of each element's shape; by default, nothing.
+        infer_shape: Whether the first write fixes the shape of all elements, as it does by default.
+
+    Raises:
+        TypeError: If `dtype`, `element_shape` or a flag has the wrong type.
+        ValueError: If a size is negative.
     """
 
     __slots__ = ("_elements", "_size", "dtype", "dynamic_size", "element_shape", "infer_shape")
@@ -87,11 +95,26 @@ class TensorArray(CompositeTensor):
         )
 
     def size(self) -> int:
-        """Return the number of places, written or not."""
+        """Count the slots.
+
+        Returns:
+            The number of slots, whether or not they have been written.
+        """
         return self._size
 
     def read(self, index: SupportsIndex) -> Any:
-        """Return the element at `index`, which must have been written."""
+        """Get one element.
+
+        Args:
+            index: The slot to read, from 0.
+
+        Returns:
+            The array that was written there.
+
+        Raises:
+            IndexError: If `index` is negative or past the end.
+            ValueError: If the slot has not been written.
+        """
         position = operator.index(index)
         if not 0 <= position < self.size():
             raise IndexError(
@@ -102,11 +125,39 @@ class TensorArray(CompositeTensor):
         return element
 
     def write(self, index: SupportsIndex, value: Any) -> TensorArray:
-        """Return a tensor array that has `value` at `index`."""
+        """Set one element, in a copy of this tensor array.
+
+        Args:
+            index: The slot to write, from 0.
+            value: An array of this dtype, or Python values that the dtype holds.
+
+        Returns:
+            A new tensor array. This one is unchanged.
+
+        Raises:
+            IndexError: If `index` is negative, or past the end without `dynamic_size`.
+            TypeError: If `value` has another dtype.
+            ValueError: If `value` does not fit `element_shape`.
+        """
         return self._with(operator.index(index), [self._convert(value)])
 
     def unstack(self, value: Any) -> TensorArray:
-        """Return a tensor array that has the rows of `value` at the indices from 0."""
+        """Write the rows of `value` to the first slots, in a copy of this tensor array.
+
+        >>> nest.TensorArray("int64", 2).unstack([[1, 2], [3, 4]]).read(1)
+        array([3, 4])
+
+        Args:
+            value: An array of this dtype, or Python values that the dtype holds.
+
+        Returns:
+            A new tensor array. This one is unchanged.
+
+        Raises:
+            IndexError: If there are more rows than slots, without `dynamic_size`.
+            TypeError: If `value` has another dtype.
+            ValueError: If `value` is a scalar, or its rows do not fit `element_shape`.
+        """
         array = self._convert(value)
         if as_shape(array.shape).rank == 0:
             raise ValueError("Cannot unstack a scalar; use write.")
@@ -115,17 +166,31 @@ class TensorArray(CompositeTensor):
         return self._with(0, list(adapter_of(array).unstack(array, 0)))
 
     def stack(self) -> Any:
-        """Return the elements as one array, along a new first axis."""
+        """Stack the elements along a new first axis.
+
+        Returns:
+            One array, in the elements' framework; an empty NumPy array if there are none.
+
+        Raises:
+            ValueError: If a slot is unwritten, or the elements differ in shape or framework.
+        """
         if not self._size:
             return self._empty(0)
         elements = self._alike_elements("stack", 0)
         return adapter_of(elements[0]).stack(elements, 0)
 
     def concat(self) -> Any:
-        """Return the elements as one array, joined along their first axis.
+        """Concatenate the elements along their first axis.
 
-        >>> nest.TensorArray("int8", 2, infer_shape=False).write(0, [1, 2]).write(1, [3]).concat()
+        >>> parts = nest.TensorArray("int8", 2, infer_shape=False)
+        >>> parts.write(0, [1, 2]).write(1, [3]).concat()
         array([1, 2, 3], dtype=int8)
+
+        Returns:
+            One array, in the elements' framework; an empty NumPy array if there are none.
+
+        Raises:
+            ValueError: If a slot is unwritten or a scalar, or the other axes or frameworks differ.
         """
         shapes = [self.element_shape, *(self.read(index).shape for index in range(self._size))]
         if any(as_shape(shape).rank == 0 for shape in shapes):

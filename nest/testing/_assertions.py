@@ -22,15 +22,25 @@ def assert_equal(
     is_leaf: Callable[[Any], object] | None = None,
     registry: Registry | None = None,
 ) -> None:
-    """Raise `AssertionError` unless the nests have one structure and equal leaves.
+    """Assert that two nests have the same containers and equal leaves.
 
     >>> nest.testing.assert_equal({"x": np.array([1, 2])}, {"x": np.array([1, 5])})
     Traceback (most recent call last):
-    AssertionError: The nests differ at ['x']: 1 of 2 values differ, first at (1,): 2 and 5.
+    AssertionError: ... at ['x']: 1 of 2 values differ, first at (1,): 2 and 5.
 
-    Arrays may be of different frameworks, but need one dtype and shape; a Python number needs
-    only the value. NaN equals NaN. With `strict`, containers need the same exact types, key order
-    and settings.
+    Arrays may come from different frameworks, but must have the same dtype and shape. A Python
+    number only needs the same value. NaN equals NaN.
+
+    Args:
+        a: The actual nest.
+        b: The expected nest.
+        strict: Whether containers must also have the same exact type, key order and attributes.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Raises:
+        AssertionError: If the nests differ. Its `problems` list every path that does.
+        TypeError: If a leaf cannot be compared, such as a traced array.
     """
     __tracebackhide__ = True
     _report(Comparison(None, strict).differences(a, b, is_leaf, registry))
@@ -47,13 +57,27 @@ def assert_close(
     is_leaf: Callable[[Any], object] | None = None,
     registry: Registry | None = None,
 ) -> None:
-    """Like `assert_equal`, but numbers of any dtype pass if `abs(a - b) <= atol + rtol * abs(b)`.
+    """Assert that two nests have the same containers, and numbers that are close.
 
     >>> nest.testing.assert_close([0.1 + 0.2], [np.float32(0.3)])
 
-    A tolerance that is not given is 0 for two integers or bools. Otherwise `atol` is 1e-8, and
-    `rtol` follows the coarser dtype of each pair: 1.6e-2 for bfloat16, 1e-3 for float16, and else
-    1e-5. `strict` is about the containers, as in `assert_equal`.
+    Numbers of any dtypes are close if `abs(a - b) <= atol + rtol * abs(b)`. Other leaves are
+    compared as in `assert_equal`.
+
+    Args:
+        a: The actual nest.
+        b: The expected nest.
+        rtol: The relative tolerance. By default it is 0 for two integers or bools, 1.6e-2 if either
+            leaf is bfloat16, 1e-3 if either is float16, and otherwise 1e-5.
+        atol: The absolute tolerance; by default 0 for two integers or bools, and otherwise 1e-8.
+        strict: Whether containers must also have the same exact type, key order and attributes.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Raises:
+        AssertionError: If the nests differ. Its `problems` list every path that does.
+        TypeError: If a tolerance is not a single number, or a leaf cannot be compared.
+        ValueError: If a tolerance is negative or NaN.
     """
     __tracebackhide__ = True
     for name, each in ("rtol", rtol), ("atol", atol):

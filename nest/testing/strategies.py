@@ -74,7 +74,7 @@ def _made(make: Callable[[Any], Any], children: Any) -> Any:
 
 
 def nests(leaves: st.SearchStrategy[Any]) -> st.SearchStrategy[Any]:
-    """Return a strategy for nests around `leaves`, from a lone leaf to several levels.
+    """Generate nests, from a single leaf to several levels of containers.
 
     >>> from hypothesis import given, strategies as st
     >>> @given(nest.testing.strategies.nests(st.integers()))
@@ -82,8 +82,12 @@ def nests(leaves: st.SearchStrategy[Any]) -> st.SearchStrategy[Any]:
     ...     assert nest.pack_sequence_as(x, nest.flatten(x)) == x
     >>> test_round_trip()
 
-    The containers are lists, tuples, deques with and without a `maxlen`, dicts of mixed keys and
-    their `collections` kin, a namedtuple, a dataclass with a static field, and an attrs class.
+    Args:
+        leaves: A strategy for the leaves.
+
+    Returns:
+        A strategy for nests of lists, tuples, deques, dicts with keys of mixed types, ordered and
+        default dicts, a namedtuple, a dataclass with a static field, and an attrs class.
     """
 
     def containers(children: st.SearchStrategy[Any]) -> st.SearchStrategy[Any]:
@@ -105,32 +109,43 @@ def _plain_containers(children: st.SearchStrategy[Any]) -> st.SearchStrategy[Any
 
 
 def shapes() -> st.SearchStrategy[TensorShape]:
-    """Return a strategy for small shapes, with unknown sizes and sometimes an unknown rank.
+    """Generate partly known shapes.
 
     >>> from hypothesis import find
-    >>> find(nest.testing.strategies.shapes(), lambda shape: shape.num_elements() == 4).rank > 0
-    True
+    >>> find(nest.testing.strategies.shapes(), lambda shape: shape.rank == 1).rank
+    1
+
+    Returns:
+        A strategy for `TensorShape`s with up to 4 axes of sizes up to 4. Any size, or the rank, may
+        be unknown.
     """
     return (st.lists(_SIZES | st.none(), max_size=4) | st.none()).map(TensorShape)
 
 
 def dtypes() -> st.SearchStrategy[DType]:
-    """Return a strategy for the dtypes that plain NumPy has: bool, numbers and string.
+    """Generate the dtypes that plain NumPy has.
 
     >>> from hypothesis import find
     >>> find(nest.testing.strategies.dtypes(), lambda dtype: dtype.is_complex)
     DType('complex64')
+
+    Returns:
+        A strategy for `DType`s: bool, the integers, floats and complex numbers, and string.
     """
     excluded = ("bfloat", "float8", "variant")
     return st.sampled_from([d for name, d in STANDARD.items() if not name.startswith(excluded)])
 
 
 def structures() -> st.SearchStrategy[Structure]:
-    """Return a strategy for the structures of tensors and None, nested in lists, tuples and dicts.
+    """Generate structures.
 
     >>> from hypothesis import find
     >>> find(nest.testing.strategies.structures(), lambda s: s.flat_types).flat_types
     [DType('bool')]
+
+    Returns:
+        A strategy for the structures of tensors and None, nested in lists, tuples and dicts. They
+        have no optionals, sequences or named sizes.
     """
     leaves = st.one_of(
         st.builds(TensorStructure, dtypes(), shapes()),
@@ -157,15 +172,28 @@ def values(
     elements: object = None,
     sizes: st.SearchStrategy[int] | Mapping[str, st.SearchStrategy[int]] | None = None,
 ) -> st.SearchStrategy[Any]:
-    """Return a strategy for NumPy values that fit `structure`.
+    """Generate NumPy values that fit a structure.
 
     >>> from hypothesis import find, strategies as st
-    >>> ids = nest.TensorStructure("int8", [None])
-    >>> find(nest.testing.strategies.values(ids, elements=st.integers(1, 99)), lambda x: len(x) > 2)
+    >>> from nest.testing.strategies import values
+    >>> ids = values(nest.TensorStructure("int8", [None]), elements=st.integers(1, 99))
+    >>> find(ids, lambda x: len(x) > 2)
     array([1, 1, 1], dtype=int8)
 
-    `elements` is a strategy for scalars, or a nest of them that may leave keys out. `sizes` is a
-    strategy for every unknown size, or a dict of them by name.
+    Args:
+        structure: The `Structure` that every value fits.
+        elements: A strategy for the tensors' scalars, or a nest of strategies, which may leave keys
+            out; by default, any scalar of each dtype.
+        sizes: A strategy for all unknown sizes, or a dict of strategies by name; by default, sizes
+            are at most 33.
+
+    Returns:
+        A strategy for nests. Within one, all axes with the same name have the same size.
+
+    Raises:
+        StructureError: If `elements` or `sizes` does not match the structure, or a dtype is opaque,
+            or `variant` with no `elements`.
+        TypeError: If `structure` is not a `Structure`.
     """
     if not isinstance(structure, Structure):
         raise TypeError("values takes a Structure; wrap a nest of them in NestedStructure.")
