@@ -14,11 +14,15 @@ _E = TypeVar("_E", bound=Exception)
 
 @exported
 class Difference:
-    """One place where two structures disagree.
+    """One place where two nests differ, as listed by `diff` and `StructureError.problems`.
 
     >>> [difference] = nest.diff({"a": [1]}, {"a": [1, 2]})
     >>> difference.path, difference.message
     (('a',), 'the first has 1 item, but the second has 2')
+
+    Args:
+        path: The keys, field names and indices that lead to the place.
+        message: What is wrong there.
     """
 
     __slots__ = ("_message", "_path")
@@ -57,7 +61,7 @@ class Difference:
 
 @exported
 class StructureError(TypeError, ValueError):
-    """A nest is not what the operation needs.
+    """A nest does not have the structure, or the leaves, that an operation needs.
 
     >>> try:
     ...     nest.assert_same_structure({"a": [1]}, {"a": 1})
@@ -65,7 +69,7 @@ class StructureError(TypeError, ValueError):
     ...     print(error.path)
     ('a',)
 
-    `path` is the first place at fault, and `problems` lists every one that was looked for.
+    `path` leads to the first problem, and `problems` has a `Difference` for each one found.
     """
 
     path: Path = ()

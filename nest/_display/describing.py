@@ -40,7 +40,7 @@ def describe(
     is_leaf: Callable[[Any], object] | None = None,
     registry: Registry | None = None,
 ) -> Outline:
-    """Return a tree of each leaf's dtype, shape, device and size, to print or see in a notebook.
+    """Summarize a nest as a tree of each leaf's dtype, shape, device and size.
 
     >>> layers = [np.zeros((8, 4), "float32") for _ in range(24)]
     >>> nest.describe({"layers": layers, "rate": 0.1})
@@ -50,9 +50,17 @@ def describe(
     └─ rate             float    0.1
     25 leaves, 768 elements, 3.0 KiB
 
-    It takes values and structures. Three or more alike siblings whose names differ only in
-    their numbers are shown once, with the size of one. Dotted keys are grouped. Storage that
-    several arrays share, as tied weights do, is counted once.
+    Three or more similar siblings whose names differ only in their numbers are shown once, with the
+    size of one. Dotted keys are grouped. Storage that several arrays share, as tied weights do, is
+    counted once.
+
+    Args:
+        structure: A nest of values, a `Structure`, or a nest that contains structures.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        An object that prints as text, and that a notebook shows as collapsible HTML.
     """
     return Outline(Outliner().outline(structure, is_leaf, registry))
 

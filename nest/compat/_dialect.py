@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from array import array
 from collections import abc, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from nest._base.classes import derives
-from nest._base.errors import StructureError
+from nest._base.errors import StructureError, locate
 from nest._base.wording import an_instance, counted, type_name
 from nest._traversal import (
     ANY_TYPES,
@@ -16,10 +18,8 @@ from nest._traversal import (
     Matching,
     Registry,
     Rule,
-    Step,
     Walker,
     add_rule,
-    rebuild,
     shallow_first,
     walker_of,
     walker_with,
@@ -67,12 +67,20 @@ def _peer_kind(cls: type) -> Kind | None:
     return None
 
 
-def refill(instance: Any, node: Node | None, children: Iterable[Any]) -> Any:
-    """Return a copy of `instance`, whose node is `node`, with other children."""
-    if node is None:
+def refill(instance: Any, children: list[Any], registry: Registry, split: Any = None) -> Any:
+    """Return a copy of `instance` with other children. `split` may recurse into more classes."""
+    if type(instance) is list:
+        return children
+    walker = indexing_walker(registry)
+    if walker.is_nested(instance) and not isinstance(instance, (list, tuple)):
+        # The engine is the faster way, but it cannot change the number of children.
+        is_child = functools.partial(operator.is_not, instance)
+        old, plan = walker.plan((instance,), is_child, SAME_TYPES, True)
+        if len(old) == len(children):
+            return plan.pack(children)
+    if (node := (split or walker.table.split)(instance)) is None:
         raise TypeError(f"sequence_like takes a container, not {an_instance(type(instance))}.")
     kind, cls, keys, _, context = node
-    children = list(children)
     if isinstance(keys, range):  # A sequence takes any number.
         keys = range(len(children))
         if isinstance(instance, deque):  # It would drop those beyond its `maxlen`.
@@ -80,7 +88,11 @@ def refill(instance: Any, node: Node | None, children: Iterable[Any]) -> Any:
     if len(children) != len(keys):
         expected = counted(len(keys), "child", "children")
         raise StructureError(f"The {type_name(cls)} has {expected}, but got {len(children):,}.")
-    return rebuild([Step(kind, cls, keys, context, kind.extras(instance), len(keys))], children)
+    try:
+        return kind.build(cls, keys, context, kind.extras(instance), children)
+    except Exception as error:
+        locate(error, ())
+        raise
 
 
 # nest's public functions may read more into an argument, such as a layout, than the peers do. So

@@ -37,9 +37,9 @@ def expanded_kind(cls: type) -> Kind | None:
     """The rule behind `expand_composites`. Sparse and ragged values have the paths of nest's."""
     names = class_names(cls)
     if names & {"tensorflow.SparseTensor", "tensorflow.SparseTensorSpec"}:
-        return _Sparse()
+        return _SparseOrRagged("sparse", TensorFlowSparse())
     if names & {"tensorflow.RaggedTensor", "tensorflow.RaggedTensorSpec"}:
-        return _Ragged()
+        return _SparseOrRagged("ragged", TensorFlowRagged())
     return protocol_kind(cls) or composite_kind(cls)
 
 
@@ -68,13 +68,6 @@ def _is_spec(cls: type) -> bool:
     return "tensorflow.TypeSpec" in class_names(cls)
 
 
-def _spec_and_components(node: Any) -> tuple[Any, Any]:
-    if _is_spec(type(node)):
-        return node, node._component_specs
-    spec = node._type_spec
-    return spec, spec._to_components(node)
-
-
 class _Composite(Kind):
     """A composite value or its spec, whose one child is its components. The context is the spec."""
 
@@ -83,7 +76,8 @@ class _Composite(Kind):
     has_static = True
 
     def split(self, node: Any) -> Node:
-        spec, components = _spec_and_components(node)
+        spec = node if _is_spec(type(node)) else node._type_spec
+        components = spec._component_specs if spec is node else spec._to_components(node)
         return Node(self, type(node), (spec.value_type.__name__,), (components,), spec)
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
@@ -108,35 +102,32 @@ class _UpToShapes:
         return repr(self.spec)
 
 
-class _Arrays(Kind):
-    """A sparse or ragged value, or its spec. The context is the spec, and nest's own context."""
+class _SparseOrRagged(Kind):
+    """A sparse or ragged value, or its spec. Only a rebuild reads the shape, which is slow."""
 
-    _native: Kind
+    def __init__(self, family: str, native: Kind) -> None:
+        self.family, self.entry, self._native = family, native.entry, native
 
     def split(self, node: Any) -> Node:
-        spec, components = _spec_and_components(node)
-        keys = SPARSE_FIELDS if self.entry == "field" else range(len(components))
-        opened = None if spec is node else self._native.split(node)
-        return Node(self, type(node), keys, components, (spec, opened and opened.context))
+        if _is_spec(type(node)):
+            components = node._component_specs
+        elif self.family == "sparse":
+            components = node.indices, node.values, node.dense_shape
+        else:
+            components = node.flat_values, *node.nested_row_splits
+        keys = SPARSE_FIELDS if self.family == "sparse" else range(len(components))
+        return Node(self, type(node), keys, components, None)
+
+    def extras(self, node: Any) -> Any:
+        return node
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        spec, native_context = context
         if _is_spec(cls):
-            return spec._from_components(children)
+            return extras._from_components(children)
         # Only in a graph does the spec know sizes that the new components don't tell. They
         # may contradict it, and then they are right.
         if any(map(require("tensorflow").is_symbolic_tensor, children)):
             with contextlib.suppress(ValueError):
-                return spec._from_components(children)
-        return self._native.build(cls, keys, native_context, None, children)
-
-
-class _Sparse(_Arrays):
-    entry = "field"
-    family = "sparse"
-    _native = TensorFlowSparse()
-
-
-class _Ragged(_Arrays):
-    family = "ragged"
-    _native = TensorFlowRagged()
+                return extras._type_spec._from_components(children)
+        template: Any = self._native.split(extras)
+        return self._native.build(cls, keys, template.context, None, children)

@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from nest._base.arguments import check_callable
+from nest._base.classes import cached_by_class
 from nest._base.errors import Path
 from nest._base.exporting import hide_from_autograph
 from nest._base.wording import an_instance, format_key
@@ -50,6 +51,8 @@ __all__ = [
 
 _RULES = _dialect.peer_registry(_tensorflow.tensorflow_kind)
 _EXPANDING = _dialect.peer_registry(_tensorflow.tensorflow_kind, _tensorflow.expanded_kind)
+_is_attrs_class = cached_by_class(is_attrs_class)
+_is_namedtuple_class = cached_by_class(is_namedtuple_class)
 
 
 def _rules(expand_composites: object) -> Registry:
@@ -57,46 +60,123 @@ def _rules(expand_composites: object) -> Registry:
 
 
 def is_nested(seq: object) -> bool:
-    """Tell whether `seq` is a container."""
+    """Tell whether a value is a container rather than a leaf.
+
+    Args:
+        seq: Any value.
+
+    Returns:
+        True for a container, even an empty one.
+    """
     return walker_of(_RULES).is_nested(seq)
 
 
 def is_mapping(obj: object) -> bool:
-    """Tell whether `obj` is a mapping."""
+    """Tell whether `obj` is a mapping.
+
+    Args:
+        obj: Any value.
+
+    Returns:
+        True for an instance of `collections.abc.Mapping`.
+    """
     return isinstance(obj, abc.Mapping)
 
 
 def is_attrs(obj: object) -> bool:
-    """Tell whether `obj` is an instance of an attrs class."""
-    return is_attrs_class(obj.__class__)
+    """Tell whether `obj` is an instance of an attrs class.
+
+    Args:
+        obj: Any value.
+
+    Returns:
+        True for such an instance, and false for the class itself.
+    """
+    return _is_attrs_class(obj.__class__)
 
 
 def is_namedtuple(instance: object, strict: bool = False) -> bool:
-    """Tell whether `instance` is a namedtuple; with `strict`, one whose base is tuple."""
+    """Tell whether `instance` is a namedtuple.
+
+    Args:
+        instance: Any value.
+        strict: Whether to require that its class derives directly from `tuple`.
+
+    Returns:
+        True for a tuple whose class names its fields in `_fields`.
+    """
     cls = instance.__class__
-    return is_namedtuple_class(cls) and (not strict or cls.__base__ is tuple)
+    if not issubclass(cls, tuple) or (strict and cls.__base__ is not tuple):
+        return False
+    return _is_namedtuple_class(cls)
 
 
 def flatten(structure: object, expand_composites: bool = False) -> list[Any]:
-    """Return the leaves."""
+    """Flatten a nest into a list of its leaves.
+
+    Args:
+        structure: A nest.
+        expand_composites: Whether to recurse into composite tensors, such as sparse and ragged
+            ones.
+
+    Returns:
+        The leaves, depth first, with those of a mapping in order of sorted key.
+    """
     return walker_of(_rules(expand_composites)).flatten(structure, None)
 
 
 def pack_sequence_as(structure: Any, flat_sequence: Any, expand_composites: bool = False) -> Any:
-    """Return a copy of `structure` with the given leaves."""
+    """Put a flat sequence of leaves into the containers of a template.
+
+    Args:
+        structure: The template. Its own leaves are ignored.
+        flat_sequence: The new leaves, in flatten order.
+        expand_composites: Whether to recurse into composite tensors, such as sparse and ragged
+            ones.
+
+    Returns:
+        A nest like `structure`, with the new leaves.
+
+    Raises:
+        StructureError: If the number of leaves is wrong.
+        TypeError: If `flat_sequence` is not a sequence.
+    """
     leaves = _dialect.as_flat_list(flat_sequence, _RULES)
     return walker_of(_rules(expand_composites)).pack(structure, leaves, None)
 
 
 def sequence_like(instance: Any, args: Iterable[Any]) -> Any:
-    """Return a copy of the container `instance` with the children `args`, in flatten order."""
-    return _dialect.refill(instance, _one_level(instance), args)
+    """Make a container like `instance`, with other children.
+
+    Args:
+        instance: The container to copy.
+        args: The new children, in flatten order. A sequence takes any number of them.
+
+    Returns:
+        A container of the same type, with the same keys or fields.
+
+    Raises:
+        StructureError: If the number of children is wrong.
+        TypeError: If `instance` is not a container.
+    """
+    return _dialect.refill(instance, list(args), _RULES, _one_level)
 
 
 def assert_same_structure(
     nest1: object, nest2: object, check_types: bool = True, expand_composites: bool = False
 ) -> None:
-    """Raise unless the two are nested alike."""
+    """Check that two nests have the same structure. Leaves are not compared.
+
+    Args:
+        nest1: A nest.
+        nest2: The nest to compare it with.
+        check_types: Whether containers must also be of the same type.
+        expand_composites: Whether to recurse into composite tensors, such as sparse and ragged
+            ones.
+
+    Raises:
+        StructureError: If they differ.
+    """
     _dialect.match(nest1, nest2, check_types, _rules(expand_composites))
 
 
@@ -106,7 +186,18 @@ def assert_shallow_structure(
     check_types: bool = True,
     expand_composites: bool = False,
 ) -> None:
-    """Raise unless `input_tree` matches `shallow_tree` down to the latter's leaves."""
+    """Check that `shallow_tree` is a prefix of `input_tree`.
+
+    Args:
+        shallow_tree: A nest whose leaves say where to stop.
+        input_tree: A nest that matches `shallow_tree` down to its leaves.
+        check_types: Whether containers must also be of the same type.
+        expand_composites: Whether to recurse into composite tensors, such as sparse and ragged
+            ones.
+
+    Raises:
+        StructureError: If it is not.
+    """
     flatten_up_to(shallow_tree, input_tree, check_types, expand_composites)
 
 
@@ -116,7 +207,21 @@ def flatten_up_to(
     check_types: bool = True,
     expand_composites: bool = False,
 ) -> list[Any]:
-    """Return the subtrees of `input_tree` at the leaves of `shallow_tree`."""
+    """Flatten `input_tree` only as deep as its prefix `shallow_tree` goes.
+
+    Args:
+        shallow_tree: A nest whose leaves say where to stop.
+        input_tree: A nest that matches `shallow_tree` down to its leaves.
+        check_types: Whether containers must also be of the same type.
+        expand_composites: Whether to recurse into composite tensors, such as sparse and ragged
+            ones.
+
+    Returns:
+        The subtrees of `input_tree` at the leaves of `shallow_tree`, in flatten order.
+
+    Raises:
+        StructureError: If `shallow_tree` is not a prefix of `input_tree`.
+    """
     matching = _dialect.Shallow(check_types)
     return _dialect.indexing_walker(_rules(expand_composites)).flatten_up_to(
         shallow_tree, input_tree, None, matching
@@ -126,7 +231,16 @@ def flatten_up_to(
 def flatten_with_tuple_paths(
     structure: object, expand_composites: bool = False
 ) -> list[tuple[Path, Any]]:
-    """Return each leaf with its path."""
+    """Flatten a nest, and pair each leaf with its path.
+
+    Args:
+        structure: A nest.
+        expand_composites: Whether to recurse into composite tensors, such as sparse and ragged
+            ones.
+
+    Returns:
+        A list of `(path, leaf)` pairs, in flatten order. Each path is a tuple.
+    """
     return walker_of(_rules(expand_composites)).flatten_with_path(structure, None)
 
 
@@ -136,7 +250,21 @@ def flatten_with_tuple_paths_up_to(
     check_types: bool = True,
     expand_composites: bool = False,
 ) -> list[tuple[Path, Any]]:
-    """Return each result of `flatten_up_to` with its path."""
+    """Like `flatten_up_to`, but pair each subtree with its path.
+
+    Args:
+        shallow_tree: A nest whose leaves say where to stop.
+        input_tree: A nest that matches `shallow_tree` down to its leaves.
+        check_types: Whether containers must also be of the same type.
+        expand_composites: Whether to recurse into composite tensors, such as sparse and ragged
+            ones.
+
+    Returns:
+        A list of `(path, subtree)` pairs, in flatten order. Each path is a tuple.
+
+    Raises:
+        StructureError: If `shallow_tree` is not a prefix of `input_tree`.
+    """
     subtrees = flatten_up_to(shallow_tree, input_tree, check_types, expand_composites)
     return list(zip(yield_flat_paths(shallow_tree, expand_composites), subtrees, strict=True))
 
@@ -144,19 +272,53 @@ def flatten_with_tuple_paths_up_to(
 def flatten_with_joined_string_paths(
     structure: object, separator: str = "/", expand_composites: bool = False
 ) -> list[tuple[str, Any]]:
-    """Return each leaf with its path as a string."""
+    """Flatten a nest, and pair each leaf with its path as a string.
+
+    Args:
+        structure: A nest.
+        separator: The text that joins the entries of a path.
+        expand_composites: Whether to recurse into composite tensors, such as sparse and ragged
+            ones.
+
+    Returns:
+        A list of `(name, leaf)` pairs, in flatten order.
+    """
     pairs = flatten_with_tuple_paths(structure, expand_composites)
     return [(separator.join(map(str, path)), leaf) for path, leaf in pairs]
 
 
 def yield_flat_paths(nest: object, expand_composites: bool = False) -> Iterator[Path]:
-    """Yield the path of each leaf."""
+    """Iterate over the paths of a nest's leaves.
+
+    Args:
+        nest: A nest.
+        expand_composites: Whether to recurse into composite tensors, such as sparse and ragged
+            ones.
+
+    Returns:
+        An iterator of tuples, in flatten order.
+    """
     pairs = _dialect.indexing_walker(_rules(expand_composites)).flatten_with_path(nest, None)
     return (path for path, _ in pairs)
 
 
 def map_structure(func: Callable[..., Any], *structure: object, **kwargs: Any) -> Any:
-    """Apply `func` to the leaves. The keywords are `check_types` and `expand_composites`."""
+    """Map `func` over the leaves of one or more nests.
+
+    Args:
+        func: Called with one leaf from each nest.
+        *structure: One or more nests with the same structure.
+        **kwargs: `check_types` (true by default) and `expand_composites` (false by default), as in
+            `assert_same_structure`.
+
+    Returns:
+        A nest like the first, whose leaves are the results of `func`.
+
+    Raises:
+        StructureError: If the nests differ in structure, or none is given.
+        TypeError: If `func` is not callable.
+        ValueError: If a keyword is unknown.
+    """
     rules = _rules(kwargs.pop("expand_composites", False))
     return _dialect.map_leaves(func, structure, kwargs, rules)
 
@@ -164,7 +326,22 @@ def map_structure(func: Callable[..., Any], *structure: object, **kwargs: Any) -
 def map_structure_with_tuple_paths_up_to(
     shallow_tree: object, func: Callable[..., Any], *inputs: object, **kwargs: Any
 ) -> Any:
-    """Apply `func(path, *subtrees, **kwargs)` at the leaves of `shallow_tree`."""
+    """Like `map_structure_up_to`, but also pass each subtree's path to the function.
+
+    Args:
+        shallow_tree: A nest whose leaves say where to stop.
+        func: Called as `func(path, *subtrees, **kwargs)`, where `path` is a tuple.
+        *inputs: One or more nests that match `shallow_tree` down to its leaves.
+        **kwargs: `check_types` (true by default) and `expand_composites` (false by default), as in
+            `assert_same_structure`. Any others are passed to `func`.
+
+    Returns:
+        A nest like `shallow_tree`, whose leaves are the results of `func`.
+
+    Raises:
+        StructureError: If `shallow_tree` is not a prefix of each nest, or no nest is given.
+        TypeError: If `func` is not callable.
+    """
     check_callable(func)
     matching = _dialect.Shallow(kwargs.pop("check_types", True))
     rules = _rules(kwargs.pop("expand_composites", False))
@@ -175,7 +352,22 @@ def map_structure_with_tuple_paths_up_to(
 def map_structure_up_to(
     shallow_tree: object, func: Callable[..., Any], *inputs: object, **kwargs: Any
 ) -> Any:
-    """Apply `func(*subtrees)` at the leaves of `shallow_tree`."""
+    """Map `func` over the subtrees that the nests have at the leaves of a prefix.
+
+    Args:
+        shallow_tree: A nest whose leaves say where to stop.
+        func: Called with one subtree from each nest.
+        *inputs: One or more nests that match `shallow_tree` down to its leaves.
+        **kwargs: `check_types` (true by default) and `expand_composites` (false by default), as in
+            `assert_same_structure`.
+
+    Returns:
+        A nest like `shallow_tree`, whose leaves are the results of `func`.
+
+    Raises:
+        StructureError: If `shallow_tree` is not a prefix of each nest, or no nest is given.
+        TypeError: If `func` is not callable.
+    """
     return map_structure_with_tuple_paths_up_to(
         shallow_tree, lambda _, *subtrees: func(*subtrees), *inputs, **kwargs
     )
@@ -184,12 +376,40 @@ def map_structure_up_to(
 def map_structure_with_tuple_paths(
     func: Callable[..., Any], *structure: object, **kwargs: Any
 ) -> Any:
-    """Apply `func(path, *subtrees, **kwargs)` at the leaves of the first structure."""
+    """Map `func` over the leaves and their paths.
+
+    Args:
+        func: Called as `func(path, *subtrees, **kwargs)`, where `path` is a tuple.
+        *structure: One or more nests. The first must be a prefix of the others.
+        **kwargs: `check_types` (true by default) and `expand_composites` (false by default), as in
+            `assert_same_structure`. Any others are passed to `func`.
+
+    Returns:
+        A nest like the first, whose leaves are the results of `func`.
+
+    Raises:
+        StructureError: If the first nest is not a prefix of the others.
+        TypeError: If `func` is not callable.
+    """
     return map_structure_with_tuple_paths_up_to(structure[0], func, *structure, **kwargs)
 
 
 def map_structure_with_paths(func: Callable[..., Any], *structure: object, **kwargs: Any) -> Any:
-    """Like `map_structure_with_tuple_paths`, with each path joined by slashes."""
+    """Map `func` over the leaves and their paths, as strings.
+
+    Args:
+        func: Called as `func(name, *subtrees, **kwargs)`, where `name` is like "a/0".
+        *structure: One or more nests. The first must be a prefix of the others.
+        **kwargs: `check_types` (true by default) and `expand_composites` (false by default), as in
+            `assert_same_structure`. Any others are passed to `func`.
+
+    Returns:
+        A nest like the first, whose leaves are the results of `func`.
+
+    Raises:
+        StructureError: If the first nest is not a prefix of the others.
+        TypeError: If `func` is not callable.
+    """
 
     def call(path: Path, /, *subtrees: object, **options: Any) -> Any:
         return func("/".join(map(str, path)), *subtrees, **options)
@@ -198,7 +418,14 @@ def map_structure_with_paths(func: Callable[..., Any], *structure: object, **kwa
 
 
 def list_to_tuple(structure: object) -> Any:
-    """Return a copy of `structure` with a tuple for each list."""
+    """Replace each list in a nest with a tuple.
+
+    Args:
+        structure: A nest.
+
+    Returns:
+        A copy of `structure`, with the same leaves.
+    """
     walker = walker_of(_RULES)
     leaves, plan = walker.plan((structure,), None, SAME_TYPES, True)
     steps = [
@@ -211,12 +438,27 @@ def list_to_tuple(structure: object) -> Any:
 
 
 def flatten_dict_items(dictionary: Any) -> dict[Any, Any]:
-    """Return a dict from each leaf of each key to the leaf at the same place in its value."""
+    """Flatten a dict whose keys are nests, such as a feed dict.
+
+    Args:
+        dictionary: A mapping in which the value of each nested key has as many leaves as the key.
+
+    Returns:
+        A dict from each leaf of each key to the corresponding leaf of its value. A key that is not
+        nested keeps its whole value.
+
+    Raises:
+        TypeError: If `dictionary` is not a mapping.
+        ValueError: If a key and its value differ in their number of leaves, or a key's leaf is
+            repeated.
+    """
     if not isinstance(dictionary, abc.Mapping):
         raise TypeError(f"flatten_dict_items takes a dict, not {an_instance(type(dictionary))}.")
     flat: dict[Any, Any] = {}
+    walker = walker_of(_RULES)
     for key, value in dictionary.items():
-        names, leaves = flatten(key), flatten(value) if is_nested(key) else [value]
+        names = walker.flatten(key, None)
+        leaves = walker.flatten(value, None) if walker.is_nested(key) else [value]
         if len(names) != len(leaves):
             raise ValueError(
                 f"The key {format_key(key)} has {len(names)} leaves, but its value {len(leaves)}."
@@ -231,9 +473,21 @@ def flatten_dict_items(dictionary: Any) -> dict[Any, Any]:
 def get_traverse_shallow_structure(
     traverse_fn: Callable[[Any], Any], structure: object, expand_composites: bool = False
 ) -> Any:
-    """Return `structure` down to where `traverse_fn` stops it, with bools as its leaves.
+    """Build a prefix of `structure`, by asking `traverse_fn` where to stop.
 
-    `traverse_fn` returns whether to enter a subtree, or for a container a bool for each child.
+    Args:
+        traverse_fn: Called with each subtree. It returns whether to recurse into it, or a container
+            like it with one such bool for each child.
+        structure: A nest.
+        expand_composites: Whether to recurse into composite tensors, such as sparse and ragged
+            ones.
+
+    Returns:
+        A prefix whose leaves are False where `traverse_fn` stopped, and otherwise True.
+
+    Raises:
+        StructureError: If `traverse_fn` returns a container that does not match the subtree.
+        TypeError: If it returns anything else that is not a bool.
     """
     walker = _dialect.indexing_walker(_rules(expand_composites))
     barred: set[Path] = set()
@@ -266,8 +520,9 @@ def _checked_bool(answer: object) -> bool:
 def _one_level(value: object) -> Node | None:
     """TensorFlow's functions of one level open composites unasked."""
     node = _dialect.indexing_walker(_RULES).table.split(value)
-    kind = _tensorflow.protocol_kind(type(value))
-    return kind.split(value) if node is None and kind is not None else node
+    if node is None and (kind := _tensorflow.protocol_kind(type(value))):
+        return kind.split(value)
+    return node
 
 
 # TensorFlow Probability calls these private names of TensorFlow's.

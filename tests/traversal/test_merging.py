@@ -135,3 +135,17 @@ def test_depth_is_limited_as_in_any_walk():
     for base, override in ((deep(1001, 1), deep(1001, 2)), (loop, loop)):
         with pytest.raises(nest.NestingError):
             nest.merge(base, override)
+
+
+@pytest.mark.parametrize("key", [0, "0"])
+def test_an_array_is_not_replaced_by_a_mapping_that_means_to_index_it(key):
+    base = {"w": np.zeros(2)}
+    with pytest.raises(nest.StructureError, match="array cannot be updated by index") as caught:
+        nest.merge(base, {"w": {key: 5}}, allow_new=True)
+    assert caught.value.path == ("w",)
+    assert nest.merge(base, {"w": {"scale": 5}}) == {"w": {"scale": 5}}
+
+
+def test_a_registered_dict_is_merged_by_its_registration(registry):
+    nest.register_leaf(dict, registry=registry)
+    assert nest.merge({"a": 1}, {"b": 2}, registry=registry) == {"b": 2}

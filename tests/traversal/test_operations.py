@@ -1,4 +1,6 @@
 import collections
+import dataclasses
+import enum
 import pickle
 
 import pytest
@@ -160,3 +162,32 @@ def test_path_dicts_check_their_arguments():
         nest.from_path_dict([0], [1])
     with pytest.raises(TypeError, match="separator must be a str"):
         nest.to_path_dict([0], {"0": 1})
+
+
+def test_names_are_the_keys_as_str_prints_them_whatever_the_separator():
+    key = enum.Enum("Side", {"LEFT": "left"}, type=str).LEFT
+    structure = {key: {(1, 2): ["a"]}, "%d": "b"}
+    flat = nest.to_path_dict(structure, "%s")
+    assert flat == {"%d": "b", "Side.LEFT%s(1, 2)%s0": "a"}
+    assert nest.from_path_dict(structure, flat, "%s") == structure
+
+
+def test_colliding_names_are_reported_even_if_an_extra_one_makes_up_the_count():
+    with pytest.raises(nest.StructureError, match="Names collide"):
+        nest.from_path_dict({1: 0, "1": 0}, {"1": 1, "2": 2}, allow_extra=True)
+
+
+@dataclasses.dataclass
+class Doubled:
+    a: int
+    b: list = dataclasses.field(init=False)
+
+    def __post_init__(self):
+        self.b = [2 * self.a]
+
+
+@pytest.mark.parametrize("only", [None, int])
+def test_a_derived_field_keeps_a_given_value_even_if_it_is_the_one_it_had(only):
+    flat = {"0/a": 5, "0/b/0": 2, "1/a": 5}
+    given, derived = nest.from_path_dict([Doubled(1)] * 2, flat, allow_missing=True, only=only)
+    assert (vars(given), vars(derived)) == ({"a": 5, "b": [2]}, {"a": 5, "b": [10]})

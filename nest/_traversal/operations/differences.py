@@ -38,7 +38,7 @@ def diff(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> list[Difference]:
-    """Return every structural difference; none if `assert_same_structure` would pass.
+    """List every difference in structure between two nests. Leaves are not compared.
 
     >>> for difference in nest.diff({"x": [1], "y": 2}, {"x": (1,), "z": 2}):
     ...     print(difference)
@@ -46,7 +46,16 @@ def diff(
     at ['z']: the second has extra key 'z'
     at ['x']: the first has a list, but the second has a tuple
 
-    A key that only one side has is a difference at that key's own path. Leaves are not compared.
+    Args:
+        a: A nest, or a `Layout` or `NestedStructure` that describes one.
+        b: The nest to compare it with, in any of those forms.
+        check_types: Whether containers must also be of the same type.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        A list of `Difference`, which is empty if `assert_same_structure` would pass. A key that
+        only one side has is reported at that key's own path.
     """
     if is_any_described(a, b):
         a, b, is_leaf = described(a, is_leaf), described(b, is_leaf), beside_blueprints(is_leaf)

@@ -23,12 +23,23 @@ def partition(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> tuple[Any, Any]:
-    """Return a copy with the leaves that `predicate` accepts, and one with the rest.
+    """Split the leaves of a nest between two copies of it.
 
     >>> nest.partition(lambda x: isinstance(x, float), {"rate": 0.1, "step": 7})
     ({'rate': 0.1, 'step': None}, {'rate': None, 'step': 7})
 
-    None marks the holes.
+    Args:
+        predicate: Called with each leaf.
+        structure: The nest to split.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        Two nests like `structure`: one with the leaves for which `predicate` is true, and one with
+        the rest. Each has None where the other has a leaf.
+
+    Raises:
+        TypeError: If `predicate` is not callable.
     """
     return _partition(predicate, structure, is_leaf, registry, with_path=False)
 
@@ -41,10 +52,23 @@ def partition_with_path(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> tuple[Any, Any]:
-    """Like `partition`, but call `predicate(path, leaf)`.
+    """Like `partition`, but also pass each leaf's path to the predicate.
 
     >>> nest.partition_with_path(lambda path, _: "head" in path, {"body": 1, "head": [2]})
     ({'body': None, 'head': [2]}, {'body': 1, 'head': [None]})
+
+    Args:
+        predicate: Called as `predicate(path, leaf)` for each leaf.
+        structure: The nest to split.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        Two nests like `structure`: one with the leaves for which `predicate` is true, and one with
+        the rest. Each has None where the other has a leaf.
+
+    Raises:
+        TypeError: If `predicate` is not callable.
     """
     return _partition(predicate, structure, is_leaf, registry, with_path=True)
 
@@ -78,10 +102,23 @@ def combine(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> Any:
-    """Undo `partition`: fill each hole from the one part that has a value there.
+    """Undo `partition`: at each leaf, take the one value that is not None.
 
     >>> nest.combine({"rate": 0.1, "step": None}, {"rate": None, "step": 7})
     {'rate': 0.1, 'step': 7}
+
+    Args:
+        *parts: One or more nests with the same structure.
+        check_types: Whether containers must also be of the same type.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        A nest like the first part. A leaf is None only if it is None in every part.
+
+    Raises:
+        StructureError: If the parts differ in structure, if two have a value at the same path, or
+            if none is given.
     """
     if not parts:
         raise StructureError("There is nothing to combine: pass at least one part.")

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from nest._base.errors import Difference, Path, StructureError, error_at, error_listing
 from nest._base.exporting import exported
 from nest._base.wording import format_key, format_keys, format_path, format_value
+from nest._traversal.engines.plan import Plan, Step, fold, rebuild
 from nest._traversal.engines.shared import MAX_DEPTH, IsLeaf, too_deep
 from nest._traversal.engines.tracing import all_are
 from nest._traversal.operations.core import ClassInfo, check_only, refuse_layout
@@ -27,18 +29,32 @@ def to_path_dict(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> dict[str, Any]:
-    """Return the leaves by name, a name being the path joined by `separator`.
+    """Return a flat dict of the leaves, each named by its path, like a PyTorch state dict.
 
     >>> nest.to_path_dict({"a": {"b": [1, 2]}})
     {'a/b/0': 1, 'a/b/1': 2}
 
-    Two paths with one name are an error. `only` is as for `flatten`.
+    Args:
+        structure: The nest to flatten.
+        separator: The text that joins the entries of a path into a name.
+        only: A class, union or tuple of classes. Its instances are leaves, and all other leaves
+            are left out.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        A dict from names to leaves, in flatten order.
+
+    Raises:
+        StructureError: If two paths give the same name.
+        TypeError: If `separator` is not a string, or `only` is not what `isinstance` takes.
     """
     _check_separator(separator)
     if only is not None:
         check_only(only)
     pairs = walker_of(registry).flatten_with_path(structure, is_leaf, only)
-    flat = {_name(path, separator): leaf for path, leaf in pairs}
+    formats = _name_formats(separator)
+    flat = {formats[len(path)] % path: leaf for path, leaf in pairs}
     if len(flat) < len(pairs):
         raise _collisions([path for path, _ in pairs], separator)
     return flat
@@ -64,86 +80,128 @@ def from_path_dict(
     {'a': [0, 'y']}
 
     Args:
-        template: A nest, or a `Layout` if none of its leaves has to be kept.
-        flat: The new leaves. Its keys are all names, or all paths.
-        separator: What joins a path into a name.
-        only: What `isinstance` takes. Its instances are looked up, and the other leaves stay.
-        allow_missing: Whether a leaf that `flat` lacks stays as it is.
-        allow_extra: Whether to ignore keys that name no leaf.
-        is_leaf: Says which subtrees to keep whole.
+        template: The nest whose containers the result has. It may be a `Layout`, except with
+            `only` or `allow_missing`.
+        flat: A mapping to the new leaves. Its keys are either all names or all paths.
+        separator: The text that joins the entries of a path into a name.
+        only: A class, union or tuple of classes. Only the template's instances of it are looked
+            up, and its other leaves are kept.
+        allow_missing: Whether to keep the template's leaf where `flat` has none.
+        allow_extra: Whether to ignore keys of `flat` that name no leaf.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
         registry: Which classes are containers; by default, the global rules.
 
+    Returns:
+        A nest like `template`, with the leaves of `flat`.
+
     Raises:
-        StructureError: For missing and extra keys, with one of its `problems` for each. Whatever
-            the options, also if `flat` has keys and none of them names a leaf.
+        StructureError: If keys are missing or extra, with an item in `problems` for each, or if
+            two paths give the same name. Also, whatever the options, if `flat` has keys and none
+            of them names a leaf.
+        TypeError: If `flat` is not a mapping with such keys, or another argument has a wrong type.
     """
     given, has_paths = _keys_of(flat)
     _check_separator(separator)
-    leaves: list[Any]
-    numbers: Sequence[int] | None = None
+    numbers: Sequence[int] | None = None  # of the leaves to replace, unless that is all of them
     if type(template) is Layout and stands_for_nest(template, is_leaf):
         if only is not None or allow_missing:
             refuse_layout("allow_missing" if allow_missing else "only")
-        leaves, plan = [None] * template.num_leaves, plan_of(template)
+        leaves, plan = [], plan_of(template)
     elif only is not None:
         check_only(only)
         leaves, plan, numbers = passing_over(registry).select(template, is_leaf, only)
     else:
         walker = passing_over(registry) if allow_missing else walker_of(registry)
         leaves, plan = walker.plan((template,), is_leaf, SAME_TYPES, True)
+        numbers = range(len(leaves)) if allow_missing else None
     paths: Sequence[Path] = plan.paths()
     if numbers is not None:
         paths = [paths[number] for number in numbers]
-    keys = paths if has_paths else [_name(path, separator) for path in paths]
-    if len(distinct := set(keys)) < len(keys):
-        raise _collisions(paths, separator)
-    if given.keys() != distinct:
+    formats = _name_formats(separator)
+    keys = paths if has_paths else [formats[len(path)] % path for path in paths]
+    found = set(given)
+    if len(found) != len(keys) or found.difference(keys):
+        if len(set(keys)) < len(keys):
+            raise _collisions(paths, separator)
         _check_keys(dict(zip(keys, paths, strict=True)), given, allow_missing, allow_extra)
-    elif numbers is None:
+    if numbers is None:
         return plan.pack([flat[key] for key in keys])  # type: ignore[index]
-    for number, key in zip(numbers or range(len(keys)), keys, strict=True):
-        if key in given:
-            leaves[number] = flat[key]  # type: ignore[index]
-    return plan.pack(leaves)
+    new = {n: flat[key] for n, key in zip(numbers, keys, strict=True) if key in found}  # type: ignore[index]
+    return _pack_some(plan, leaves, new)
+
+
+def _pack_some(plan: Plan, leaves: list[Any], new: dict[int, Any]) -> Any:
+    """Pack `leaves`, of which those that `new` has by number are replaced."""
+    for number, leaf in new.items():
+        leaves[number] = leaf
+    steps = plan.steps()
+    if all(step.kind.giving(step.keys) is step.kind for step in steps):
+        return plan.pack(leaves)
+    # A derived field keeps a value that it is given, even if that is the value that it had.
+    told = []
+
+    def tell(step: Step, are_new: list[bool]) -> bool:
+        keys = [key for key, is_new in zip(step.keys, are_new, strict=True) if is_new]
+        told.append(step._replace(kind=step.kind.giving(keys)))
+        return bool(keys)
+
+    fold(steps, [number in new for number in range(len(leaves))], tell)
+    return rebuild(told, leaves)
 
 
 @exported
 def expand_path_dict(flat: _Flat, separator: str = "/") -> dict[Any, Any]:
-    """Return the nested dicts that the keys of `flat` spell out. It needs no template.
+    """Turn a flat dict into nested dicts by splitting its keys, without a template.
 
     >>> nest.expand_path_dict({"layers/0/w": 1, "step": 7})
     {'layers': {'0': {'w': 1}}, 'step': 7}
     >>> nest.expand_path_dict({("layers", 0, "w"): 1})
     {'layers': {0: {'w': 1}}}
 
-    The keys are all names, which give strings, or all paths, whose entries keep their types. One
-    that is also the start of another is an error.
+    Args:
+        flat: A mapping to the leaves. Its keys are either all names, whose parts become string
+            keys, or all paths, whose entries keep their types.
+        separator: The text at which names are split.
+
+    Returns:
+        Plain nested dicts.
+
+    Raises:
+        StructureError: If one key is a prefix of another, as "a" is of "a/b".
+        TypeError: If `flat` is not a mapping with such keys, or `separator` is not a string.
+        ValueError: If `separator` or a path is empty.
     """
     names, has_paths = _keys_of(flat)
     _check_separator(separator)
     if not separator and not has_paths:
         raise ValueError("separator is empty, so it cannot split a name.")
-    if () in names:
+    if has_paths and () in names:
         raise ValueError("flat has the empty path, which stands for a leaf and not for a dict.")
-    # A longer separator, such as "__", may overlap itself, and then counts from the left.
-    cut: Any = _cut_path if has_paths else str.rpartition if len(separator) == 1 else _cut_last_key
+    # A longer separator, such as "__", may overlap itself, so it must be split from the left.
+    splits_names = not has_paths and len(separator) == 1
     root: dict[Any, Any] = {}
-    branches: dict[Any, dict[Any, Any]] = {}  # all the other dicts, by name
+    branches: dict[Any, dict[Any, Any]] = {}  # all the other dicts, by name or by path
     for name in names:
         if len(name) >= MAX_DEPTH and len(path := _path(name, separator)) > MAX_DEPTH:
             raise too_deep(path[:MAX_DEPTH])
         value = flat[name]
+        place = name if splits_names or has_paths else _path(name, separator)
         # Wrap the value in new dicts, from the inside out, until it reaches one that exists.
         while True:
-            head, has_head, key = cut(name, separator)
+            if splits_names:
+                head, has_head, key = place.rpartition(separator)
+            else:
+                head, has_head, key = place[:-1], len(place) > 1, place[-1]
             if not has_head or head in branches:
                 break
-            name, value = head, {key: value}
-            branches[name] = value
+            place, value = head, {key: value}
+            branches[place] = value
         branch = branches[head] if has_head else root
         if key in branch:
-            detail = f"{format_key(name)} is a name, and also the start of another"
-            raise error_at(_path(name, separator), "Names collide", detail)
+            path = _path(place, separator)
+            prefix = format_key(path if has_paths else separator.join(path))
+            detail = f"{prefix} is a name, and also the start of another"
+            raise error_at(path, "Names collide", detail)
         branch[key] = value
     return root
 
@@ -152,16 +210,7 @@ def _path(name: str | Path, separator: str) -> Path:
     return tuple(name.split(separator) if isinstance(name, str) else name)
 
 
-def _cut_path(path: Path, separator: str) -> tuple[Path, bool, Any]:
-    return path[:-1], len(path) > 1, path[-1]
-
-
-def _cut_last_key(name: str, separator: str) -> tuple[str, str, str]:
-    *head, key = name.split(separator)
-    return separator.join(head), separator if head else "", key
-
-
-def _keys_of(flat: Any) -> tuple[dict[Any, None], bool]:
+def _keys_of(flat: Any) -> tuple[list[Any], bool]:
     """Return the keys, and whether they are paths."""
     if not hasattr(flat, "keys"):
         raise TypeError(f"flat must map names to leaves, but is {format_value(flat)}.")
@@ -171,7 +220,7 @@ def _keys_of(flat: Any) -> tuple[dict[Any, None], bool]:
         if not isinstance(key, cls):
             found = f"one is {format_key(key)}"
             raise TypeError(f"The keys of flat must be all strings or all paths, but {found}.")
-    return dict.fromkeys(keys), cls is tuple
+    return keys, cls is tuple
 
 
 def _check_separator(separator: object) -> None:
@@ -179,15 +228,24 @@ def _check_separator(separator: object) -> None:
         raise TypeError(f"separator must be a str, not {format_value(separator)}.")
 
 
-def _name(path: Path, separator: str) -> str:
-    return separator.join([key if type(key) is str else str(key) for key in path])
+class _NameFormats(dict[int, str]):
+    """Gives the %-format that joins a path of each length, which is faster than `str.join`."""
+
+    def __init__(self, separator: str) -> None:
+        self._separator = separator.replace("%", "%%")
+
+    def __missing__(self, length: int) -> str:
+        return self.setdefault(length, self._separator.join(["%s"] * length))
+
+
+_name_formats = functools.lru_cache(_NameFormats)
 
 
 def _collisions(paths: Sequence[Path], separator: str) -> StructureError:
     first_with: dict[str, Path] = {}
     problems = []
     for path in paths:
-        name = _name(path, separator)
+        name = separator.join(map(str, path))
         if name in first_with:
             taken = f"already stands for {format_path(first_with[name])}"
             problems.append(Difference(path, f"the name {format_key(name)} {taken}"))
@@ -197,9 +255,10 @@ def _collisions(paths: Sequence[Path], separator: str) -> StructureError:
 
 
 def _check_keys(
-    paths: dict[Any, Path], given: Collection[Any], allow_missing: bool, allow_extra: bool
+    paths: dict[Any, Path], given: list[Any], allow_missing: bool, allow_extra: bool
 ) -> None:
-    missing = [name for name in paths if name not in given]
+    found = set(given)
+    missing = [name for name in paths if name not in found]
     extra = [name for name in given if name not in paths]
     is_unrelated = 0 < len(extra) == len(given)  # as with another prefix or separator
     if not is_unrelated:

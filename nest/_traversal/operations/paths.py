@@ -31,7 +31,18 @@ def flatten_with_path(
     >>> nest.flatten_with_path({"a": [1, 2], "b": 3})
     [(('a', 0), 1), (('a', 1), 2), (('b',), 3)]
 
-    `only` is as for `flatten`.
+    Args:
+        structure: The nest to flatten.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+        only: A class, union or tuple of classes. Its instances are leaves, and all other leaves are
+            left out.
+
+    Returns:
+        A list of `(path, leaf)` pairs, in flatten order. Each path is a plain tuple.
+
+    Raises:
+        TypeError: If `only` is not what `isinstance` takes.
     """
     if only is not None:
         check_only(only)
@@ -49,10 +60,26 @@ def map_structure_with_path(
     registry: Registry | None = None,
     only: ClassInfo = None,
 ) -> Any:
-    """Like `map_structure`, but call `func(path, *leaves)`.
+    """Like `map_structure`, but also pass each leaf's path to the function.
 
     >>> nest.map_structure_with_path(lambda path, x: 0 if "b" in path else x, {"w": 1, "b": 1})
     {'w': 1, 'b': 0}
+
+    Args:
+        func: Called as `func(path, *leaves)`, with one leaf from each nest.
+        *structures: One or more nests with the same structure.
+        check_types: Whether containers must also be of the same type.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+        only: A class, union or tuple of classes. `func` is called only where the first nest has an
+            instance of it, and that nest's other leaves are kept.
+
+    Returns:
+        A nest like the first, whose leaves are the results of `func`.
+
+    Raises:
+        StructureError: If the nests differ in structure, or none is given.
+        TypeError: If `func` is not callable, or `only` is not what `isinstance` takes.
     """
     if not structures or not callable(func):
         refuse_call(func)
@@ -75,7 +102,19 @@ def get_at(
     >>> nest.get_at({"adam": (0.9, 0.999)}, ("adam", 1))
     0.999
 
-    A negative index counts from the end.
+    Args:
+        structure: The nest to read.
+        path: A tuple of keys, field names and indices, from the root. A negative index counts from
+            the end.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        The leaf or subtree itself, not a copy.
+
+    Raises:
+        StructureError: If the path does not exist.
+        TypeError: If `path` is not a tuple or a list.
     """
     if registry is None:
         return DEFAULT.walker.get(structure, path, is_leaf)
@@ -91,12 +130,25 @@ def replace_at(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> _T:
-    """Return a copy of `structure` with `value` in place of what it has at `path`.
+    """Return a copy of `structure` with `value` at `path`.
 
     >>> nest.replace_at({"sizes": [8, 16]}, ("sizes", 0), 4)
     {'sizes': [4, 16]}
 
-    Containers off the path are shared with `structure`, not copied.
+    Args:
+        structure: The nest to copy.
+        path: A tuple of keys, field names and indices, from the root. A negative index counts from
+            the end.
+        value: The new leaf or subtree.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        A nest that shares every container off the path with `structure`.
+
+    Raises:
+        StructureError: If the path does not exist.
+        TypeError: If `path` is not a tuple or a list.
     """
     path, table = as_path(path), walker_of(registry).table
     table.refresh()

@@ -37,9 +37,20 @@ def assert_shallow_structure(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> None:
-    """Raise `StructureError` unless `structure` matches `shallow` down to the latter's leaves.
+    """Check that `shallow` is a prefix of `structure`: that they match down to its leaves.
 
     >>> nest.assert_shallow_structure({"a": 0}, {"a": [1, 2]})
+
+    Args:
+        shallow: A nest or `Layout` whose leaves say where to stop.
+        structure: A nest, which may have any subtree at each leaf of `shallow`.
+        check_types: Whether containers must also be of the same type.
+        is_leaf: A predicate; subtrees of `shallow` for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Raises:
+        StructureError: If `shallow` is not a prefix of `structure`. Extra items count as a
+            mismatch.
     """
     if type(shallow) is Layout:
         shallow, is_leaf = as_template(shallow, is_leaf)
@@ -58,12 +69,24 @@ def flatten_up_to(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> list[Any]:
-    """Return the subtrees that `structure` has at the leaves of `shallow`.
+    """Flatten `structure` only as deep as its prefix `shallow` goes.
 
     >>> nest.flatten_up_to({"a": 0, "b": 0}, {"a": [1, 2], "b": 3})
     [[1, 2], 3]
 
-    Extra or missing items are errors. `is_leaf` is asked about `shallow` alone.
+    Args:
+        shallow: A nest or `Layout` whose leaves say where to stop.
+        structure: The nest to flatten.
+        check_types: Whether containers must also be of the same type.
+        is_leaf: A predicate; subtrees of `shallow` for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        A list of the subtrees that `structure` has at the leaves of `shallow`, in flatten order.
+
+    Raises:
+        StructureError: If `shallow` is not a prefix of `structure`. Extra items count as a
+            mismatch.
     """
     if type(shallow) is Layout and stands_for_nest(shallow, is_leaf):
         return shallow.flatten_up_to(structure, check_types=check_types, registry=registry)
@@ -82,10 +105,25 @@ def map_structure_up_to(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> Any:
-    """Return a copy of `shallow`, with `func` of the structures' subtrees at each leaf.
+    """Map `func` over the subtrees that the nests have at the leaves of their prefix `shallow`.
 
     >>> nest.map_structure_up_to({"a": 0}, sum, {"a": [1, 2]})
     {'a': 3}
+
+    Args:
+        shallow: A nest or `Layout` whose leaves say where to stop.
+        func: Called with one subtree from each of `structures`.
+        *structures: One or more nests that match `shallow` down to its leaves.
+        check_types: Whether containers must also be of the same type.
+        is_leaf: A predicate; subtrees of `shallow` for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        A nest like `shallow`, whose leaves are the results of `func`.
+
+    Raises:
+        StructureError: If `shallow` is not a prefix of each nest, or no nest is given.
+        TypeError: If `func` is not callable.
     """
     if not structures or not callable(func):
         refuse_call(func)
@@ -106,10 +144,23 @@ def broadcast_prefix(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> Any:
-    """Return a copy of `structure` in which each leaf of `prefix` fills the subtree below it.
+    """Repeat each leaf of `prefix` over the subtree that `structure` has at the same path.
 
     >>> nest.broadcast_prefix({"body": 0.1, "head": 1.0}, {"body": ["w", "b"], "head": "w"})
     {'body': [0.1, 0.1], 'head': 1.0}
+
+    Args:
+        prefix: A nest that matches `structure` down to its own leaves.
+        structure: The nest or `Layout` whose containers the result has.
+        check_types: Whether containers must also be of the same type.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        A nest like `structure`, with the leaves of `prefix`.
+
+    Raises:
+        StructureError: If `prefix` is not a prefix of `structure`.
     """
     if type(structure) is Layout:
         structure, is_leaf = as_template(structure, is_leaf)
@@ -131,10 +182,24 @@ def transpose_structure(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> Any:
-    """Turn an `outer` of alike nests into one such nest of `outer`s.
+    """Swap the outer and inner levels of a nest, as from a list of dicts to a dict of lists.
 
     >>> nest.transpose_structure({"a": 0, "b": 0}, {"a": (1, 2), "b": (3, 4)})
     ({'a': 1, 'b': 3}, {'a': 2, 'b': 4})
+
+    Args:
+        outer: A nest or `Layout` that gives the outer levels of `structure`.
+        structure: A nest that has an inner nest at each leaf of `outer`, all with one structure.
+        check_types: Whether containers must also be of the same type.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        A nest like the first inner one, with a nest like `outer` at each leaf.
+
+    Raises:
+        StructureError: If `outer` has no leaves or is not a prefix of `structure`, or if the inner
+            nests differ in structure.
     """
     if type(outer) is Layout:
         outer, is_leaf = as_template(outer, is_leaf)

@@ -39,13 +39,25 @@ def traverse(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> Any:
-    """Call `func` on every subtree, and put each result other than None in the subtree's place.
+    """Call `func` on every subtree, and replace those for which it returns a value.
 
     >>> nest.traverse(lambda x: sum(x) if isinstance(x, list) else None, {"a": [1, 2], "b": 5})
     {'a': 3, 'b': 5}
 
-    Return `MAP_TO_NONE` to put None there. From the top down, what is replaced is not entered;
-    from the bottom up, `func` sees each container with its children already rewritten.
+    Args:
+        func: Called with each container and each leaf. It returns a replacement, None to keep the
+            subtree, or `MAP_TO_NONE` to replace it with None.
+        structure: The nest to rewrite.
+        top_down: If true, parents come first, and replacements are not recursed into. If false,
+            `func` sees each container with its children already rewritten.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        The rewritten nest.
+
+    Raises:
+        TypeError: If `func` is not callable.
     """
     check_callable(func)
     rewrite = rewrite_top_down if top_down else rewrite_bottom_up
