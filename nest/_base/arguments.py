@@ -15,21 +15,17 @@ def check_callable(func: object, name: str = "func") -> None:
 
 
 def check_ordered(leaves: Any) -> None:
-    text = (str, bytes, bytearray, UserString)
-    is_set = isinstance(leaves, abc.Set) and not isinstance(leaves, abc.MappingView)
-    if isinstance(leaves, text):
+    is_iterable = isinstance(leaves, abc.Iterable) or hasattr(leaves, "__getitem__")
+    if isinstance(leaves, (str, bytes, bytearray, UserString)) or not is_iterable:
         remedy = "to pack it as one leaf, put it in a list"
     elif isinstance(leaves, abc.Mapping):
         remedy = "pass its values in flatten order, or use from_path_dict"
-    elif is_set:
+    elif isinstance(leaves, abc.Set) and not isinstance(leaves, abc.MappingView):
         remedy = "a set has no order"
-    elif not isinstance(leaves, abc.Iterable) and not hasattr(leaves, "__getitem__"):
-        remedy = "to pack it as one leaf, put it in a list"
     else:
         return
-    raise TypeError(
-        f"Expected a flat iterable of leaves, not {an_instance(type(leaves))}; {remedy}."
-    )
+    found = an_instance(type(leaves))
+    raise TypeError(f"Expected a flat iterable of leaves, not {found}; {remedy}.")
 
 
 def as_elements(elements: abc.Iterable[object], name: str) -> tuple[Any, ...]:

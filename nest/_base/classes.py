@@ -64,6 +64,6 @@ class Immutable(Opaque):
 
 
 def derives(cls: type, *bases: type) -> bool:
-    """Like `issubclass`, which for an abstract base refuses a class that cannot be hashed."""
+    """Like `issubclass`, which with an abstract base raises for a class that cannot be hashed."""
     hashable = (each for each in cls.__mro__ if type(each).__hash__ is not None)
     return any(base in cls.__mro__ for base in bases) or issubclass(next(hashable), bases)

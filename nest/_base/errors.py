@@ -118,7 +118,7 @@ def awaiting_path(error: _E, finish: Callable[[_E, Path], None]) -> _E:
 
 def locate(error: Exception, path: Path) -> None:
     """Make `error` say that it arose at `path`: in the message if it is nest's, else in a note."""
-    # Through vars(), since a frozen exception class refuses assignment.
+    # Through vars(), since a frozen exception class does not allow assignment.
     state = vars(error)
     if isinstance(error, (StructureError, NestingError)) and "_finish" in state:
         state.pop("_finish")(error, path)

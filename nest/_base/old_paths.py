@@ -65,11 +65,9 @@ class Finder:
 
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         is_known = any(f"{old}:".startswith((f"{name}:", f"{name}.")) for old in OLD_PATHS)
-        loader: Any = _Loader()
+        loader: Any = self
         return ModuleSpec(name, loader, is_package=True) if is_known and "." in name else None
 
-
-class _Loader:
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from nest._base.wording import clip, format_key, type_name
 from nest._display.leaves import LeafSummary, summarize
-from nest._display.sharing import own_sizes
 from nest._structures.schema import HasSchema, Place, schema_of
 from nest._tensors.describing import is_one_tensor
+from nest._tensors.extents import Extent
 from nest._tensors.spec import TensorSpec, Variety, shape_text
-from nest._traversal import SAME_TYPES, Plan, Registry, Step, fold, walker_of
+from nest._traversal import SAME_TYPES, IsLeaf, Plan, Registry, Step, fold, walker_of
 
 _NUMBER = re.compile(r"(\d{1,18})", re.ASCII)
 _MAX_DOTS = 16
@@ -43,12 +44,7 @@ class Outliner:
     def __init__(self) -> None:
         self._signatures: dict[Any, int] = {}
 
-    def outline(
-        self,
-        structure: object,
-        is_leaf: Callable[[Any], object] | None = None,
-        registry: Registry | None = None,
-    ) -> Entry:
+    def outline(self, structure: object, is_leaf: IsLeaf, registry: Registry | None) -> Entry:
         def is_whole(subtree: object) -> object:
             is_tensor = issubclass(type(subtree), (list, tuple)) and is_one_tensor(subtree)
             return is_tensor or (is_leaf is not None and is_leaf(subtree))
@@ -57,8 +53,7 @@ class Outliner:
         steps, summary = plan.steps(), list(map(summarize, leaves))
         # The array that is shown first keeps the storage that it shares.
         shown = fold(steps, [[index] for index in range(len(leaves))], _leaf_order)
-        extents = {index: extent for index in shown if (extent := summary[index].extent)}
-        sizes = dict(zip(extents, own_sizes(list(extents.values())), strict=True))
+        sizes = _own_sizes({index: extent for index in shown if (extent := summary[index].extent)})
         entries = [
             schema_of(leaf).fold("Cannot describe", self._spec, self._nest)
             if issubclass(type(leaf), HasSchema)
@@ -128,6 +123,32 @@ def _in_own_order(step: Step, children: list[Any]) -> list[tuple[Any, Any]]:
 
 def _leaf_order(step: Step, children: list[list[int]]) -> list[int]:
     return [index for _, indices in _in_own_order(step, children) for index in indices]
+
+
+def _own_sizes(extents: dict[int, Extent]) -> dict[int, int]:
+    """Return the bytes that count for each array. Of equal views, the first has them.
+
+    A view with gaps counts in full, unless it repeats another or lies within ones without gaps.
+    """
+    sizes: dict[int, int] = {}
+    counted: dict[Hashable, list[tuple[int, int]]] = {}  # each memory's spans, in ascending order
+    with_gaps: set[Extent] = set()
+    order = sorted(extents, key=lambda i: (extents[i].has_gaps, extents[i].start, -extents[i].stop))
+    for index in order:
+        extent = extents[index]
+        spans = counted.setdefault(extent.memory, [])
+        before = bisect.bisect(spans, extent.start, key=lambda span: span[0])
+        start, stop = spans[before - 1] if before else (extent.start, extent.start - 1)
+        sizes[index] = extent.size
+        if extent.stop <= stop or extent in with_gaps:
+            sizes[index] = 0
+        elif extent.has_gaps:
+            with_gaps.add(extent)
+        elif extent.start > stop:
+            spans.append((extent.start, extent.stop))
+        else:
+            spans[-1], sizes[index] = (start, extent.stop), extent.stop - stop
+    return sizes
 
 
 def _totals(summary: LeafSummary, own_size: int | None) -> Totals:

@@ -43,19 +43,15 @@ def summarize(leaf: Any) -> LeafSummary:
 def _tensor_summary(leaf: Any, spec: TensorSpec) -> LeafSummary:
     prefix = spec.variety.value.removesuffix("tensor").strip()
     title = f"{prefix} {clip(str(spec.dtype), 60)}".strip()
-    summary = LeafSummary(
-        title, clip(shape_text(spec), 100), "list" if is_tensor_list(leaf) else "", spec
-    )
     sizes: Any = spec.sizes
     is_counted = spec.variety == Variety.DENSE and sizes is not None and None not in sizes
-    if is_counted and math.prod(sizes) <= _MAX_COUNT:
-        summary = summary._replace(elements=math.prod(sizes))
+    elements = math.prod(sizes) if is_counted and math.prod(sizes) <= _MAX_COUNT else None
+    device, extent = "list" if is_tensor_list(leaf) else "", None
     if recognise(type(leaf)):
         with contextlib.suppress(Exception):
-            summary = summary._replace(device=adapter_of(leaf).device(leaf) or "")
-        if summary.elements:
-            summary = summary._replace(extent=_extent(leaf, sizes, spec.dtype.size))
-    return summary
+            device = adapter_of(leaf).device(leaf) or ""
+        extent = _extent(leaf, sizes, spec.dtype.size) if elements else None
+    return LeafSummary(title, clip(shape_text(spec), 100), device, spec, elements, extent)
 
 
 def _extent(array: Any, sizes: tuple[int, ...], width: int | None) -> Extent | None:

@@ -1,4 +1,4 @@
-"""What the peers have in common, and nest does otherwise."""
+"""The rules that the peers, tf.nest and dm-tree, have in common where nest differs."""
 
 from __future__ import annotations
 
@@ -47,11 +47,7 @@ def peer_registry(*rules: Rule) -> Registry:
 
 def indexing_walker(registry: Registry) -> Walker:
     """Return the walker for functions in which the peer calls a dict subclass's `__getitem__`."""
-    return walker_with(_indexing, registry)
-
-
-def _indexing(registry: Registry, cls: type) -> Kind | None:
-    return overriding_dict_kind(cls)
+    return walker_with(overriding_dict_kind, registry)
 
 
 def _peer_kind(cls: type) -> Kind | None:
@@ -140,7 +136,7 @@ class Shallow(Matching):
 def as_flat_list(
     flat_sequence: Any, registry: Registry, name: str = "flat_sequence"
 ) -> Sequence[Any]:
-    """The peers refuse a flat sequence that they would not call nested, such as a tensor."""
+    """The peers raise for a flat sequence that they would not call nested, such as a tensor."""
     if isinstance(flat_sequence, list):
         return flat_sequence
     if walker_of(registry).table.split(flat_sequence):

@@ -23,7 +23,7 @@ def overriding_kind(cls: type) -> Kind | None:
     return _Overriding(kind) if is_hooked and (kind := default_kind(cls)).entry == "field" else None
 
 
-def overriding_dict_kind(cls: type) -> Kind | None:
+def overriding_dict_kind(registry: object, cls: type) -> Kind | None:
     """The rule for functions in which the peer indexes a dict. Its others read the storage."""
     if dict not in cls.__mro__:
         return None

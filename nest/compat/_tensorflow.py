@@ -1,4 +1,4 @@
-"""The protocols through which TensorFlow opens classes."""
+"""The protocols through which TensorFlow recurses into classes."""
 
 from __future__ import annotations
 

@@ -50,7 +50,7 @@ Structure: TypeAlias = StructureKV[str, _V]
 
 
 def _whole_view_kind(cls: type) -> Kind | None:
-    """`flatten` opens a dict view, but `flatten_with_path` and `flatten_up_to` stop at one."""
+    """`flatten` recurses into a dict view, unlike `flatten_with_path` and `flatten_up_to`."""
     return LEAF if derives(cls, MappingView) else None
 
 

@@ -518,7 +518,7 @@ def _checked_bool(answer: object) -> bool:
 
 
 def _one_level(value: object) -> Node | None:
-    """TensorFlow's functions of one level open composites unasked."""
+    """TensorFlow's one-level functions always recurse into composites."""
     node = _dialect.indexing_walker(_RULES).table.split(value)
     if node is None and (kind := _tensorflow.protocol_kind(type(value))):
         return kind.split(value)

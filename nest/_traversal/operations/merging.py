@@ -70,10 +70,12 @@ def _merged(walker: Walker, base: Any, override: Any, is_leaf: IsLeaf, allow_new
 
     # The container that is being updated: its node, its values by key, and the updates to come.
     # The outermost is a stand-in, whose one child is the root.
-    node, values, pending = _DICT, {None: base}, iter([(None, override)])
+    values: dict[Any, Any] = {None: base}
+    node, pending = _DICT, iter([(None, override)])
     frames: list[Any] = []  # those three, for each container around it
     overrides: list[Any] = []
     path: list[Any] = []
+    key: Any
     try:
         while True:
             for key, new in pending:

@@ -149,11 +149,7 @@ def _only_value(*leaves: object) -> object:
     for leaf in leaves:
         if leaf is not None:
             if value is not None:
-                raise _overlap(leaves)
+                first, second, *_ = (ordinal(i) for i, x in enumerate(leaves) if x is not None)
+                raise unplaced_error("Parts overlap", f"{first} and {second} both have a value")
             value = leaf
     return value
-
-
-def _overlap(leaves: tuple[object, ...]) -> StructureError:
-    first, second, *_ = (ordinal(index) for index, leaf in enumerate(leaves) if leaf is not None)
-    return unplaced_error("Parts overlap", f"{first} and {second} both have a value")

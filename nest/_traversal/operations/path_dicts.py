@@ -106,7 +106,7 @@ def from_path_dict(
     if type(template) is Layout and stands_for_nest(template, is_leaf):
         if only is not None or allow_missing:
             refuse_layout("allow_missing" if allow_missing else "only")
-        leaves, plan = [], plan_of(template)
+        plan = plan_of(template)
     elif only is not None:
         check_only(only)
         leaves, plan, numbers = passing_over(registry).select(template, is_leaf, only)
@@ -185,7 +185,7 @@ def expand_path_dict(flat: _Flat, separator: str = "/") -> dict[Any, Any]:
         if len(name) >= MAX_DEPTH and len(path := _path(name, separator)) > MAX_DEPTH:
             raise too_deep(path[:MAX_DEPTH])
         value = flat[name]
-        place = name if splits_names or has_paths else _path(name, separator)
+        place: Any = name if splits_names or has_paths else _path(name, separator)
         # Wrap the value in new dicts, from the inside out, until it reaches one that exists.
         while True:
             if splits_names:

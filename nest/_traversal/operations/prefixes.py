@@ -1,14 +1,13 @@
-"""Operations in which a shallow structure says where to stop in a deeper one."""
+"""Operations in which a shallow nest, the prefix, says where to stop in a deeper one."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-from nest._base.errors import Path, StructureError, error_at
+from nest._base.errors import StructureError, error_at
 from nest._base.exporting import exported
 from nest._base.wording import format_path
-from nest._traversal.engines.python_engine import Walker
 from nest._traversal.engines.shared import IsLeaf
 from nest._traversal.engines.tracing import traceable
 from nest._traversal.operations.core import refuse_call
@@ -22,6 +21,7 @@ from nest._traversal.rules.matching import (
 )
 from nest._traversal.rules.registry import DEFAULT, Registry, walker_of
 
+_TRANSPOSING = "Cannot transpose"
 _PREFIX_NAMES = ("the structure", "the prefix")
 _BROADCAST_SAME_TYPES = Matching(True, broadcasts=True, name=_PREFIX_NAMES)
 _BROADCAST_ANY_TYPES = Matching(False, broadcasts=True, name=_PREFIX_NAMES)
@@ -166,11 +166,7 @@ def broadcast_prefix(
         structure, is_leaf = as_template(structure, is_leaf)
     walker = DEFAULT.walker if registry is None else walker_of(registry)
     matching = _BROADCAST_SAME_TYPES if check_types else _BROADCAST_ANY_TYPES
-    return walker.map(_second, (structure, prefix), is_leaf, matching, False)
-
-
-def _second(first: object, second: object) -> object:
-    return second
+    return walker.map(lambda _, leaf: leaf, (structure, prefix), is_leaf, matching, False)
 
 
 @exported
@@ -208,26 +204,17 @@ def transpose_structure(
     rows, outer_plan = walker.plan((outer, structure), is_leaf, matching, True)
     inner = tuple(rows[1::2])
     if not inner:
-        raise error_at((), "Cannot transpose", "outer has no leaves, so the inner nest is unknown")
+        raise error_at((), _TRANSPOSING, "outer has no leaves, so the inner nest is unknown")
     try:
         leaves, plan = walker.plan(inner, is_leaf, SAME_TYPES if check_types else ANY_TYPES, True)
     except StructureError:
-        _explain_unlike(walker, outer_plan.paths(), inner, is_leaf, check_types)
+        # Compare them again within the outer levels, so that the error has the whole path.
+        names = f"the nest at {format_path(outer_plan.paths()[0])}", "this one"
+        pair = outer_plan.pack(inner[:1] * len(inner)), outer_plan.pack(inner)
+        try:
+            walker.match(pair, is_leaf, Matching(check_types, name=names, summary=_TRANSPOSING))
+        except StructureError as error:
+            raise error from None
         raise
     starts = range(0, len(leaves), len(inner))
     return plan.pack([outer_plan.pack(leaves[start : start + len(inner)]) for start in starts])
-
-
-def _explain_unlike(
-    walker: Walker, paths: Sequence[Path], nests: Sequence[Any], is_leaf: IsLeaf, check_types: bool
-) -> None:
-    """Raise for the first of `nests` that differs from the very first, with its whole path."""
-    matching = Matching(check_types, name=(f"the nest at {format_path(paths[0])}", "this one"))
-    for path, subtree in zip(paths[1:], nests[1:], strict=True):
-        try:
-            walker.match((nests[0], subtree), is_leaf, matching)
-        except StructureError as error:
-            if not error.problems:
-                raise
-            detail = error.problems[0].message
-            raise error_at(path + error.path, "Cannot transpose", detail) from None

@@ -26,20 +26,12 @@ def in_visiting_order(items: dict[Any, Any]) -> tuple[tuple[Any, ...], list[Any]
     """Return the keys of a dict that nothing else can change, and its values, in visiting order."""
     for key in items:
         if type(key) is not str:
-            return _in_visiting_order_by_position(items)
-    keys = list(items)
-    keys.sort()
-    values = []
-    for key in keys:
-        values.append(items[key])
-    return tuple(keys), values
-
-
-def _in_visiting_order_by_position(items: dict[Any, Any]) -> tuple[tuple[Any, ...], list[Any]]:
-    """Looking such keys up would run their classes' code."""
-    keys, values = list(items), list(items.values())
-    positions = visiting_order(keys)
-    return tuple([keys[at] for at in positions]), [values[at] for at in positions]
+            # Go by position, since looking such keys up would run their classes' code.
+            keys, values = list(items), list(items.values())
+            positions = visiting_order(keys)
+            return tuple([keys[at] for at in positions]), [values[at] for at in positions]
+    keys = sorted(items)
+    return tuple(keys), [items[key] for key in keys]
 
 
 def visiting_order(keys: Sequence[Any]) -> list[int]:
@@ -168,13 +160,6 @@ def _rank(key: Any, custom: list[object]) -> tuple[Any, ...]:
     if isinstance(key, frozenset):
         return (_FROZENSET, len(key), sorted(_rank(part, custom) for part in key))
     if isinstance(key, enum.Enum):
-        cls = type(key)
-        return (
-            _ENUM,
-            cls.__module__,
-            cls.__qualname__,
-            id(cls),
-            _rank(key.value, []),
-            str(key.name),
-        )
+        class_rank = type(key).__module__, type(key).__qualname__, id(type(key))
+        return (_ENUM, class_rank, _rank(key.value, []), str(key.name))
     return (_OTHER,)

@@ -69,10 +69,10 @@ class Matching:
         if faults := self.faults(first, other, index, of_keys=not is_alike):
             raise unplaced_error(self.summary, faults[0])
         positions: Any = None if is_alike else self.positions(first, other)
-        return other.children if positions is None else _picked(other.children, positions)
+        return other.children if positions is None else [other.children[at] for at in positions]
 
     def faults(self, first: Node, other: Node, index: int, of_keys: bool = True) -> list[str]:
-        """Return every reason why two containers do not match, the weightiest first."""
+        """Return every reason why two containers do not match, the most important first."""
         faults = []
         if not self.types_match(first, other):
             faults.append(self.type_fault(first.type, other.type, index))
@@ -156,10 +156,6 @@ class Matching:
         own, found = format_value(a), format_value(b)
         verb = "differs:" if own == found else "is"
         return f"the {label} {verb} {own} in {self.name(0)}, but {found} in {self.name(index)}"
-
-
-def _picked(children: Sequence[Any], positions: Sequence[int]) -> list[Any]:
-    return [children[position] for position in positions]
 
 
 def _contents(node: Node | None, value: object) -> str:
