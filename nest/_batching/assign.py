@@ -65,28 +65,35 @@ def put(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> T:
-    """Write `rows` where `take(batch, indices, axis)` reads.
+    """Write `rows` into a batch at `indices`, as `leaf[indices] = new` would for every leaf.
 
     >>> buffer = {"x": np.zeros(3), "name": ["", "", ""], "task": "qa"}
     >>> nest.put(buffer, [2, 0], {"x": [0.5, 1], "name": ["c", "a"]})
     {'x': array([1. , 0. , 0.5]), 'name': ['a', '', 'c'], 'task': 'qa'}
 
+    Everything is checked first, so a call that raises has written nothing.
+
     Args:
-        batch: The nest to write to. Its parts without rows stay as they are.
-        indices: As for `take`. Of several rows with one index, the last is written.
-        rows: A nest like the one that `take` would return. It may leave out parts without rows.
-        axis: An int, `list`, None or a nest of these, as for `stack`.
-        copy: Whether to leave `batch` alone and return a new one, as JAX and TensorFlow need.
-        is_leaf: Says which subtrees of `batch` to keep whole.
+        batch: The nest to write to. Its parts without a batch axis stay as they are.
+        indices: An int, a slice, a 1-d boolean mask, or a list or array of integers. If an index is
+            repeated, the last of its rows is written.
+        rows: A nest with the shapes that `take(batch, indices, axis)` would return. It may leave
+            out the parts without a batch axis.
+        axis: The batch axis: an int, `list` for a list with an item for each row, None for a part
+            that all rows share, or a nest of these.
+        copy: Whether to return a new batch instead of writing in place, as JAX and TensorFlow need.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
         registry: Which classes are containers; by default, the global rules.
 
     Returns:
         `batch` itself, or with `copy` the new batch.
 
     Raises:
-        StructureError: If `rows` has other parts or shapes, or a value that the batch's dtype does
-            not hold, or if the batch cannot be written in place. Nothing has been written then.
-        IndexError: If an index is out of range.
+        StructureError: If `rows` has other keys or shapes, a value does not fit the batch's dtype,
+            or the batch cannot be written in place.
+        IndexError: If an index is out of range, or a mask has the wrong length.
+        TypeError: If `indices` is anything else, such as a tuple, or `axis` is invalid.
+        ValueError: If `indices` is a list with uneven rows.
     """
     inputs, given = _walked(_PUT, (batch, rows), axis, is_leaf, registry)
     is_usual = not copy and not inputs.given and inputs.is_uniform and not inputs.holders
@@ -149,24 +156,29 @@ def where(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> Any:
-    """Return the batch that has each row of `a` where `mask` holds, and of `b` where it does not.
+    """Choose each row from batch `a` where `mask` is true, and from `b` where it is false.
 
     >>> nest.where([True, False], 0, {"h": np.ones((2, 2)), "task": "qa"})
     {'h': array([[0., 0.],
            [1., 1.]]), 'task': 'qa'}
 
     Args:
-        mask: A vector of booleans, one for each row. It may be traced.
+        mask: A 1-d array or list with a boolean for each row. It may be traced.
         a: A batch, or a Python number that stands for every leaf and takes the dtypes of `b`.
-        b: Likewise. Two batches must have the same shapes, and equal parts without rows.
-        axis: An int, `list`, None or a nest of these, as for `stack`.
-        is_leaf: Says which subtrees to keep whole.
+        b: A batch with the same shapes and shared parts as `a`, or a Python number.
+        axis: The batch axis: an int, `list` for a list with an item for each row, None for a part
+            that all rows share, or a nest of these.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
         registry: Which classes are containers; by default, the global rules.
 
+    Returns:
+        A new batch, with the containers of `a`, or of `b` if `a` is a number.
+
     Raises:
-        StructureError: If the two sides or the mask differ in their shapes, or a dtype does not
-            hold the number.
-        TypeError: If `mask` is no vector of booleans.
+        StructureError: If the batches differ in their keys, shapes or shared parts, the mask has
+            the wrong length, or the number does not fit a dtype.
+        TypeError: If `mask` is not a vector of booleans, or `axis` is invalid.
+        ValueError: If `mask` is a list with uneven rows.
     """
     rows = Mask(mask)
     is_swapped = type(a) in _NUMBERS

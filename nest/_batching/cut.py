@@ -41,10 +41,25 @@ _UNSTACK, _TAKE, _SPLIT, _COUNT = (
 def unstack(
     batch: object, axis: object = 0, *, is_leaf: IsLeaf = None, registry: Registry | None = None
 ) -> list[Any]:
-    """Undo `stack` with the same `axis`: return one nest for each row.
+    """Split a batch into one nest for each row. This undoes `stack`.
 
     >>> nest.unstack({"x": np.eye(2), "task": "qa"})
     [{'x': array([1., 0.]), 'task': 'qa'}, {'x': array([0., 1.]), 'task': 'qa'}]
+
+    Args:
+        batch: A nest of arrays or lists. Every row gets its Nones, Python numbers and strings.
+        axis: The batch axis: an int, `list` for a list with an item for each row, None for a part
+            that all rows share, or a nest of these.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        A list of nests whose leaves lack the batch axis. They are views where possible.
+
+    Raises:
+        StructureError: If the parts differ in their number of rows, or one that should have the
+            batch axis lacks it.
+        TypeError: If `axis` is invalid.
     """
     inputs = walked_along(_UNSTACK, (batch,), axis, is_leaf, registry)
     groups, size = _counted_rows(inputs, keeps_lists=False)
@@ -87,14 +102,30 @@ def take(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> Any:
-    """Return the batch of the rows at `indices`.
+    """Index every leaf of a batch along its batch axis.
 
-    >>> nest.take({"x": np.array([5, 8, 2]), "name": ["a", "b", "c"], "task": "qa"}, [2, 0])
+    >>> batch = {"x": np.array([5, 8, 2]), "name": ["a", "b", "c"], "task": "qa"}
+    >>> nest.take(batch, [2, 0])
     {'x': array([2, 5]), 'name': ['c', 'a'], 'task': 'qa'}
 
-    `indices` is an int, which removes the axis, a slice, a vector of booleans, or an array of
-    integers, whose axes replace it. One that is out of range raises `IndexError`. `axis` is an
-    int, `list`, None or a nest of these, as for `stack`.
+    Args:
+        batch: A nest of arrays or lists. Its Nones, Python numbers and strings are passed on.
+        indices: An int, which removes the batch axis; a slice; a 1-d boolean mask; or a list or
+            array of integers, whose shape replaces the batch axis.
+        axis: The batch axis: an int, `list` for a list with an item for each row, None for a part
+            that all rows share, or a nest of these.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        A nest like `batch`, with the selected rows.
+
+    Raises:
+        StructureError: If the parts differ in their number of rows, or one that should have the
+            batch axis lacks it.
+        IndexError: If an index is out of range, or a mask has the wrong length.
+        TypeError: If `indices` is anything else, such as a tuple, or `axis` is invalid.
+        ValueError: If `indices` is a list with uneven rows.
     """
     inputs = walked_along(_TAKE, (batch,), axis, is_leaf, registry)
     groups, size = read_rows(inputs, True)
@@ -121,12 +152,27 @@ def split(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> list[T]:
-    """Return batches of `size` rows; the last may have fewer.
+    """Split a batch into minibatches.
 
     >>> nest.split({"x": np.array([5, 8, 2]), "name": ["a", "b", "c"]}, 2)
     [{'x': array([5, 8]), 'name': ['a', 'b']}, {'x': array([2]), 'name': ['c']}]
 
-    `size` may be a sequence of sizes that add up to the batch's. `axis` is as for `take`.
+    Args:
+        batch: A nest of arrays or lists. Every piece gets its Nones, Python numbers and strings.
+        size: The number of rows in each minibatch, of which the last may have fewer. Or a sequence
+            of sizes that add up to the batch size.
+        axis: The batch axis: an int, `list` for a list with an item for each row, None for a part
+            that all rows share, or a nest of these.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        A list of nests like `batch`. Their leaves are views where possible.
+
+    Raises:
+        StructureError: If the parts differ in their number of rows, one that should have the batch
+            axis lacks it, or the sizes do not add up.
+        ValueError: If `size` or `axis` is invalid.
     """
     wanted = size if type(size) is int and size > 0 else _read_size(size)
     inputs = walked_along(_SPLIT, (batch,), axis, is_leaf, registry)
@@ -144,10 +190,26 @@ def split(
 def batch_size(
     batch: object, axis: object = 0, *, is_leaf: IsLeaf = None, registry: Registry | None = None
 ) -> int:
-    """Return the number of rows, on which all parts must agree. `axis` is as for `take`.
+    """Return the number of rows in a batch, and check that all its parts agree on it.
 
-    >>> nest.batch_size({"x": np.zeros(3), "state": np.zeros((1, 3)), "task": "qa"}, {"state": 1})
+    >>> batch = {"x": np.zeros(3), "state": np.zeros((1, 3)), "task": "qa"}
+    >>> nest.batch_size(batch, axis={"state": 1})
     3
+
+    Args:
+        batch: A nest of arrays or lists. Its Nones, Python numbers and strings are ignored.
+        axis: The batch axis: an int, `list` for a list with an item for each row, None for a part
+            that all rows share, or a nest of these.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        The length of the batch axis.
+
+    Raises:
+        StructureError: If the parts differ in their number of rows, one that should have the batch
+            axis lacks it, or the length is symbolic.
+        TypeError: If `axis` is invalid.
     """
     inputs = walked_along(_COUNT, (batch,), axis, is_leaf, registry)
     groups, size = _counted_rows(inputs, keeps_lists=True)

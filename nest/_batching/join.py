@@ -69,13 +69,28 @@ def stack(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> Any:
-    """Return one nest in which each leaf is the elements' leaves, stacked along a new `axis`.
+    """Stack the matching leaves of several nests along a new axis.
 
-    >>> nest.stack([{"reward": 0, "task": "qa"}, {"reward": 0.75, "task": "qa"}], {"task": None})
+    >>> samples = [{"reward": 0, "task": "qa"}, {"reward": 0.75, "task": "qa"}]
+    >>> nest.stack(samples, axis={"task": None})
     {'reward': array([0.  , 0.75]), 'task': 'qa'}
 
-    `axis` is an int, `list` for a list of the rows, None for what all rows share, or a nest of
-    these. With `xp`, such as "torch", Python's and NumPy's leaves become that framework's.
+    Args:
+        elements: The nests to stack. A list of Python numbers or strings counts as one array.
+        axis: Where the new axis goes: an int, `list` to collect a part in a list, None for a part
+            that is equal in all elements, or a nest of these.
+        xp: The framework to convert Python and NumPy leaves to: "numpy", "torch", "jax",
+            "tensorflow" or the module. By default, arrays stay in their framework.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        One nest, with the containers of the first element.
+
+    Raises:
+        StructureError: If there are no elements, they differ in their keys or shapes, or a value
+            does not fit the result's dtype.
+        TypeError: If `elements` is not an iterable of nests, or `axis` or `xp` is invalid.
     """
     nests = as_elements(elements, "elements")
     target = None if xp is None else adapter_named(xp)
@@ -99,15 +114,40 @@ def pad_and_stack(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> Any:
-    """Like `stack`, after padding each axis to the longest, or to `padded_shapes`.
+    """Pad the matching leaves of several nests to one shape, and stack them along a new axis.
 
     >>> samples = [{"ids": [5, 8], "y": 1}, {"ids": [2], "y": 0}]
-    >>> nest.pad_and_stack(samples, {"ids": -1}, side="left")
+    >>> nest.pad_and_stack(samples, padding_values={"ids": -1}, side="left")
     {'ids': array([[ 5,  8],
            [-1,  2]]), 'y': array([1, 0])}
 
-    `side` and `multiple_of` act on each leaf's first axis. Each option but `xp` is one value for
-    all leaves, or a nest that gives one to each part; a dict may leave keys out.
+    Each option from `padding_values` to `allow_missing` is one value for all leaves, or a nest with
+    a value for each part. Keys that it leaves out get the default.
+
+    Args:
+        elements: The nests to stack. A list of Python numbers or strings counts as one array.
+        padding_values: The value to pad with, which must fit the dtype of each leaf that needs
+            padding. By default 0, or "" for strings.
+        padded_shapes: The shape to pad each element to, with None for an axis that is padded to
+            the longest. By default, all axes are.
+        axis: Where the new axis goes: an int, `list` to collect a part in a list, None for a part
+            that is equal in all elements, or a nest of these.
+        side: Whether a leaf's first axis is padded on the "left" or the "right". Its other axes are
+            padded on the right.
+        multiple_of: Round the padded length of a leaf's first axis up to a multiple of this.
+        allow_missing: Whether an element may lack a key, or have None there, and gets padding.
+        xp: The framework to convert Python and NumPy leaves to: "numpy", "torch", "jax",
+            "tensorflow" or the module. By default, arrays stay in their framework.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        One nest, with the containers of the first element.
+
+    Raises:
+        StructureError: If there are no elements, they differ in their keys or ranks, one is longer
+            than `padded_shapes`, or a value or the padding does not fit the result's dtype.
+        TypeError: If `elements` is not an iterable of nests, or an option is invalid.
     """
     nests = as_elements(elements, "elements")
     target = None if xp is None else adapter_named(xp)
@@ -151,15 +191,34 @@ def concatenate(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> Any:
-    """Return the batch that has the rows of all `batches`.
+    """Concatenate the matching leaves of several batches along an existing axis.
 
     >>> outputs = [{"ids": [[5, 8]], "loss": 0.5}, {"ids": [[2]], "loss": 0.25}]
     >>> nest.concatenate(outputs, padding_values=-1)
     {'ids': array([[ 5,  8],
            [ 2, -1]]), 'loss': array([0.5 , 0.25])}
 
-    `axis` is an int, `list`, None or a nest of these, as for `stack`. Without `padding_values`,
-    the other axes must agree. `side` acts on the first of them.
+    Each option from `axis` to `allow_missing` is one value for all leaves, or a nest with a value
+    for each part.
+
+    Args:
+        batches: The nests to join. Along axis 0, a number or a 0-d array counts as one row.
+        axis: The batch axis: an int, `list` to chain lists, or None for a part that is equal in all
+            batches.
+        padding_values: The value with which to pad the other axes to the longest. By default they
+            are not padded, and must agree.
+        side: Whether the first of the other axes is padded on the "left" or the "right".
+        allow_missing: Whether a batch may lack a key, or have None there, and gets rows of padding.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        One batch with the rows of all, and the containers of the first.
+
+    Raises:
+        StructureError: If there are no batches, they differ in their keys, their other axes or a
+            shared part, or a value does not fit the result's dtype.
+        TypeError: If `batches` is not an iterable of nests, or an option is invalid.
     """
     nests = as_elements(batches, "batches")
     given = only_given(axis, padding_values, side, allow_missing)

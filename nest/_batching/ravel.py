@@ -44,7 +44,7 @@ _REMEDY = "cast them to one dtype, or separate them with nest.partition"
 def ravel(
     structure: object, *, is_leaf: IsLeaf = None, registry: Registry | None = None
 ) -> tuple[Any, Callable[[Any], Any]]:
-    """Return all of a nest's numbers as one vector, and the function that undoes that.
+    """Flatten and concatenate all leaves into one vector, and return a function that undoes it.
 
     >>> vector, unravel = nest.ravel({"w": np.eye(2), "b": np.float32(5)})
     >>> vector
@@ -52,8 +52,18 @@ def ravel(
     >>> unravel(vector * 2)["b"]
     array(10., dtype=float32)
 
-    `unravel` restores each leaf's shape and dtype, and None. Integers mixed with floats would not
-    come back whole, so they are refused: cast them, or `partition` the nest first.
+    Args:
+        structure: A nest of dense arrays, Python numbers and Nones.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        The vector, in the smallest dtype that holds every leaf, and `unravel`, which turns a vector
+        of that length into a nest with the original shapes and dtypes.
+
+    Raises:
+        StructureError: If a leaf is not numeric, the leaves are in different frameworks or on
+            different devices, or they mix integers with floats. Cast or `partition` them first.
     """
     inputs = Inputs(_RAVEL, (structure,), walker_of(registry), is_leaf, {})
     # Test only each list's first item here; `packed` checks the rest.
