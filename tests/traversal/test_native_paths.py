@@ -66,7 +66,9 @@ def inner_calls(call, variables):
         eval(call, variables)
     finally:
         sys.setprofile(previous)
-    return [name for name in entered[1:] if name not in HOOKS]
+    if entered and (entered[0] in call or entered[0].startswith("__")):
+        del entered[0]
+    return [name for name in entered if name not in HOOKS]
 
 
 @pytest.mark.parametrize("name", COMMON)

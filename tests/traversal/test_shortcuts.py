@@ -214,3 +214,38 @@ def test_an_attribute_comes_back_when_the_check_before_it_passes():
     failed = nest.pack_sequence_as(Checked("a", 1), ["ab", -1])
     assert "unavailable" in repr(failed.size)
     assert nest.replace_at(failed, ("y",), 8).size == 2
+
+
+@both_engines
+def test_a_few_names_are_sorted_even_if_they_start_alike(registry):
+    rng = random.Random(0)
+    names = [
+        "",
+        "\0",
+        "a",
+        "a\0",
+        "é",
+        "attention",
+        "attention_norm",
+        "attention_",
+        "attentio",
+        "Z",
+    ]
+    for count in [*range(len(names) + 1)] * 20:
+        tree = {name: name for name in rng.sample(names, count)}
+        assert nest.flatten(tree, registry=registry) == sorted(tree)
+        assert list(nest.map_structure(str, tree, registry=registry).items()) == [*tree.items()]
+
+
+@both_engines
+def test_a_namedtuple_after_others_of_its_class_is_read_as_the_first(registry):
+    Pair = collections.namedtuple("Pair", "x y")
+    Tagged = type("Tagged", (Pair,), {})
+    tagged = [Tagged(5, 6), Tagged(7, 8)]
+    tagged[1].tag = "kept"
+    tree = [Pair(0, 1), Pair(2, 3), tuple.__new__(Pair, [4]), *tagged]
+    paths = [path for path, _ in nest.flatten_with_path(tree, registry=registry)]
+    assert paths[2:5] == [(1, "x"), (1, "y"), (2, 0)]
+    result = nest.map_structure(max, tree, tree, registry=registry)
+    assert result == tree and list(map(type, result)) == list(map(type, tree))
+    assert result[-1].tag == "kept"

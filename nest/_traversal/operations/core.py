@@ -188,4 +188,4 @@ if ENGINE == "c":
 
     # From Python 3.12, a call with no options goes straight to C. direct_calls.h repeats its path.
     _FUNCTIONS = is_nested, flatten, pack_sequence_as, map_structure, assert_same_structure
-    enable_direct_calls(*_FUNCTIONS, DEFAULT, SAME_TYPES, Description)
+    enable_direct_calls(*_FUNCTIONS, DEFAULT, type(DEFAULT).walker, SAME_TYPES, Description)

@@ -127,7 +127,7 @@ read_node(Walk *walk, Step *step, Column *column, PyObject *container, PyObject 
 }
 
 /* Open the first container of a row in Python. DECLINED means that it is a leaf after all. */
-static inline Outcome
+static NEVER_INLINE Outcome
 cross_first(Walk *walk, Step *step, Column *column, PyObject *container)
 {
     Outcome outcome;

@@ -9,7 +9,7 @@ static Engine *direct_engine;
 static vectorcallfunc call_code;
 
 /* The members of Engine.direct, which are the arguments of enable_direct_calls. */
-enum { IS_NESTED, FLATTEN, PACK, MAP, MATCH, DEFAULT_HOLDER, SAME_TYPES, DESCRIPTION, DIRECT_SIZE };
+enum { IS_NESTED, FLATTEN, PACK, MAP, MATCH, DEFAULT, WALKER, SAME_TYPES, DESCRIPTION, DIRECT_SIZE };
 
 /* Whether `value` is a layout or a structure, which stands for the nest that it describes. */
 static inline int
@@ -63,7 +63,8 @@ call_directly(PyObject *function, PyObject *const *args, size_t nargsf, PyObject
     int called = plain_call(direct, function, args, PyVectorcall_NARGS(nargsf));
     if (called < 0)
         return call_code(function, args, nargsf, keywords);
-    PyObject *result = NULL, *walker = PyObject_GetAttr(direct[DEFAULT_HOLDER], engine->walker_name);
+    PyObject *walker = Py_TYPE(direct[WALKER])->tp_descr_get(direct[WALKER], direct[DEFAULT], NULL);
+    PyObject *result = NULL;
     if (walker != NULL && is_well_called(Py_IS_TYPE(walker, engine->walker_type)) &&
         Py_EnterRecursiveCall(" in nest") == 0) {
         result = call_primitive((Walker *)walker, called, args, PyVectorcall_NARGS(nargsf),
@@ -79,8 +80,9 @@ enable_direct_calls(PyObject *module, PyObject *arguments)
 {
     Engine *engine = PyModule_GetState(module);
     PyObject **direct = PySequence_Fast_ITEMS(arguments);
-    int is_right = PyTuple_GET_SIZE(arguments) == DIRECT_SIZE && PyType_Check(direct[DESCRIPTION]);
-    for (int i = 0; is_right && i < DEFAULT_HOLDER; i++)
+    int is_right = PyTuple_GET_SIZE(arguments) == DIRECT_SIZE && PyType_Check(direct[DESCRIPTION]) &&
+                   Py_IS_TYPE(direct[WALKER], &PyMemberDescr_Type);
+    for (int i = 0; is_right && i < DEFAULT; i++)
         is_right = PyFunction_Check(direct[i]);
     if (!is_well_called(is_right))
         return NULL;
@@ -88,7 +90,7 @@ enable_direct_calls(PyObject *module, PyObject *arguments)
         Py_RETURN_NONE;
     engine->direct = Py_NewRef(arguments);
     call_code = PyVectorcall_Function(direct[FLATTEN]);
-    for (int i = 0; i < DEFAULT_HOLDER; i++)
+    for (int i = 0; i < DEFAULT; i++)
         PyFunction_SetVectorcall((PyFunctionObject *)direct[i], call_directly);
     direct_engine = engine;
     Py_RETURN_NONE;

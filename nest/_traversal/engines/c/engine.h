@@ -34,7 +34,7 @@ typedef enum { FAILED = -1, DECLINED, DONE } Outcome;
     APPLY(_value_) APPLY(align) APPLY(broadcasts) APPLY(build) APPLY(same_leaves)        \
     APPLY(data) APPLY(default_factory) APPLY(extras) APPLY(keys) APPLY(maxlen)           \
     APPLY(ordering_of) APPLY(same_context) APPLY(settings) APPLY(split) APPLY(storage)   \
-    APPLY(dtype) APPLY(metadata) APPLY(up_to) APPLY(visiting_order) APPLY(walker)        \
+    APPLY(dtype) APPLY(metadata) APPLY(up_to) APPLY(visiting_order)                      \
     EACH_KIND_FLAG(APPLY) EACH_KIND_OBJECT(APPLY)
 
 /* Owns all its members. */

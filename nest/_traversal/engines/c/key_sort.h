@@ -56,7 +56,7 @@ merge_sort(Item *items, Py_ssize_t count, Item *spare, SortBy by)
 }
 
 /* The eight bytes from `offset`, the first one highest, padded with zeros. */
-static inline uint64_t
+static ALWAYS_INLINE uint64_t
 chunk_at(PyObject *key, Py_ssize_t offset)
 {
     Py_ssize_t padding = Py_MAX(offset + 8 - PyUnicode_GET_LENGTH(key), 0);

@@ -29,11 +29,12 @@ read_indirectly(Walk *walk, Step *step, Column *column, PyObject *container)
 static ALWAYS_INLINE Outcome
 open_first(Walk *walk, Step *step, Column *column, PyObject *container)
 {
-    if (step->type == &PyTuple_Type && step->storage == IN_TUPLE) { /* it has nothing but items */
-        if (walk->tuple_kind == NULL)
-            walk->tuple_kind = (Kind *)Py_NewRef(step->kind);
-        return read_first_array(walk, step, column, container);
-    }
+    if (step->type == &PyDict_Type && step->storage == IN_DICT) /* it has nothing but items */
+        return read_plain_dict(walk, step, column, container);
+    int is_tuple = step->storage == IN_TUPLE || step->storage == IN_NAMEDTUPLE;
+    if (is_tuple && step->type != walk->tuple.type && step->type->tp_dictoffset == 0 &&
+        step->kind->c_can_rebuild)
+        set_known_class(&walk->tuple, step->type, step->kind);
     /* A kind may have changed the object's class while it was being asked. */
     if (step->storage < BY_FUNCTIONS && Py_TYPE(container) == step->type &&
         (step->kind->c_can_rebuild || step->storage == IN_FIELDS ||
@@ -62,7 +63,7 @@ check_context(Engine *engine, PyObject *expected, PyObject *found)
 
 /* Fill `column` with the children of a registered container, or decline. Then `node` is set,
  * unless the split was a keyless one. */
-static inline Outcome
+static NEVER_INLINE Outcome
 split_alike(Engine *engine, const Step *step, Column column, PyObject *container, PyObject **node)
 {
     Parts parts;

@@ -283,10 +283,10 @@ PRIMITIVE(select) /* (structure, is_leaf, only) */
 }
 
 /* Replace the rows of Walk.leaves by what `func` makes of each. */
-static inline int
-call_on_leaves(Walk *walk, PyObject *func, int with_path)
+static ALWAYS_INLINE int
+call_on_rows(Walk *walk, PyObject *func, Py_ssize_t width, int with_path, int selects)
 {
-    Py_ssize_t width = walk->width, skipped = walk->options & UP_TO ? 1 : 0;
+    Py_ssize_t skipped = walk->options & UP_TO ? 1 : 0;
     if (VECTOR_RESERVE(walk->pending, width + 1) < 0)
         return -1;
     vectorcallfunc call =
@@ -298,7 +298,7 @@ call_on_leaves(Walk *walk, PyObject *func, int with_path)
         PyObject *result, **row = walk->leaves.items + i * width;
         size_t count = (size_t)(width - skipped);
         Place place = with_path ? next_leaf_place(&plan, &cursor) : ROOT;
-        if (!is_selected(walk, i, &passed))
+        if (selects && !is_selected(walk, i, &passed))
             result = Py_NewRef(row[0]);
         else if (with_path) {
             if ((arguments[0] = path_to(&plan, place)) == NULL)
@@ -320,6 +320,15 @@ call_on_leaves(Walk *walk, PyObject *func, int with_path)
     }
     walk->leaves.size = walk->leaf_count;
     return 0;
+}
+
+/* As with the walk, the compiler makes a copy for each of the usual cases. */
+static int
+call_on_leaves(Walk *walk, PyObject *func, int with_path)
+{
+    if (with_path || walk->only != NULL || walk->width > 2)
+        return call_on_rows(walk, func, walk->width, with_path, 1);
+    return walk->width == 1 ? call_on_rows(walk, func, 1, 0, 0) : call_on_rows(walk, func, 2, 0, 0);
 }
 
 static PyObject *

@@ -144,11 +144,54 @@ reserve_keys(Walk *walk, Py_ssize_t count)
                                                               : VECTOR_RESERVE(walk->keys, count);
 }
 
+/* The last part of reading a dict with simple keys. */
 static ALWAYS_INLINE Outcome
-read_first_dict(Walk *walk, Step *step, Column *column, PyObject *dict)
+confirm_order(Walk *walk, const Step *step, Column column, PyObject *dict)
 {
-    Py_ssize_t count = step->count = PyDict_GET_SIZE(dict), cursor = 0;
-    if (reserve_keys(walk, count) < 0 || make_room(walk, count, column) == FAILED)
+    if (step->storage != IN_ORDERED_DICT || !(walk->options & KEEP_CONTEXTS))
+        return DONE;
+    Outcome outcome = check_key_order(walk, step, dict);
+    if (outcome != DONE)
+        clear_column(column, step->count);
+    return outcome;
+}
+
+#define FEW_KEYS 8
+
+/* Most dicts have a few names for keys. Counting the smaller keys gives each its place, for less
+ * than a sort costs. */
+static ALWAYS_INLINE Outcome
+read_few_names(Walk *walk, Py_ssize_t count, Column column, PyObject *dict)
+{
+    PyObject *names[FEW_KEYS], *values[FEW_KEYS];
+    uint64_t chunks[FEW_KEYS];
+    Key *keys = walk->keys.items + walk->keys.size;
+    for (Py_ssize_t i = 0, cursor = 0; i < count; i++) {
+        if (!PyDict_Next(dict, &cursor, &names[i], &values[i]) || !is_latin_1(names[i]))
+            return DECLINED;
+        uint64_t chunk = chunks[i] = chunk_at(names[i], 0);
+        Py_ssize_t place = i;
+        for (Py_ssize_t j = 0; j < i; j++)
+            if (chunk <= chunks[j] && (chunk < chunks[j] || compare_keys(names[i], names[j]) < 0)) {
+                keys[j].key_order++;
+                place--;
+            }
+        keys[i].key_order = place;
+    }
+    for (Py_ssize_t i = 0; i < count; i++) {
+        Py_ssize_t place = keys[i].key_order;
+        keys[place].key = Py_NewRef(names[i]);
+        CHILD(column, place) = Py_NewRef(values[i]);
+    }
+    walk->keys.size += count;
+    return DONE;
+}
+
+static NEVER_INLINE Outcome
+read_any_keys(Walk *walk, Step *step, Column column, PyObject *dict)
+{
+    Py_ssize_t count = step->count, cursor = 0;
+    if (reserve_keys(walk, count) < 0)
         return FAILED;
     Item *items = walk->items.items;
     for (Py_ssize_t i = 0; i < count; i++) {
@@ -157,15 +200,21 @@ read_first_dict(Walk *walk, Step *step, Column *column, PyObject *dict)
         items[i].position = i;
     }
     if (!sort_items(items, count))
-        return read_other_keys(walk, step, *column, dict);
+        return read_other_keys(walk, step, column, dict);
     add_keys(walk, step);
-    take_values(walk, step, *column);
-    if (step->storage != IN_ORDERED_DICT || !(walk->options & KEEP_CONTEXTS))
-        return DONE;
-    Outcome outcome = check_key_order(walk, step, dict);
-    if (outcome != DONE)
-        clear_column(*column, count);
-    return outcome;
+    take_values(walk, step, column);
+    return confirm_order(walk, step, column, dict);
+}
+
+static ALWAYS_INLINE Outcome
+read_first_dict(Walk *walk, Step *step, Column *column, PyObject *dict)
+{
+    Py_ssize_t count = step->count = PyDict_GET_SIZE(dict);
+    if (VECTOR_RESERVE(walk->keys, count) < 0 || make_room(walk, count, column) == FAILED)
+        return FAILED;
+    Outcome outcome = count <= FEW_KEYS ? read_few_names(walk, count, *column, dict) : DECLINED;
+    return outcome == DONE ? confirm_order(walk, step, *column, dict)
+                           : read_any_keys(walk, step, *column, dict);
 }
 
 /* A new reference to a dict's item; NULL if it has none, or with an exception. Without a GIL a
@@ -297,6 +346,19 @@ wrap_column(Engine *engine, const Kind *kind, PyTypeObject *type, Column column,
     return DONE;
 }
 
+static ALWAYS_INLINE Outcome
+read_plain_dict(Walk *walk, Step *step, Column *column, PyObject *dict)
+{
+    Outcome outcome;
+    Py_BEGIN_CRITICAL_SECTION(dict);
+    PyObject *items = dict;
+    if (PyDict_GET_SIZE(dict) > SMALL_DICT && walk->options & ONE_REBUILD)
+        items = step->blank = PyDict_Copy(dict);
+    outcome = items ? read_first_dict(walk, step, column, items) : FAILED;
+    Py_END_CRITICAL_SECTION();
+    return outcome;
+}
+
 /* Read the first container of a row, which sets the step's count and keys. */
 static ALWAYS_INLINE Outcome
 read_first(Walk *walk, Step *step, Column *column, PyObject *container)
@@ -333,11 +395,7 @@ read_first(Walk *walk, Step *step, Column *column, PyObject *container)
     case IN_NESTED_DICT:
     case IN_MAPPING:
         Py_BEGIN_CRITICAL_SECTION(container);
-        items = container;
-        if (walk->options & ONE_REBUILD && step->type == &PyDict_Type &&
-            PyDict_GET_SIZE(container) > SMALL_DICT)
-            items = step->blank = PyDict_Copy(container);
-        outcome = items ? read_first_dict(walk, step, column, items) : FAILED;
+        outcome = read_first_dict(walk, step, column, container);
         Py_END_CRITICAL_SECTION();
         return outcome;
     default:

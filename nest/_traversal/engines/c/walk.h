@@ -70,52 +70,59 @@ ask_visitor(Walk *walk, Place place)
     return 1;
 }
 
-/* Take the next `count` rows as leaves. */
-static ALWAYS_INLINE int
-take_leaves(Walk *walk, Py_ssize_t count, Py_ssize_t width)
+/* Take up to `most` of the next rows as leaves, as long as their first `asked` subtrees are like
+ * the latest leaf. Returns how many, or -1. */
+static ALWAYS_INLINE Py_ssize_t
+take_like_leaves(Walk *walk, Py_ssize_t most, Py_ssize_t asked, Py_ssize_t width)
 {
-    PyObject **row = NEXT_ROW(walk, width);
-    if (walk->options & KEEP_LEAVES) {
-        if (VECTOR_RESERVE(walk->leaves, count * width) < 0)
-            return -1;
-        PyObject **out = walk->leaves.items + walk->leaves.size;
-        for (Py_ssize_t i = 0; i < count; i++)
-            for (Py_ssize_t column = 0; column < width; column++)
-                *out++ = row[column - i * width];
-        walk->leaves.size += count * width;
+    int keeps = walk->options & KEEP_LEAVES;
+    if (keeps && VECTOR_RESERVE(walk->leaves, most * width) < 0)
+        return -1;
+    PyTypeObject *leaf_type = walk->leaf_type;
+    PyObject **end = walk->pending.items + walk->pending.size;
+    PyObject **out = walk->leaves.items + walk->leaves.size;
+    Py_ssize_t count = 0;
+    for (; count < most; count++, end -= width) {
+        int is_like = 1;
+        for (Py_ssize_t column = 0; column < asked; column++)
+            is_like &= Py_TYPE(end[column - width]) == leaf_type;
+        if (!is_like)
+            break;
+        for (Py_ssize_t column = 0; column < width; column++)
+            if (keeps)
+                *out++ = end[column - width];
+            else
+                Py_DECREF(end[column - width]);
     }
-    else
-        release(row + width - 1, count * width, -1);
+    walk->leaves.size = out - walk->leaves.items;
     walk->pending.size -= count * width;
     walk->leaf_count += count;
-    return 0;
+    return count;
 }
 
-/* Count the next rows, up to `most`, whose first `asked` subtrees are leaves like the latest. */
-static ALWAYS_INLINE Py_ssize_t
-count_like_leaves(Walk *walk, Py_ssize_t most, Py_ssize_t asked, Py_ssize_t width)
+/* Take the next row as leaves, whatever they are. */
+static ALWAYS_INLINE int
+take_leaves(Walk *walk, Py_ssize_t width)
 {
-    PyObject **row = NEXT_ROW(walk, width);
-    for (Py_ssize_t count = 0; count < most; count++)
-        for (Py_ssize_t column = 0; column < asked; column++)
-            if (Py_TYPE(row[column - count * width]) != walk->leaf_type)
-                return count;
-    return most;
+    return take_like_leaves(walk, 1, 0, width) < 0 ? -1 : 0;
 }
 
-/* Whether the next row has only tuples of one length, whose items are leaves like the latest. */
+/* Whether the next row has only tuples like the latest, of one length, whose items are leaves like
+ * the latest. */
 static ALWAYS_INLINE int
 has_flat_tuples(Walk *walk, Py_ssize_t width)
 {
     PyObject **row = NEXT_ROW(walk, width);
     for (Py_ssize_t column = 0; column < width; column++) {
-        if (!PyTuple_CheckExact(row[column]) || Py_SIZE(row[column]) != Py_SIZE(row[0]))
+        if (Py_TYPE(row[column]) != walk->tuple.type || Py_SIZE(row[column]) != Py_SIZE(row[0]))
             return 0;
         for (Py_ssize_t i = 0; i < Py_SIZE(row[0]); i++)
             if (Py_TYPE(PyTuple_GET_ITEM(row[column], i)) != walk->leaf_type)
                 return 0;
     }
-    return walk->tuple_kind != NULL && walk->frames.size < MAX_DEPTH;
+    const Kind *kind = walk->tuple.kind;
+    return walk->frames.size < MAX_DEPTH &&
+           (kind->storage == IN_TUPLE || Py_SIZE(row[0]) == Py_SIZE(kind->fields));
 }
 
 /* Take such a row, at `place`, whole. It needs no frame, which is most of a small tuple's cost. */
@@ -135,12 +142,13 @@ take_flat_tuples(Walk *walk, Place place, Py_ssize_t width)
     }
     Step *step = NULL;
     if (walk->options & KEEP_STEPS &&
-        (step = add_step(walk, place, (Kind *)Py_NewRef(walk->tuple_kind),
-                         (PyTypeObject *)Py_NewRef(&PyTuple_Type))) == NULL)
+        (step = add_step(walk, place, (Kind *)Py_NewRef(walk->tuple.kind),
+                         (PyTypeObject *)Py_NewRef(walk->tuple.type))) == NULL)
         return -1;
     walk->leaf_count += count;
     if (step != NULL) {
         step->count = count;
+        step->keys = step->storage == IN_NAMEDTUPLE ? Py_NewRef(step->kind->fields) : NULL;
         finish_step(walk, walk->steps.size - 1);
     }
     walk->pending.size -= width;
@@ -284,9 +292,9 @@ ask_about_row(Walk *walk, Place place)
 static ALWAYS_INLINE int
 visit_row(Walk *walk, Place place, int asks_about_leaves, Py_ssize_t asked, Py_ssize_t width)
 {
-    if (walk->options & VISITS_ROWS) {
+    if (asks_about_leaves && walk->options & VISITS_ROWS) {
         Outcome outcome = ask_about_row(walk, place);
-        return outcome == DECLINED ? take_leaves(walk, 1, width) : outcome == FAILED ? -1 : 0;
+        return outcome == DECLINED ? take_leaves(walk, width) : outcome == FAILED ? -1 : 0;
     }
     char *stopped = walk->stopped.items;
     for (Py_ssize_t index = 0; asks_about_leaves && index < asked; index++) {
@@ -295,13 +303,13 @@ visit_row(Walk *walk, Place place, int asks_about_leaves, Py_ssize_t asked, Py_s
             return -1;
         stopped[index] = (char)truth;
     }
-    Outcome outcome = stopped[0] ? DECLINED : open_row(walk, place, width);
+    Outcome outcome = asks_about_leaves && stopped[0] ? DECLINED : open_row(walk, place, width);
     if (outcome != DECLINED)
         return outcome == FAILED ? -1 : 0;
     for (Py_ssize_t index = 1; index < asked; index++)
         if (!stopped[index] && require_leaf(walk, NEXT_ROW(walk, width), index) < 0)
             return -1;
-    return take_leaves(walk, 1, width);
+    return take_leaves(walk, width);
 }
 
 /* Leave the innermost frame and take its row as leaves, if Walk.only passes over the container. */
@@ -332,11 +340,12 @@ pass_over(Walk *walk, Py_ssize_t width)
         drop_last_step(walk);
     if (walk->last_closed < 0)
         walk->first_closed = -1;
-    return take_leaves(walk, 1, width) < 0 ? FAILED : DONE;
+    return take_leaves(walk, width) < 0 ? FAILED : DONE;
 }
 
 static ALWAYS_INLINE int
-walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
+walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width, Py_ssize_t asked,
+          int asks_about_leaves)
 {
     walk->width = width;
     if (VECTOR_RESERVE(walk->pending, width) < 0 || VECTOR_RESERVE(walk->stopped, width) < 0)
@@ -345,8 +354,7 @@ walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
         walk->pending.items[walk->pending.size++] = Py_NewRef(structures[index]);
         walk->stopped.items[index] = 0;
     }
-    Py_ssize_t asked = walk->options & UP_TO ? 1 : width, work = 0;
-    int asks_about_leaves = walk->is_leaf || walk->visit || walk->only;
+    Py_ssize_t work = 0;
     for (Place place = ROOT;;) {
         if (visit_row(walk, place, asks_about_leaves, asked, width) < 0) {
             Plan plan = plan_of(walk);
@@ -357,13 +365,14 @@ walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
                 return 0;
             Frame *frame = &walk->frames.items[walk->frames.size - 1];
             Py_ssize_t count = walk->steps.items[frame->step].count, left = count - frame->visited;
-            Py_ssize_t run =
-                asks_about_leaves || !left ? 0 : count_like_leaves(walk, left, asked, width);
-            if (run > 0 && take_leaves(walk, run, width) < 0)
+            int starts_with_leaf =
+                !asks_about_leaves && left && Py_TYPE(*NEXT_ROW(walk, width)) == walk->leaf_type;
+            Py_ssize_t run = starts_with_leaf ? take_like_leaves(walk, left, asked, width) : 0;
+            if (run < 0)
                 return -1;
             work += 4 + run * width;
             frame->visited += run;
-            while (frame->visited < count && has_flat_tuples(walk, width) && !asks_about_leaves &&
+            while (frame->visited < count && !asks_about_leaves && has_flat_tuples(walk, width) &&
                    work < WORK_BETWEEN_PAUSES) {
                 work += 4 + Py_SIZE(*NEXT_ROW(walk, width)) * width;
                 if (take_flat_tuples(walk, (Place){frame->step, frame->visited++}, width) < 0)
@@ -373,7 +382,7 @@ walk_rows(Walk *walk, PyObject *const *structures, Py_ssize_t width)
                 place = (Place){frame->step, frame->visited++};
                 break;
             }
-            if (walk->only != NULL && walk->options & KEEP_EXTRAS) {
+            if (asks_about_leaves && walk->only != NULL && walk->options & KEEP_EXTRAS) {
                 Outcome outcome = pass_over(walk, width);
                 if (outcome == FAILED)
                     return -1;
@@ -401,14 +410,20 @@ read_up_to(Walk *walk)
     return up_to ? 0 : -1;
 }
 
-/* The compiler makes a copy of the whole walk for each of the usual widths. */
-static int
+/* The compiler makes a copy of the whole walk for each of the usual cases. */
+static NEVER_INLINE int
 walk_structures(Walk *walk, PyObject *const *structures, Py_ssize_t width)
 {
-    return width == 1             ? walk_rows(walk, structures, 1)
-           : read_up_to(walk) < 0 ? -1
-           : width == 2           ? walk_rows(walk, structures, 2)
-                                  : walk_rows(walk, structures, width);
+    int asks_about_leaves = walk->is_leaf || walk->visit || walk->only;
+    if (width == 1)
+        return asks_about_leaves ? walk_rows(walk, structures, 1, 1, 1)
+                                 : walk_rows(walk, structures, 1, 1, 0);
+    if (read_up_to(walk) < 0)
+        return -1;
+    Py_ssize_t asked = walk->options & UP_TO ? 1 : width;
+    return width == 2 && !asks_about_leaves
+               ? walk_rows(walk, structures, 2, asked, 0)
+               : walk_rows(walk, structures, width, asked, asks_about_leaves);
 }
 
 /* Raise unless the next subtree, where a plan has leaf number Walk.leaf_count, can be that leaf. */
@@ -452,12 +467,11 @@ follow_plan(Walk *walk, const Plan *plan, PyObject *structure, PyObject *whole)
     for (Py_ssize_t next = 0;; next++) {
         const Step *step = next < plan->step_count ? &plan->steps[next] : NULL;
         for (Py_ssize_t end = step ? step->leaf_start : plan->leaf_count; walk->leaf_count < end;) {
-            Py_ssize_t run = end - walk->leaf_count;
-            if (!(walk->options & UP_TO))
-                run = walk->is_leaf ? 0 : count_like_leaves(walk, run, 1, 1);
+            Py_ssize_t left = end - walk->leaf_count, asked = walk->options & UP_TO ? 0 : 1;
+            Py_ssize_t run = asked && walk->is_leaf ? 0 : take_like_leaves(walk, left, asked, 1);
             if (run == 0 && follow_leaf(walk, whole) < 0)
                 return locate_error(plan, place_of_leaf(plan, walk->leaf_count));
-            if (take_leaves(walk, Py_MAX(run, 1), 1) < 0)
+            if (run < 0 || (run == 0 && take_leaves(walk, 1) < 0))
                 return -1;
         }
         if (step == NULL)

@@ -24,6 +24,23 @@ typedef struct {
     PyObject *container; /* borrowed from Walk.pending */
 } Frame;
 
+/* Owns both members, or has NULL for both. */
+typedef struct {
+    PyTypeObject *type;
+    Kind *kind;
+} KnownClass;
+
+static ALWAYS_INLINE void
+set_known_class(KnownClass *known, PyTypeObject *type, Kind *kind)
+{
+    KnownClass old = *known;
+    *known = (KnownClass){(PyTypeObject *)Py_XNewRef(type), (Kind *)Py_XNewRef(kind)};
+    if (old.type != NULL) {
+        Py_DECREF(old.type);
+        Py_DECREF(old.kind);
+    }
+}
+
 typedef struct {
     Walker *walker;
     PyObject *is_leaf, *visit, *only, *matching; /* borrowed; the first three may be NULL */
@@ -31,7 +48,8 @@ typedef struct {
     Asked asked; /* with VISITS_ROWS */
     Py_ssize_t width, leaf_count, first_closed, last_closed;
     PyTypeObject *leaf_type; /* owned: the class of the latest leaf */
-    Kind *tuple_kind;        /* owned, or NULL until a tuple has been opened as one */
+    KnownClass container;    /* that of the latest container, but for built-in ones */
+    KnownClass tuple;        /* and of the latest tuple or namedtuple that has only its items */
     Objects pending; /* rows yet to visit, the next one last; beneath them, their parent's row */
     Objects leaves;
     VECTOR(Step, 12) steps;
@@ -73,7 +91,7 @@ walk_new(Walker *walker, PyObject *is_leaf, PyObject *matching, int options)
     walk->leaf_count = 0;
     walk->first_closed = walk->last_closed = -1;
     walk->leaf_type = NULL;
-    walk->tuple_kind = NULL;
+    walk->container = walk->tuple = (KnownClass){NULL, NULL};
     return walk;
 }
 
@@ -108,7 +126,8 @@ walk_free(Walk *walk)
     Plan plan = plan_of(walk);
     release_plan(&plan);
     Py_XDECREF(walk->leaf_type);
-    Py_XDECREF(walk->tuple_kind);
+    set_known_class(&walk->container, NULL, NULL);
+    set_known_class(&walk->tuple, NULL, NULL);
     release(walk->pending.items, walk->pending.size, 1);
     release(walk->leaves.items, walk->leaves.size, 1);
     EACH_VECTOR(VECTOR_RECYCLE, walk);
@@ -129,11 +148,17 @@ classify(Walk *walk, PyObject *subtree, PyTypeObject **type, Kind **kind)
     if (Py_TYPE(subtree) == walk->leaf_type)
         return 0;
     *type = (PyTypeObject *)Py_NewRef(Py_TYPE(subtree));
+    if (*type == walk->container.type) {
+        *kind = (Kind *)Py_NewRef(walk->container.kind);
+        return 0;
+    }
     int status = kind_of(walk->walker, *type, kind);
     if (status < 0)
         Py_DECREF(*type);
     else if (*kind == NULL)
         Py_XSETREF(walk->leaf_type, *type);
+    else if (PyType_HasFeature(*type, Py_TPFLAGS_HEAPTYPE))
+        set_known_class(&walk->container, *type, *kind);
     return status;
 }
 
