@@ -49,9 +49,10 @@ def _is_within(dtype: DType, low: float, high: float) -> bool:
 
 def dtype_of_scalar(value: object) -> DType | None:
     """Return NumPy's dtype for a Python number or string; None for anything else."""
-    return next(
-        (STANDARD[name] for cls, name in PYTHON_TYPES.items() if isinstance(value, cls)), None
-    )
+    for cls, name in PYTHON_TYPES.items():
+        if isinstance(value, cls):
+            return STANDARD[name]
+    return None
 
 
 def holds(dtype: DType, value: Any) -> bool:

@@ -11,6 +11,8 @@ from nest._base.exporting import exported
 from nest._base.importing import require
 from nest._base.wording import format_value
 
+_Operator: TypeAlias = "Callable[[Dimension, DimensionLike], Dimension]"
+
 
 def is_symbolic(value: object) -> bool:
     if str(type(value).__module__).startswith("jax."):
@@ -52,6 +54,36 @@ def _is_number(value: Any) -> bool:
     return hasattr(value, "__index__") or (
         hasattr(value, "__int__") and hasattr(value, "__float__")
     )
+
+
+def _arithmetic(operation: Callable[[int, int], int]) -> tuple[_Operator, _Operator]:
+    """Return the methods for an operator, and for its reflection."""
+
+    def calculate(a: DimensionLike, b: DimensionLike) -> Dimension:
+        try:
+            x, y = as_size(a), as_size(b)
+        except TypeError:
+            return NotImplemented  # type: ignore[no-any-return]
+        if x is None or y is None:
+            return Dimension(None)
+        if (size := operation(x, y)) < 0:
+            raise ValueError(f"A dimension cannot be negative, as {x} - {y} is.")
+        return Dimension(size)
+
+    def reflected(a: Dimension, b: DimensionLike) -> Dimension:
+        return calculate(b, a)
+
+    return calculate, reflected
+
+
+def _comparison(
+    operation: Callable[[int, int], bool],
+) -> Callable[[Dimension, DimensionLike], bool | None]:
+    def compare(a: Dimension, b: DimensionLike) -> bool | None:
+        x, y = as_size(a), as_size(b)
+        return None if x is None or y is None else operation(x, y)
+
+    return compare
 
 
 @exported
@@ -130,52 +162,20 @@ class Dimension(Opaque):
         self.assert_is_compatible_with(other)
         return Dimension(other) if self._value is None else self
 
-    def __add__(self, other: DimensionLike) -> Dimension:
-        return _calculate(operator.add, self, other)
-
-    def __radd__(self, other: DimensionLike) -> Dimension:
-        return _calculate(operator.add, other, self)
-
-    def __sub__(self, other: DimensionLike) -> Dimension:
-        return _calculate(operator.sub, self, other)
-
-    def __rsub__(self, other: DimensionLike) -> Dimension:
-        return _calculate(operator.sub, other, self)
-
-    def __mul__(self, other: DimensionLike) -> Dimension:
-        return _calculate(operator.mul, self, other)
-
-    def __rmul__(self, other: DimensionLike) -> Dimension:
-        return _calculate(operator.mul, other, self)
-
-    def __floordiv__(self, other: DimensionLike) -> Dimension:
-        return _calculate(operator.floordiv, self, other)
-
-    def __rfloordiv__(self, other: DimensionLike) -> Dimension:
-        return _calculate(operator.floordiv, other, self)
-
-    def __mod__(self, other: DimensionLike) -> Dimension:
-        return _calculate(operator.mod, self, other)
-
-    def __rmod__(self, other: DimensionLike) -> Dimension:
-        return _calculate(operator.mod, other, self)
+    __add__, __radd__ = _arithmetic(operator.add)
+    __sub__, __rsub__ = _arithmetic(operator.sub)
+    __mul__, __rmul__ = _arithmetic(operator.mul)
+    __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv)
+    __mod__, __rmod__ = _arithmetic(operator.mod)
+    __lt__ = _comparison(operator.lt)
+    __le__ = _comparison(operator.le)
+    __gt__ = _comparison(operator.gt)
+    __ge__ = _comparison(operator.ge)
 
     def __truediv__(self, other: object) -> NoReturn:
         raise TypeError("A dimension is a whole number, so divide with // instead of /.")
 
     __rtruediv__ = __truediv__
-
-    def __lt__(self, other: DimensionLike) -> bool | None:
-        return _compare(operator.lt, self, other)
-
-    def __le__(self, other: DimensionLike) -> bool | None:
-        return _compare(operator.le, self, other)
-
-    def __gt__(self, other: DimensionLike) -> bool | None:
-        return _compare(operator.gt, self, other)
-
-    def __ge__(self, other: DimensionLike) -> bool | None:
-        return _compare(operator.ge, self, other)
 
     def __eq__(self, other: object) -> bool:
         try:
@@ -207,20 +207,3 @@ class Dimension(Opaque):
 
 
 DimensionLike: TypeAlias = Dimension | SupportsIndex | None
-
-
-def _calculate(operation: Callable[[int, int], int], a: object, b: object) -> Dimension:
-    try:
-        x, y = as_size(a), as_size(b)
-    except TypeError:
-        return NotImplemented  # type: ignore[no-any-return]
-    if x is None or y is None:
-        return Dimension(None)
-    if (size := operation(x, y)) < 0:
-        raise ValueError(f"A dimension cannot be negative, as {x} - {y} is.")
-    return Dimension(size)
-
-
-def _compare(operation: Callable[[int, int], bool], a: object, b: object) -> bool | None:
-    x, y = as_size(a), as_size(b)
-    return None if x is None or y is None else operation(x, y)

@@ -22,7 +22,8 @@ _CANNOT_BATCH = "Cannot change the batch axis"
 
 def is_batched_inside(spec: TensorSpec) -> bool:
     """Tell whether a batch of this optional or sequence is padded, and so no list."""
-    return spec.variety is Variety.OPTIONAL and not spec.inside.has_sequence
+    is_optional = spec.variety is Variety.OPTIONAL
+    return is_optional and all(s.variety is not Variety.SEQUENCE for s in spec.inside.all_specs())
 
 
 def batched(axis: Axis, spec: TensorSpec, batched_inside: Schema | None = None) -> TensorSpec:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 from nest._base.errors import Path, StructureError
@@ -31,8 +31,10 @@ def are_compatible(a: Schema, b: Schema) -> bool:
     return not find_differences(table, a.places, b.places, None, _MATCHING, fault, _expand_either)
 
 
-def _paired(a: Schema, b: Schema) -> list[TensorSpec] | None:
+def _paired(a: Schema, b: Schema) -> Sequence[TensorSpec] | None:
     """Return the specs of `b` in the order of those of `a`; None if the containers differ."""
+    if a.plan is b.plan:
+        return b.specs
     try:
         places = walker_of(None).follow(a.plan, b.places, None, SAME_TYPES, frozenset())
     except StructureError:

@@ -14,6 +14,7 @@ from nest._structures.inference import schema_for
 from nest._structures.schema import Schema
 from nest._structures.specs import tensor_array_spec
 from nest._structures.stand_ins import stands_in
+from nest._structures.storage import stored_plan
 from nest._structures.structure import Structure, assemble
 from nest._tensors.adapters import recognise
 from nest._tensors.sparse import SparseTensor
@@ -39,7 +40,6 @@ _TYPES = _matching("output_classes", "output_types")
 _GUIDED_BY_CLASSES = _matching("output_classes", "output_shapes")
 _GUIDED_BY_TYPES = _matching("output_types", "output_shapes")
 _ONE_CLASS = "Cannot match output_classes to output_types"
-_TENSOR_ARRAY = Variety.TENSOR_ARRAY
 
 
 @exported
@@ -78,13 +78,10 @@ def convert_legacy_structure(
     else:
         shapes = walker.flatten_up_to(guide, output_shapes, None, matching)
     leaves: list[Any] = []
-    latest_class, variety = None, None
     for cls, dtype, shape in zip(classes, types, shapes, strict=True):
         argument = "output_classes"
         try:
-            if cls is not latest_class:
-                latest_class, variety = cls, _variety_of(cls) if isinstance(cls, type) else None
-            if variety is None:
+            if not isinstance(cls, type) or (variety := _variety_of(cls)) is None:
                 if output_classes is None and shape is not None and not stands_in(shape):
                     argument = "output_shapes"
                     raise TypeError("the structure in output_types has its own shapes; write None")
@@ -94,7 +91,7 @@ def convert_legacy_structure(
             dtype = as_dtype(dtype)
             argument = "output_shapes"
             spec = TensorSpec(variety, dtype, as_sizes(shape))
-            leaves.append(_tensor_array(spec) if variety is _TENSOR_ARRAY else spec)
+            leaves.append(_tensor_array(spec) if variety is Variety.TENSOR_ARRAY else spec)
         except (TypeError, ValueError) as error:
             path = leaf_path(plan.steps(), len(leaves))
             if argument == "output_types" and walker.is_nested(dtype):
@@ -102,7 +99,7 @@ def convert_legacy_structure(
                 detail = f"output_classes has {found}; give a class for each dtype"
                 raise error_at(path, _ONE_CLASS, detail) from None
             raise error_at(path, f"Cannot read {argument}", error) from None
-    return assemble(plan, leaves)
+    return assemble(stored_plan(plan), leaves)
 
 
 @cached_by_class

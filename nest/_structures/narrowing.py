@@ -9,9 +9,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from nest._base.wording import format_key
-from nest._dtypes.dtype import STANDARD
+from nest._dtypes.dtype import STANDARD, DType
 from nest._dtypes.promotion import promote
 from nest._dtypes.spellings import PYTHON_TYPES
+from nest._shapes.shape import Sizes
 from nest._structures.specs import axes_of, with_axes
 from nest._structures.stand_ins import describe_leaf, holds_objects
 from nest._tensors.adapters import adapter_of, recognise
@@ -21,17 +22,14 @@ from nest._tensors.python_values import (
     LISTS_AND_TUPLES,
     Levels,
     PythonTensor,
-    chained,
     innermost_types,
     is_python_tensor,
     read_levels,
     types_of,
 )
 from nest._tensors.spec import TensorSpec, Variety, phrase
-from nest._traversal import all_are
 
 _INT64, _STRING, _VARIANT = STANDARD["int64"], STANDARD["string"], STANDARD["variant"]
-_UINT64, _FLOAT64 = STANDARD["uint64"], STANDARD["float64"]
 _FORM = operator.attrgetter("dtype", "shape")
 
 
@@ -48,8 +46,10 @@ def narrowest(
     for index, value in enumerate(values):
         try:
             if is_python_tensor(value):
-                python[index] = read_levels(value, LISTS_AND_TUPLES)
-                found.append(_describe(python[index], may_be_ragged))
+                levels = python[index] = read_levels(value, LISTS_AND_TUPLES)
+                dtype = PythonTensor((), levels.items).usual_dtype
+                sizes = levels.sizes if may_be_ragged else levels.even_from(0)
+                found.append(_spec(dtype, sizes, levels.ragged_rank))
             else:
                 found.append(describe_leaf(value))
         except TypeError as error:
@@ -64,9 +64,7 @@ def narrowest(
             result = result._replace(dtype=promote(dtypes))
         rank = max(spec.ragged_rank for spec in found)
         if rank and len(python[reference].lengths) > rank:
-            result = result._replace(
-                variety=Variety.RAGGED, ragged_rank=rank, row_splits_dtype=_INT64
-            )
+            result = _spec(result.dtype, python[reference].sizes, rank)
     misfits = {
         index: PythonTensor((), each.items).misfits(result.dtype)
         for index, each in python.items()
@@ -97,30 +95,29 @@ def _of_python(values: Sequence[Any], may_be_ragged: bool) -> TensorSpec | None:
         return None
     if (classes := innermost_types(values, LISTS)) is None or not classes <= PYTHON_TYPES.keys():
         return None
-    sizes: list[int | None] = []
+    try:
+        levels = read_levels(list(values), LISTS)
+        dtype = PythonTensor((), [cls() for cls in classes]).usual_dtype
+    except TypeError:
+        return None
+    sizes, scalars = levels.sizes[1:], PythonTensor((), levels.items)
     rank, ends = 0, list(range(len(values) + 1))  # where each example's rows end
-    while values and all_are(values, list):
-        lengths = list(map(len, values))
-        if (size := common_value(lengths)) is None and any(
-            len(set(lengths[start:end])) > 1 for start, end in itertools.pairwise(ends)
-        ):
-            rank = len(sizes)
-        sizes.append(size)
+    for axis, (size, lengths) in enumerate(zip(sizes, levels.lengths[1:], strict=True)):
+        if size is None and any(len(set(lengths[i:j])) > 1 for i, j in itertools.pairwise(ends)):
+            rank = axis
         totals = [0, *itertools.accumulate(lengths)]
-        values, ends = chained(values), [totals[end] for end in ends]
-    if list in types_of(values) or (rank and not may_be_ragged):
-        return None
-    dtypes = {STANDARD[PYTHON_TYPES[cls]] for cls in classes} or {_FLOAT64}
-    if len(dtypes) > 1 and _STRING in dtypes:
-        return None
-    dtype, scalars = dtypes.pop() if len(dtypes) == 1 else promote(dtypes), PythonTensor((), values)
+        ends = [totals[end] for end in ends]
     if may_be_ragged and dtype is _INT64 and scalars.misfits(dtype):
-        dtype = _UINT64  # A file may have hashes.
-    if scalars.misfits(dtype):
+        dtype = STANDARD["uint64"]  # A file may have hashes.
+    if scalars.misfits(dtype) or (rank and not may_be_ragged):
         return None
-    if rank:
-        return TensorSpec(Variety.RAGGED, dtype, tuple(sizes), rank, _INT64)
-    return TensorSpec(Variety.DENSE, dtype, tuple(sizes))
+    return _spec(dtype, sizes, rank)
+
+
+def _spec(dtype: DType, sizes: Sizes, ragged_rank: int) -> TensorSpec:
+    if ragged_rank:
+        return TensorSpec(Variety.RAGGED, dtype, sizes, ragged_rank, _INT64)
+    return TensorSpec(Variety.DENSE, dtype, sizes)
 
 
 def _of_arrays(values: Sequence[Any]) -> TensorSpec | None:
@@ -154,13 +151,6 @@ def array_specs(values: Sequence[Any]) -> list[TensorSpec | None]:
         for number, key in zip(numbers, keys, strict=True):
             specs[number] = known[key]
     return specs
-
-
-def _describe(levels: Levels, may_be_ragged: bool) -> TensorSpec:
-    dtype = PythonTensor((), levels.items).usual_dtype
-    if may_be_ragged and (rank := levels.ragged_rank):
-        return TensorSpec(Variety.RAGGED, dtype, levels.sizes, rank, _INT64)
-    return TensorSpec(Variety.DENSE, dtype, levels.even_from(0))
 
 
 def _precedence(spec: TensorSpec, levels: Levels | None) -> tuple[Any, ...]:

@@ -37,10 +37,10 @@ def fits(
             matching = MATCHINGS[allow_extra]
             leaves = DEFAULT.walker.follow(schema.plan, value, None, matching, _NO_LEAVES)
             return _all_fit(schema.specs, leaves, sizes, same_kind)
-        if (test := schema.tests.get(options := 2 * same_kind + allow_extra)) is None:
+        if (test := schema.tests.get(options := (same_kind, allow_extra))) is None:
             if schema.depth > _MAX_DEPTH:
                 return False
-            test = schema.tests[options] = _check(schema, same_kind, allow_extra).test
+            test = schema.tests[options] = _prepared(schema, same_kind, allow_extra)
         return test(value, sizes)
     except (StructureError, RuntimeError):  # Another thread may be adding to a dict.
         return False
@@ -145,21 +145,19 @@ class _Check(NamedTuple):
     """A test, and what its container can accept without calling it."""
 
     test: _Test
-    classes: frozenset[type] = frozenset()  # of which every instance fits
-    low: float = 1  # Every int from `low` to `high` fits.
-    high: float = 0
-    is_optional: bool = False
+    scalars: _Scalars = {}  # noqa: RUF012 (it is never changed)
 
 
-def _check(schema: Schema, same_kind: bool, allow_extra: bool) -> _Check:
+def _prepared(schema: Schema, same_kind: bool, allow_extra: bool) -> _Test:
     """Prepare a test for records, in which a walk would have to ask about every absent key."""
 
     def leaf(spec: TensorSpec, inside: Any = None) -> _Check:
         if spec.variety is Variety.OPTIONAL:
-            return _optional_check(inside)
-        return (
-            _Check(_sequence_test(spec, inside.test)) if inside else _tensor_check(spec, same_kind)
-        )
+            test, scalars = inside
+            return _Check(lambda x, sizes: x is None or test(x, sizes), scalars | {NoneType: None})
+        if spec.variety is Variety.SEQUENCE:
+            return _Check(_sequence_test(spec, inside.test))
+        return _tensor_check(spec, same_kind)
 
     def container(step: Step, checks: list[_Check]) -> _Check:
         if step.type is dict:
@@ -169,14 +167,7 @@ def _check(schema: Schema, same_kind: bool, allow_extra: bool) -> _Check:
     def nest(plan: Plan, checks: list[_Check]) -> _Check:
         return fold(plan.steps(), checks, container)
 
-    return schema.fold("Cannot check", leaf, nest)
-
-
-def _optional_check(inside: _Check) -> _Check:
-    test, classes, low, high, _ = inside
-    return _Check(
-        lambda x, sizes: x is None or test(x, sizes), classes | {NoneType}, low, high, True
-    )
+    return schema.fold("Cannot check", leaf, nest).test
 
 
 def _tensor_check(spec: TensorSpec, same_kind: bool) -> _Check:
@@ -193,8 +184,7 @@ def _tensor_check(spec: TensorSpec, same_kind: bool) -> _Check:
             return True
         return _all_fit(specs, (value,), sizes, same_kind)
 
-    low, high, _ = alone.get(int) or (1, 0, False)
-    return _Check(test, frozenset(cls for cls in alone if alone[cls] is None), low, high)
+    return _Check(test, alone)
 
 
 def _sequence_test(spec: TensorSpec, item_test: _Test) -> _Test:
@@ -213,9 +203,9 @@ def _sequence_test(spec: TensorSpec, item_test: _Test) -> _Test:
 
 
 def _dict_test(checks: dict[Any, _Check], allow_extra: bool) -> _Test:
-    required = [key for key, check in checks.items() if not check.is_optional]
-    classes = {key: check.classes for key, check in checks.items()}
-    others = {key: (check.test, check.low, check.high) for key, check in checks.items()}
+    # Only an optional has None among its scalars.
+    required = {key for key, check in checks.items() if NoneType not in check.scalars}
+    scalars = {key: check.scalars for key, check in checks.items()}
 
     def test(value: Any, sizes: dict[str, int]) -> bool:
         if type(value) is not dict:
@@ -224,19 +214,14 @@ def _dict_test(checks: dict[Any, _Check], allow_extra: bool) -> _Test:
                 return False
             value = dict(zip(node.keys, node.children, strict=True))
         for key, child in value.items():
-            if key not in classes:
+            if key not in scalars:
                 if not allow_extra:
                     return False
-            elif type(child) not in classes[key]:
-                child_test, low, high = others[key]
-                if not (type(child) is int and low <= child <= high) and not child_test(
-                    child, sizes
-                ):
+            elif (bounds := scalars[key].get(type(child), ())) is not None:
+                is_within = bounds and bounds[0] <= child <= bounds[1]
+                if not is_within and not checks[key].test(child, sizes):
                     return False
-        for key in required:  # noqa: SIM110 (a generator is slower)
-            if key not in value:
-                return False
-        return True
+        return value.keys() >= required
 
     return test
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import abc
 import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -44,20 +43,13 @@ class Schema:
     as containers do, so nothing recurses into them.
     """
 
-    has_sequence = False  # at any depth
-
     def __init__(self, plan: Plan, specs: tuple[TensorSpec, ...]) -> None:
         self.plan = plan
         self.specs = specs
+        self.tests: dict[tuple[bool, bool], Any] = {}  # what `quick_checks` has prepared
         self.has_insides = any(map(_inside_of, specs))
-        if self.has_insides:
-            self.has_sequence = any(
-                spec.variety is Variety.SEQUENCE or spec.inside.has_sequence
-                for spec in specs
-                if spec.inside
-            )
-            if self.depth > MAX_DEPTH:
-                raise too_deep(())
+        if self.has_insides and self.depth > MAX_DEPTH:
+            raise too_deep(())
 
     @functools.cached_property
     def depth(self) -> int:
@@ -65,20 +57,10 @@ class Schema:
         depths = [spec.inside.depth + 1 if spec.inside else 0 for spec in self.specs]
         return fold(self.plan.steps(), depths, lambda _, children: max(children, default=0) + 1)
 
-    def check_room(self) -> None:
-        """Refuse to be the inside of an optional or a sequence, if that would be too deep."""
-        if self.depth >= MAX_DEPTH:
-            raise too_deep(())
-
     @functools.cached_property
     def places(self) -> Any:
         """The nest, with a `Place` at each leaf. It must not be changed."""
         return self.plan.pack(list(map(Place, self.specs)))
-
-    @functools.cached_property
-    def tests(self) -> dict[Any, Any]:
-        """Where `quick_checks` keeps what it has prepared."""
-        return {}
 
     @property
     def lone_spec(self) -> TensorSpec | None:
@@ -181,11 +163,7 @@ def schema_at(places: Any) -> Schema:
 class HasSchema(Placeholder, Immutable):
     """How the modules below `Structure` know one when they meet it among values."""
 
-    __slots__ = ()
-
-    @property
-    @abc.abstractmethod
-    def _schema(self) -> Schema: ...
+    _schema: Schema
 
 
 def schema_of(structure: HasSchema) -> Schema:

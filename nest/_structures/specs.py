@@ -109,12 +109,10 @@ def tensor_array_spec(
 def optional_spec(inside: Schema) -> TensorSpec:
     if (spec := inside.lone_spec) is not None and spec.variety is Variety.OPTIONAL:
         return spec
-    inside.check_room()
     return TensorSpec(Variety.OPTIONAL, STANDARD["variant"], None, inside=inside)
 
 
 def sequence_spec(inside: Schema, length: Any = None) -> TensorSpec:
-    inside.check_room()
     spec = TensorSpec(Variety.SEQUENCE, STANDARD["variant"], None, inside=inside)
     return with_axes(spec, [as_axis(length, "the length")])
 

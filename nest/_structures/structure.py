@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import abc
 import copyreg
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
 from typing import Any, SupportsIndex, TypeVar, cast, overload
@@ -27,7 +28,7 @@ from nest._structures.comparing import are_compatible, are_equal, hash_schema
 from nest._structures.irregular import infer_any
 from nest._structures.json_format.reading import read_schema
 from nest._structures.json_format.writing import write_schema
-from nest._structures.schema import HasSchema, Part, Schema, lone, packed
+from nest._structures.schema import HasSchema, Schema, lone, packed
 from nest._structures.specs import AxesLike
 from nest._structures.storage import LONE_LEAF, stored_plan
 from nest._structures.zeros import zeros_of
@@ -57,8 +58,6 @@ class Structure(HasSchema, abc.ABC):
     Structures are immutable, hashable and picklable.
     """
 
-    __slots__ = ()
-
     @property
     @abc.abstractmethod
     def _leaves(self) -> tuple[LeafStructure, ...]:
@@ -80,7 +79,7 @@ class Structure(HasSchema, abc.ABC):
         Raises:
             StructureError: If a leaf is none of those, or a list of scalars has uneven rows.
         """
-        return _assembled(*infer_any((value,), False))
+        return assemble(*infer_any((value,), False))
 
     @staticmethod
     def from_values(
@@ -107,7 +106,7 @@ class Structure(HasSchema, abc.ABC):
         """
         if is_leaf is not None:
             check_callable(is_leaf, "is_leaf")
-        return _assembled(*infer_any(as_elements(examples, "examples"), irregular, is_leaf))
+        return assemble(*infer_any(as_elements(examples, "examples"), irregular, is_leaf))
 
     @staticmethod
     def from_json(text: str | bytes, types: Iterable[type] = ()) -> Structure:
@@ -243,10 +242,10 @@ class Structure(HasSchema, abc.ABC):
         """
         return self._changed(axes.unbatch_parts(self._schema))
 
-    def _changed(self, parts: list[Part]) -> Self:
-        """Return this structure with other leaves. Only one that becomes a schema changes class."""
+    def _changed(self, parts: list[Any]) -> Self:
+        """Return this structure with other leaves. The user's subclasses are kept."""
         leaves = [
-            _leaf(type(old), new) if isinstance(new, TensorSpec) else new
+            new if type(old) in _CLASSES.values() or type(new) is Schema else _leaf(type(old), new)
             for old, new in zip(self._leaves, parts, strict=True)
         ]
         return cast(Self, assemble(self._schema.plan, leaves, type(self)))
@@ -330,8 +329,8 @@ class Structure(HasSchema, abc.ABC):
                 tensors get its classes if it has any; by default they get nest's.
 
         Returns:
-            A nest that fits this structure. Optionals, sequences, tensor arrays and `variant`
-            scalars are single items of `flat`, and are returned unchanged, whatever `xp` is.
+            A nest that fits this structure. Tensor arrays and `variant` scalars are returned
+            unchanged, as are the Python values inside optionals and sequences.
 
         Raises:
             StructureError: If the arrays do not fit, or belong to another framework than `xp`.
@@ -397,19 +396,24 @@ class Structure(HasSchema, abc.ABC):
         """
         return self._schema.fold(_NO_SPEC, TENSORFLOW.make_spec, packed)
 
+    @functools.cached_property
+    def _hash(self) -> int:
+        return hash_schema(self._schema)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Structure) and are_equal(self._schema, other._schema)
+
 
 class LeafStructure(Structure):
     """The structure of one leaf."""
 
-    __slots__ = ("_known_schema", "_spec")
     _spec: TensorSpec
-    _known_schema: Schema  # It is unset until it is first needed.
 
-    @property
-    def _schema(self) -> Schema:
-        if (known := getattr(self, "_known_schema", None)) is None:
-            self._set(_known_schema=(known := lone(self._spec)))
-        return known
+    def _set_spec(self, spec: TensorSpec) -> None:
+        vars(self).update(_spec=spec, _schema=lone(spec))
 
     @property
     def _leaves(self) -> tuple[LeafStructure, ...]:
@@ -426,12 +430,6 @@ class LeafStructure(Structure):
                 cls = None
             shape = flags + shape
         return spec.dtype, shape, cls or _leaf(type(self), spec._replace(names=None))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, LeafStructure) and self._spec == other._spec
-
-    def __hash__(self) -> int:
-        return hash(self._spec)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(specs.arguments_of(self._spec).values())
@@ -450,8 +448,6 @@ def _source_text(argument: object) -> str:
 
 
 class _WithDType(LeafStructure):
-    __slots__ = ()
-
     @property
     def dtype(self) -> DType:
         """The dtype of the elements."""
@@ -459,8 +455,6 @@ class _WithDType(LeafStructure):
 
 
 class _WithAxes(_WithDType):
-    __slots__ = ()
-
     @property
     def axis_names(self) -> tuple[str | None, ...] | None:
         """A name or None for each axis; None if the rank is unknown."""
@@ -485,10 +479,8 @@ class TensorStructure(_WithAxes):
         ValueError: If a size is negative, or a name is not an identifier.
     """
 
-    __slots__ = ()
-
     def __init__(self, dtype: DTypeLike, shape: AxesLike) -> None:
-        _set_spec(self, specs.dense_spec(dtype, shape))
+        self._set_spec(specs.dense_spec(dtype, shape))
 
     @property
     def shape(self) -> TensorShape:
@@ -514,10 +506,8 @@ class SparseTensorStructure(_WithAxes):
         ValueError: If a size is negative, or a name is not an identifier.
     """
 
-    __slots__ = ()
-
     def __init__(self, dtype: DTypeLike, dense_shape: AxesLike) -> None:
-        _set_spec(self, specs.sparse_spec(dtype, dense_shape))
+        self._set_spec(specs.sparse_spec(dtype, dense_shape))
 
     @property
     def dense_shape(self) -> TensorShape:
@@ -545,8 +535,6 @@ class RaggedTensorStructure(_WithAxes):
         ValueError: If `shape` has too few axes for `ragged_rank`, or names a ragged one.
     """
 
-    __slots__ = ()
-
     def __init__(
         self,
         dtype: DTypeLike,
@@ -554,7 +542,7 @@ class RaggedTensorStructure(_WithAxes):
         ragged_rank: SupportsIndex,
         row_splits_dtype: DTypeLike = "int64",
     ) -> None:
-        _set_spec(self, specs.ragged_spec(dtype, shape, ragged_rank, row_splits_dtype))
+        self._set_spec(specs.ragged_spec(dtype, shape, ragged_rank, row_splits_dtype))
 
     @property
     def shape(self) -> TensorShape:
@@ -592,8 +580,6 @@ class TensorArrayStructure(_WithDType):
         ValueError: If a size is negative.
     """
 
-    __slots__ = ()
-
     def __init__(
         self,
         dtype: DTypeLike,
@@ -601,7 +587,7 @@ class TensorArrayStructure(_WithDType):
         dynamic_size: bool | None,
         infer_shape: bool | None,
     ) -> None:
-        _set_spec(self, specs.tensor_array_spec(dtype, element_shape, dynamic_size, infer_shape))
+        self._set_spec(specs.tensor_array_spec(dtype, element_shape, dynamic_size, infer_shape))
 
     @property
     def element_shape(self) -> TensorShape:
@@ -627,29 +613,24 @@ class NoneStructure(LeafStructure):
     NoneStructure()
     """
 
-    __slots__ = ()
-
     def __init__(self) -> None:
-        _set_spec(self, NONE)
+        self._set_spec(NONE)
 
 
 class _WithInside(LeafStructure):
     """A leaf that holds another structure. Nothing here recurses, since they may nest deep."""
 
-    __slots__ = ("_known_inside",)
-    _known_inside: Structure  # It is unset until it is first needed.
-
-    def _hold(self, inside: object, variety: Variety, *arguments: Any) -> None:
+    def _hold(self, inside: object, *arguments: Any) -> Self:
         given = inside if isinstance(inside, Structure) else NestedStructure(inside)
-        _set_spec(self, specs.LEAF_TYPES[variety].make_spec(given._schema, *arguments))
-        if self._spec.inside is given._schema:  # An optional of an optional is one.
-            self._set(_known_inside=given)
+        make = specs.optional_spec if isinstance(self, OptionalStructure) else specs.sequence_spec
+        self._set_spec(make(given._schema, *arguments))
+        if self._spec.inside is given._schema:  # Nested optionals collapse into one.
+            self._set(_inside=given)
+        return self
 
-    @property
+    @functools.cached_property
     def _inside(self) -> Structure:
-        if not hasattr(self, "_known_inside"):
-            self._set(_known_inside=_as_structure(self._spec.inside))
-        return self._known_inside
+        return _as_structure(self._spec.inside)
 
     def _parts(self) -> list[Any]:
         """Return what it is made of, children first: leaves, layouts, and (class, *arguments)."""
@@ -666,24 +647,14 @@ class _WithInside(LeafStructure):
                 parts.append(each)
         return parts[::-1]
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _WithInside) and are_equal(self._schema, other._schema)
-
-    def __hash__(self) -> int:
-        return hash_schema(self._schema)
-
     def __reduce__(self) -> tuple[Any, ...]:
         return copyreg.__newobj__, (type(self),), self._parts()  # type: ignore[attr-defined]
 
     def __setstate__(self, parts: list[Any]) -> None:
-        def holding(cls: Any, inside: Structure, *arguments: Any) -> _WithInside:
-            made: _WithInside = object.__new__(cls)
-            variety = Variety.OPTIONAL if issubclass(cls, OptionalStructure) else Variety.SEQUENCE
-            made._hold(inside, variety, *arguments)
-            return made
-
-        loaded = _fold_parts(parts, lambda leaf: leaf, assemble, holding)
-        self._set(_spec=loaded._spec, _known_inside=loaded._inside)
+        loaded = _fold_parts(
+            parts, lambda leaf: leaf, assemble, lambda cls, *rest: object.__new__(cls)._hold(*rest)
+        )
+        self._set(**vars(loaded))
 
     def __repr__(self) -> str:
         def holding(cls: type, inside: str, length: object = None) -> str:
@@ -729,10 +700,8 @@ class OptionalStructure(_WithInside):
         StructureError: If a leaf of `structure` is not a `Structure`.
     """
 
-    __slots__ = ()
-
     def __init__(self, structure: object) -> None:
-        self._hold(structure, Variety.OPTIONAL)
+        self._hold(structure)
 
     @property
     def structure(self) -> Structure:
@@ -761,10 +730,8 @@ class SequenceStructure(_WithInside):
         ValueError: If `length` is negative.
     """
 
-    __slots__ = ()
-
     def __init__(self, element: object, length: DimensionLike | str = None) -> None:
-        self._hold(element, Variety.SEQUENCE, length)
+        self._hold(element, length)
 
     @property
     def element(self) -> Structure:
@@ -793,12 +760,6 @@ class NestedStructure(Structure, Description):
         StructureError: If a leaf is not a `Structure`, or the argument is not a container.
     """
 
-    __slots__ = ("_hash", "_known_leaves", "_schema")
-    _schema: Schema
-    # These two are unset until they are first needed.
-    _known_leaves: tuple[LeafStructure, ...]
-    _hash: int
-
     def __init__(self, nested_structure: object) -> None:
         leaves, plan = walker_of(None).plan((nested_structure,), None, SAME_TYPES, False)
         for index, leaf in enumerate(leaves):
@@ -810,30 +771,19 @@ class NestedStructure(Structure, Description):
             raise StructureError(
                 "NestedStructure takes a nest of structures; use a lone one as it is."
             )
-        assembled = assemble(plan, leaves)
-        self._set(_schema=assembled._schema, _known_leaves=assembled._leaves)
+        self._set(**vars(assemble(stored_plan(plan), leaves)))
 
     @property
     def nested_structure(self) -> Any:
         """A new copy of the nest, with a structure at each leaf."""
         return self._schema.plan.pack(self._leaves)
 
-    @property
+    @functools.cached_property
     def _leaves(self) -> tuple[LeafStructure, ...]:
-        if not hasattr(self, "_known_leaves"):
-            self._set(_known_leaves=tuple(map(_as_structure, self._schema.specs)))
-        return self._known_leaves
+        return tuple([_leaf(_CLASSES[spec.variety], spec) for spec in self._schema.specs])
 
     def _described(self) -> Plan:
         return self._schema.plan
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, NestedStructure) and are_equal(self._schema, other._schema)
-
-    def __hash__(self) -> int:
-        if not hasattr(self, "_hash"):
-            self._set(_hash=hash_schema(self._schema))
-        return self._hash
 
     def __repr__(self) -> str:
         texts = list(map(repr, self._leaves))
@@ -844,8 +794,7 @@ class NestedStructure(Structure, Description):
 
     def __setstate__(self, state: tuple[Layout, tuple[LeafStructure, ...]]) -> None:
         layout, leaves = state
-        schema = Schema(plan_of(layout), tuple(leaf._spec for leaf in leaves))
-        self._set(_schema=schema, _known_leaves=leaves)
+        self._set(**vars(assemble(plan_of(layout), leaves)))
 
 
 _CLASSES: dict[Variety, type[LeafStructure]] = {
@@ -857,53 +806,36 @@ _CLASSES: dict[Variety, type[LeafStructure]] = {
     Variety.OPTIONAL: OptionalStructure,
     Variety.SEQUENCE: SequenceStructure,
 }
-_set_spec = vars(LeafStructure)["_spec"].__set__
-_set_schema = vars(NestedStructure)["_schema"].__set__
 
 
 def _leaf(cls: type[LeafStructure], spec: TensorSpec) -> LeafStructure:
     leaf = object.__new__(cls)
-    _set_spec(leaf, spec)
+    leaf._set_spec(spec)
     return leaf
 
 
-@overload
-def _as_structure(part: TensorSpec) -> LeafStructure: ...
-@overload
-def _as_structure(part: Schema | Structure) -> Structure: ...
-def _as_structure(part: Any) -> Any:
+def _as_structure(part: Any) -> Structure:
     """Return the structure of a spec or a schema, and a structure as it is."""
     if type(part) is Schema:
-        spec = part.lone_spec
-        return _nested(NestedStructure, part, None) if spec is None else _as_structure(spec)
+        return assemble(part.plan, part.specs)
     return _leaf(_CLASSES[part.variety], part) if type(part) is TensorSpec else part
 
 
 @untraced
-def _nested(cls: type, schema: Schema, leaves: tuple[LeafStructure, ...] | None) -> NestedStructure:
-    structure: NestedStructure = object.__new__(cls)
-    _set_schema(structure, schema)
-    if leaves is not None:
-        structure._set(_known_leaves=leaves)
-    return structure
-
-
 def assemble(plan: Plan, parts: Sequence[Any], cls: type = NestedStructure) -> Structure:
-    """Return the structure that has these containers, and at each leaf a part or a structure.
+    """Return the structure that has a stored plan, and at each leaf a part or a structure.
 
     Unlike `schema.joined`, it keeps the leaf structures themselves, which may be of subclasses.
     """
-    return _assembled(stored_plan(plan), parts, cls)
-
-
-def _assembled(plan: Plan, parts: Sequence[Any], cls: type = NestedStructure) -> Structure:
-    """Like `assemble`, for a plan that is stored already."""
     if plan is LONE_LEAF:
-        return _as_structure(parts[0])  # type: ignore[no-any-return]
-    if set(map(type, parts)) == {TensorSpec}:
-        return _nested(cls, Schema(plan, tuple(parts)), None)
-    leaves = list(map(_as_structure, parts))
-    if any(issubclass(each, NestedStructure) for each in set(map(type, leaves))):
-        inlined = plan.pack([getattr(leaf, "nested_structure", leaf) for leaf in leaves])
-        leaves, plan = walker_of(None).plan((inlined,), None, SAME_TYPES, False)
-    return _nested(cls, Schema(plan, tuple(leaf._spec for leaf in leaves)), tuple(leaves))
+        return _as_structure(parts[0])
+    structure: Structure = object.__new__(cls)
+    if set(map(type, parts)) != {TensorSpec}:
+        leaves: list[Any] = list(map(_as_structure, parts))
+        if any(issubclass(each, NestedStructure) for each in set(map(type, leaves))):
+            inlined = plan.pack([getattr(leaf, "nested_structure", leaf) for leaf in leaves])
+            leaves, plan = walker_of(None).plan((inlined,), None, SAME_TYPES, False)
+        structure._set(_leaves=tuple(leaves))
+        parts = [leaf._spec for leaf in leaves]
+    structure._set(_schema=Schema(plan, tuple(parts)))
+    return structure

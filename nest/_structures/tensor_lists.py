@@ -17,10 +17,12 @@ from nest._structures.checking import check
 from nest._structures.fitting import fits_anything, leaf_fault, read_as
 from nest._structures.pairing import leaves_of
 from nest._structures.schema import Schema
+from nest._structures.stand_ins import holds_objects
 from nest._tensors.adapters import NUMPY, TENSORFLOW, adapter_of, recognise
-from nest._tensors.adapters.adapter import Adapter, SparseParts
+from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.casting import can_hold
 from nest._tensors.dense import widened
+from nest._tensors.describing import describe_value
 from nest._tensors.python_values import Levels, PythonTensor
 from nest._tensors.ragged import (
     RaggedTensor,
@@ -30,7 +32,9 @@ from nest._tensors.ragged import (
     with_row_length,
 )
 from nest._tensors.sparse import SparseTensor, as_sparse, concrete_layout, unchecked_sparse
-from nest._tensors.spec import TensorSpec, Variety
+from nest._tensors.spec import TensorSpec, Variety, dense_part
+from nest._tensors.tensor import Tensor
+from nest._traversal import SAME_TYPES, walker_of
 
 _MISFIT = "The tensor list does not fit"
 
@@ -137,37 +141,38 @@ def _rebuild_leaf(spec: TensorSpec, items: Sequence[Any], target: Adapter | None
         leaf = with_row_length(ragged, TensorShape(spec.sizes)[axis].value)
     if spec.inside is None and (fault := leaf_fault(spec, leaf)):
         raise TypeError(fault)
-    if target is None or spec.inside or fits_anything(spec) or spec.variety is Variety.TENSOR_ARRAY:
+    if target is None or fits_anything(spec) or spec.variety is Variety.TENSOR_ARRAY:
         return leaf
+    if spec.inside:
+        parts, plan = walker_of(None).plan((leaf,), None, SAME_TYPES, True)
+        return plan.pack([_moved_within(target, part) for part in parts])
     return _in_framework(spec, leaf, target)
+
+
+def _moved_within(target: Adapter, leaf: Any) -> Any:
+    """Python's values, datasets and vectors of objects in an optional or a sequence stay."""
+    is_tensor = isinstance(leaf, (Tensor, SparseTensor, RaggedTensor)) and not holds_objects(leaf)
+    return _in_framework(describe_value(leaf), leaf, target) if is_tensor else leaf
 
 
 def _in_framework(spec: TensorSpec, leaf: Any, target: Adapter) -> Any:
     """Return a tensor that fits `spec` in the arrays of `target`, and in its class if any."""
-    is_own = spec.variety in target.composites
-    if spec.variety is Variety.SPARSE:
-        values = _moved(leaf.values, target)
-        if is_own and adapter_of(values) is target:
-            return target.make_sparse(_sparse_parts(leaf, values, target), None)
-        return unchecked_sparse(leaf.indices, values, leaf.dense_shape)
-    if not spec.ragged_rank:
+    if spec.variety is not Variety.SPARSE and not spec.ragged_rank:
         return _moved(_flatten_leaf(spec, leaf)[0], target)
-    flat_values, partitions = ragged_parts(leaf)
-    values = _moved(flat_values, target)
-    if is_own and adapter_of(values) is target:
+    values = _moved(dense_part(leaf), target)
+    is_own = spec.variety in target.composites and adapter_of(values) is target
+    if spec.ragged_rank:
+        partitions = ragged_parts(leaf)[1]
+        if not is_own:
+            return unchecked_ragged(values, partitions)
         return target.make_ragged(values, [(_moved(each, target), n) for each, n in partitions])
-    return unchecked_ragged(values, partitions)
-
-
-def _sparse_parts(leaf: SparseTensor, values: Any, target: Adapter) -> SparseParts:
-    if target is TENSORFLOW:  # Only its own may be traced.
-        return (
-            _moved(widened(leaf.indices), target),
-            values,
-            _moved(widened(leaf.dense_shape), target),
-        )
-    indices, shape = concrete_layout(leaf)
-    return indices, values, shape
+    if not is_own:
+        return unchecked_sparse(leaf.indices, values, leaf.dense_shape)
+    if target is TENSORFLOW:  # Only its indices and shape may be traced.
+        indices, shape = (_moved(widened(x), target) for x in (leaf.indices, leaf.dense_shape))
+    else:
+        indices, shape = concrete_layout(leaf)
+    return target.make_sparse((indices, values, shape), None)
 
 
 def _moved(array: Any, target: Adapter) -> Any:

@@ -77,7 +77,4 @@ def is_one_tensor(subtree: object) -> bool:
 
 def may_be_one_tensor(subtree: object) -> bool:
     """Like `is_one_tensor`, but it judges a list by its start."""
-    cls = type(subtree)
-    if cls is list:
-        return starts_as_tensor_list(subtree)
-    return issubclass(cls, tuple) and recognise(cls) is not None
+    return starts_as_tensor_list(subtree) if type(subtree) is list else is_one_tensor(subtree)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias
@@ -17,27 +18,18 @@ from nest._tensors.describing import describe_value
 from nest._tensors.python_values import as_tensor_list, is_python_tensor, read_python_tensor
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety
 
-# Dicts within dicts, by ever more bits of an index. A write copies one small dict of each level.
-_Trie: TypeAlias = dict[int, Any]
-_SHIFTS = (12, 6, 0)
+# The elements by index, in blocks. A write copies one block, and shares the others.
+_Blocks: TypeAlias = dict[int, dict[int, Any]]
+_BLOCK_SIZE = 256
 
 
-def _looked_up(trie: Any, index: int) -> Any:
-    for shift in _SHIFTS:
-        if (trie := trie.get(index >> shift)) is None:
-            break
-    return trie
+def _looked_up(blocks: _Blocks, index: int) -> Any:
+    return blocks.get(index // _BLOCK_SIZE, {}).get(index)
 
 
-def _written(trie: _Trie, start: int, elements: Sequence[Any], level: int = 0) -> _Trie:
-    if not (shift := _SHIFTS[level]):
-        return trie | dict(enumerate(elements, start))
-    result, end = dict(trie), start + len(elements)
-    for key in range(start >> shift, ((end - 1) >> shift) + 1):
-        first, stop = max(start, key << shift), (key + 1) << shift
-        run = elements[first - start : stop - start]
-        result[key] = _written(trie.get(key, {}), first, run, level + 1)
-    return result
+def _written(blocks: _Blocks, start: int, elements: Sequence[Any]) -> _Blocks:
+    runs = itertools.groupby(enumerate(elements, start), lambda item: item[0] // _BLOCK_SIZE)
+    return blocks | {key: blocks.get(key, {}) | dict(run) for key, run in runs}
 
 
 def as_flag(value: Any, name: str) -> bool | None:
@@ -73,7 +65,7 @@ class TensorArray(CompositeTensor):
     element_shape: TensorShape
     infer_shape: bool | None
     _size: int
-    _elements: _Trie
+    _elements: _Blocks
 
     def __init__(
         self,

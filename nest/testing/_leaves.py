@@ -78,11 +78,7 @@ class Comparison(NamedTuple):
         return "" if self.tolerance is None else self.tolerance.text(a, b)
 
     def _for_dtypes(self, a: DType, b: DType) -> Comparison:
-        return (
-            self
-            if self.tolerance is None
-            else self._replace(tolerance=self.tolerance.for_dtypes(a, b))
-        )
+        return self._replace(tolerance=self.tolerance and self.tolerance.for_dtypes(a, b))
 
     def _objects_agree(self, a: Any, b: Any) -> bool:
         if _coerces(a, b) or _coerces(b, a):
@@ -131,10 +127,10 @@ class Comparison(NamedTuple):
         if len(first) != len(second):
             return f"the tensor arrays have the sizes {len(first):,} and {len(second):,}"
         for (name, one), other in zip(first.items(), second.values(), strict=True):
-            if (one.array is None) != (other.array is None):
+            if (one is None) != (other is None):
                 return f"the tensor arrays differ in which indices are written, first at {name}"
-            comparison = own if one.takes_tolerance else _EXACT
-            if one.array is not None and (fault := comparison._dense_fault(one.array, other.array)):
+            comparison = _EXACT if name.startswith(("indices", "row splits")) else own
+            if one is not None and (fault := comparison._dense_fault(one, other)):
                 return f"in their {name}, {fault}"
         return None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from nest._base.importing import require
 from nest._tensors.adapters import adapter_of
@@ -13,25 +13,20 @@ from nest._tensors.spec import Variety
 from nest._tensors.tensor_array import TensorArray
 
 
-class Part(NamedTuple):
-    array: Any  # of any framework; None for an element that was never written
-    takes_tolerance: bool = True
-
-
-def parts_of(value: Any, variety: Variety) -> dict[str, Part]:
-    """Take apart a sparse tensor, a ragged tensor or a tensor array."""
+def parts_of(value: Any, variety: Variety) -> dict[str, Any]:
+    """Take apart a sparse or ragged tensor, or a tensor array, whose unwritten slots give None."""
     numpy = require("numpy")
     if variety == Variety.SPARSE:
         sparse = as_sparse(value)
         indices = in_numpy(sparse.indices).astype("int64")
         order = numpy.lexsort(indices.T[::-1]) if indices.size else numpy.arange(len(indices))
         values = in_numpy(sparse.values)[order]
-        return {"indices": Part(indices[order], False), "values": Part(values)}
+        return {"indices": indices[order], "values": values}
     if variety == Variety.RAGGED:
         values, levels = ragged_parts(value)
-        splits = {f"row splits {n}": Part(in_numpy(s), False) for n, (s, _) in enumerate(levels)}
-        return {**splits, "values": Part(values)}
-    return {f"element {i}": Part(_element(value, i)) for i in range(int(value.size()))}
+        splits = {f"row splits {n}": splits for n, (splits, _) in enumerate(levels)}
+        return {**splits, "values": values}
+    return {f"element {i}": _element(value, i) for i in range(int(value.size()))}
 
 
 def _element(array: Any, index: int) -> Any:

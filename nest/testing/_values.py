@@ -98,7 +98,7 @@ def _prepared(schema: Schema, elements: object, start: Path) -> _Nest:
         if is_unknown and spec.variety != Variety.NONE:
             remedy = "" if is_opaque(spec.dtype) else "; give elements a strategy for it"
             raise error_at(path, "Cannot make values", f"the dtype is {spec.dtype}{remedy}")
-        exact = functools.partial(_exact_scalar, spec.dtype, _floats_of(own), path)
+        exact = functools.partial(_exact_scalar, spec.dtype, _floats_of(own, spec.dtype), path)
         scalars = None if own is None else own.map(exact)
         leaves.append(_Leaf(spec, scalars, None))
     return _Nest(schema.plan.steps(), leaves)
@@ -109,19 +109,21 @@ class _Floats(NamedTuple):
 
     low: float
     high: float
-    has_subnormals: bool
+    least: float  # the smallest magnitude but 0
 
 
-def _floats_of(strategy: object) -> _Floats | None:
+def _floats_of(strategy: object, dtype: DType) -> _Floats | None:
     """Hypothesis has no public name for these. With a `width`, it maps such a strategy."""
     inner: Any = getattr(strategy, "wrapped_strategy", strategy)
     if getattr(getattr(inner, "pack", None), "__qualname__", "") == "floats.<locals>.downcast":
         inner = getattr(inner, "mapped_strategy", None)
-    is_plain = "hypothesis.FloatStrategy" in class_names(type(inner))
+    is_plain = dtype.is_floating and "hypothesis.FloatStrategy" in class_names(type(inner))
     if not is_plain or not hasattr(inner, "min_value") or not hasattr(inner, "max_value"):
         return None
+    least_normal = math.ldexp(NUMBERS[dtype.name].tiny, NUMBERS[dtype.name].digits - 1)
     # The inner one does not tell this option from bounds that leave out float64's subnormals.
-    return _Floats(inner.min_value, inner.max_value, "allow_subnormal=False" not in repr(strategy))
+    least = least_normal if "allow_subnormal=False" in repr(strategy) else 0
+    return _Floats(inner.min_value, inner.max_value, least)
 
 
 def _exact_scalar(dtype: DType, floats: _Floats | None, path: Path, scalar: Any) -> Any:
@@ -130,15 +132,9 @@ def _exact_scalar(dtype: DType, floats: _Floats | None, path: Path, scalar: Any)
         return scalar
     numpy = require("numpy")
     scalar = scalar.item() if isinstance(scalar, numpy.generic) else scalar
-    is_rounded = floats is not None and dtype.is_floating and math.isfinite(scalar)
-    if floats and is_rounded:
+    if floats and math.isfinite(scalar):
         scalar = _nearest_within(floats, dtype, scalar)
-    if (
-        floats
-        and is_rounded
-        and not floats.has_subnormals
-        and 0 < abs(scalar) < _least_normal(dtype)
-    ):
+    if floats and 0 < abs(scalar) < floats.least:
         fault = f"{dtype} has only subnormals within those bounds"
     elif not holds(dtype, scalar):
         fault = f"{format_key(scalar)} does not fit {dtype}"
@@ -149,20 +145,16 @@ def _exact_scalar(dtype: DType, floats: _Floats | None, path: Path, scalar: Any)
     raise error_at(path, "Cannot use elements", fault)
 
 
-def _least_normal(dtype: DType) -> float:
-    return math.ldexp(NUMBERS[dtype.name].tiny, NUMBERS[dtype.name].digits - 1)
-
-
 def _nearest_within(floats: _Floats, dtype: DType, number: float) -> float:
     """Return the nearest value of `dtype` that `floats` allows; `number` if there is none."""
-    numpy, (low, high, has_subnormals) = require("numpy"), floats
+    numpy, (low, high, least) = require("numpy"), floats
     clipped = min(max(number, dtype.min), dtype.max)
-    nearest, least, most = numpy.array([clipped, dtype.min, dtype.max]).astype(dtype.dtype)
+    nearest, bottom, top = numpy.array([clipped, dtype.min, dtype.max]).astype(dtype.dtype)
     if not low <= float(nearest) <= high:
-        nearest = numpy.nextafter(nearest, most if float(nearest) < low else least)
+        nearest = numpy.nextafter(nearest, top if float(nearest) < low else bottom)
     choices = [float(nearest)]
-    if not has_subnormals and 0 < abs(choices[0]) < (normal := _least_normal(dtype)):
-        choices = [math.copysign(size, number) for size in (0, normal)]
+    if 0 < abs(choices[0]) < least:
+        choices = [math.copysign(size, number) for size in (0, least)]
     allowed = [each for each in choices if low <= each <= high]
     return min(allowed, key=lambda each: abs(each - number), default=number)
 

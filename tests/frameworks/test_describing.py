@@ -449,6 +449,19 @@ def test_a_tensor_list_comes_back_in_the_classes_that_zeros_has(xp):
     )
 
 
+@pytest.mark.parametrize("xp", ["torch", "jax", "tensorflow"])
+def test_the_arrays_within_optionals_and_sequences_move_too(xp):
+    item = {"x": np.ones(2, "float32"), "s": nest.SparseTensor([[0]], np.ones(1, "f"), [2])}
+    one, text = nest.Structure.from_value(item), nest.TensorStructure("string", [])
+    holders = nest.OptionalStructure(one), nest.SequenceStructure(one), nest.SequenceStructure(text)
+    structure, value = nest.NestedStructure(holders), (item, [item], ["a"])
+    back = structure.from_tensor_list(structure.to_tensor_list(value), xp=xp)
+    classes = nest.map_structure(type, one.zeros(xp))
+    assert nest.map_structure(type, back) == (classes, [classes], [str])
+    nest.testing.assert_equal(back, value)
+    assert type(item["x"]) is np.ndarray
+
+
 def test_a_tensor_list_moves_only_from_numpy_and_keeps_its_dtypes():
     structure = nest.TensorStructure("int64", [1])
     with pytest.raises(nest.StructureError, match="xp is JAX, but this is in PyTorch"):

@@ -339,6 +339,11 @@ def test_equal_structures_hash_alike():
         assert len({NestedStructure(a), NestedStructure(b)}) == 1
 
 
+def test_a_leaf_equals_no_container_around_it():
+    forms = [SCALAR, NestedStructure([SCALAR]), nest.OptionalStructure(SCALAR), NestedStructure([])]
+    assert [[a == b for b in forms] for a in forms] == np.eye(4, dtype=bool).tolist()
+
+
 def test_compatibility_is_tensorflows_for_flags_and_for_rows():
     def array(dynamic_size, infer_shape):
         return nest.TensorArrayStructure("int8", [], dynamic_size, infer_shape)
