@@ -40,7 +40,7 @@ def train(model, tokenizer, steps, workers):
     )
     optimizer = torch.optim.AdamW(model.parameters(), lr=3e-4)
     for batch in loader:
-        # Two rows at a time. Each part is weighed by its tokens, so the sum is the batch's loss.
+        # Two rows at a time. Each part is weighted by its tokens, so the sum is the batch's loss.
         tokens = (batch["labels"][:, 1:] != IGNORED).sum()
         total = 0.0
         for part in nest.split(batch, 2):
@@ -53,7 +53,7 @@ def train(model, tokenizer, steps, workers):
 
 
 def complete(model, tokenizer, prompts):
-    """A decoder goes on from the last column, so the prompts are padded on the left."""
+    """Generation continues from the last column, so the prompts are padded on the left."""
     batch = collate_for(tokenizer, "left")([tokenizer(prompt) for prompt in prompts])
     ids = model.generate(**batch, max_new_tokens=6, pad_token_id=tokenizer.eos_token_id)
     return tokenizer.batch_decode(ids, skip_special_tokens=True)

@@ -41,7 +41,7 @@ class Encoder(torch.nn.Module):
 
 
 def export_to_torch(contract):
-    """Each name becomes one `Dim`, so PyTorch too knows which axes go together."""
+    """Each name becomes one `Dim`, so that PyTorch knows which axes have the same size."""
     example = contract.with_sizes(batch=2, time=3).zeros("torch")["inputs"]
     dims = {}
 
@@ -85,7 +85,7 @@ def main():
             nest.testing.assert_close(outputs, encode(EMBEDDINGS, inputs), atol=1e-5)
             print(name, "ran with", contract.sizes_of({"inputs": inputs, "outputs": outputs}))
 
-    # Each half fits by itself here, but they are not of one call.
+    # Each half is valid by itself, but their batch sizes differ.
     try:
         contract.validate({"inputs": make_inputs(2, 7), "outputs": outputs})
     except nest.StructureError as error:
