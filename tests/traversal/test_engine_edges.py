@@ -81,7 +81,7 @@ def test_a_stored_sequence_whose_class_is_a_mapping_now_is_refused(plan_class):
 @pytest.mark.parametrize("order", [("b",), ("a", "b"), ("a", "a"), ()])
 def test_a_stored_mapping_whose_keys_and_order_disagree_is_refused(plan_class, order):
     with pytest.raises(nest.StructureError, match="damaged"):
-        load(plan_class, [((), dict, ("a",), order, 1)])
+        load(plan_class, [((), dict, ("a",), order, 1, None)])
 
 
 @each_engine

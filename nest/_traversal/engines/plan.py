@@ -106,18 +106,17 @@ def rebuild(steps: Sequence[Step], leaves: Sequence[Any]) -> Any:
 
 def in_preorder(steps: Sequence[Step]) -> tuple[Step | None, ...]:
     """Return each subtree's step, or None for a leaf, in flatten order with parents first."""
-    leaves: list[tuple[Step | None, Any]] = [(None, ())] * leaf_count(steps)
-    pending = [fold(steps, leaves, _pair)]
-    subtrees = []
-    while pending:
-        step, children = pending.pop()
-        subtrees.append(step)
-        pending += reversed(children)
-    return tuple(subtrees)
-
-
-def _pair(step: Step, children: Any) -> tuple[Step | None, Any]:
-    return step, children
+    subtrees: list[Step | None] = []
+    starts: list[int] = []  # where each subtree that awaits a parent is in that list
+    used = 0
+    for step in steps:
+        starts += range(len(subtrees), len(subtrees) + step.leaf_end - used)
+        subtrees += [None] * (step.leaf_end - used)
+        used = step.leaf_end
+        starts.append(len(subtrees))
+        del starts[len(starts) - len(step.keys) :]
+        subtrees.insert(starts[-1], step)
+    return tuple(subtrees) or (None,)
 
 
 def places(steps: Sequence[Step]) -> Iterator[tuple[Step | None, list[Any]]]:
@@ -234,8 +233,8 @@ def source_text(steps: Sequence[Step], leaves: Sequence[str]) -> str:
 def _container_text(step: Step, children: list[str]) -> str:
     kind, cls, keys, context = step.kind.unwrapped(), step.type, step.keys, step.context
     if (order := kind.key_order(context)) is not None:
-        texts = dict(zip(keys, children, strict=True))
-        items = ", ".join(f"{key!r}: {texts[key]}" for key in order)
+        texts = dict(zip(keys, children))  # noqa: B905 (it is slower)
+        items = ", ".join([f"{key!r}: {texts[key]}" for key in order])
         return f"{{{items}}}" if cls is dict else f"{cls.__name__}({{{items}}})"
     if not isinstance(keys, range):
         fields = [f"{key}={child}" for key, child in zip(keys, children, strict=True)]

@@ -30,10 +30,18 @@ ClassInfo: TypeAlias = Any
 @exported
 @traceable
 def is_nested(seq: object, *, is_leaf: IsLeaf = None, registry: Registry | None = None) -> bool:
-    """Tell whether `seq` is a container that nest opens.
+    """Tell whether `seq` is a container, rather than a leaf.
 
     >>> nest.is_nested({"a": 1}), nest.is_nested([]), nest.is_nested("text")
     (True, True, False)
+
+    Args:
+        seq: Any value.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        Whether `flatten` would recurse into `seq`.
     """
     if is_leaf is not None and is_leaf(seq):
         return False
@@ -50,14 +58,27 @@ def flatten(
     registry: Registry | None = None,
     only: ClassInfo = None,
 ) -> list[Any]:
-    """Return the leaves of `structure`, depth first, with a mapping's in the order of its keys.
+    """Return the leaves of a nest, depth first, with each mapping's in the order of its keys.
 
     >>> nest.flatten({"b": (2, [3]), "a": None})
     [None, 2, 3]
     >>> nest.flatten({"loss": 0.75, "name": "run"}, only=float)
     [0.75]
 
-    `only` is what `isinstance` takes: its instances are leaves, and other leaves are left out.
+    Args:
+        structure: A nest, or a single leaf.
+        expand_composites: Whether to recurse into sparse and ragged tensors.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+        only: A class, union or tuple of classes. Its instances are leaves, and other leaves are
+            left out.
+
+    Returns:
+        A new list of the leaves. None is a leaf too.
+
+    Raises:
+        NestingError: If the nest contains itself, or is more than 1,000 levels deep.
+        TypeError: If `only` is not something that `isinstance` takes.
     """
     if only is not None:
         check_only(only)
@@ -83,8 +104,22 @@ def pack_sequence_as(
     >>> nest.pack_sequence_as({"b": (0, [0]), "a": 0}, [1, 2, 3])
     {'b': (2, [3]), 'a': 1}
 
-    `flat_sequence` is any iterable but a string, a mapping or a set. `structure` may be a `Layout`.
-    With `only`, the items replace the instances of that, and the other leaves stay.
+    Args:
+        structure: The nest whose containers the result has, or a `Layout`.
+        flat_sequence: The new leaves, in the order of `flatten`. It may be any iterable but a
+            string, a mapping or a set.
+        expand_composites: Whether to recurse into sparse and ragged tensors.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+        only: A class, union or tuple of classes. Only its instances are replaced, and the other
+            leaves of `structure` are kept.
+
+    Returns:
+        A nest with the containers of `structure`, of the same types and in the same key order.
+
+    Raises:
+        StructureError: If there are too many or too few leaves, or a container cannot be rebuilt.
+        TypeError: If `flat_sequence` is not such an iterable, or `only` is given with a `Layout`.
     """
     if type(structure) is Layout and stands_for_nest(structure, is_leaf):
         return structure.pack(flat_sequence) if only is None else refuse_layout("only")
@@ -108,16 +143,31 @@ def map_structure(
     registry: Registry | None = None,
     only: ClassInfo = None,
 ) -> Any:
-    """Return a copy of the first structure, with `func` of the structures' leaves at each leaf.
+    """Apply `func` to each leaf of a nest, or to the corresponding leaves of several.
 
     >>> nest.map_structure(lambda x, y: x + y, {"a": 1, "b": [2]}, {"b": [20], "a": 10})
     {'a': 11, 'b': [22]}
     >>> nest.map_structure(round, {"loss": 0.75, "name": "run"}, only=float)
     {'loss': 1, 'name': 'run'}
 
-    `func` is called in flatten order, and not at all if the structures differ. `only` is what
-    `isinstance` takes: its instances are leaves, and the first structure's other leaves pass
-    through. So does a container that has none of them, unless it is a built-in one.
+    Args:
+        func: Takes one leaf from each nest. It is called in the order of `flatten`, and not at
+            all if the nests differ.
+        *structures: One or more nests with the same containers and keys.
+        check_types: Whether containers must also be of the same type.
+        expand_composites: Whether to recurse into sparse and ragged tensors.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+        only: A class, union or tuple of classes. `func` is called only where the first nest has
+            an instance of it, and that nest's other leaves are kept. So is a container with no
+            such instance in it, unless its class is built in or from `collections`.
+
+    Returns:
+        A nest with the containers of the first one, and the results of `func` as its leaves.
+
+    Raises:
+        StructureError: If the nests differ, there are none, or a container cannot be rebuilt.
+        TypeError: If `func` is not callable, or `only` is not something that `isinstance` takes.
     """
     if not structures or not callable(func):
         refuse_call(func)
@@ -142,13 +192,22 @@ def assert_same_structure(
     is_leaf: IsLeaf = None,
     registry: Registry | None = None,
 ) -> None:
-    """Raise `StructureError` unless the two have the same nesting, keys and container types.
+    """Check that two nests have the same nesting, keys and container types.
 
     >>> nest.assert_same_structure({"a": {"b": 1}}, {"a": {"c": 1}})
     Traceback (most recent call last):
     nest.StructureError: Structures differ at ['a']: the second lacks key 'b' and has extra key 'c'.
 
-    Either may be a `Layout` or a `NestedStructure`, which stands for the nest that it describes.
+    Args:
+        nest1: A nest, or a `Layout` or `NestedStructure`, which stands for the nest it describes.
+        nest2: Another of these.
+        check_types: Whether containers must also be of the same type.
+        expand_composites: Whether to recurse into sparse and ragged tensors.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Raises:
+        StructureError: If they differ. Its `path` is the first place where they do.
     """
     matching = SAME_TYPES if check_types else ANY_TYPES
     is_default = registry is None and not expand_composites
@@ -188,4 +247,6 @@ if ENGINE == "c":
 
     # From Python 3.12, a call with no options goes straight to C. direct_calls.h repeats its path.
     _FUNCTIONS = is_nested, flatten, pack_sequence_as, map_structure, assert_same_structure
-    enable_direct_calls(*_FUNCTIONS, DEFAULT, type(DEFAULT).walker, SAME_TYPES, Description)
+    enable_direct_calls(
+        *_FUNCTIONS, DEFAULT, vars(type(DEFAULT))["walker"], SAME_TYPES, Description
+    )

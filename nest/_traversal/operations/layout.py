@@ -41,10 +41,21 @@ _UP_TO_ANY_TYPES = Matching(False, up_to=True, name=_NAMES)
 def flatten_with_layout(
     structure: object, *, is_leaf: IsLeaf = None, registry: Registry | None = None
 ) -> tuple[list[Any], Layout]:
-    """Return the leaves of `structure`, and the `Layout` that packs them back.
+    """Return the leaves of a nest, and the `Layout` that packs them back, like JAX's treedef.
 
     >>> nest.flatten_with_layout({"a": [1, 2]})
     ([1, 2], Layout({'a': [*, *]}))
+
+    Args:
+        structure: A nest, or a single leaf.
+        is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+        registry: Which classes are containers; by default, the global rules.
+
+    Returns:
+        A list of the leaves, as from `flatten`, and a layout that keeps none of them alive.
+
+    Raises:
+        NestingError: If the nest contains itself, or is more than 1,000 levels deep.
     """
     walker = DEFAULT.walker if registry is None else walker_of(registry)
     leaves, plan = walker.plan((structure,), is_leaf, SAME_TYPES, "settings")
@@ -123,14 +134,15 @@ def stands_for_nest(value: object, is_leaf: IsLeaf) -> bool:
 
 @exported
 class Layout(Opaque, Description):
-    """A structure without its leaves, as `flatten_with_layout` returns it.
+    """A nest without its leaves, like JAX's treedef. `flatten_with_layout` makes one.
 
     >>> _, layout = nest.flatten_with_layout({"b": 1, "a": (2,)})
     >>> layout.paths, layout.pack([20, 10])
     ((('a', 0), ('b',)), {'b': 10, 'a': (20,)})
 
-    Equal layouts pack alike, so one can key a cache: they compare exact types, key order, static
-    fields, contexts and settings. Derived attributes and caches don't count.
+    A layout is hashable and can be pickled. Equal layouts pack alike, so one can be a cache's key:
+    `==` compares exact types, key order, static fields, the contexts of registered classes and
+    instance attributes. Attributes that are derived from the leaves, and caches, don't count.
     """
 
     __slots__ = ("_plan", "_whole")
@@ -151,7 +163,19 @@ class Layout(Opaque, Description):
         return self._plan.paths()
 
     def pack(self, leaves: Iterable[object]) -> Any:
-        """Return the structure, with `leaves` as its leaves."""
+        """Return the nest that the layout describes, with `leaves` as its leaves.
+
+        Args:
+            leaves: `num_leaves` values, in the order of `flatten`. It may be any iterable but a
+                string, a mapping or a set.
+
+        Returns:
+            A new nest.
+
+        Raises:
+            StructureError: If there are too many or too few, or a container cannot be rebuilt.
+            TypeError: If `leaves` is not such an iterable.
+        """
         return _pack(self._plan, leaves)
 
     def flatten(
@@ -162,9 +186,21 @@ class Layout(Opaque, Description):
         is_leaf: IsLeaf = None,
         registry: Registry | None = None,
     ) -> list[Any]:
-        """Return the leaves of `structure`, which must match the layout, in the layout's order.
+        """Check that a nest matches the layout, and return its leaves in the layout's order.
 
-        Containers are opened, or kept whole, as they were when the layout was made.
+        A container that was kept whole when the layout was made is a leaf here too.
+
+        Args:
+            structure: A nest with the layout's containers and keys.
+            check_types: Whether containers must also be of the same type.
+            is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+            registry: Which classes are containers; by default, the global rules.
+
+        Returns:
+            A list of `num_leaves` leaves.
+
+        Raises:
+            StructureError: If the nest does not match.
         """
         matching = _SAME_TYPES if check_types else _ANY_TYPES
         return walker_of(registry).follow(self._plan, structure, is_leaf, matching, self._whole)
@@ -177,11 +213,23 @@ class Layout(Opaque, Description):
         is_leaf: IsLeaf = None,
         registry: Registry | None = None,
     ) -> list[Any]:
-        """Return the subtrees that `structure` has at the layout's leaves.
+        """Return the subtrees that a nest has in the places of the layout's leaves.
 
         >>> _, layout = nest.flatten_with_layout({"a": 0, "b": 0})
         >>> layout.flatten_up_to({"a": [1, 2], "b": 3})
         [[1, 2], 3]
+
+        Args:
+            structure: A nest of which the layout is a prefix.
+            check_types: Whether containers must also be of the same type.
+            is_leaf: A predicate; subtrees for which it is true are treated as leaves.
+            registry: Which classes are containers; by default, the global rules.
+
+        Returns:
+            A list of `num_leaves` subtrees or leaves.
+
+        Raises:
+            StructureError: If the layout is not a prefix of the nest.
         """
         matching = _UP_TO_SAME_TYPES if check_types else _UP_TO_ANY_TYPES
         return walker_of(registry).follow(self._plan, structure, is_leaf, matching, _NO_LEAVES)

@@ -16,9 +16,11 @@ from nest._traversal.kinds.foreign.proxies import Wrapped
 from nest._traversal.kinds.kind import LEAF, Kind, Node, Storage
 from nest._traversal.kinds.registered import Registered
 from nest._traversal.rules.registry import walker_of
+from nest._traversal.rules.table import Table
 
 VERSION = 3
 
+_WITHOUT_FIELDS = (Storage.DICT, Storage.LIST, Storage.TUPLE)
 # Classes that pickle cannot find by their names.
 _NAMELESS = {
     cls.__name__: cls
@@ -43,13 +45,19 @@ def dump_steps(steps: Sequence[Step]) -> list[tuple[Any, ...]]:
     return records
 
 
-def load_steps(version: int, records: list[tuple[Any, ...]]) -> tuple[Step, ...]:
+def load_steps(version: int, records: list[tuple[Any, ...]]) -> list[Step]:
     if version not in (1, 2, VERSION):
         raise StructureError(f"This layout has format {version}; upgrade nest to load it.")
-    steps = []
-    for origin, named, keys, context, end, *later in records:
-        cls = _NAMELESS[named] if isinstance(named, str) else named
-        kind, settings = _load_kind(origin, cls), later[0] if later else None  # Format 1 has none.
+    if version == 1:
+        records = [(*record, None) for record in records]  # It has no settings.
+    table, steps = walker_of(None).table, []
+    table.refresh()
+    latest: dict[int, tuple[Any, Any, Kind]] = {}  # each class's origin, the class, and its kind
+    for origin, named, keys, context, end, settings in records:
+        if id(named) not in latest or latest[id(named)][0] != origin:
+            cls = _NAMELESS[named] if isinstance(named, str) else named
+            latest[id(named)] = origin, cls, _load_kind(origin, cls, table)
+        _, cls, kind = latest[id(named)]
         try:
             if version < 3:
                 context, settings = kind.upgraded(Node(kind, cls, keys, (), context), settings)
@@ -60,17 +68,20 @@ def load_steps(version: int, records: list[tuple[Any, ...]]) -> tuple[Step, ...]
         steps.append(Step(kind, cls, keys, context, settings, end))
     _check_is_one_tree(steps)
     for step in steps:
-        _check_fields(step)
-    return tuple(steps)
+        if step.kind.storage not in _WITHOUT_FIELDS:
+            _check_fields(step)
+    return steps
 
 
 def _same_objects(keys: Sequence[Any], order: Sequence[Any], kind: Kind) -> tuple[Any, ...]:
-    """Return `keys` as the very objects in `order`, since pickle makes two of one NaN."""
+    """Return `keys` as objects that equal those in `order`, though pickle makes two of one NaN."""
+    is_dict = kind.storage < Storage.MAPPING
+    if is_dict and len(keys) == len(order) == len(own := set(order)) and own == set(keys):
+        return tuple(keys)
     unused: dict[Any, list[Any]] = {}
     for key in reversed(order):
         unused.setdefault(_identity(key), []).append(key)
     found = tuple([unused[_identity(key)].pop() for key in keys])
-    is_dict = kind.storage < Storage.MAPPING
     if len(found) != len(order) or (is_dict and len(set(found)) < len(found)):
         raise LookupError
     return found
@@ -113,10 +124,13 @@ def _check_fields(step: Step) -> None:
         )
 
 
-def _load_kind(origin: tuple[Any, ...], cls: type) -> Kind:
+def _load_kind(origin: tuple[Any, ...], cls: type, table: Table) -> Kind:
     source, *arguments = origin or ("",)
     if source == "repeatable":
-        return _load_kind(*arguments, cls).repeating(cls, cls)  # type: ignore[call-arg]
+        return _load_kind(arguments[0], cls, table).repeating(cls, cls)
+    usual = table.kind_of(cls)
+    if usual.storage != Storage.LEAF and usual.origin() == origin:
+        return usual
     if not source or (source == "static fields" and default_kind(cls).record_type == "record"):
         kind = adopting_kind(cls)
         if kind.origin() != origin:
@@ -124,19 +138,18 @@ def _load_kind(origin: tuple[Any, ...], cls: type) -> Kind:
         if kind is LEAF:
             raise StructureError(f"Cannot load the layout: {type_name(cls)} is no container now.")
         # 0.3.0 opened transformers' caches everywhere.
-        return kind.in_batches(cls) or walker_of(None).table.as_registered(kind, cls)
+        return kind.in_batches(cls) or table.as_registered(kind, cls)
     if source == "registered":
         return Registered(cls, *arguments)
     if source == "proxy":
         proxy_class, inner = arguments
-        return Wrapped(proxy_class, _load_kind(inner, cls))
+        return Wrapped(proxy_class, _load_kind(inner, cls, table))
     if source == "adopted":
         library, namespace = arguments
         if (adopted := adopted_kind(cls, library, namespace)) is None:
             remedy = f"Register {type_name(cls)} with {library}"
             raise StructureError(f"{remedy} before loading this layout.")
         return adopted
-    kind = walker_of(None).table.kind_of(cls)
-    if kind.origin()[:1] not in (("registered",), ("adopted",)):
+    if usual.origin()[:1] not in (("registered",), ("adopted",)):
         raise StructureError(f"Call register_node for {type_name(cls)} before loading this layout.")
-    return kind
+    return usual

@@ -9,7 +9,11 @@ static Engine *direct_engine;
 static vectorcallfunc call_code;
 
 /* The members of Engine.direct, which are the arguments of enable_direct_calls. */
-enum { IS_NESTED, FLATTEN, PACK, MAP, MATCH, DEFAULT, WALKER, SAME_TYPES, DESCRIPTION, DIRECT_SIZE };
+enum {
+    IS_NESTED, FLATTEN, PACK, MAP, MATCH, /* the functions */
+    DEFAULT, WALKER,                      /* registry.DEFAULT, and the descriptor of its slot */
+    SAME_TYPES, DESCRIPTION, DIRECT_SIZE,
+};
 
 /* Whether `value` is a layout or a structure, which stands for the nest that it describes. */
 static inline int

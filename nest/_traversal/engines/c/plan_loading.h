@@ -146,7 +146,11 @@ load_step(Walk *walk, Place place, PyObject *source)
         return -1;
     PyTypeObject *type = (PyTypeObject *)PyTuple_GET_ITEM(source, NODE_TYPE);
     PyObject *extras = PyTuple_GET_ITEM(source, STEP_EXTRAS);
-    Kind *kind = kind_new(engine, PyTuple_GET_ITEM(source, NODE_KIND), type);
+    PyObject *object = PyTuple_GET_ITEM(source, NODE_KIND);
+    int is_known = type == walk->container.type && object == walk->container.kind->object;
+    Kind *kind = is_known ? (Kind *)Py_NewRef(walk->container.kind) : kind_new(engine, object, type);
+    if (kind != NULL)
+        set_known_class(&walk->container, type, kind);
     Step *step = kind ? add_step(walk, place, kind, (PyTypeObject *)Py_NewRef(type)) : NULL;
     if (step == NULL || VECTOR_RESERVE(walk->frames, 1) < 0 ||
         take_identity(engine, step, source) < 0)
