@@ -1,4 +1,4 @@
-"""Joining nests into a batch, and cutting it. Here: what a type checker is told of the results.
+"""Joining nests into a batch, and slicing it. Here: what a type checker is told of the results.
 
 Batching may make an array of a number or a list, or a scalar of an array. So a type is only
 promised where it has none of those in it, or where it is a record's, whose class stays.
@@ -7,7 +7,9 @@ promised where it has none of those in it, or where it is a record's, whose clas
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
+from typing import Any, ClassVar, Protocol, TypeAlias, TypedDict, TypeVar
+
+from nest._traversal import IsLeaf, Registry
 
 
 class _Array(Protocol):
@@ -21,6 +23,19 @@ class _Array(Protocol):
 
 class _Dataclass(Protocol):
     __dataclass_fields__: ClassVar[dict[str, Any]]
+
+
+class Walking(TypedDict, total=False):
+    """The keywords that all overloads share."""
+
+    is_leaf: IsLeaf
+    registry: Registry | None
+
+
+class Joining(Walking, total=False):
+    padding_values: object
+    side: object
+    allow_missing: object
 
 
 _Stable: TypeAlias = "_Array | _Dataclass | Mapping[Any, _Stable] | tuple[_Stable, ...] | None"

@@ -4,28 +4,35 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias, overload
 
+from typing_extensions import Unpack
+
 from nest._base.errors import StructureError, error_at
 from nest._base.exporting import exported
-from nest._batching import Stable, T
+from nest._batching import Stable, T, Walking
 from nest._batching.column import is_scalar, object_vector
 from nest._batching.containers import Operation
-from nest._batching.cut import read_rows, walked_along
-from nest._batching.dense import LISTS, TRACED, Dense, ExactDense, Group, with_fixed_shape
-from nest._batching.in_place import Write, write_in_place, written_at_once
-from nest._batching.indices import Key, Mask, Unknown, known_positions, read_key, shape_of, within
-from nest._batching.join import UnequalError, common_value, is_derived_field
-from nest._batching.new_items import ITEMS, fitted_items
-from nest._batching.new_rows import (
-    fitted,
-    is_plain_number,
-    is_same_shape,
-    plainly_fitted,
+from nest._batching.cut import read_rows
+from nest._batching.dense import Gathering, with_fixed_shape
+from nest._batching.fast_paths import Group
+from nest._batching.in_place import Write, write_in_place
+from nest._batching.indices import (
+    Key,
+    Mask,
+    Unknown,
+    known_positions,
+    positions_for,
+    read_key,
+    shape_of,
+    within,
 )
+from nest._batching.join import UnequalError, common_value, is_derived_field
+from nest._batching.lists import ITEMS, fitted_items
+from nest._batching.new_rows import fitted, is_plain_number, is_same_shape, plainly_fitted
 from nest._batching.reading import read_column
+from nest._batching.remedies import walked
 from nest._batching.walk import Inputs
 from nest._shapes.shape import Sizes
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
-from nest._tensors.adapters.adapter import Adapter, Shape
 from nest._tensors.python_values import LISTS_AND_TUPLES
 from nest._tensors.spec import Variety
 from nest._traversal import IsLeaf, Registry, untraced
@@ -96,9 +103,6 @@ def put(
         ValueError: If `indices` is a list with uneven rows.
     """
     inputs, given = _walked(_PUT, (batch, rows), axis, is_leaf, registry)
-    is_usual = not copy and not inputs.given and inputs.is_uniform and not inputs.holders
-    if is_usual and written_at_once(inputs, indices, given):
-        return batch
     groups, size = _groups(inputs, given)
     key = read_key(indices)
     if groups:
@@ -109,8 +113,8 @@ def put(
         write_in_place(inputs, writes)
         return batch
     leaves = inputs.leaves
-    for writer, group, own_key, new in writes:
-        results = writer.updated(group.values, own_key, new, group.axis)
+    for group, own_key, new in writes:
+        results = group.cutter.updated(group.values, own_key, new, group.axis)
         for number, result in zip(group.numbers, results):  # noqa: B905 (it is slower)
             leaves[number] = result
     return inputs.plan.pack(leaves)  # type: ignore[no-any-return]
@@ -118,34 +122,14 @@ def put(
 
 @overload
 def where(
-    mask: object,
-    a: Stable,
-    b: object,
-    axis: object = 0,
-    *,
-    is_leaf: IsLeaf = None,
-    registry: Registry | None = None,
+    mask: object, a: Stable, b: object, axis: object = 0, **options: Unpack[Walking]
 ) -> Stable: ...
 @overload
 def where(
-    mask: object,
-    a: _Number,
-    b: Stable,
-    axis: object = 0,
-    *,
-    is_leaf: IsLeaf = None,
-    registry: Registry | None = None,
+    mask: object, a: _Number, b: Stable, axis: object = 0, **options: Unpack[Walking]
 ) -> Stable: ...
 @overload
-def where(
-    mask: object,
-    a: T,
-    b: object,
-    axis: object = 0,
-    *,
-    is_leaf: IsLeaf = None,
-    registry: Registry | None = None,
-) -> Any: ...
+def where(mask: object, a: T, b: object, axis: object = 0, **options: Unpack[Walking]) -> Any: ...
 @exported
 def where(
     mask: object,
@@ -199,7 +183,7 @@ def where(
         raise error_at((), _WHERE.summary, detail)
     leaves = inputs.leaves
     for group in groups:
-        adapter = group.cutter.adapter if type(group.cutter) is ExactDense else None
+        adapter = group.cutter if group.is_exact and group.cutter is not ITEMS else None
         for position, at in enumerate(group.numbers):
             leaf, other = group.values[position], others[at] if number is None else number
             try:
@@ -228,7 +212,7 @@ def _walked(
     registry: Registry | None,
 ) -> tuple[Inputs, list[Any]]:
     """Return inputs with only the first nest's leaves, and what a second one has at each."""
-    inputs = walked_along(operation, nests, axis, is_leaf, registry)
+    inputs = walked(operation, nests, axis, is_leaf, registry)
     if len(nests) == 1:
         return inputs, []
     leaves = inputs.leaves
@@ -242,7 +226,7 @@ def _groups(inputs: Inputs, others: list[Any]) -> tuple[list[Group], int | None]
     count = 0
     for group in groups:
         count += len(group.numbers)
-        if group.cutter is not LISTS and not isinstance(group.cutter, Dense):
+        if isinstance(group.cutter, Gathering):
             fault = "a sparse or ragged tensor has no place for new rows; use take and concatenate"
             inputs.fail_at_leaf(group.numbers[0], TypeError(fault))
         if group.axis < 0:
@@ -271,22 +255,20 @@ def _planned(
     inputs: Inputs, group: Group, key: Key, lead: Sizes, given: list[Any], copy: bool
 ) -> Write:
     """Return a group's new rows in the form that its leaves take. `lead` is the key's shape."""
-    cutter, axis, new = group.cutter, group.axis, []
-    if cutter is TRACED:
+    writer, axis, is_exact, new = group.cutter, group.axis, group.is_exact, []
+    if group.is_jit:
         group.values = list(map(with_fixed_shape, group.values))
-    writer: Any = ITEMS if cutter is LISTS else adapter_of(group.values[0])
-    for number, leaf in zip(group.numbers, group.values, strict=True):
+    for number, leaf in zip(group.numbers, group.values):  # noqa: B905 (it is slower)
         rows = given[number]
         try:
-            if cutter is LISTS:
+            if writer is ITEMS:
                 rows = fitted_items(rows, leaf, lead, inputs.options[number].axis, inputs, "rows")
-            elif type(cutter) is ExactDense:
-                shape: Any = (*leaf.shape[:axis], *lead, *leaf.shape[axis + 1 :])
-                if not writer.is_like(rows, leaf) or rows.shape != shape:
-                    rows = _exactly_fitted(rows, leaf, shape, writer)
             else:
-                sizes = _sizes(leaf)
-                rows = fitted(rows, leaf, sizes[:axis] + lead + sizes[axis + 1 :], "rows")
+                sizes = tuple(leaf.shape) if is_exact else _sizes(leaf)
+                shape = sizes[:axis] + lead + sizes[axis + 1 :] if axis else lead + sizes[1:]
+                if not is_exact or not writer.is_like(rows, leaf) or rows.shape != shape:
+                    plain = plainly_fitted(rows, leaf, shape, writer) if is_exact else None
+                    rows = fitted(rows, leaf, shape, "rows") if plain is None else plain
         except Exception as error:
             inputs.fail_at_leaf(number, error)
         new.append(rows)
@@ -295,7 +277,7 @@ def _planned(
             key, new = _for_writer(writer, key, new, axis, copy)
         except Exception as error:
             inputs.fail_at_leaf(group.numbers[0], error)
-    return writer, group, key, new
+    return group, key, new
 
 
 def _for_writer(
@@ -303,11 +285,7 @@ def _for_writer(
 ) -> tuple[Any, list[Any]]:
     """Return a key other than an int, and the rows at it, as an adapter or `ITEMS` takes them."""
     if type(key) is Unknown:
-        if adapter_of(key.indices) is not writer:
-            raise TypeError(
-                "the indices are not known yet, and this leaf is not of their framework"
-            )
-        return key.indices, rows
+        return positions_for(writer, key), rows
     if writer is ITEMS:
         return known_positions(key if type(key) is slice else key.ravel()).tolist(), rows
     if type(key) is slice:
@@ -327,12 +305,6 @@ def _for_writer(
     return flat[kept], last
 
 
-def _exactly_fitted(rows: Any, array: Any, shape: Shape, adapter: Adapter) -> Any:
-    if (plain := plainly_fitted(rows, array, shape)) is None:
-        return fitted(rows, array, shape, "rows")
-    return plain if shape else adapter.scalar(plain, array)
-
-
 def _sizes(array: Any) -> Sizes:
     if (sizes := adapter_of(array).describe(array, Variety.DENSE).sizes) is None:
         raise ValueError("its rank is not known yet")
@@ -346,7 +318,7 @@ def _chosen(
     has_number, options = len(inputs.nests) == 1, inputs.options[number]
     if has_number and options.is_added:
         raise TypeError("a number cannot stand for non-tensor data")
-    are_lists = group.cutter is LISTS and not group.axis and type(other) in LISTS_AND_TUPLES
+    are_lists = group.cutter is ITEMS and not group.axis and type(other) in LISTS_AND_TUPLES
     if are_lists or options.axis is list:
         others = [other] * len(leaf) if has_number else other
         axis = list if options.axis is list else 0

@@ -20,20 +20,8 @@ from nest._batching.options import (
     allowing_missing,
     may_be_absent,
 )
-from nest._traversal import (
-    Level,
-    Matching,
-    Walker,
-    all_are,
-    in_visiting_order,
-    untraced,
-)
-from nest._traversal.kinds import (
-    MISSING,
-    Kind,
-    Node,
-    Rows,
-)
+from nest._traversal import Level, Matching, Walker, all_are, in_visiting_order, untraced
+from nest._traversal.kinds import MISSING, Kind, Node, Rows
 
 KEEP_WHOLE = "to batch such a list as one value, pass is_leaf"
 _SIZES = "batch_size"  # the key of the last child of a container that knows its rows

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias, overload
+from collections.abc import Iterable
+from typing import Any, NoReturn, TypeAlias, overload
+
+from typing_extensions import Unpack
 
 from nest._base.errors import error_at
 from nest._base.exporting import exported
-from nest._batching import ArrayIndices, FlatIndices, Indices, Stable, T, fast_paths
+from nest._batching import ArrayIndices, FlatIndices, Indices, Stable, T, Walking, fast_paths
 from nest._batching.column import (
     Column,
     is_object,
@@ -18,18 +20,20 @@ from nest._batching.column import (
     with_objects_as_rows,
 )
 from nest._batching.containers import Operation
-from nest._batching.dense import LISTS, TRACED, Group
-from nest._batching.indices import read_key, within
+from nest._batching.dense import with_fixed_shape
+from nest._batching.fast_paths import Group
+from nest._batching.indices import Key, Unknown, positions_for, read_key, within
+from nest._batching.lists import ITEMS
 from nest._batching.options import at_least
 from nest._batching.reading import BATCHERS, is_uneven, read_column
 from nest._batching.remedies import check_plain_values, for_part, refuse_at, refuse_sizes, walked
 from nest._batching.walk import Inputs
 from nest._tensors.adapters import PYTORCH, recognise
-from nest._tensors.adapters.adapter import Pieces
+from nest._tensors.adapters.adapter import Pieces, attempt
 from nest._tensors.adapters.torch_tracing import tracer
 from nest._tensors.python_values import LISTS_AND_TUPLES
 from nest._tensors.spec import Variety
-from nest._traversal import IsLeaf, Registry, in_batches, walker_with
+from nest._traversal import IsLeaf, Registry
 
 _UNSTACK, _TAKE, _SPLIT, _COUNT = (
     Operation(action, "the batch".format)
@@ -61,38 +65,19 @@ def unstack(
             batch axis lacks it.
         TypeError: If `axis` is invalid.
     """
-    inputs = walked_along(_UNSTACK, (batch,), axis, is_leaf, registry)
+    inputs = walked(_UNSTACK, (batch,), axis, is_leaf, registry)
     groups, size = _counted_rows(inputs, keeps_lists=False)
-    return _pieces(inputs, groups, size, lambda g, values: g.cutter.unstack_each(values, g.axis))
+    return _pieces(inputs, groups, size, None)
 
 
 @overload
-def take(
-    batch: T,
-    indices: FlatIndices,
-    axis: object = 0,
-    *,
-    is_leaf: IsLeaf = None,
-    registry: Registry | None = None,
-) -> T: ...
+def take(batch: T, indices: FlatIndices, axis: object = 0, **options: Unpack[Walking]) -> T: ...
 @overload
 def take(
-    batch: Stable,
-    indices: ArrayIndices,
-    axis: object = 0,
-    *,
-    is_leaf: IsLeaf = None,
-    registry: Registry | None = None,
+    batch: Stable, indices: ArrayIndices, axis: object = 0, **options: Unpack[Walking]
 ) -> Stable: ...
 @overload
-def take(
-    batch: T,
-    indices: Indices,
-    axis: object = 0,
-    *,
-    is_leaf: IsLeaf = None,
-    registry: Registry | None = None,
-) -> Any: ...
+def take(batch: T, indices: Indices, axis: object = 0, **options: Unpack[Walking]) -> Any: ...
 @exported
 def take(
     batch: object,
@@ -127,19 +112,19 @@ def take(
         TypeError: If `indices` is anything else, such as a tuple, or `axis` is invalid.
         ValueError: If `indices` is a list with uneven rows.
     """
-    inputs = walked_along(_TAKE, (batch,), axis, is_leaf, registry)
+    inputs = walked(_TAKE, (batch,), axis, is_leaf, registry)
     groups, size = read_rows(inputs, True)
     leaves, key = inputs.leaves, None if groups else read_key(indices)
     for group in groups:
-        cutter, values, along = group.cutter, group.values, group.axis
-        if (taken := cutter.take_checked(values, indices, along)) is None:
+        taken = group.is_exact and group.cutter.take_checked(group.values, indices, group.axis)
+        if not taken:
             if key is None:
-                key = within(read_key(indices), size, along)
-            try:
-                taken = cutter.take_each(values, key, along)  # type: ignore[assignment]
-            except Exception:
-                taken = _one_by_one(inputs, group, lambda g, x: [g.cutter.take(x[0], key, g.axis)])  # noqa: B023
-        leaves = _replaced(leaves, group.numbers, taken)
+                key = within(read_key(indices), size, group.axis)
+            taken = _taken(inputs, group, key, indices)
+        if len(taken) == len(leaves):
+            return inputs.plan.pack(taken)
+        for number, rows in zip(group.numbers, taken):  # noqa: B905 (it is slower)
+            leaves[number] = rows
     return inputs.plan.pack(leaves)
 
 
@@ -175,15 +160,14 @@ def split(
         ValueError: If `size` or `axis` is invalid.
     """
     wanted = size if type(size) is int and size > 0 else _read_size(size)
-    inputs = walked_along(_SPLIT, (batch,), axis, is_leaf, registry)
+    inputs = walked(_SPLIT, (batch,), axis, is_leaf, registry)
     groups, total = _counted_rows(inputs, keeps_lists=True)
     if isinstance(wanted, int):
         sizes = [wanted] * (total // wanted) + [total % wanted] * (total % wanted > 0)
     elif sum(sizes := wanted) != total:
         detail = f"the sizes add up to {sum(sizes):,}, but the batch has {total:,} rows"
         raise error_at((), _SPLIT.summary, detail)
-    pieces = Pieces(sizes)
-    return _pieces(inputs, groups, len(sizes), lambda g, x: g.cutter.split_each(x, pieces, g.axis))
+    return _pieces(inputs, groups, len(sizes), Pieces(sizes))
 
 
 @exported
@@ -211,21 +195,10 @@ def batch_size(
             axis lacks it, or the length is symbolic.
         TypeError: If `axis` is invalid.
     """
-    inputs = walked_along(_COUNT, (batch,), axis, is_leaf, registry)
+    inputs = walked(_COUNT, (batch,), axis, is_leaf, registry)
     groups, size = _counted_rows(inputs, keeps_lists=True)
-    traced = (group.values[0].shape[group.axis] for group in groups if group.cutter is TRACED)
+    traced = (group.values[0].shape[group.axis] for group in groups if group.is_jit)
     return next(traced, size)
-
-
-def walked_along(
-    operation: Operation,
-    nests: tuple[object, ...],
-    axis: object,
-    is_leaf: IsLeaf,
-    registry: Registry | None,
-) -> Inputs:
-    given = {} if type(axis) is int and not axis else {"axis": axis}
-    return walked(Inputs(operation, nests, walker_with(in_batches, registry), is_leaf, given))
 
 
 def _read_size(size: Any) -> int | list[int]:
@@ -249,43 +222,48 @@ def _counted_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int]:
     raise error_at((), inputs.operation.summary, detail)
 
 
-_Cut = Callable[[Group, Sequence[Any]], Sequence[Any]]
+def _taken(inputs: Inputs, group: Group, key: Key, indices: object) -> list[Any]:
+    """Return the rows of a group at `key`, which is `indices` brought into range."""
+    cutter, values, axis = group.cutter, group.values, group.axis
+    if group.is_jit and getattr(given := read_key(indices), "dtype", None) == "bool":
+        values = list(map(with_fixed_shape, values))
+    elif group.is_jit:  # In the graph, -1 must be the last row of any batch.
+        key = given
+    is_basic = isinstance(key, (int, slice))
+    is_bulk = group.is_exact and not is_basic and type(key) is not Unknown
+    if is_bulk and (taken := attempt(cutter.take_each, values, key, axis)):
+        return taken  # type: ignore[no-any-return]
+    take, taken = cutter.select if is_basic else cutter.take, []
+    try:
+        key = positions_for(cutter, key)
+        for value in values:
+            taken.append(take(value, key, axis))
+    except Exception as error:
+        _fail(inputs, group.numbers[len(taken)], error)
+    return taken
 
 
-def _pieces(inputs: Inputs, groups: list[Group], count: int, cut: _Cut) -> list[Any]:
-    """Return `count` nests. `cut` gives the pieces of each of some of a group's values."""
+def _pieces(inputs: Inputs, groups: list[Group], count: int, pieces: Pieces | None) -> list[Any]:
+    """Return `count` nests: the `pieces` of the batch, or with None its rows."""
     columns = inputs.leaves
-    if len(groups[0].values) < len(columns):
+    if len(groups[0].values) < len(columns):  # Some may be shared.
         columns = list(map(itertools.repeat, columns))
     for group in groups:
-        try:
-            pieces = cut(group, group.values)
-        except Exception:
-            pieces = _one_by_one(inputs, group, cut)
-        columns = _replaced(columns, group.numbers, pieces)
+        cutter, axis = group.cutter, group.axis
+        for number, value in zip(group.numbers, group.values):  # noqa: B905 (it is slower)
+            try:
+                parts = cutter.split(value, pieces, axis) if pieces else cutter.unstack(value, axis)
+            except Exception as error:
+                _fail(inputs, number, error)
+            columns[number] = parts
     # The sizes agree, and an array takes long to say that it has ended.
     pack = inputs.plan.pack
     return [pack(row) for row in itertools.islice(zip(*columns), count)]  # noqa: B905
 
 
-def _one_by_one(inputs: Inputs, group: Group, cut: _Cut) -> list[Any]:
-    """Cut a group whose bulk call has failed, and say at which leaf if that fails too."""
-    results: list[Any] = []
-    for number, value in zip(group.numbers, group.values, strict=True):
-        try:
-            results += cut(group, [value])
-        except Exception as error:
-            path = inputs.plan.paths()[number]
-            inputs.fail(path, error, for_part(inputs, path, error))
-    return results
-
-
-def _replaced(items: list[Any], numbers: Sequence[int], new: Any) -> Any:
-    if len(numbers) == len(items):
-        return new
-    for number, item in zip(numbers, new):  # noqa: B905 (it is slower)
-        items[number] = item
-    return items
+def _fail(inputs: Inputs, number: int, error: Exception) -> NoReturn:
+    path = inputs.plan.paths()[number]
+    inputs.fail(path, error, for_part(inputs, path, error))
 
 
 def read_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | None]:
@@ -356,12 +334,12 @@ def _rows_of(leaf: Any, number: int, axis: Any, inputs: Inputs, keeps_lists: boo
         require_items(leaf, inputs.operation.name(0))
         axis, keeps_lists = 0, True
     if is_list and axis == 0 and keeps_lists:  # Its rows may be uneven.
-        return Group(LISTS, [leaf], [number], 0, len(leaf))
+        return Group(ITEMS, [leaf], [number], 0, len(leaf))
     if group := fast_paths.rows([leaf], [number], axis, keeps_lists):
         return group
     if is_list and axis == 0 and not is_object(leaf, inputs) and is_uneven(leaf):
         rows = leaf if any(map(is_uneven, leaf)) else read_column(leaf, inputs).values
-        return Group(LISTS, [rows], [number], 0, len(leaf))
+        return Group(ITEMS, [rows], [number], 0, len(leaf))
     if found := recognise(type(leaf)):  # `read_column` would read all of an array of objects.
         column = Column([leaf], [found[0].describe(leaf, found[1])], inputs.operation.name)
     if not found or column.variety not in BATCHERS:
@@ -369,7 +347,8 @@ def _rows_of(leaf: Any, number: int, axis: Any, inputs: Inputs, keeps_lists: boo
     axis, sizes = column.axis(axis), column.specs[0].sizes
     size = None if sizes is None else sizes[axis]
     if is_list and keeps_lists:
-        return Group(LISTS, [leaf], [number], axis, size)
-    is_jit = column.adapter is PYTORCH and column.variety == Variety.DENSE and tracer() == "jit"
-    cutter = TRACED if is_jit else BATCHERS[column.variety]
-    return Group(cutter, column.values, [number], axis, size)
+        return Group(ITEMS, [leaf], [number], axis, size)
+    if column.variety != Variety.DENSE:
+        return Group(BATCHERS[column.variety], column.values, [number], axis, size)
+    is_jit = column.adapter is PYTORCH and tracer() == "jit"
+    return Group(column.adapter, column.values, [number], axis, size, is_jit=is_jit)

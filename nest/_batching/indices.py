@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
 from types import NoneType
 from typing import Any, NamedTuple, TypeAlias
 
@@ -118,17 +117,13 @@ def _check_range(low: int, high: int, size: int, axis: int) -> None:
         raise IndexError(f"Index {index} is out of range for axis {axis}, of size {size:,}.")
 
 
-def plain_key(indices: Any, size: int, adapter: Adapter) -> Key:
-    """Return the key for `indices` if a subscript of the framework writes it rightly; else None."""
-    key = within(read_key(indices), size, 0)
-    if type(key) is int:
+def positions_for(cutter: object, key: Key) -> Any:
+    """Return the array in a key. Only its own framework can index with one that is traced."""
+    if type(key) is not Unknown:
         return key
-    if type(key) is slice:
-        return key if key.step > 0 else None
-    if type(key) is Unknown or key.ndim > 1:
-        return None
-    # A copy, since it may be a leaf of the batch.
-    return key.copy() if adapter is NUMPY or len(set(key.tolist())) == len(key) else None
+    if (own := adapter_of(key.indices)) is not cutter:
+        raise TypeError(f"the indices are not known yet, so this must be an array of {own.name}")
+    return key.indices
 
 
 def shape_of(key: Key, size: int | None) -> Sizes:
@@ -147,8 +142,6 @@ def shape_of(key: Key, size: int | None) -> Sizes:
 
 def known_positions(key: Key) -> Any:
     """Return the vector of the positions that a key in range picks."""
-    if isinstance(key, Unknown):
-        raise TypeError("the indices are not known yet, as they must be for all but dense arrays")
     if isinstance(key, slice):
         return NUMPY.xp.arange(key.start, -1 if key.stop is None else key.stop, key.step)
     if getattr(key, "ndim", 0) > 1:
@@ -161,20 +154,6 @@ def spans(starts: Any, lengths: Any) -> Any:
     numpy = NUMPY.xp
     ends = numpy.cumsum(lengths, dtype="int64")
     return numpy.repeat(starts - (ends - lengths), lengths) + numpy.arange(lengths.sum())
-
-
-def picker(key: Key) -> Callable[[Any], Any]:
-    """Return the function that takes the items at `key`, or at a list of positions."""
-    if isinstance(key, (int, slice)):
-        return operator.itemgetter(key)
-    if getattr(key, "ndim", 0) > 1:
-        pickers = list(map(picker, key))
-        return lambda rows: type(rows)(pick(rows) for pick in pickers)
-    positions = key if type(key) is list else known_positions(key).tolist()
-    if len(positions) < 2:  # An itemgetter would give no tuple.
-        return lambda rows: type(rows)(rows[position] for position in positions)
-    pick = operator.itemgetter(*positions)
-    return lambda rows: type(rows)(pick(rows))
 
 
 @constant

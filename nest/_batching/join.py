@@ -5,19 +5,20 @@ from __future__ import annotations
 import contextlib
 import functools
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from itertools import repeat
 from types import ModuleType, NoneType
 from typing import Any, TypeAlias, overload
+
+from typing_extensions import Unpack
 
 from nest._base.arguments import as_elements
 from nest._base.errors import Path
 from nest._base.exporting import exported
 from nest._base.wording import an_instance, clip, format_value
-from nest._batching import Stable, T, fast_paths
+from nest._batching import Joining, Stable, T, fast_paths
 from nest._batching.column import (
     NUMBERS,
-    Column,
     is_plain_class,
     is_scalar,
     needs_unknown_values,
@@ -28,7 +29,7 @@ from nest._batching.column import (
 from nest._batching.containers import Operation
 from nest._batching.dense import fix_shapes
 from nest._batching.missing import rows_in, with_missing
-from nest._batching.options import Options, only_given
+from nest._batching.options import Given, Options
 from nest._batching.promote import JoinSettings, converted
 from nest._batching.reading import BATCHERS, read_column
 from nest._batching.remedies import check_sequences_of_batches, for_part, walked
@@ -37,15 +38,7 @@ from nest._tensors.adapters import PYTORCH, adapter_named, adapter_of
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.adapters.torch_tracing import tracer
 from nest._tensors.python_values import LISTS_AND_TUPLES
-from nest._traversal import (
-    INCOMPARABLE,
-    IsLeaf,
-    Registry,
-    all_are,
-    in_batches,
-    same_value,
-    walker_with,
-)
+from nest._traversal import INCOMPARABLE, IsLeaf, Registry, all_are, same_value
 from nest._traversal.kinds import is_derived
 
 _FastPath: TypeAlias = Callable[[list[Any], Options, Adapter | None], Any]
@@ -94,9 +87,7 @@ def stack(
     """
     nests = as_elements(elements, "elements")
     target = None if xp is None else adapter_named(xp)
-    inputs = walked(
-        Inputs(_STACK, nests, walker_with(in_batches, registry), is_leaf, only_given(axis))
-    )
+    inputs = walked(_STACK, nests, axis, is_leaf, registry)
     return _join(inputs, target, fast_paths.stack, _stack)
 
 
@@ -151,35 +142,21 @@ def pad_and_stack(
     """
     nests = as_elements(elements, "elements")
     target = None if xp is None else adapter_named(xp)
-    given = only_given(axis, padding_values, side, allow_missing, padded_shapes, multiple_of)
-    inputs = walked(
-        Inputs(_PAD_AND_STACK, nests, walker_with(in_batches, registry), is_leaf, given)
-    )
+    options = _padding_options(padding_values, side, allow_missing)
+    if padded_shapes is not None:
+        options["padded_shapes"] = padded_shapes
+    if multiple_of is not None:
+        options["multiple_of"] = multiple_of
+    inputs = walked(_PAD_AND_STACK, nests, axis, is_leaf, registry, options)
     return _join(inputs, target, fast_paths.pad_and_stack, _pad_and_stack)
 
 
 @overload
 def concatenate(
-    batches: Iterable[Stable],
-    axis: object = 0,
-    *,
-    padding_values: object = None,
-    side: object = "right",
-    allow_missing: object = False,
-    is_leaf: IsLeaf = None,
-    registry: Registry | None = None,
+    batches: Iterable[Stable], axis: object = 0, **options: Unpack[Joining]
 ) -> Stable: ...
 @overload
-def concatenate(
-    batches: Iterable[T],
-    axis: object = 0,
-    *,
-    padding_values: object = None,
-    side: object = "right",
-    allow_missing: object = False,
-    is_leaf: IsLeaf = None,
-    registry: Registry | None = None,
-) -> Any: ...
+def concatenate(batches: Iterable[T], axis: object = 0, **options: Unpack[Joining]) -> Any: ...
 @exported
 def concatenate(
     batches: Iterable[object],
@@ -221,12 +198,22 @@ def concatenate(
         TypeError: If `batches` is not an iterable of nests, or an option is invalid.
     """
     nests = as_elements(batches, "batches")
-    given = only_given(axis, padding_values, side, allow_missing)
-    inputs = walked(Inputs(_CONCATENATE, nests, walker_with(in_batches, registry), is_leaf, given))
+    options = _padding_options(padding_values, side, allow_missing)
+    inputs = walked(_CONCATENATE, nests, axis, is_leaf, registry, options)
     if inputs.has_sequence:
         check_sequences_of_batches(inputs)
     fast_path = fast_paths.concatenate if padding_values is None else fast_paths.pad_and_concatenate
     return _join(inputs, None, fast_path, _concatenate)
+
+
+def _padding_options(padding_values: object, side: object, allow_missing: object) -> Given:
+    """Name those that differ from their defaults."""
+    given = {} if padding_values is None else {"padding_values": padding_values}
+    if side is not Options.side:
+        given["side"] = side
+    if allow_missing is not False:
+        given["allow_missing"] = allow_missing
+    return given
 
 
 def _may_pad(inputs: Inputs) -> bool:
@@ -253,9 +240,8 @@ def _join(
             fix_shapes(inputs)
     if inputs.holders:
         inputs.settle_attributes(_row_counts(inputs))
-    leaves, width, batches, end = inputs.leaves, len(inputs.nests), [], 0
-    for options in inputs.options:
-        values = leaves if len(leaves) == width else leaves[end : (end := end + width)]
+    batches = []
+    for values, options in zip(inputs.columns(), inputs.options):  # noqa: B905 (it is slower)
         try:
             if type(options.axis) is not int:
                 batches.append(_unopened(values, options, inputs))
@@ -331,22 +317,12 @@ def _pad_and_stack(
 
 
 def _concatenate(values: list[Any], options: Options, _: Adapter | None, inputs: Inputs) -> Any:
-    if _are_shared(values, options):
-        return common_value(values, inputs)
-    if options.axis == 0 and all(map(is_scalar, values)):
-        return _stack(values, options, None, inputs)
-    return _concatenate_column(_batches_column(values, options, inputs), options, inputs)
-
-
-def _are_shared(values: Sequence[Any], options: Options) -> bool:
-    """Tell whether batches have plain values here that do not count as rows."""
-    classes = set(map(type, values))
-    return all(map(is_plain_class, classes)) and (options.axis != 0 or classes.isdisjoint(NUMBERS))
-
-
-def _batches_column(values: list[Any], options: Options, inputs: Inputs) -> Column:
-    axis, pads = options.axis, "padding_values" in inputs.given
+    classes, axis, pads = set(map(type, values)), options.axis, "padding_values" in inputs.given
+    if all(map(is_plain_class, classes)) and (axis != 0 or classes.isdisjoint(NUMBERS)):
+        return common_value(values, inputs)  # They do not count as rows.
     if axis == 0:
+        if all(map(is_scalar, values)):
+            return _stack(values, options, None, inputs)
         values = list(map(_with_scalar_as_row, values))
     for index, value in enumerate(values):
         if is_plain_class(type(value)):
@@ -357,12 +333,8 @@ def _batches_column(values: list[Any], options: Options, inputs: Inputs) -> Colu
     settings = JoinSettings(
         axis, options.padding_values, pads and axis == 0, options.left_axis(0), concatenates=True
     )
-    return read_column(values, inputs, settings)
-
-
-def _concatenate_column(column: Column, options: Options, inputs: Inputs) -> Any:
-    axis, pads = column.axis(options.axis), "padding_values" in inputs.given
-    return BATCHERS[column.variety].concatenate(column, axis, options, pads)
+    column = read_column(values, inputs, settings)
+    return BATCHERS[column.variety].concatenate(column, column.axis(axis), options, pads)
 
 
 def _with_scalar_as_row(value: Any) -> Any:

@@ -7,14 +7,14 @@ from typing import Any
 
 from nest._base.wording import an_instance
 from nest._batching.column import NUMBERS, location, object_vector
-from nest._batching.new_items import outer_items
+from nest._batching.lists import outer_items
 from nest._batching.promote import NUMPYS_FLOATS, from_python
 from nest._dtypes.catalogue import NUMBERS as CATALOGUE
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.fitting import FLOAT, bounds_of, is_numeric, level_of, safe_range
 from nest._shapes.shape import Sizes, TensorShape, sizes_are_compatible
 from nest._tensors.adapters import NUMPY, PYTORCH, adapter_of, recognise
-from nest._tensors.adapters.adapter import Shape, attempt
+from nest._tensors.adapters.adapter import Adapter, attempt
 from nest._tensors.casting import check_fit, misfit_error, narrowed
 from nest._tensors.dense import as_dense
 from nest._tensors.describing import describe_value
@@ -59,26 +59,20 @@ def _cached_range(own: Any) -> tuple[float, float, float]:
     return least, most, CATALOGUE[dtype.name].tiny
 
 
-def plainly_fitted(rows: Any, array: Any, shape: Shape) -> Any:
-    """The fast variant of `fitted`, for Python's and NumPy's values and an exact array, or None.
-
-    The result shares no memory with `rows`. For a scalar it is Python's, which a subscript takes.
-    """
+def plainly_fitted(rows: Any, array: Any, shape: Sizes, adapter: Adapter) -> Any:
+    """The fast variant of `fitted`, for Python's and NumPy's values and an exact array, or None."""
     cls, numpy = type(rows), NUMPY.xp
-    if cls is numpy.ndarray and shape:
-        dtype = as_dtype(array.dtype)
-        if rows.shape != shape or dtype.name not in _USUAL_DTYPES:
-            return None
-        if (cast := _cast_if_sure(rows, dtype.dtype)) is None or type(array) is cls:
-            return cast
-        return adapter_of(array).operand(cast, array)
-    if shape:
+    if not shape:
+        if cls in NUMPY.plain_classes:
+            rows = rows.item() if not rows.ndim and rows.dtype.kind in "biuf" else None
+        is_text = cls is str and adapter is NUMPY and array.dtype.kind == "O"
+        return adapter.scalar(rows, array) if is_text or is_plain_number(rows, array) else None
+    if cls is not numpy.ndarray or rows.shape != shape:
         return None
-    if cls in NUMPY.plain_classes:
-        rows = rows.item() if not rows.ndim and rows.dtype.kind in "biuf" else None
-    elif cls is str:
-        return rows if type(array) is numpy.ndarray and array.dtype.kind == "O" else None
-    return rows if is_plain_number(rows, array) else None
+    if (dtype := as_dtype(array.dtype)).name not in _USUAL_DTYPES:
+        return None
+    cast = _cast_if_sure(rows, dtype.dtype)  # a copy, since `rows` may be a view of the batch
+    return cast if cast is None or adapter is NUMPY else adapter.operand(cast, array)
 
 
 def _cast_if_sure(rows: Any, dtype: Any) -> Any:

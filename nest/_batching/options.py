@@ -105,29 +105,6 @@ class Options:
 DEFAULTS = Options()
 
 
-def only_given(
-    axis: object,
-    padding_values: object = None,
-    side: object = Options.side,
-    allow_missing: object = False,
-    padded_shapes: object = None,
-    multiple_of: object = None,
-) -> Given:
-    """Name the options, and leave out those that have their default."""
-    given = {} if type(axis) is int and not axis else {"axis": axis}
-    if padding_values is not None:
-        given["padding_values"] = padding_values
-    if side is not Options.side:
-        given["side"] = side
-    if allow_missing is not False:
-        given["allow_missing"] = allow_missing
-    if padded_shapes is not None:
-        given["padded_shapes"] = padded_shapes
-    if multiple_of is not None:
-        given["multiple_of"] = multiple_of
-    return given
-
-
 def is_nest(name: str, option: object, walker: Walker) -> bool:
     return walker.is_nested(option) and not (name == "padded_shapes" and _is_shape(option))
 

@@ -13,7 +13,7 @@ from nest._batching.options import FixableError, Options
 from nest._batching.promote import unified_values
 from nest._shapes.shape import sizes_are_compatible
 from nest._tensors.adapters import NUMPY, adapter_of
-from nest._tensors.adapters.adapter import Partitions
+from nest._tensors.adapters.adapter import Partitions, Pieces
 from nest._tensors.ragged import concrete_partitions, ragged_like, ragged_parts, row_splits_of
 from nest._tensors.spec import TensorSpec
 
@@ -69,7 +69,7 @@ class Ragged(Gathering):
         flat_values = ragged_parts(value)[0]
         adapter = adapter_of(flat_values)
         taken = adapter.take(flat_values, NUMPY.xp.concatenate(sources), 0)
-        pieces = adapter.split(taken, list(map(len, sources)), 0)
+        pieces = adapter.split(taken, Pieces(list(map(len, sources))), 0)
         return [ragged_like(value, *parts) for parts in zip(pieces, layouts, strict=True)]
 
 

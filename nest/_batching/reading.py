@@ -14,7 +14,7 @@ from nest._batching.column import (
     object_vector,
 )
 from nest._batching.containers import KEEP_WHOLE
-from nest._batching.dense import Batcher, Dense
+from nest._batching.dense import Dense
 from nest._batching.padding_values import padding_for
 from nest._batching.promote import NO_JOIN, JoinSettings, unified
 from nest._batching.ragged import Ragged
@@ -35,7 +35,7 @@ from nest._tensors.python_values import (
 )
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, dense_part, phrase
 
-BATCHERS: dict[Variety, Batcher] = {
+BATCHERS: dict[Variety, Dense | Sparse | Ragged] = {
     Variety.DENSE: Dense(),
     Variety.SPARSE: Sparse(),
     Variety.RAGGED: Ragged(),

@@ -12,10 +12,11 @@ from typing import Any, NoReturn
 from nest._base.errors import Path
 from nest._base.wording import an_instance, format_path
 from nest._batching.column import NUMBERS, is_plain_class, needs_unknown_values
-from nest._batching.containers import Mismatch, items_of_each, unshared_keys
-from nest._batching.dense import Group
+from nest._batching.containers import Mismatch, Operation, items_of_each, unshared_keys
+from nest._batching.fast_paths import Group
 from nest._batching.options import (
     FixableError,
+    Given,
     OptionError,
     Options,
     Remedy,
@@ -25,22 +26,41 @@ from nest._batching.options import (
 from nest._batching.walk import Inputs, is_refusal
 from nest._tensors.adapters import recognise
 from nest._tensors.python_values import LISTS_AND_TUPLES
-from nest._traversal import ANY_TYPES, Step, fold, same_context, step_path
+from nest._traversal import (
+    ANY_TYPES,
+    IsLeaf,
+    Registry,
+    Step,
+    fold,
+    in_batches,
+    same_context,
+    step_path,
+    walker_with,
+)
 
 _LONGEST = 150  # characters of one option. A message has room for three such.
 
 
-def walked(inputs: Inputs) -> Inputs:
-    """Return `inputs` after their walk, or raise with the remedies."""
+def walked(
+    operation: Operation,
+    nests: tuple[object, ...],
+    axis: object,
+    is_leaf: IsLeaf,
+    registry: Registry | None,
+    options: Given | None = None,
+) -> Inputs:
+    """Walk the nests of a call, or raise an error with the remedies."""
+    given = options or {}
+    if type(axis) is not int or axis:
+        given = {"axis": axis, **given}
+    inputs = Inputs(operation, nests, walker_with(in_batches, registry), is_leaf, given)
     try:
         inputs.walk()
     except Mismatch as error:
         path, (text, are_containers) = error.path, error.args
         fault: Exception = TypeError(text)
         if are_containers and (items := items_of_each(inputs.subtrees(path), inputs.walker)):
-            fault = FixableError(
-                text, allowing_missing(inputs.operation.action, unshared_keys(items))
-            )
+            fault = FixableError(text, allowing_missing(operation.action, unshared_keys(items)))
     except Exception as error:
         if inputs.failed_at is None or not is_refusal(error):
             raise
@@ -73,9 +93,8 @@ def check_plain_values(inputs: Inputs, groups: list[Group], plain: list[int]) ->
 
 def check_sequences_of_batches(inputs: Inputs) -> None:
     """Refuse to concatenate such a sequence item by item, which would make rows of each item."""
-    width, flags = len(inputs.nests), []
-    for number, options in enumerate(inputs.options):
-        values = inputs.leaves[number * width : (number + 1) * width]
+    flags = []
+    for values, options in zip(inputs.columns(), inputs.options, strict=True):
         if recognise(type(values[0])):
             flags.append(0 if options.axis is None else _ROWS)
             continue

@@ -19,7 +19,7 @@ from nest._batching.options import FixableError, Options, Remedy
 from nest._batching.padding_values import as_scalar
 from nest._batching.promote import unified_values
 from nest._tensors.adapters import NUMPY, adapter_of
-from nest._tensors.adapters.adapter import Shape
+from nest._tensors.adapters.adapter import Pieces, Shape
 from nest._tensors.sparse import as_sparse, concrete_layout, sparse_like
 
 
@@ -71,10 +71,6 @@ class Sparse(Gathering):
         pieces = _pieces(tensor.values, order, numpy.diff(bounds).tolist())
         shape = sizes[:axis] + sizes[axis + 1 :]
         return [sparse_like(value, *parts, shape) for parts in zip(rests, pieces, strict=True)]
-
-    def take_checked(self, values: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
-        [value] = values
-        return adapter_of(value).take_sparse_checked(value, indices, axis)
 
     def gather(self, value: Any, keys: Sequence[Key], axis: int) -> Sequence[Any]:
         if (own := adapter_of(value).cut_sparse(value, keys, axis)) is not None:
@@ -149,4 +145,4 @@ def _entries_in(rows: Any, wanted: Any) -> tuple[Any, Any]:
 
 def _pieces(values: Any, order: Any, sizes: list[int]) -> Sequence[Any]:
     adapter = adapter_of(values)
-    return adapter.split(adapter.take(values, order, 0), sizes, 0)
+    return adapter.split(adapter.take(values, order, 0), Pieces(sizes), 0)

@@ -13,13 +13,7 @@ from nest._base.arguments import check_callable
 from nest._base.errors import Path, StructureError, error_at, locate
 from nest._base.wording import an_instance
 from nest._batching.containers import Operation, WithRows, open_row
-from nest._batching.options import (
-    DEFAULTS,
-    Given,
-    OptionError,
-    Options,
-    spread,
-)
+from nest._batching.options import DEFAULTS, Given, OptionError, Options, spread
 from nest._tensors.describing import is_one_tensor
 from nest._traversal import (
     CONTAINERS,
@@ -32,14 +26,7 @@ from nest._traversal import (
     places,
     untraced,
 )
-from nest._traversal.kinds import (
-    Kind,
-    Node,
-    Rows,
-    attributes_in_common,
-    batch_extras,
-    has_rows,
-)
+from nest._traversal.kinds import Kind, Node, Rows, attributes_in_common, batch_extras, has_rows
 
 _NOTHING: dict[Any, Any] = {}
 _USUAL = DEFAULTS, _NOTHING
@@ -94,6 +81,11 @@ class Inputs:
             self.failed_at, step = each.path, ends[id(each.rows)]
             tensors = list(self._tensors(each.first_leaf, step.leaf_end))
             each.follow(step.type, tensors, self.operation.adds_axis)
+
+    def columns(self) -> list[list[Any]]:
+        """Return what the nests have at each leaf."""
+        leaves, width = self.leaves, len(self.nests)
+        return [leaves[start : start + width] for start in range(0, len(leaves), width)]
 
     def _tensors(self, start: int, end: int) -> Iterator[tuple[Options, int]]:
         """Yield the options and the rank of each of the numbered leaves that is the caller's."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import struct
 from collections.abc import Iterable, Sequence
 from operator import iadd
 from typing import Any, NamedTuple
@@ -183,57 +182,6 @@ def starts_as_tensor_list(first: Any) -> bool:
     return type(first) in _SCALARS or (type(first) is list and not first)
 
 
-def even_items(rows: list[Any]) -> tuple[tuple[int, ...], list[Any]] | None:
-    """Return the shape and the innermost items of nested lists, as deep as the first one goes.
-
-    The fast variant of `read_python_tensor`: it returns None for empty or uneven rows.
-    """
-    sizes: tuple[int, ...] = (len(rows),)
-    while rows and type(first := rows[0]) is list:
-        if first and type(first[0]) is list and not starts_as_tensor_list(first):
-            return None  # It may hold itself.
-        if not all_are(rows, list) or len(set(map(len, rows))) > 1:
-            return None
-        sizes, rows = (*sizes, len(first)), chained(rows)
-    return (sizes, rows) if rows else None
-
-
-_PACKED_AS = {bool: ("?", "bool"), int: ("q", "int64"), float: ("d", "float64")}
-
-
-def packed(numbers: list[Any], numpy: Any, may_mix: bool = True) -> Any:
-    """Return real numbers, or even lists of them, as an array; else None.
-
-    Without `may_mix` they must be of one class.
-    """
-    sizes = None
-    if not numbers or (cls := type(numbers[0])) is list:
-        if (even := even_items(numbers)) is None:
-            return None
-        sizes, numbers = even
-        cls = type(numbers[0])
-    count = len(numbers)
-    if cls not in _PACKED_AS:
-        return None
-    if is_mixed := not all_are(numbers, cls):
-        types = {float} if all_are(numbers, float, int) else set(map(type, numbers))
-        if not may_mix or not types <= _REALS:
-            return None
-        cls = float if float in types else int
-    code, dtype = _PACKED_AS[cls]
-    try:
-        if count <= 100 and sizes is None:
-            array = numpy.fromiter(numbers, dtype, count)
-        else:
-            array = numpy.empty(sizes or count, dtype)
-            # Faster for many numbers than NumPy, which looks at the class of each once more.
-            struct.pack_into(f"{count}{code}", array, 0, *numbers)
-    except (OverflowError, struct.error):  # An integer is beyond int64.
-        return None
-    may_have_rounded = is_mixed and cls is float and numpy.fmax.reduce(abs(array), None) >= 2**53
-    return None if may_have_rounded and array.ravel().tolist() != numbers else array
-
-
 def as_tensor_list(leaf: Any) -> Any:
     """Return nested lists and tuples of scalars as lists alone, and any other leaf as it is."""
     if type(leaf) is not list and type(leaf) is not tuple:
@@ -272,11 +220,7 @@ def _suits_fixed_width(texts: Sequence[Any], are_bytes: bool) -> bool:
     nul: Any = b"\0" if are_bytes else "\0"
     joined, count, unit = nul.join(texts), len(texts), 1 if are_bytes else 4
     total = len(joined) - (count - 1)
+    if joined.count(nul) >= count and any(text.endswith(nul) for text in texts):
+        return False  # NumPy would drop it.
     widest = text_budget(count, total * unit) // (max(count, 1) * unit)
-    if joined.count(nul) >= count:  # NumPy would drop one at the end of a text.
-        return all(len(text) <= widest and not text.endswith(nul) for text in texts)
-    if total <= widest:
-        return True
-    # Searching for a long run between separators is several times as fast as all the `len`s.
-    codes = joined if are_bytes else joined.encode("ascii", "replace")
-    return b"\1" * (widest + 1) not in (require("numpy").frombuffer(codes, "uint8") != 0).tobytes()
+    return total <= widest or max(map(len, texts)) <= widest

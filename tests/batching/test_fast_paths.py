@@ -18,7 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nest
-from nest._batching import cut, fast_paths, join, walk
+from nest._batching import cut, fast_paths, remedies, walk
 
 FORMS = [np.asarray, np.ndarray.tolist, lambda array: array[()]]
 
@@ -41,7 +41,7 @@ def test_alike_lists_take_the_fast_path(name):
 
 @pytest.mark.parametrize("name", USUAL_CALLS)
 def test_a_bug_in_a_fast_path_is_not_hidden(name, monkeypatch):
-    for used in ("recognise", "adapter_of", "join_column", "_exact_cutter"):
+    for used in ("recognise", "adapter_of", "join_column"):
         monkeypatch.delattr(fast_paths, used)
     with pytest.raises(NameError):
         USUAL_CALLS[name](np.arange(6).reshape(3, 2))
@@ -69,8 +69,8 @@ def test_a_dict_that_holds_itself_is_refused_where_parts_may_be_missing():
 
 
 def test_the_engine_is_spared_a_column_of_leaves(monkeypatch):
-    walker = mock.Mock(wraps=join.walker_with(join.in_batches, None))
-    monkeypatch.setattr(join, "walker_with", lambda *_: walker)
+    walker = mock.Mock(wraps=remedies.walker_with(remedies.in_batches, None))
+    monkeypatch.setattr(remedies, "walker_with", lambda *_: walker)
     assert nest.stack(["a", "b"] * 1000).tolist() == ["a", "b"] * 1000
     assert not walker.columns.called
 

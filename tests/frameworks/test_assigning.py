@@ -76,14 +76,13 @@ def test_the_fast_path_writes_or_refuses_what_the_slow_one_does(convert, step, a
 
     fast = outcome()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(assign, "written_at_once", lambda *_: False)
         patch.setattr(assign, "plainly_fitted", lambda *_: None)
         assert fast == outcome()
 
 
 @pytest.mark.parametrize("convert", [np.array, torch.tensor])
 def test_an_environments_step_takes_the_fast_path(convert, monkeypatch):
-    monkeypatch.delattr(assign, "write_in_place")
+    monkeypatch.delattr(assign, "fitted")
     buffer = {"obs": np.zeros((2, 3), "f"), "reward": np.zeros(2, "f"), "done": np.zeros(2, bool)}
     buffer = nest.map_structure(convert, buffer) | {"memory": None}
     nest.put(buffer, 0, {"obs": np.ones(3), "reward": np.float64(1), "done": True, "memory": None})

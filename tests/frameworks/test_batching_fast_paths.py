@@ -66,7 +66,6 @@ def test_pytorch_takes_its_own_sparse_rows(form, indices, axis, monkeypatch):
     matrix = sparse_matrix().narrow_copy(0, 1, 2)
     dense = nest.take(matrix.to_dense(), form(indices), axis)
     monkeypatch.setattr(torch.Tensor, "to_sparse_coo", None)
-    assert_fast_path_is_taken(lambda: nest.take(matrix, form(indices), axis).to_dense())
     rows = nest.take(matrix, form(indices), axis)
     assert rows.is_coalesced() and torch.equal(rows.indices(), dense.to_sparse().indices())
     assert torch.equal(rows.to_dense(), dense)

@@ -6,7 +6,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 from nest._base.importing import require
@@ -21,8 +21,6 @@ SparseParts: TypeAlias = tuple[Any, Any, Any]
 # For each ragged axis, outermost first: (row splits, the length of every row or None).
 Partitions: TypeAlias = list[tuple[Any, "int | None"]]
 Shape: TypeAlias = tuple[int, ...]
-# Gives rows of a shape in the dtype and the place of an array, or None.
-Convert: TypeAlias = Callable[[Any, Any, Shape], Any]
 
 _T = TypeVar("_T")
 _DTYPE_OF = operator.attrgetter("dtype")
@@ -48,35 +46,21 @@ class Padding(NamedTuple):
             widths[self.left_axis] = widths[self.left_axis][::-1]
         return widths
 
-    def occupied(self, lengths: list[int], numpy: Any) -> Any:
-        """Return the NumPy mask of the places that rows of `lengths` take along the first axis."""
-        width = self.shape[0]
-        justify = bytes.rjust if self.left_axis == 0 else bytes.ljust
-        rows = bytearray().join([justify(b"\1" * length, width, b"\0") for length in lengths])
-        return numpy.ndarray((len(lengths), width), bool, rows)
-
 
 class Pieces:
-    """How `split` divides the rows of every leaf."""
+    """How `split` divides an axis. Some frameworks take the sizes, and others the slices."""
 
     def __init__(self, sizes: Sequence[int]) -> None:
-        self.sizes = sizes
-        self._slices: list[slice] = []
+        end = 0
+        self.sizes, self.slices = sizes, [slice(end, end := end + size) for size in sizes]
+        self.of = item_getter(self.slices)  # It gives the pieces of a sequence.
 
-    def slices(self) -> list[slice]:
-        if not self._slices:
-            end = 0
-            self._slices = [slice(end, end := end + size) for size in self.sizes]
-        return self._slices
 
-    def of_each(self, sequences: Sequence[Any], axis: int) -> list[Any]:
-        """Subscript lists, or NumPy's arrays along any axis."""
-        keys: list[Any] = self.slices()
-        if axis:
-            keys = list(itertools.product(*[[slice(None)]] * axis, keys))
-        if len(keys) < 2:  # An itemgetter would give no tuple.
-            return [[sequence[key] for key in keys] for sequence in sequences]
-        return list(map(operator.itemgetter(*keys), sequences))
+def item_getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
+    """Like `operator.itemgetter`, but the result is a sequence even for one key or none."""
+    if len(keys) < 2:
+        return lambda sequence: [sequence[key] for key in keys]
+    return operator.itemgetter(*keys)
 
 
 def attempt(call: Callable[..., _T], *arguments: Any) -> _T | None:
@@ -102,11 +86,6 @@ def repeats_elements(shape: Shape, strides: Sequence[int]) -> bool:
             return 0 not in shape
         reach += (length - 1) * step
     return False
-
-
-def may_share(memories: Sequence[Hashable]) -> bool:
-    """Tell from each array's `Adapter.memory` whether two of them may be views of one."""
-    return len(memories) > 1 and (None in memories or len(set(memories)) < len(memories))
 
 
 class Adapter:
@@ -261,15 +240,14 @@ class Adapter:
     def reshape(self, array: Any, shape: Sequence[int]) -> Any:
         return self.namespace(array).reshape(array, tuple(shape))
 
-    def transposed(self, array: Any, order: Sequence[int]) -> Any:
-        """Return `array` with its axes in `order`, and contiguous."""
-        return self.namespace(array).permute_dims(array, tuple(order))
-
     def with_rows_along(self, batch: Any, axis: int) -> Any:
-        """Move the first axis of `batch` to `axis`, which may be negative."""
+        """Move the first axis of `batch` to `axis`, which may be negative. It stays contiguous."""
         order = list(range(1, len(batch.shape)))
         order.insert(axis % len(batch.shape), 0)
         return self.transposed(batch, order)
+
+    def transposed(self, array: Any, order: Sequence[int]) -> Any:
+        return self.namespace(array).permute_dims(array, tuple(order))
 
     def real(self, array: Any) -> Any:
         return self.namespace(array).real(array)
@@ -325,17 +303,16 @@ class Adapter:
         """Return one row, without the axis, or a slice of them."""
         return array[along(axis, key)]
 
-    def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        """Cut `array` into pieces whose `sizes` add up to that of `axis`."""
-        return [self.select(array, key, axis) for key in Pieces(sizes).slices()]
+    def split(self, array: Any, pieces: Pieces, axis: int) -> Sequence[Any]:
+        return [self.select(array, key, axis) for key in pieces.slices]
 
     def writable_pieces(self, array: Any, sizes: Sequence[int]) -> Sequence[Any]:
         """Like `split` of the first axis, into pieces that allow all that a slice does."""
-        return self.split(array, sizes, 0)
+        return self.split(array, Pieces(sizes), 0)
 
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
         """Undo `ravel` of arrays that had `shapes`, and `sizes` elements."""
-        pieces = zip(self.split(vector, sizes, 0), shapes, strict=True)
+        pieces = zip(self.writable_pieces(vector, sizes), shapes, strict=True)
         return [piece if len(shape) == 1 else self.reshape(piece, shape) for piece, shape in pieces]
 
     # Replacing rows. A key is an int, or positions as for `take`, of which those that are known all
@@ -407,10 +384,6 @@ class Adapter:
         """Tell cheaply whether `values` are dense arrays that need no care; no is always safe."""
         return False
 
-    def is_exact_sparse(self, value: Any) -> bool:
-        """Likewise for a sparse value, whose `shape` must be a tuple."""
-        return False
-
     def are_alike(self, values: Sequence[Any]) -> bool:
         """Tell cheaply whether `values` can be joined as they are, or else joining will raise."""
         is_uniform = all_are(values, type(values[0])) and self.are_exact_dense(values[:1])
@@ -419,15 +392,6 @@ class Adapter:
     def is_like(self, value: Any, array: Any) -> bool:
         """Tell cheaply whether `value` is an exact array with the dtype and place of `array`."""
         return self.are_exact_dense([value]) and bool(value.dtype == array.dtype)
-
-    def write_checked(
-        self, arrays: list[Any], key: Any, rows: list[Any], lead: Shape, convert: Convert
-    ) -> bool:
-        """`write` along axis 0 if all is plainly in order, and tell whether it was.
-
-        Any of `arrays` may be no array, or lack the first one's size. `lead` is the key's shape.
-        """
-        return False
 
     def stack_alike(self, values: Sequence[Any], axis: int) -> Any:
         """Stack `values` if `are_alike` and the framework agrees; else return None.
@@ -439,14 +403,6 @@ class Adapter:
     def concatenate_alike(self, values: Sequence[Any], axis: int) -> Any:
         """Like `stack_alike`."""
         return attempt(self.concatenate, values, axis) if self.are_alike(values) else None
-
-    def unstack_each(self, arrays: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
-        """Return the rows of each of `arrays`, of which `are_exact_dense` is true."""
-        return [self.unstack(array, axis) for array in arrays]
-
-    def split_each(self, arrays: Sequence[Any], pieces: Pieces, axis: int) -> list[Any]:
-        """Return `split` of each of `arrays`, of which `are_exact_dense` is true."""
-        return [self.split(array, pieces.sizes, axis) for array in arrays]
 
     def take_each(self, arrays: Sequence[Any], positions: Any, axis: int) -> list[Any]:
         """Return `take` of each of `arrays`, of which `are_exact_dense` is true."""
@@ -470,10 +426,6 @@ class Adapter:
 
     def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
         """Return the rows at each slice or NumPy vector, if the framework finds them sooner."""
-        return None
-
-    def take_sparse_checked(self, value: Any, indices: Any, axis: int) -> list[Any] | None:
-        """Like `take_checked`, for one sparse value."""
         return None
 
     def ragged_parts(self, value: Any) -> tuple[Any, Partitions]:

@@ -270,19 +270,12 @@ class Jax(Adapter):
             return [self._compiled.take(axis, gathered(a, [axis]), positions) for a in arrays]
 
     @override
-    def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        return self.split_each([array], Pieces(sizes), axis)[0]  # type: ignore[no-any-return]
-
-    @override
-    def split_each(self, arrays: Sequence[Any], pieces: Pieces, axis: int) -> list[Any]:
-        sizes = pieces.sizes
-        with self._sending():
-            return [self._cut(array, sizes, [None] * len(sizes), axis) for array in arrays]
+    def split(self, array: Any, pieces: Pieces, axis: int) -> Sequence[Any]:
+        return self._cut(array, pieces.sizes, [None] * len(pieces.sizes), axis)
 
     @override
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
-        with self._sending():
-            return self._cut(vector, sizes, shapes, 0)
+        return self._cut(vector, sizes, shapes, 0)
 
     def _cut(
         self, array: Any, sizes: Sequence[int], shapes: Sequence[Shape | None], axis: int
@@ -294,7 +287,8 @@ class Jax(Adapter):
             return [piece if shape is None else piece.reshape(shape) for piece, shape in pieces]
         piece = self._compiled.piece
         places = zip(starts, sizes, shapes, strict=False)
-        return [piece(axis, size, shape, array, start) for start, size, shape in places]
+        with self._sending():
+            return [piece(axis, size, shape, array, start) for start, size, shape in places]
 
     @override
     def updated(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:

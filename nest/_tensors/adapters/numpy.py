@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from types import NoneType
 from typing import Any, ClassVar
 
@@ -15,14 +15,12 @@ from nest._base.wording import type_name
 from nest._dtypes.dtype import DType
 from nest._tensors.adapters.adapter import (
     Adapter,
-    Convert,
     Padding,
     Pieces,
     Placement,
     Shape,
     along,
     attempt,
-    may_share,
     repeats_elements,
 )
 from nest._tensors.numpy_dtypes import common_dtype, is_masked, is_masked_scalar, padded_dtype
@@ -30,7 +28,7 @@ from nest._tensors.python_values import text_budget
 from nest._tensors.spec import Variety
 from nest._traversal import all_are
 
-_SMALL_BYTES, _STAGED_BYTES = 1024, 1 << 15
+_SMALL_BYTES = 1024
 
 
 class NumPy(Adapter):
@@ -68,32 +66,6 @@ class NumPy(Adapter):
     @override
     def is_like(self, value: Any, array: Any) -> bool:
         return type(value) is self.xp.ndarray and value.dtype == array.dtype
-
-    @override
-    def write_checked(
-        self, arrays: list[Any], key: Any, rows: list[Any], lead: Shape, convert: Convert
-    ) -> bool:
-        ndarray, size, staged = self.xp.ndarray, len(arrays[0]), []
-        has_view = False
-        for number, array in enumerate(arrays):
-            if type(array) is not ndarray or not (shape := array.shape) or shape[0] != size:
-                return False
-            new, shape = rows[number], lead + shape[1:]
-            if type(new) is ndarray and new.dtype is array.dtype and shape and new.shape == shape:
-                # It may lie in the batch. While it is small, a copy costs less than finding out.
-                new = new.copy() if new.nbytes <= _STAGED_BYTES else None
-            else:
-                new = convert(new, array, shape)
-            if new is None or not array.flags.carray:
-                return False
-            if array.base is not None:
-                has_view = True
-            staged.append(new)
-        if has_view and may_share(list(map(self.memory, arrays))):
-            return False
-        for number, array in enumerate(arrays):
-            array[key] = staged[number]
-        return True
 
     def has_metadata(self, array: Any) -> bool:
         """Tell whether `array` is of a subclass that adds something, such as a mask or a unit."""
@@ -165,6 +137,8 @@ class NumPy(Adapter):
 
     @override
     def concatenate(self, arrays: Sequence[Any], axis: int) -> Any:
+        if self.are_exact_dense(arrays):
+            return self.xp.concatenate(arrays, axis)
         return self._join("concatenate", arrays, axis)
 
     @override
@@ -178,16 +152,6 @@ class NumPy(Adapter):
         if not axis or batch is None:
             return batch
         return self.with_rows_along(batch, axis) if -batch.ndim <= axis < batch.ndim else None
-
-    @override
-    def concatenate_alike(self, values: Sequence[Any], axis: int | None) -> Any:
-        dtype = values[0].dtype
-        if dtype.kind not in "biufc" or not dtype.isnative or not self.are_exact_dense(values):
-            return None
-        try:
-            return self.xp.concatenate(values, axis, dtype=dtype, casting="no")
-        except (TypeError, ValueError, OverflowError):  # The dtypes, the shapes or the axis.
-            return None
 
     @override
     def ravel(self, arrays: Sequence[Any]) -> Any:
@@ -226,24 +190,15 @@ class NumPy(Adapter):
                 batch[(index, rows, *map(slice, shape[1:]))] = array
         return batch
 
-    def pad_rows(self, items: Any, lengths: list[int], padding: Padding) -> Any:
-        """Cut numbers into rows of `lengths`, and stack those, padded along their first axis."""
-        batch = self.full((len(lengths), *padding.shape), padding.value, items)
-        batch[padding.occupied(lengths, self.xp)] = items
-        return batch
-
     @override
     def unstack(self, array: Any, axis: int) -> Sequence[Any]:
-        rows = self._matrix_as_array(array)
-        if rows.dtype.kind == "T" or is_masked(type(rows)):
-            return super().unstack(rows, axis)
-        return list(self.xp.moveaxis(rows, axis, 0) if axis else rows)
+        if type(array) is not self.xp.ndarray or array.dtype.kind == "T":
+            return super().unstack(array, axis)
+        return self.xp.moveaxis(array, axis, 0) if axis else array  # type: ignore[no-any-return]
 
     @override
-    def unstack_each(self, arrays: Sequence[Any], axis: int) -> Sequence[Iterable[Any]]:
-        if axis or "T" in [array.dtype.kind for array in arrays]:
-            return super().unstack_each(arrays, axis)
-        return arrays
+    def split(self, array: Any, pieces: Pieces, axis: int) -> Sequence[Any]:
+        return super().split(array, pieces, axis) if axis else pieces.of(array)
 
     @override
     def select(self, array: Any, key: int | slice, axis: int) -> Any:
@@ -285,10 +240,6 @@ class NumPy(Adapter):
             return None
 
     @override
-    def split_each(self, arrays: Sequence[Any], pieces: Pieces, axis: int) -> list[Any]:
-        return pieces.of_each(arrays, axis)
-
-    @override
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
         end = 0
         pieces = zip([vector[end : (end := end + size)] for size in sizes], shapes, strict=True)
@@ -302,21 +253,23 @@ class NumPy(Adapter):
 
     @override
     def write_fault(self, array: Any, rows: Any) -> str | None:
-        if not array.flags.writeable:
+        if not (flags := array.flags).writeable:
             return "the array is read-only"
-        repeats = not array.flags.forc and repeats_elements(array.shape, array.strides)
+        repeats = not flags.forc and repeats_elements(array.shape, array.strides)
         return "the array is broadcast, or overlaps itself" if repeats else None
 
     @override
     def write(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> None:
-        for array, new in zip(arrays, rows, strict=True):
-            self._matrix_as_array(array)[along(axis, key)] = new
+        subscript, matrix = along(axis, key), self.xp.matrix
+        for number, array in enumerate(arrays):
+            (array.A if isinstance(array, matrix) else array)[subscript] = rows[number]
 
     @override
     def memory(self, array: Any) -> Hashable:
-        while isinstance(array.base, self.xp.ndarray):
-            array = array.base
-        return id(array) if array.base is None else None
+        while (base := array.base) is not None:
+            if not isinstance(array := base, self.xp.ndarray):
+                return None
+        return id(array)
 
     @override
     def copy(self, array: Any) -> Any:

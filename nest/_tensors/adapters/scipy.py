@@ -24,10 +24,6 @@ class SciPy(Adapter):
     }
 
     @override
-    def is_exact_sparse(self, value: Any) -> bool:
-        return True
-
-    @override
     def sparse_parts(self, value: Any) -> SparseParts:
         coo = value.tocoo(copy=True)
         coo.sum_duplicates()

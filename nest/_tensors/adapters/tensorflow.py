@@ -13,7 +13,7 @@ from nest._base.importing import require
 from nest._base.wording import an_instance
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._shapes.shape import Sizes, as_sizes
-from nest._tensors.adapters.adapter import Adapter, Partitions, Shape, SparseParts
+from nest._tensors.adapters.adapter import Adapter, Partitions, Pieces, Shape, SparseParts
 from nest._tensors.spec import TensorSpec, Variety
 
 
@@ -218,8 +218,8 @@ class TensorFlow(Adapter):
         return tf.gather(array, positions, axis=axis)
 
     @override
-    def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
-        return self.xp.split(array, list(sizes), axis) if sizes else []
+    def split(self, array: Any, pieces: Pieces, axis: int) -> Sequence[Any]:
+        return self.xp.split(array, list(pieces.sizes), axis) if pieces.sizes else []
 
     @override
     def updated(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:

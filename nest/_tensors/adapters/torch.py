@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar
 
 from typing_extensions import override
@@ -14,8 +14,8 @@ from nest._base.importing import require
 from nest._dtypes.dtype import DType, as_dtype
 from nest._tensors.adapters.adapter import (
     Adapter,
-    Convert,
     Padding,
+    Pieces,
     Placement,
     Shape,
     SparseParts,
@@ -61,10 +61,6 @@ class PyTorch(Adapter):
         names = ("bool", "uint8", "int32", "int64", "float32", "float64")
         return {getattr(self.xp, name) for name in names}
 
-    @functools.cached_property
-    def _numpy(self) -> Any:
-        return require("numpy")
-
     @override
     def variety(self, value: Any, usual: Variety) -> Variety:
         if value.is_nested:
@@ -97,10 +93,6 @@ class PyTorch(Adapter):
             if type(value) not in classes or value.layout is not strided or value.is_nested:
                 return False
         return True
-
-    @override
-    def is_exact_sparse(self, value: Any) -> bool:
-        return type(value) is self.xp.Tensor and value.is_sparse
 
     @override
     def is_known(self, array: Any) -> bool:
@@ -222,44 +214,6 @@ class PyTorch(Adapter):
         return is_usual and value.device == array.device
 
     @override
-    def write_checked(
-        self, arrays: list[Any], key: Any, rows: list[Any], lead: Shape, convert: Convert
-    ) -> bool:
-        tensor, dtypes, size = self.xp.Tensor, self._usual_dtypes, arrays[0].shape[0]
-        targets, sources, staged = set(), set(), []
-        try:
-            for number, array in enumerate(arrays):
-                if type(array) is not tensor or (dtype := array.dtype) not in dtypes:
-                    return False
-                if array.requires_grad or array.is_inference() or not array.is_contiguous():
-                    return False
-                new, shape = rows[number], tuple(array.shape)
-                if shape[0] != size:
-                    return False
-                shape = lead + shape[1:]
-                if type(new) is tensor:
-                    is_like = new.dtype is dtype and new.device == array.device
-                    if not is_like or new.shape != shape or new.requires_grad:
-                        return False
-                    sources.add(new.untyped_storage())
-                elif (new := convert(new, array, shape)) is None:
-                    return False
-                targets.add(array.untyped_storage())
-                staged.append(new)
-        except (IndexError, RuntimeError):  # It has no axis, or is sparse, nested or a transform's.
-            return False
-        is_own = self.xp.UntypedStorage.resizable  # as `memory` explains
-        if len(targets) < len(arrays) or not targets.isdisjoint(sources):
-            return False
-        is_lent = not all(map(is_own, targets))
-        if is_lent and not (all(map(is_own, sources)) and _lie_apart(targets)):
-            return False
-        key = key if type(key) is int or type(key) is slice else self._index(key)
-        for number, array in enumerate(arrays):
-            array[key] = staged[number]
-        return True
-
-    @override
     def stack(self, arrays: Sequence[Any], axis: int) -> Any:
         shape = list(arrays[0].shape)
         shape.insert(axis % (len(shape) + 1), len(arrays))
@@ -323,9 +277,10 @@ class PyTorch(Adapter):
         # The tensors of a transform have no address.
         if not is_small or not is_usual or not attempt((items := torch.cat(arrays)).data_ptr):
             return self._interleave(arrays, shapes, padding)
-        mask = padding.occupied([shape[0] for shape in shapes], self._numpy)
-        batch = items.new_full(mask.shape, padding.value)
-        return batch.masked_scatter_(torch.from_numpy(mask), items)
+        justify = bytes.rjust if padding.left_axis == 0 else bytes.ljust
+        flags = bytearray().join([justify(b"\1" * length, width, b"\0") for (length,) in shapes])
+        is_item = torch.from_numpy(require("numpy").ndarray((len(arrays), width), bool, flags))
+        return items.new_full((len(arrays), width), padding.value).masked_scatter_(is_item, items)
 
     def _interleave(self, arrays: Sequence[Any], shapes: list[Shape], padding: Padding) -> Any:
         """Join the arrays and the gaps between them in one call, which copies each once."""
@@ -381,7 +336,7 @@ class PyTorch(Adapter):
             return array[along(axis, key) if axis else key]
         size = array.shape[axis]  # PyTorch has no reversed views.
         if type(size) is int:
-            return self.take(array, self._numpy.arange(*key.indices(size)), axis)
+            return self.take(array, require("numpy").arange(*key.indices(size)), axis)
         start, stop = (None if bound is None else ~bound for bound in (key.start, key.stop))
         backwards = self.xp.arange(size, device=array.device).flip(0)
         return self.take(array, backwards[start : stop : -key.step], axis)
@@ -426,9 +381,9 @@ class PyTorch(Adapter):
             return None
 
     @override
-    def split(self, array: Any, sizes: Sequence[int], axis: int) -> Sequence[Any]:
+    def split(self, array: Any, pieces: Pieces, axis: int) -> Sequence[Any]:
         # One node of the autograd graph. Each slice would be one, with a gradient of full size.
-        return array.split_with_sizes(sizes, axis)  # type: ignore[no-any-return]
+        return array.split_with_sizes(pieces.sizes, axis)  # type: ignore[no-any-return]
 
     @override
     def writable_pieces(self, array: Any, sizes: Sequence[int]) -> Sequence[Any]:
@@ -492,12 +447,13 @@ class PyTorch(Adapter):
     def write(self, arrays: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> None:
         if type(key) is not int and type(key) is not slice:
             key = self._index(key)
-            arrays = list(map(self._subscriptable, arrays))
-            rows = list(map(self._subscriptable, rows))
+            if not self._usual_dtypes.issuperset([array.dtype for array in arrays]):
+                arrays, rows = ([*map(self._subscriptable, each)] for each in (arrays, rows))
             if not key.ndim:  # A subscript would ask for its value.
                 key, rows = key[None], [new.unsqueeze(axis) for new in rows]
-        for array, new in zip(arrays, rows, strict=True):
-            array[along(axis, key)] = new
+        subscript = along(axis, key) if axis else key
+        for number, array in enumerate(arrays):
+            array[subscript] = rows[number]
 
     @override
     def memory(self, array: Any) -> Hashable:
@@ -535,21 +491,13 @@ class PyTorch(Adapter):
 
     @override
     def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
-        if len(keys) > 1 or isinstance(keys[0], slice):
+        if len(keys) > 1 or isinstance(keys[0], slice) or type(value) is not self.xp.Tensor:
             return None
-        return self.take_sparse_checked(value, self.from_numpy(keys[0], None), axis)
-
-    @override
-    def take_sparse_checked(self, value: Any, indices: Any, axis: int) -> list[Any] | None:
-        if type(indices) is not self.xp.Tensor or not self.is_exact_sparse(value) or tracer():
+        is_plain = value.is_sparse and not value.dense_dim() and not value.requires_grad
+        if not is_plain or not value.is_cpu or tracer():
             return None
-        is_plain = not value.dense_dim() and not value.requires_grad
-        if not is_plain or not value.is_cpu or not indices.is_cpu or indices.ndim != 1:
-            return None
-        try:
-            return [value.index_select(axis, indices).coalesce()]
-        except (IndexError, RuntimeError):  # It takes only int64, and that in range.
-            return None
+        rows = attempt(value.index_select, axis, self.from_numpy(keys[0], None))
+        return None if rows is None else [rows.coalesce()]
 
 
 def _quantization(tensor: Any) -> tuple[float, int]:
@@ -568,12 +516,3 @@ def _rows_of_each(arrays: Sequence[Any], index: Any, axis: int) -> list[Any]:
 def _is_ml_dtype(dtype: DType) -> bool:
     """NumPy has these only through ml_dtypes, which PyTorch does not know."""
     return dtype.name.startswith(("bfloat", "float8"))
-
-
-def _lie_apart(storages: Iterable[Any]) -> bool:
-    end = 0
-    for start, size in sorted([(each.data_ptr(), each.nbytes()) for each in storages]):
-        if start < end:
-            return False
-        end = start + size
-    return True

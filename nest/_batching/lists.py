@@ -1,14 +1,16 @@
-"""Replacing rows that are the items of a list or a tuple."""
+"""Slicing and replacing rows that are the items of a list or a tuple."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from nest._base.wording import an_instance, counted
+from nest._batching.indices import Key
 from nest._batching.walk import Inputs
 from nest._shapes.shape import Sizes
 from nest._tensors.adapters import NUMPY
+from nest._tensors.adapters.adapter import Pieces, item_getter
 from nest._tensors.python_values import (
     LISTS,
     LISTS_AND_TUPLES,
@@ -17,6 +19,7 @@ from nest._tensors.python_values import (
     is_tensor_list,
     read_levels,
 )
+from nest._traversal import all_are
 from nest._traversal.kinds import MISSING
 
 
@@ -59,7 +62,34 @@ def fitted_items(
 
 
 class _Items:
-    """Does for lists and tuples what an adapter does for arrays. A key is an int or a list."""
+    """Does for lists and tuples what an adapter does for arrays."""
+
+    def take(self, items: Any, key: Key, axis: int) -> Any:
+        if axis:
+            return type(items)(self.take(row, key, axis - 1) for row in items)
+        return items[key] if isinstance(key, (int, slice)) else _picker(key)(items)
+
+    select = take
+
+    def take_checked(self, lists: Sequence[Any], indices: Any, axis: int) -> list[Any] | None:
+        if type(indices) is NUMPY.xp.ndarray and indices.ndim == 1 and indices.dtype.kind == "i":
+            indices = indices.tolist()
+        if type(indices) is not list or not all_are(indices, int):
+            return None
+        try:
+            return self.take_each(lists, indices, axis)
+        except IndexError:
+            return None
+
+    def take_each(self, lists: Sequence[Any], positions: Any, axis: int) -> list[Any]:
+        """Only along axis 0, like the other methods that take several lists."""
+        return list(map(_picker(positions), lists))
+
+    def split(self, items: Any, pieces: Pieces, axis: int) -> Sequence[Any]:
+        return [self.take(items, key, axis) for key in pieces.slices] if axis else pieces.of(items)
+
+    def unstack(self, items: Sequence[Any], axis: int) -> Sequence[Any]:
+        return items
 
     def updated(self, lists: Sequence[Any], key: Any, rows: Sequence[Any], axis: int) -> list[Any]:
         copies = list(map(list, lists))
@@ -79,3 +109,12 @@ class _Items:
 
 
 ITEMS = _Items()
+
+
+def _picker(key: Any) -> Callable[[Any], Any]:
+    """Return the function that takes the items at a list or a NumPy array of positions."""
+    if getattr(key, "ndim", 0) > 1:
+        pickers = list(map(_picker, key))
+        return lambda rows: type(rows)(pick(rows) for pick in pickers)
+    pick = item_getter(key if type(key) is list else key.tolist())
+    return lambda rows: type(rows)(pick(rows))
