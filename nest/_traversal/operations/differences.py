@@ -201,16 +201,13 @@ def _layout_fault(x: Any, y: Any, first: Node, other: Node) -> str | None:
     for one, two in zip(*orders, strict=True):
         if type(one) is not type(two) or not same_key(one, two):
             return f"the first has the key {format_key(one)} where the second has {format_key(two)}"
-    settings = [_named_settings(x, a), _named_settings(y, b)]
-    for name in settings[0] | settings[1]:
-        if not same_settings(*({name: each[name]} if name in each else {} for each in settings)):
-            own, found = (
-                format_key(each[name]) if name in each else "not set" for each in settings
-            )
-            return (
-                f"the setting {format_key(name)} is {own} in the first, but {found} in the second"
-            )
-    return "the containers differ in their settings, or in the types of their keys or static fields"
+    attributes = [_named_settings(x, a), _named_settings(y, b)]
+    for name in attributes[0] | attributes[1]:
+        if not same_settings(*({name: each[name]} if name in each else {} for each in attributes)):
+            own, found = (format_key(d[name]) if name in d else "not set" for d in attributes)
+            expected = f"the attribute {format_key(name)} is {own} in the first"
+            return f"{expected}, but {found} in the second"
+    return "the containers differ in an attribute, or in the types of their keys or static fields"
 
 
 def _named_settings(container: object, step: Step) -> dict[Any, Any]:

@@ -26,12 +26,19 @@ def in_visiting_order(items: dict[Any, Any]) -> tuple[tuple[Any, ...], list[Any]
     """Return the keys of a dict that nothing else can change, and its values, in visiting order."""
     for key in items:
         if type(key) is not str:
-            # Go by position, since looking such keys up would run their classes' code.
-            keys, values = list(items), list(items.values())
-            positions = visiting_order(keys)
-            return tuple([keys[at] for at in positions]), [values[at] for at in positions]
+            return _in_visiting_order_by_position(items)
     keys = sorted(items)
-    return tuple(keys), [items[key] for key in keys]
+    values = []
+    for key in keys:  # A comprehension needs a cell, and CPython leaks `items` if that fails.
+        values.append(items[key])
+    return tuple(keys), values
+
+
+def _in_visiting_order_by_position(items: dict[Any, Any]) -> tuple[tuple[Any, ...], list[Any]]:
+    """Looking such keys up would run their classes' code."""
+    keys, values = list(items), list(items.values())
+    positions = visiting_order(keys)
+    return tuple([keys[at] for at in positions]), [values[at] for at in positions]
 
 
 def visiting_order(keys: Sequence[Any]) -> list[int]:

@@ -69,7 +69,7 @@ class Matching:
         if faults := self.faults(first, other, index, of_keys=not is_alike):
             raise unplaced_error(self.summary, faults[0])
         positions: Any = None if is_alike else self.positions(first, other)
-        return other.children if positions is None else [other.children[at] for at in positions]
+        return other.children if positions is None else _picked(other.children, positions)
 
     def faults(self, first: Node, other: Node, index: int, of_keys: bool = True) -> list[str]:
         """Return every reason why two containers do not match, the most important first."""
@@ -156,6 +156,11 @@ class Matching:
         own, found = format_value(a), format_value(b)
         verb = "differs:" if own == found else "is"
         return f"the {label} {verb} {own} in {self.name(0)}, but {found} in {self.name(index)}"
+
+
+def _picked(children: Sequence[Any], positions: Sequence[int]) -> list[Any]:
+    """Inlined, this would give `align` a cell, and CPython leaks arguments if it can't make one."""
+    return [children[position] for position in positions]
 
 
 def _contents(node: Node | None, value: object) -> str:
