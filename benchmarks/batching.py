@@ -1,26 +1,25 @@
 """Batching beside what a user would write without nest."""
 
 import functools
+import itertools
 import statistics
-import sys
 import time
-import tracemalloc
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import timing
 import torch
 from optree.integrations import jax as optree_jax
 from optree.integrations import numpy as optree_numpy
 from optree.integrations import torch as optree_torch
-from timing import micro, print_table, race
+from timing import Case, race
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, default_collate
 
 import nest
 
 COUNTS = (8, 64, 512)
-ROUNDS = 15
 CONVERSIONS = {
     "NumPy": lambda x: x[()],
     "PyTorch": torch.tensor,
@@ -68,18 +67,25 @@ def pad_lists(rows):
     return np.array([row + [0] * (width - len(row)) for row in rows])
 
 
-def pad_arrays(xp, rows):
+def fill_array(rows):
+    batch = np.zeros((len(rows), max(map(len, rows))), rows[0].dtype)
+    for index, row in enumerate(rows):
+        batch[index, : len(row)] = row
+    return batch
+
+
+def pad_jax_arrays(rows):
     width = max(map(len, rows))
-    return xp.stack([xp.pad(row, (0, width - len(row))) for row in rows])
+    return jnp.stack([jnp.pad(row, (0, width - len(row))) for row in rows])
 
 
 def pad_tensors(rows):
     return pad_sequence(rows, batch_first=True)
 
 
-def cut_up(cut, batch, is_leaf=None):
+def split_up(split, batch, is_leaf=None):
     leaves, treedef = jax.tree.flatten(batch, is_leaf)
-    return [treedef.unflatten(row) for row in zip(*map(cut, leaves))]  # noqa: B905 (it is slower)
+    return [treedef.unflatten(row) for row in zip(*map(split, leaves))]  # noqa: B905 (slower)
 
 
 def slices(x, size):
@@ -90,8 +96,8 @@ def ravel_lists(structure):
     return optree_numpy.tree_ravel(jax.tree.map(np.array, structure, is_leaf=is_list))
 
 
-# For each function: nest's statement, and the peer's on each sort of leaf.
-RACES = {
+# For each function: nest's statement, and the other code's for each sort of leaf.
+FUNCTIONS = {
     "stack": (
         "nest.stack(samples)",
         {
@@ -104,9 +110,9 @@ RACES = {
     "pad_and_stack": (
         "nest.pad_and_stack(texts)",
         {
-            "NumPy": "by_key(lambda rows: pad_arrays(np, rows), texts)",
+            "NumPy": "by_key(fill_array, texts)",
             "PyTorch": "by_key(pad_tensors, texts)",
-            "JAX": "by_key(lambda rows: pad_arrays(jnp, rows), texts)",
+            "JAX": "by_key(pad_jax_arrays, texts)",
             "lists": "by_key(pad_lists, texts)",
         },
     ),
@@ -122,13 +128,13 @@ RACES = {
     "unstack": (
         "nest.unstack(batch)",
         {
-            "NumPy": "cut_up(list, batch)",
-            "PyTorch": "cut_up(torch.unbind, batch)",
-            "JAX": "cut_up(list, batch)",
-            "lists": "cut_up(np.array, batch, is_list)",
+            "NumPy": "split_up(list, batch)",
+            "PyTorch": "split_up(torch.unbind, batch)",
+            "JAX": "split_up(list, batch)",
+            "lists": "split_up(np.array, batch, is_list)",
         },
     ),
-    # Lists stay lists, so the peers do next to nothing. Both sides are told that they are leaves.
+    # Lists stay lists, so the other code does next to nothing. Both sides take them as leaves.
     "take": (
         "nest.take(batch, indices, is_leaf=is_leaf)",
         {
@@ -139,8 +145,8 @@ RACES = {
     "split": (
         "nest.split(batch, 4, is_leaf=is_leaf)",
         {
-            **dict.fromkeys(CONVERSIONS, "cut_up(lambda x: slices(x, 4), batch, is_leaf)"),
-            "PyTorch": "cut_up(lambda x: x.split(4), batch)",
+            **dict.fromkeys(CONVERSIONS, "split_up(lambda x: slices(x, 4), batch, is_leaf)"),
+            "PyTorch": "split_up(lambda x: x.split(4), batch)",
         },
     ),
     "ravel": ("nest.ravel(weights)[0]", dict.fromkeys(CONVERSIONS, "tree_ravel(weights)[0]")),
@@ -151,6 +157,13 @@ RAVELS = {
     "PyTorch": optree_torch.tree_ravel,
     "JAX": optree_jax.tree_ravel,
     "lists": ravel_lists,
+}
+TOOLS = {
+    "jax.tree.map": "`jax.tree.map`",
+    "split_up": "JAX's treedef",
+    "default_collate": "`default_collate`",
+    "tree_ravel": "optree",
+    "theirs": "optree",
 }
 
 
@@ -173,28 +186,18 @@ def inputs(leaves, count):
     }
 
 
-def race_cell(ours, theirs, variables, must_wait):
+def tool_of(statement):
+    """Name the library whose function `statement` calls."""
+    return TOOLS.get(statement.partition("(")[0], "hand-written code")
+
+
+def compare(ours, theirs, variables, must_wait=False):
     """Return both times, once the two statements are seen to give the same."""
     variables = globals() | variables
     nest.testing.assert_equal(eval(ours, variables), eval(theirs, variables))
     form = "jax.block_until_ready({})" if must_wait else "{}"
-    statements = {"nest": form.format(ours), "peer": form.format(theirs)}
-    times = race({name: (code, variables) for name, code in statements.items()}, rounds=ROUNDS)
-    return times["nest"], times["peer"]
-
-
-def race_functions(functions, sorts):
-    """Return {(function, sort of leaf, count): (nest's time, the peer's)}."""
-    times = {}
-    for leaves in sorts:
-        for count in COUNTS:
-            variables = inputs(leaves, count)
-            for function in functions:
-                ours, peers = RACES[function]
-                if leaves in peers:
-                    cell = race_cell(ours, peers[leaves], variables, leaves == "JAX")
-                    times[function, leaves, count] = cell
-    return times
+    statements = {"nest": form.format(ours), tool_of(theirs): form.format(theirs)}
+    return race({name: (code, variables) for name, code in statements.items()})
 
 
 def images(convert, count):
@@ -206,68 +209,31 @@ def race_loaders(convert):
     """Return the median seconds that two workers take for a batch, with nest and without."""
     dataset = images(convert, 64) * 16
     collates = functools.partial(nest.stack, xp="torch"), default_collate
-    options = {"batch_size": 32, "num_workers": 2, "persistent_workers": True}
+    options = {"batch_size": 64, "num_workers": 2, "persistent_workers": True}
     loaders = {DataLoader(dataset, collate_fn=collate, **options): [] for collate in collates}
-    for _ in range(8):
+    for _ in range(1 + min(timing.rounds, 7)):
         for loader, epochs in loaders.items():
             start = time.perf_counter()
             count = sum(1 for _ in loader)
             epochs.append((time.perf_counter() - start) / count)
-    return tuple(statistics.median(epochs[1:]) for epochs in loaders.values())
+    ours, theirs = (statistics.median(epochs[1:]) for epochs in loaders.values())
+    return {"nest": ours, "`default_collate`": theirs}
 
 
-def race_images():
-    times = {
-        ("DataLoader, 2 workers", leaves, 32): race_loaders(CONVERSIONS[leaves])
+def main():
+    # These come first, since JAX's threads make forking unsafe.
+    large = [
+        Case(f"DataLoader of images, {leaves}", "64 samples", race_loaders(CONVERSIONS[leaves]))
         for leaves in ("NumPy", "PyTorch")
-    }
-    ours, peers = RACES["stack"]
+    ]
+    ours, others = FUNCTIONS["stack"]
     for leaves in ("NumPy", "PyTorch"):
         samples = [{"image": sample["image"]} for sample in images(CONVERSIONS[leaves], 64)]
-        times["stack images", leaves, 64] = race_cell(
-            ours, peers[leaves], {"samples": samples}, False
-        )
-    return times
-
-
-def peak_over_result():
-    samples = images(np.asarray, 64)
-    tracemalloc.start()
-    size = sum(leaf.nbytes for leaf in nest.flatten(nest.stack(samples)))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / size
-
-
-def cell_text(ours, theirs):
-    return f"{theirs / ours:.2f}× ({micro(ours)} µs)"
-
-
-def main(only=()):
-    """Print the tables, and return {cell: speed beside the peer}. `only` names some rows."""
-    functions = [name for name in RACES if name in only] or list(RACES)
-    sorts = [name for name in CONVERSIONS if name in only] or list(CONVERSIONS)
-    large = {} if only else race_images()  # First, since JAX's threads make forking unsafe.
-    times = race_functions(functions, sorts)
-    rows = [
-        [function, leaves, *(cell_text(*times[function, leaves, count]) for count in COUNTS)]
-        for function in functions
-        for leaves in sorts
-        if leaves in RACES[function][1]
-    ]
-    header = ["", "leaves", *(f"{count} samples" for count in COUNTS)]
-    print_table("Batching: speed beside the usual code, and nest's time", header, rows)
-    if large:
-        rows = [[*map(str, cell), cell_text(*pair)] for cell, pair in large.items()]
-        print_table("Batches of images", ["", "leaves", "batch size", "speed"], rows)
-        print(f"\nStacking images peaks at {peak_over_result():.3f}× the size of the result.")
-    ratios = {cell: theirs / ours for cell, (ours, theirs) in (times | large).items()}
-    slowest = min(ratios, key=ratios.get)
-    print(f"\nGeometric mean of {len(ratios)} cells: ", end="")
-    print(f"{statistics.geometric_mean(ratios.values()):.2f}×. ", end="")
-    print(f"Slowest: {', '.join(map(str, slowest))}, at {ratios[slowest]:.2f}×.")
-    return ratios
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
+        times = compare(ours, others[leaves], {"samples": samples})
+        large.append(Case(f"`stack` images, {leaves}", "64 samples", times))
+    variables = {(leaves, n): inputs(leaves, n) for leaves in CONVERSIONS for n in COUNTS}
+    for function, (ours, others) in FUNCTIONS.items():
+        for leaves, count in itertools.product(others, COUNTS):
+            times = compare(ours, others[leaves], variables[leaves, count], leaves == "JAX")
+            yield Case(f"`{function}`, {leaves}", f"{count} samples", times)
+    yield from large

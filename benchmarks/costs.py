@@ -6,7 +6,8 @@ import numpy as np
 import scipy.sparse
 import tensorflow as tf
 import torch
-from timing import factor, micro, print_table, race
+from report import duration, factor, table
+from timing import race
 
 import nest
 from nest.testing import assert_close  # noqa: F401 (the statements use it)
@@ -19,6 +20,10 @@ def one_value(rows):
 
 def diagonal(rows):
     return {"x": scipy.sparse.csr_array(scipy.sparse.identity(rows)), "index": np.array([7, 3])}
+
+
+def pictures(count):
+    return {"x": [np.ones((3, 224, 224), "float32") for _ in range(count)]}
 
 
 def json_rows(count):
@@ -69,9 +74,9 @@ def wide_dict(count):
     return {"x": {f"layer.{i}": i for i in range(count)}}
 
 
-# For each: its inputs, its usual size, nest's statement, and what that is held against.
-CELLS = {
-    "`diff` of records, with one difference": (
+# For each: its inputs, its usual size, nest's statement, and the one that it is compared with.
+CALLS = {
+    "`diff` of dicts, with one difference": (
         records,
         10**5,
         "nest.diff(a, b)",
@@ -85,6 +90,7 @@ CELLS = {
         "x.index_select(0, index)",
     ),
     "`take` two rows of a CSR matrix": (diagonal, 10**6, "nest.take(x, index)", "x[index]"),
+    "`stack` images of 602 kB": (pictures, 8, "nest.stack(x)", "np.stack(x)"),
     "`stack` rows of `[0, 0.5, ...]`": (json_rows, 512, "nest.stack(rows)", "nest.stack(floats)"),
     "`stack` short texts and one long": (
         texts,
@@ -116,8 +122,9 @@ CELLS = {
 
 
 def peak_bytes(statement, variables):
+    code = compile(statement, "<statement>", "eval")
     tracemalloc.start()
-    eval(statement, variables)
+    eval(code, variables)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
@@ -125,11 +132,12 @@ def peak_bytes(statement, variables):
 
 def main():
     rows = []
-    for name, (make, usual, ours, theirs) in CELLS.items():
+    for name, (make, usual, ours, theirs) in CALLS.items():
+        texts = []
         for size in usual, 10 * usual:
             variables = globals() | make(size)
-            times = race({each: (each, variables) for each in (ours, theirs)}, rounds=9)
-            speed = f"{factor(times[theirs] / times[ours], 2)} `{theirs}`"
-            memory = f"{peak_bytes(ours, variables) / 1e3:,.0f} kB"
-            rows.append([name, f"{size:,}", f"{micro(times[ours])} µs", speed, memory])
-    print_table("What a call costs", ["", "size", "time", "speed", "peak memory"], rows)
+            times = race({each: (each, variables) for each in (ours, theirs)}, most_rounds=9)
+            cost = f"{duration(times[ours])}, {peak_bytes(ours, variables) / 1e3:,.0f} kB"
+            texts.append(f"{factor(times[theirs] / times[ours])} ({cost})")
+        rows.append([name, f"{usual:,}", *texts, f"`{theirs}`"])
+    return table(["", "size", "at that size", "at ten times", "compared with"], rows)

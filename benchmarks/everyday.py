@@ -6,9 +6,9 @@ import jax
 import munch
 import numpy as np
 import torch
-from batching import ROUNDS, cell_text
+from batching import tool_of
 from tensordict import TensorDict
-from timing import print_table, race, summarize
+from timing import Case, check_and_race
 from tokenizers import Encoding
 from torch.utils.data import default_collate  # noqa: F401 (the statements use it)
 from transformers import BatchEncoding
@@ -119,20 +119,9 @@ def values(result):
 
 
 def main():
-    """Print the table, and return {cell: speed beside the usual tool}."""
-    times = {}
     for name, (make, ours, theirs) in CASES.items():
+        other = "tensordict" if "TensorDict" in name else tool_of(theirs)
         for count in COUNTS:
             variables = globals() | {"x": make(count), "indices": torch.randperm(count)}
-            assert values(eval(ours, variables)) == values(eval(theirs, variables)), name
-            found = race({"nest": (ours, variables), "peer": (theirs, variables)}, ROUNDS)
-            times[name, count] = found["nest"], found["peer"]
-    rows = [[name, *(cell_text(*times[name, count]) for count in COUNTS)] for name in CASES]
-    print_table("Everyday batches", ["", *(f"{count} rows" for count in COUNTS)], rows)
-    ratios = {cell: theirs / ours for cell, (ours, theirs) in times.items()}
-    summarize("Everyday batches", ratios)
-    return ratios
-
-
-if __name__ == "__main__":
-    main()
+            entries = {"nest": (ours, variables), other: (theirs, variables)}
+            yield Case(name, f"{count} rows", check_and_race(entries, values))

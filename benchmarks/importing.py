@@ -3,26 +3,27 @@
 import statistics
 import subprocess
 import sys
+from pathlib import Path
 
-from timing import print_table
+import timing
+from report import duration, factor, table
 
+import nest
+
+_HOME = Path(nest.__file__).parent.parent  # So that the new process finds the same nest.
 _PROGRAM = "from time import perf_counter as now; t = now(); {}; print(now() - t)"
-_CELLS = {
-    "import, and flatten a dict": (
-        "import nest; nest.flatten({'a': (1, 2)})",
-        "import optree; optree.tree_leaves({'a': (1, 2)})",
-    ),
-}
+_STATEMENTS = (
+    "import nest; nest.flatten({'a': (1, 2)})",
+    "import optree; optree.tree_leaves({'a': (1, 2)})",
+)
 
 
 def main():
-    times = {program: [] for programs in _CELLS.values() for program in programs}
-    for _ in range(21):
-        for program, each in times.items():
-            command = [sys.executable, "-I", "-c", _PROGRAM.format(program)]
-            each.append(float(subprocess.check_output(command)))
-    rows = []
-    for cell, programs in _CELLS.items():
-        ours, theirs = (statistics.median(times[program]) * 1e3 for program in programs)
-        rows.append([cell, f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}×"])
-    print_table("Import", ["", "nest, ms", "optree, ms", "speed"], rows)
+    times = {statement: [] for statement in _STATEMENTS}
+    for _ in range(timing.rounds):
+        for statement, each in times.items():
+            command = [sys.executable, "-E", "-c", _PROGRAM.format(statement)]
+            each.append(float(subprocess.check_output(command, cwd=_HOME)))
+    ours, theirs = map(statistics.median, times.values())
+    row = ["import, and flatten a dict", duration(ours), duration(theirs), factor(theirs / ours)]
+    return table(["", "nest", "optree", "speedup"], [row])

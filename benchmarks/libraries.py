@@ -10,7 +10,6 @@ from unittest import mock
 
 import equinox
 import jax
-import numpy as np
 import optree
 import torch.utils._pytree as torch_pytree
 import tree
@@ -30,7 +29,7 @@ def _loaded_whole(package):
 
 
 def _import_with_python_engine():
-    """Import a second copy of nest, so that both engines race in one process."""
+    """Import a second copy of nest, so that both engines run in one process."""
     _loaded_whole(nest)
     with mock.patch.dict(sys.modules), mock.patch.dict(os.environ, NEST_ENGINE="python"):
         for name in [name for name in sys.modules if name.partition(".")[0] == "nest"]:
@@ -71,10 +70,10 @@ optree.register_pytree_node(*_box, namespace="bench")
 # `a` and `b` are alike nests, and `leaves` those of `a`. A tuple is (untimed set-up, statement).
 _CORE = {
     "flatten": "m.flatten(a)",
-    "pack": "m.pack_sequence_as(a, leaves)",
+    "unflatten": "m.pack_sequence_as(a, leaves)",
     "map": "m.map_structure(one, a)",
-    "map two": "m.map_structure(two, a, b)",
-    "check": "m.assert_same_structure(a, b)",
+    "map over two": "m.map_structure(two, a, b)",
+    "compare": "m.assert_same_structure(a, b)",
 }
 _PREFIXES = {
     "is_nested": "m.is_nested(a)",
@@ -85,7 +84,7 @@ _PATHS = {
     "flatten_with_path": "m.flatten_with_path(a)",
     "map_structure_with_path": "m.map_structure_with_path(two, a)",
     "traverse": "m.traverse(keep, a)",
-    "traverse upwards": "m.traverse(keep, a, top_down=False)",
+    "traverse bottom-up": "m.traverse(keep, a, top_down=False)",
 }
 _LAYOUT = "layout = m.flatten_with_layout(a)[1]"
 _NEST = {
@@ -93,8 +92,11 @@ _NEST = {
     **_PREFIXES,
     **_PATHS,
     "flatten_with_layout": "m.flatten_with_layout(a)",
-    "layout and pack": "flat, layout = m.flatten_with_layout(a); layout.pack(flat)",
-    "layout as a key": (f"{_LAYOUT}; cache = {{layout: 0}}", "cache[m.flatten_with_layout(b)[1]]"),
+    "flatten and unflatten": "flat, layout = m.flatten_with_layout(a); layout.pack(flat)",
+    "layout as a cache key": (
+        f"{_LAYOUT}; cache = {{layout: 0}}",
+        "cache[m.flatten_with_layout(b)[1]]",
+    ),
     "Layout.pack": (_LAYOUT, "layout.pack(leaves)"),
     "Layout.flatten": (_LAYOUT, "layout.flatten(b)"),
     "Layout.flatten_up_to": (_LAYOUT, "layout.flatten_up_to(b)"),
@@ -102,8 +104,8 @@ _NEST = {
     "assert_shallow_structure": "m.assert_shallow_structure(a, b)",
     "broadcast_prefix": "m.broadcast_prefix(prefix, a)",
     "transpose_structure": "m.transpose_structure([0, 0], [a, b])",
-    "map only": "m.map_structure(one, a, only=ndarray)",
-    "flatten only": "m.flatten(a, only=ndarray)",
+    "map with only": "m.map_structure(one, a, only=leaf_type)",
+    "flatten with only": "m.flatten(a, only=leaf_type)",
     "diff": "m.diff(a, b)",
     "partition": "m.partition(is_scalar, a)",
     "combine": ("x, y = m.partition(is_scalar, a)", "m.combine(x, y)"),
@@ -117,17 +119,20 @@ _NEST = {
 _TREEDEF = "treedef = m.tree_structure(a NS)"
 _TREEDEFS = {
     "flatten": "m.tree_leaves(a NS)",
-    "pack": "m.tree_structure(a NS).unflatten(leaves)",
+    "unflatten": "m.tree_structure(a NS).unflatten(leaves)",
     "map": "m.tree_map(one, a NS)",
-    "map two": "m.tree_map(two, a, b NS)",
-    "check": "assert m.tree_structure(a NS) == m.tree_structure(b NS)",
+    "map over two": "m.tree_map(two, a, b NS)",
+    "compare": "assert m.tree_structure(a NS) == m.tree_structure(b NS)",
     "flatten_with_path": "m.tree_flatten_with_path(a NS)",
     "map_structure_with_path": "m.tree_map_with_path(two, a NS)",
     "flatten_up_to": "m.tree_structure(a NS).flatten_up_to(b)",
     "assert_shallow_structure": "m.tree_structure(a NS).flatten_up_to(b)",
     "flatten_with_layout": "m.tree_flatten(a NS)",
-    "layout and pack": "flat, treedef = m.tree_flatten(a NS); treedef.unflatten(flat)",
-    "layout as a key": (f"{_TREEDEF}; cache = {{treedef: 0}}", "cache[m.tree_flatten(b NS)[1]]"),
+    "flatten and unflatten": "flat, treedef = m.tree_flatten(a NS); treedef.unflatten(flat)",
+    "layout as a cache key": (
+        f"{_TREEDEF}; cache = {{treedef: 0}}",
+        "cache[m.tree_flatten(b NS)[1]]",
+    ),
     "Layout.pack": (_TREEDEF, "treedef.unflatten(leaves)"),
     "Layout.flatten": (_TREEDEF, "treedef.flatten_up_to(b)"),
     "Layout.flatten_up_to": (_TREEDEF, "treedef.flatten_up_to(b)"),
@@ -140,11 +145,18 @@ _COMPILED = _TREEDEFS | {
         "m.tree_transpose(outer, m.tree_structure(a NS), [a, b])",
     ),
 }
+_NAME = "m.keystr(p, simple=True, separator='/')"
+_BY_NAME = f"{{{_NAME}: x for p, x in m.tree_leaves_with_path(a)}}"
 _JAX = _COMPILED | {
     "is_nested": "m.is_tree_node(type(a))",
-    "map only": "m.tree_map(lambda x: one(x) if isinstance(x, ndarray) else x, a)",
-    "flatten only": "[x for x in m.tree_leaves(a) if isinstance(x, ndarray)]",
-    "diff": "list(equality_errors(a, b))",
+    "map with only": "m.tree_map(lambda x: one(x) if isinstance(x, leaf_type) else x, a)",
+    "flatten with only": "[x for x in m.tree_leaves(a) if isinstance(x, leaf_type)]",
+    "diff": "[] if m.tree_structure(a) == m.tree_structure(b) else list(equality_errors(a, b))",
+    "to_path_dict": _BY_NAME,
+    "from_path_dict": (
+        f"flat = {_BY_NAME}",
+        f"m.tree_map_with_path(lambda p, _: flat[{_NAME}], a)",
+    ),
 }
 _OPTREE = _COMPILED | {
     "is_nested": "m.tree_is_leaf(a NS)",
@@ -156,7 +168,7 @@ _OPTREE = _COMPILED | {
 }
 _TORCH = _TREEDEFS | {
     "is_nested": "m.tree_is_leaf(a)",
-    "map only": "m.tree_map_only(ndarray, one, a)",
+    "map with only": "m.tree_map_only(leaf_type, one, a)",
     "get_at": ("path = m.tree_flatten_with_path(a)[0][-1][0]", "m.key_get(a, path)"),
 }
 _TF = {
@@ -189,7 +201,7 @@ _FLAX = {
 class Library(NamedTuple):
     module: object
     statements: dict
-    leaves: str = ""  # how to get those of `a`, if it has no flatten of its own to race
+    leaves: str = ""  # how to get those of `a`, if it has no flatten of its own to time
 
 
 LIBRARIES = {
@@ -197,9 +209,11 @@ LIBRARIES = {
     "nest (Python)": Library(_import_with_python_engine(), _CORE),
     "JAX": Library(jax.tree_util, _JAX),
     "optree": Library(optree, _OPTREE),
-    "dm-tree": Library(tree, _CORE | _PREFIXES | _PATHS | {"pack": "m.unflatten_as(a, leaves)"}),
+    "dm-tree": Library(
+        tree, _CORE | _PREFIXES | _PATHS | {"unflatten": "m.unflatten_as(a, leaves)"}
+    ),
     "tf.nest": Library(importlib.import_module("tensorflow.python.util.nest"), _TF),
-    "torch": Library(torch_pytree, _TORCH),
+    "PyTorch": Library(torch_pytree, _TORCH),
     "Equinox": Library(equinox, _EQUINOX, "jax.tree.leaves(a)"),
     "Flax": Library(traverse_util, _FLAX, "list(m.flatten_dict(a).values())"),
 }
@@ -218,7 +232,7 @@ def contestants(operation, make):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 entries[name] = _prepare(name, operation, make)
-        except Exception:  # It leaves a container shut, or fails on one.
+        except Exception:  # It takes a container for a leaf, or fails on one.
             if name.startswith("nest"):
                 raise
     return entries
@@ -230,6 +244,8 @@ def _prepare(name, operation, make):
     a, b = (make(workloads.AttrsRecord) if needs_attrs else make() for _ in range(2))
     needs_namespace = name == "optree" and make in workloads.REGISTERED
     keywords = ", namespace='bench'" if needs_namespace else ""
+    first = nest.flatten(a)[0]
+    has_arrays = hasattr(first, "ndim")
     variables = {
         "m": module,
         "a": a,
@@ -238,8 +254,8 @@ def _prepare(name, operation, make):
         "one": lambda x: x,
         "two": lambda x, y: y,
         "keep": lambda subtree: None,
-        "is_scalar": lambda x: x.ndim == 0,
-        "ndarray": np.ndarray,
+        "is_scalar": (lambda x: x.ndim == 0) if has_arrays else (lambda x: type(x) is float),
+        "leaf_type": type(first),
         "jax": jax,
         "equality_errors": jax._src.tree_util.equality_errors,
     }

@@ -5,7 +5,8 @@ import itertools
 import random
 import tracemalloc
 
-from timing import print_table, race
+from report import table
+from timing import race
 
 import nest
 
@@ -27,7 +28,7 @@ def many_keyed(count, last=0):
     return dict.fromkeys(keys, 0) | {"z": last}
 
 
-def refused(a, b, registry):
+def error_message(a, b, registry):
     try:
         nest.assert_same_structure(a, b, registry=registry)
     except nest.StructureError as error:
@@ -38,7 +39,7 @@ def refused(a, b, registry):
 TASKS = {
     "flatten": lambda a, b, registry: nest.flatten(a, registry=registry),
     "map": lambda a, b, registry: nest.map_structure(abs, a, registry=registry),
-    "error": refused,
+    "error": error_message,
     "diff": lambda a, b, registry: nest.diff(a, b, registry=registry),
 }
 
@@ -64,11 +65,11 @@ def main():
             entries = {
                 size: ("task(*pair, None)", {"task": task, "pair": pairs[size]}) for size in SIZES
             }
-            times = list(race(entries, rounds=5).values())
+            times = list(race(entries, most_rounds=5).values())
             memory = [peak_bytes(task, *pair) for pair in pairs.values()]
             largest = f"{times[-1] * 1e3:,.0f} ms, {memory[-1] / 2**20:,.1f} MiB"
             rows.append(
                 [make.__name__.replace("_", "-"), name, growth(times), growth(memory), largest]
             )
     header = ["nest", "operation", "time", "memory", "at a million"]
-    print_table("From 10,000 to 100,000 to 1,000,000 leaves", header, rows)
+    return table(header, rows)

@@ -1,6 +1,4 @@
-"""Structures beside what people use today."""
-
-import functools
+"""Validating and inferring structures, beside what people use today."""
 
 import gymnasium
 import jax
@@ -18,7 +16,7 @@ from dm_env import specs
 from gymnasium.vector.utils import create_empty_array
 from jaxtyping import Bool, Float32, Int32, jaxtyped
 from tensorflow.python.data.util import structure as tf_structure
-from timing import factor, micro, print_table, race, summarize
+from timing import Case, race
 from typing_extensions import NotRequired, TypedDict
 
 import nest
@@ -33,7 +31,11 @@ def time_step():
         "spec": nest.map_structure(lambda x: specs.Array(x.shape, x.dtype), step),
         "check": lambda spec, value: spec.validate(value),
     }
-    return variables, "structure.validate(step)", "tree.map_structure(check, spec, step)"
+    return (
+        variables,
+        "structure.validate(step)",
+        {"dm_env": "tree.map_structure(check, spec, step)"},
+    )
 
 
 def named_sizes(convert):
@@ -58,7 +60,7 @@ def named_sizes(convert):
                 assert isinstance(array, annotation)
 
     variables = {"batch": batch, "structure": nest.NestedStructure(structures), "check": check}
-    return variables, "structure.validate(batch)", "check()"
+    return variables, "structure.validate(batch)", {"jaxtyping": "check()"}
 
 
 def chat_types(record):
@@ -80,8 +82,8 @@ def msgspec_struct(name, required, optional):
     return msgspec.defstruct(name, fields, forbid_unknown_fields=True)
 
 
-def chat_row(number, peer):
-    """Each peer's validator is made once, and asks the same of each key."""
+def chat_row(number):
+    """Each library's validator is made once, and asks the same of each key."""
     turns = [
         {"role": "user", "content": "hi"},
         {"role": "assistant", "content": "yes", "weight": 1},
@@ -104,7 +106,7 @@ def chat_row(number, peer):
         "msgspec": "convert(row, struct)",
         "jsonschema-rs": "validator.validate(row)",
     }
-    return variables, "structure.validate(row)", theirs[peer]
+    return variables, "structure.validate(row)", theirs
 
 
 def inference(irregular):
@@ -123,7 +125,7 @@ def inference(irregular):
 
     variables = {"rows": list(map(row, range(200))), "nest": nest, "pyarrow": pyarrow}
     ours = f"nest.Structure.from_values(rows, irregular={irregular})"
-    return variables, ours, "pyarrow.infer_type(rows)"
+    return variables, ours, {"Arrow": "pyarrow.infer_type(rows)"}
 
 
 def state_dict():
@@ -132,7 +134,7 @@ def state_dict():
 
 def parameters(make):
     variables = {"params": make(), "nest": nest, "jax": jax}
-    theirs = "jax.tree.map(lambda x: (x.shape, x.dtype), params)"
+    theirs = {"`jax.tree.map`": "jax.tree.map(lambda x: (x.shape, x.dtype), params)"}
     return variables, "nest.Structure.from_value(params)", theirs
 
 
@@ -142,13 +144,13 @@ def zeros():
     space = gymnasium.spaces.Dict(pixels=box(16, 16, dtype="uint8"), state=state)
     structure = nest.Structure.from_value(space).batch(8)
     variables = {"space": space, "structure": structure, "create": create_empty_array}
-    return variables, "structure.zeros()", "create(space, 8)"
+    return variables, "structure.zeros()", {"Gymnasium": "create(space, 8)"}
 
 
 def equality():
     a = state_dict()
     variables = {"a": a, "b": nest.map_structure(torch.clone, a), "nest": nest, "torch": torch}
-    theirs = "torch.testing.assert_close(a, b, rtol=0, atol=0)"
+    theirs = {"PyTorch": "torch.testing.assert_close(a, b, rtol=0, atol=0)"}
     return variables, "nest.testing.assert_equal(a, b)", theirs
 
 
@@ -159,45 +161,29 @@ def legacy_triple():
         "ours": nest.convert_legacy_structure,
         "theirs": tf_structure.convert_legacy_structure,
     }
-    return variables, "ours(*triple)", "theirs(*triple)"
+    return variables, "ours(*triple)", {"TensorFlow": "theirs(*triple)"}
 
 
-# Each gives (variables, nest's statement, the peer's).
+# Each gives (variables, nest's statement, {other library: its statement}).
 CASES = {
-    ("validate a time step", "dm_env with dm-tree"): time_step,
-    ("validate named sizes, NumPy", "jaxtyping"): lambda: named_sizes(np.asarray),
-    ("validate named sizes, PyTorch", "jaxtyping"): lambda: named_sizes(torch.from_numpy),
-    ("validate named sizes, JAX", "jaxtyping"): lambda: named_sizes(jnp.asarray),
-    **{
-        (task, peer): functools.partial(chat_row, number, peer)
-        for number, task in enumerate(["validate a chat row", "validate one with ragged lists"])
-        for peer in ("pydantic", "msgspec", "jsonschema-rs")
-    },
-    ("`from_values` of 200 chat rows", "`pyarrow.infer_type`"): lambda: inference(False),
-    ("the same, irregular", "`pyarrow.infer_type`"): lambda: inference(True),
-    ("`from_value` of NumPy parameters", "`jax.tree.map`"): lambda: parameters(
-        workloads.transformer
-    ),
-    ("`from_value` of a state dict", "`jax.tree.map`"): lambda: parameters(state_dict),
-    ("`zeros` of an observation", "Gymnasium"): zeros,
-    ("`assert_equal` of a state dict", "`torch.testing`"): equality,
-    ("convert a legacy triple", "TensorFlow"): legacy_triple,
+    "validate a time step": time_step,
+    "validate named sizes, NumPy": lambda: named_sizes(np.asarray),
+    "validate named sizes, PyTorch": lambda: named_sizes(torch.from_numpy),
+    "validate named sizes, JAX": lambda: named_sizes(jnp.asarray),
+    "validate a chat row": lambda: chat_row(0),
+    "validate a chat row with ragged lists": lambda: chat_row(1),
+    "`from_values` of 200 chat rows": lambda: inference(False),
+    "`from_values` of 200 irregular chat rows": lambda: inference(True),
+    "`from_value` of NumPy parameters": lambda: parameters(workloads.transformer),
+    "`from_value` of a state dict": lambda: parameters(state_dict),
+    "`zeros` of an observation": zeros,
+    "`assert_equal` of a state dict": equality,
+    "`convert_legacy_structure`": legacy_triple,
 }
 
 
 def main():
-    """Print the table, and return {task: speed beside its fastest peer}."""
-    rows, ratios = [], {}
-    for (task, peer), case in CASES.items():
-        variables, ours, theirs = case()
-        times = race({"nest": (ours, variables), peer: (theirs, variables)})
-        ratio = times[peer] / times["nest"]
-        ratios[task,] = min(ratio, ratios.get((task,), ratio))
-        rows.append([task, micro(times["nest"]), peer, micro(times[peer]), factor(ratio, 2)])
-    print_table("Structures", ["", "nest, µs", "peer", "peer, µs", "speed"], rows)
-    summarize("Structures", ratios)
-    return ratios
-
-
-if __name__ == "__main__":
-    main()
+    for row, make in CASES.items():
+        variables, ours, others = make()
+        statements = {"nest": ours} | others
+        yield Case(row, "", race({name: (code, variables) for name, code in statements.items()}))

@@ -1,16 +1,36 @@
-"""Timing peers in turns, so that a slow moment of the machine hits all of them."""
+"""Times the libraries in turns, so that a slow moment of the machine hits all of them."""
 
 import gc
 import statistics
 import timeit
+from typing import NamedTuple
 
-ROUNDS = 31
+from answers import plain
+
 TURN_SECONDS = 0.004
+rounds = 21  # `run.py --rounds` sets this.
 
 
-def race(contestants, rounds=ROUNDS):
+class Case(NamedTuple):
+    """One operation on one input: its place in a table, and each library's seconds a call."""
+
+    row: str
+    column: str
+    times: dict[str, float]
+
+    @property
+    def other(self):
+        """The fastest library besides nest."""
+        return min((name for name in self.times if not name.startswith("nest")), key=self.times.get)
+
+    @property
+    def speedup(self):
+        return self.times[self.other] / self.times["nest"]
+
+
+def race(contestants, most_rounds=None):
     """Return the median seconds a call for each of {name: (statement, its variables)}."""
-    gc.collect()
+    gc.collect(1)
     gc.freeze()  # Collections stay on, but skip the frameworks' millions of objects.
     timers = {}
     for name, (statement, variables) in contestants.items():
@@ -21,33 +41,27 @@ def race(contestants, rounds=ROUNDS):
             calls *= 10
         timers[name] = timer, max(1, round(calls * TURN_SECONDS / seconds))
     times = {name: [] for name in timers}
-    for _ in range(rounds):
+    for _ in range(min(rounds, most_rounds or rounds)):
         for name, (timer, calls) in timers.items():
             times[name].append(timer.timeit(calls) / calls)
     gc.unfreeze()
     return {name: statistics.median(each) for name, each in times.items()}
 
 
-def micro(seconds):
-    return f"{seconds * 1e6:,.2f}" if seconds < 1e-4 else f"{seconds * 1e6:,.0f}"
+def check_and_race(contestants, answer=plain):
+    """Like `race`, once `answer` of each result is seen to be the same as of nest's."""
+    answers = {name: answer(eval(*entry)) for name, entry in contestants.items()}
+    for name, found in answers.items():
+        assert found == answers["nest"], f"nest and {name} disagree on {contestants['nest'][0]}"
+    return race(contestants)
 
 
-def print_table(title, header, rows):
-    print(f"\n### {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |", flush=True)
+def cases(tasks, inputs):
+    """Time each of {row: {library: statement}} on each of {column: variables}.
 
-
-def factor(ratio, decimals):
-    """Write a ratio so that a small one does not come out as 0."""
-    return f"{ratio:.{decimals}f}×" if ratio >= 0.1 else f"{ratio:.1g}×"
-
-
-def summarize(label, ratios):
-    """Print the geometric mean and the lowest of {cell: ratio}."""
-    lowest = min(ratios, key=ratios.get)
-    mean = f"geometric mean {statistics.geometric_mean(ratios.values()):.1f}×"
-    cell = ", ".join(map(str, lowest))
-    print(
-        f"\n{label}: {mean} over {len(ratios)} cells, lowest {factor(ratios[lowest], 2)} ({cell})."
-    )
+    A task's "answer", if it has one, stands in for `plain` when the results are compared.
+    """
+    for row, task in tasks.items():
+        for column, variables in inputs.items():
+            entries = {name: (code, variables) for name, code in task.items() if name != "answer"}
+            yield Case(row, column, check_and_race(entries, task.get("answer", plain)))

@@ -15,6 +15,7 @@ import immutabledict
 import jax
 import munch
 import numpy as np
+import programs
 import sortedcontainers
 import tensordict
 import torch
@@ -36,7 +37,7 @@ class Record:
 
 @attrs.define(slots=False)
 class AttrsRecord:
-    """For tf.nest and dm-tree, which do not open dataclasses."""
+    """For tf.nest and dm-tree, which do not recurse into dataclasses."""
 
     observation: np.ndarray
     action: np.ndarray
@@ -170,7 +171,7 @@ CORE = {
     "RNN state": rnn_state,
     "transformer": transformer,
     "state dict": state_dict,
-    "100 records": records,
+    "100 dataclasses": records,
     "1,000 steps": lambda: [time_step() for _ in range(1000)],
 }
 
@@ -222,7 +223,7 @@ def model_output():
 
 CONTAINERS = {
     "100 registered objects": boxes,
-    "100 records with a static field": layers,
+    "100 dataclasses with a static field": layers,
     "100 int keys": lambda: {index: {"mean": leaf(2), "step": leaf()} for index in range(100)},
     "tuple keys": lambda: {tuple(name.split(".")): x for name, x in state_dict().items()},
     "IntEnum keys": lambda: {joint: leaf() for joint in Joint},
@@ -256,7 +257,7 @@ def days(count):
     return [datetime.date(2026, 1, 1) + datetime.timedelta(day) for day in range(count)]
 
 
-UNUSUAL = {
+MAPPINGS = {
     "a `Mapping` of your own": lambda: Wrapper(three_leaves()),
     "Flax's `FrozenDict`": lambda: freeze(transformer()),
     "`mappingproxy`": lambda: converted(types.MappingProxyType, transformer()),
@@ -289,9 +290,9 @@ def nnx_state():
 
 
 WITH_ATTRIBUTES = {
-    "100 records with a length": episodes,
-    "100 records that call NumPy": signals,
-    "100 records with a filled cache": cached,
+    "100 dataclasses, `__post_init__`": episodes,
+    "100 dataclasses, NumPy in `__post_init__`": signals,
+    "100 dataclasses, `cached_property`": cached,
     "`state_dict()`": CONTAINERS["`state_dict()`"],
     "Equinox MLP": equinox_model,
     "NNX state": nnx_state,
@@ -302,3 +303,8 @@ WITH_ATTRIBUTES = {
 # Those whose classes optree knows only in a namespace.
 REGISTERED = (records, boxes, layers, episodes)
 TOOLKIT = {name: make for name, make in CORE.items() if name not in ("RNN state", "1,000 steps")}
+PROGRAMS = {
+    "config": programs.config,
+    "multi-agent step": programs.agents_step,
+    "optax state": programs.optax_state,
+}

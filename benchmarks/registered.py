@@ -1,19 +1,18 @@
-"""Classes that `register_from` adopts, beside the library that they are registered with."""
+"""Classes under `register_from`, beside the library that they are registered with."""
 
 import dataclasses
 
 import jax
 import workloads
 from libraries import LIBRARIES
-from timing import race
-from traversal import report
+from timing import Case, race
 
 import nest
 
 STATEMENTS = {
     "flatten": "nest.flatten(a, registry=registry)",
     "map": "nest.map_structure(one, a, registry=registry)",
-    "map two": "nest.map_structure(two, a, b, registry=registry)",
+    "map over two": "nest.map_structure(two, a, b, registry=registry)",
 }
 
 
@@ -31,13 +30,12 @@ WORKLOADS = {
     "NNX state": ("jax", "JAX", workloads.nnx_state),
     "Equinox MLP": ("jax", "JAX", workloads.equinox_model),
     "`register_dataclass`": ("jax", "JAX", lambda: [Block(0.0, 1.0) for _ in range(100)]),
-    "`ModelOutput`": ("torch", "torch", workloads.model_output),
+    "`ModelOutput`": ("torch", "PyTorch", workloads.model_output),
     "optree namespace": ("optree", "optree", workloads.boxes),
 }
 
 
 def main():
-    cells = {}
     for workload, (library, name, make) in WORKLOADS.items():
         namespace = "bench" if library == "optree" else None
         registry = nest.Registry(None)
@@ -49,5 +47,4 @@ def main():
         for operation, ours in STATEMENTS.items():
             theirs = statements[operation].replace(" NS", ", namespace='bench'" * bool(namespace))
             entries = {"nest": (ours, variables), name: (theirs, variables)}
-            cells[workload, operation] = race(entries, 15)
-    return report("Adopted classes", cells)
+            yield Case(workload, operation, race(entries))

@@ -5,8 +5,9 @@ import itertools
 
 import numpy as np
 import torch
-from batching import COUNTS, ROUNDS, by_key, cell_text, inputs, pad_tensors, race_cell, tokens
-from timing import print_table, race, summarize
+from batching import COUNTS, by_key, compare, inputs, pad_tensors, tokens
+from report import table
+from timing import Case, race
 from torch.nn.utils.rnn import pad_sequence
 
 import nest  # noqa: F401 (the statements use it)
@@ -20,19 +21,21 @@ MIXED = {
 }
 
 
-def race_mixed():
-    """Return {cell: the time with plain values beside the arrays, over the time without}."""
-    costs = {}
+def mixed():
+    """Return a table of the time with plain values beside the arrays, over the time without."""
+    rows = {}
     for leaves, count in itertools.product(("NumPy", "PyTorch"), COUNTS):
         alone = globals() | inputs(leaves, count)
-        mixed = alone | {
+        beside = alone | {
             "batch": alone["batch"] | PLAIN,
             "batches": [batch | PLAIN for batch in alone["batches"]],
         }
         for function, statement in MIXED.items():
-            times = race({"alone": (statement, alone), "mixed": (statement, mixed)}, ROUNDS)
-            costs[function, leaves, count] = times["mixed"] / times["alone"]
-    return costs
+            times = race({"alone": (statement, alone), "beside": (statement, beside)})
+            row = rows.setdefault(function, [f"`{function}`"])
+            row.append(f"{times['beside'] / times['alone']:.2f}×")
+    header = [f"{leaves}, {count} rows" for leaves in ("NumPy", "PyTorch") for count in COUNTS]
+    return table(["", *header], rows.values())
 
 
 def detection(number):
@@ -98,35 +101,39 @@ def collate_questions(rows):
 
 # For each sort of batch: its rows, nest's statement, and one that is written for those rows.
 COLLATES = {
-    "detection": (
+    "`stack` detection targets": (
         detection,
         "nest.stack(rows, (0, list))",
         "torch.stack([row[0] for row in rows]), [row[1] for row in rows]",
     ),
-    "recurrent state": (
+    "`stack` recurrent state": (
         recurrent,
         "nest.stack(rows, {'state': 1, 'tags': list, 'task': None})",
         "collate_recurrent(rows)",
     ),
-    "left-padded text": (
+    "pad text on the left": (
         functools.partial(tokens, np.ndarray.tolist),
         "nest.pad_and_stack(rows, {'labels': -100}, side='left', xp='torch')",
         "collate_text(rows)",
     ),
-    "text, some with images": (
+    "pad text, some with images": (
         chat,
         "nest.pad_and_stack(rows, allow_missing={'pixels': True})",
         "collate_chat(rows)",
     ),
-    "infos": (info, "nest.pad_and_stack(rows, allow_missing=True)", "collate_infos(rows)"),
-    "multiple choice": (question, "nest.pad_and_stack(rows)", "collate_questions(rows)"),
+    "pad infos that lack keys": (
+        info,
+        "nest.pad_and_stack(rows, allow_missing=True)",
+        "collate_infos(rows)",
+    ),
+    "pad multiple choices": (question, "nest.pad_and_stack(rows)", "collate_questions(rows)"),
 }
 
 
 AXIS = {"state": 1, "tags": list, "task": None}
-CUTS = {
-    "take, recurrent state": ("nest.take(batch, indices, AXIS)", "take_recurrent(batch, indices)"),
-    "split, recurrent state": (
+SPLITS = {
+    "`take` recurrent state": ("nest.take(batch, indices, AXIS)", "take_recurrent(batch, indices)"),
+    "`split` recurrent state": (
         "nest.split(batch, 4, AXIS)",
         "[take_recurrent(batch, slice(at, at + 4)) for at in range(0, len(indices), 4)]",
     ),
@@ -143,39 +150,12 @@ def take_recurrent(batch, key):
     }
 
 
-def race_options():
-    """Return {(row, count): (nest's time, the peer's)}."""
-    times = {}
+def main():
     for count in COUNTS:
         for name, (make, *statements) in COLLATES.items():
             variables = globals() | {"rows": list(map(make, range(count)))}
-            times[name, count] = race_cell(*statements, variables, False)
+            yield Case(name, f"{count} samples", compare(*statements, variables))
         batch = collate_recurrent(list(map(recurrent, range(count))))
         variables = globals() | {"batch": batch, "indices": np.arange(count)[::-1].copy()}
-        for name, statements in CUTS.items():
-            times[name, count] = race_cell(*statements, variables, False)
-    return times
-
-
-def main():
-    """Print the tables, and return {cell: speed beside code that is written for that batch}."""
-    times = race_options()
-    header = [f"{count} samples" for count in COUNTS]
-    rows = [
-        [name, *(cell_text(*times[name, count]) for count in COUNTS)] for name in COLLATES | CUTS
-    ]
-    print_table("Batching with options: speed beside code for that batch", ["", *header], rows)
-    ratios = {cell: theirs / ours for cell, (ours, theirs) in times.items()}
-    summarize("Against code for that batch", ratios)
-    costs = race_mixed()
-    rows = [
-        [function, leaves, *(f"{costs[function, leaves, count]:.2f}×" for count in COUNTS)]
-        for function in MIXED
-        for leaves in ("NumPy", "PyTorch")
-    ]
-    print_table("The cost of a mixed batch, beside its arrays alone", ["", "leaves", *header], rows)
-    return ratios
-
-
-if __name__ == "__main__":
-    main()
+        for name, statements in SPLITS.items():
+            yield Case(name, f"{count} samples", compare(*statements, variables))

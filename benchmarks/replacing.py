@@ -1,11 +1,12 @@
 """`put` and `where`, beside tensordict's own and beside `jax.tree.map` with the bare operation."""
 
+import itertools
+
 import jax
 import numpy as np
 import torch
-from batching import ROUNDS
 from tensordict import TensorDict
-from timing import factor, micro, print_table, race, summarize
+from timing import Case, race
 
 import nest
 
@@ -99,40 +100,17 @@ def with_tensor_dicts(variables):
 
 
 def main():
-    """Print the table, and return {cell: speed beside the other tool}."""
-    times = {}
-    for framework in FRAMEWORKS:
-        for size in SHAPES:
-            variables = variables_for(framework, size)
-            for name, (ours, mapped, own) in CASES.items():
-                if framework == "JAX":
-                    ours, mapped = (f"jax.block_until_ready({each})" for each in (ours, mapped))
-                found = nest.map_structure(np.copy, eval(ours, variables))
-                nest.testing.assert_equal(found, eval(mapped, variables))
-                entries = {"nest": (ours, variables), "map": (mapped, variables)}
-                if framework == "PyTorch":
-                    wrapped = with_tensor_dicts(variables)
-                    entries |= {"own": (own, wrapped), "on theirs": (ours, wrapped)}
-                found = race(entries, ROUNDS)
-                times[name, framework, "`jax.tree.map`", size] = found["nest"], found["map"]
-                if framework == "PyTorch":
-                    times[name, framework, "tensordict", size] = found["nest"], found["own"]
-                    times[name, "TensorDicts", "tensordict", size] = (
-                        found["on theirs"],
-                        found["own"],
-                    )
-    ratios = {cell: theirs / ours for cell, (ours, theirs) in times.items()}
-    rows = [
-        [
-            *row,
-            *(f"{factor(ratios[(*row, n)], 2)} ({micro(times[(*row, n)][0])} µs)" for n in SHAPES),
-        ]
-        for row in sorted({cell[:-1] for cell in times})
-    ]
-    print_table("Replacing rows", ["", "nest has", "beside", *SHAPES], rows)
-    summarize("Replacing rows", ratios)
-    return ratios
-
-
-if __name__ == "__main__":
-    main()
+    for framework, size in itertools.product(FRAMEWORKS, SHAPES):
+        variables = variables_for(framework, size)
+        for name, (ours, mapped, own) in CASES.items():
+            if framework == "JAX":
+                ours, mapped = (f"jax.block_until_ready({each})" for each in (ours, mapped))
+            found = nest.map_structure(np.copy, eval(ours, variables))
+            nest.testing.assert_equal(found, eval(mapped, variables))
+            entries = {"nest": (ours, variables), "`jax.tree.map`": (mapped, variables)}
+            if framework == "PyTorch":
+                wrapped = with_tensor_dicts(variables)
+                entries["tensordict"] = own, wrapped
+                on_theirs = {"nest": (ours, wrapped), "tensordict": (own, wrapped)}
+                yield Case(f"{name}, TensorDict", size, race(on_theirs))
+            yield Case(f"{name}, {framework}", size, race(entries))
