@@ -117,8 +117,8 @@ sanitize: .venv-sanitize/installed
 docs: .venv-docs/tools
 	.venv-docs/bin/mkdocs build --strict
 
-bench: .venv-frameworks/installed
-	NEST_ENGINE=c .venv-frameworks/bin/python benchmarks/run.py $(BENCH)
+bench: .venv-bench/installed
+	NEST_ENGINE=c .venv-bench/bin/python benchmarks/run.py $(BENCH)
 
 coverage: .venv-frameworks/installed
 	.ci/measure-coverage .venv-frameworks
@@ -143,7 +143,7 @@ clean:
 # Another Python has to compile its own extension.
 FORMAT := whl
 .venv-python-%/installed .venv-torch-%/installed .venv-with-%/installed: FORMAT := tar.gz
-.venv-oldest/installed: FORMAT := tar.gz
+.venv-oldest/installed .venv-bench/installed: FORMAT := tar.gz
 
 .venv-%/installed: .venv-%/tools .venv-pip/dist
 	$(INSTALL) --reinstall-package nest-structures "$$(echo .venv-pip/dist/*.$(FORMAT))[arrays,testing]"
@@ -183,6 +183,11 @@ FORMAT := whl
 .venv-oldest/tools: .venv-pip/uv-ready pyproject.toml .ci/oldest-overrides.txt
 	$(CONDA) python=3.10 'pytorch=2.6=cpu_generic*'
 	$(INSTALL) --group oldest --overrides .ci/oldest-overrides.txt
+	touch $@
+
+.venv-bench/tools: .venv-pip/uv-ready pyproject.toml .ci/bench-overrides.txt
+	$(CONDA) python=3.13 'pytorch=2.14=cpu*'
+	$(INSTALL) --group frameworks --overrides .ci/bench-overrides.txt
 	touch $@
 
 .venv-torch-%/tools: .venv-pip/uv-ready pyproject.toml

@@ -1,10 +1,11 @@
 site_name: nest
-site_description: Walk nested containers, and describe and batch the tensors in them.
+site_description: Flatten, map and batch pytrees, with or without an ML framework.
 # So that the site can be opened from the disk.
 use_directory_urls: false
 # It adds the home page, the reference and the examples, and takes the menu from README.md's table.
 hooks: [docs/site/pages.py]
 exclude_docs: site/*.py
+extra_css: [site/wrap.css]
 watch: [README.md, CHANGELOG.md, examples, nest]
 
 validation:
@@ -32,7 +33,8 @@ plugins:
         python:
           paths: [.]
           options:
-            docstring_style: null
+            docstring_style: google
+            docstring_section_style: list
             extensions: [docs/site/docstrings.py]
             filters: ["!^_"]
             inherited_members: true
@@ -42,6 +44,7 @@ plugins:
             show_attribute_values: false
             show_bases: false
             show_if_no_docstring: true
+            show_overloads: false
             show_root_full_path: false
             show_root_heading: true
             show_signature_annotations: true
