@@ -114,7 +114,7 @@ class TensorShape(Opaque):
         Returns:
             The product of the sizes, or None if any is unknown.
         """
-        return math.prod(map(int, self)) if self.is_fully_defined() else None
+        return math.prod(self._sizes) if self.is_fully_defined() else None  # type: ignore[arg-type]
 
     def is_fully_defined(self) -> bool:
         """Tell whether the shape is completely known.

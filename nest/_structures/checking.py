@@ -34,7 +34,7 @@ def check(
 def _expand(path: Path, x: Any, y: Any) -> Iterable[Pair] | None:
     try:
         schema = schema_for(y)
-    except TypeError:  # As a leaf, it is refused with the reason.
+    except TypeError:  # The check of the leaf will report the reason.
         schema = None
     return pairing.expand(path, x, y) if schema is None else [(path, x, schema.places)]
 

@@ -68,7 +68,7 @@ _Division: TypeAlias = tuple[list[_Column], Callable[[list[Any]], Any]]
 def infer_any(
     examples: tuple[object, ...], irregular: bool, is_leaf: IsLeaf = None
 ) -> tuple[Plan, list[Any]]:
-    """Like `infer`. Without `irregular`, a refusal says if that would get past it."""
+    """Like `infer`. Without `irregular`, an error suggests that option if it would help."""
     if irregular:
         return LONE_LEAF, [schema_at(_places(examples, is_leaf))]
     try:
@@ -94,7 +94,7 @@ def _keys_in(path: Path) -> list[Any]:
 def _places(examples: tuple[object, ...], is_leaf: IsLeaf) -> Any:
     walker = walker_of(None)
     for example in examples:
-        walker.flatten(example, None)  # This refuses a cycle.
+        walker.flatten(example, None)  # This raises for a cycle.
     pending = deque([_Column(list(examples))])
     joins = []
     while pending:

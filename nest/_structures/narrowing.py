@@ -97,7 +97,7 @@ def _of_python(values: Sequence[Any], may_be_ragged: bool) -> TensorSpec | None:
         return None
     try:
         levels = read_levels(list(values), LISTS)
-        dtype = PythonTensor((), [cls() for cls in classes]).usual_dtype
+        dtype = promote([STANDARD[PYTHON_TYPES[cls]] for cls in classes or [float]])
     except TypeError:
         return None
     sizes, scalars = levels.sizes[1:], PythonTensor((), levels.items)

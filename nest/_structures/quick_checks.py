@@ -204,7 +204,7 @@ def _sequence_test(spec: TensorSpec, item_test: _Test) -> _Test:
 
 def _dict_test(checks: dict[Any, _Check], allow_extra: bool) -> _Test:
     # Only an optional has None among its scalars.
-    required = {key for key, check in checks.items() if NoneType not in check.scalars}
+    required = [key for key, check in checks.items() if NoneType not in check.scalars]
     scalars = {key: check.scalars for key, check in checks.items()}
 
     def test(value: Any, sizes: dict[str, int]) -> bool:
@@ -221,7 +221,10 @@ def _dict_test(checks: dict[Any, _Check], allow_extra: bool) -> _Test:
                 is_within = bounds and bounds[0] <= child <= bounds[1]
                 if not is_within and not checks[key].test(child, sizes):
                     return False
-        return value.keys() >= required
+        for key in required:  # noqa: SIM110 (a generator is slower)
+            if key not in value:
+                return False
+        return True
 
     return test
 

@@ -18,7 +18,7 @@ _inside_of = operator.attrgetter("inside")
 
 
 class Place(Placeholder):
-    """Holds a spec within a nest. A spec alone is a tuple, which a walk would open."""
+    """Holds a spec within a nest. A spec alone is a tuple, which a walk would recurse into."""
 
     __slots__ = ("spec",)
 

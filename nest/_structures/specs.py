@@ -42,8 +42,7 @@ def as_axis(value: Any, place: str) -> Axis:
 
 def as_axes(shape: Any) -> Sequence[Axis] | None:
     """Read a shape that may have names; None is an unknown rank."""
-    shape = list(shape) if isinstance(shape, Iterator) else shape
-    if not isinstance(shape, (list, tuple)) or not any(isinstance(each, str) for each in shape):
+    if not isinstance(shape, (list, tuple, Iterator)):
         return as_sizes(shape)
     return [as_axis(each, f"axis {number}") for number, each in enumerate(shape)]
 
@@ -54,12 +53,12 @@ def axes_of(spec: TensorSpec) -> list[Axis] | None:
     return [name or size for name, size in zip(spec.names, spec.sizes, strict=True)]
 
 
-def with_axes(spec: TensorSpec, axes: Sequence[Axis] | None) -> TensorSpec:
-    if axes is None:
-        return spec._replace(sizes=None, names=None)
+def with_axes(spec: TensorSpec, axes: Sequence[Any] | None) -> TensorSpec:
+    if axes is None or str not in map(type, axes):
+        return spec._replace(sizes=None if axes is None else tuple(axes), names=None)
     names = tuple([axis if isinstance(axis, str) else None for axis in axes])
     sizes = tuple([None if isinstance(axis, str) else axis for axis in axes])
-    return spec._replace(sizes=sizes, names=names if any(names) else None)
+    return spec._replace(sizes=sizes, names=names)
 
 
 def dense_spec(dtype: DTypeLike, shape: AxesLike) -> TensorSpec:

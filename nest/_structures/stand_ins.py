@@ -62,7 +62,7 @@ def describe_leaf(value: Any) -> TensorSpec:
     if _is_unknown_composite(cls) and hasattr(value, "shape"):
         raise TypeError(
             f"{an_instance(cls)} is a composite tensor that no structure describes; "
-            "convert it to a tensor, or open it with register_node"
+            "convert it to a tensor, or make it a container with register_node"
         )
     spec = describe_value(value)
     if (array := dense_part(value)) is not value:  # Objects may be text or not.

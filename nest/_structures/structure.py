@@ -293,7 +293,7 @@ class Structure(HasSchema, abc.ABC):
     @property
     def flat_shapes(self) -> list[TensorShape]:
         """The shape of each item of `to_tensor_list`."""
-        return [item.shape for item in tensor_lists.flat_form(self._schema)]
+        return [TensorShape(item.sizes) for item in tensor_lists.flat_form(self._schema)]
 
     def to_tensor_list(self, value: object) -> list[Any]:
         """Validate `value`, and flatten it to a list of dense arrays.
@@ -769,7 +769,7 @@ class NestedStructure(Structure, Description):
                 raise error_at(leaf_path(plan.steps(), index), "Expected a Structure", detail)
         if isinstance(nested_structure, Structure):
             raise StructureError(
-                "NestedStructure takes a nest of structures; use a lone one as it is."
+                "NestedStructure takes a nest of structures; use a single one as it is."
             )
         self._set(**vars(assemble(stored_plan(plan), leaves)))
 

@@ -11,7 +11,7 @@ from nest._base.errors import error_at
 from nest._base.importing import require
 from nest._base.wording import an_instance, counted, format_key
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
-from nest._shapes.shape import TensorShape
+from nest._shapes.shape import Sizes, TensorShape
 from nest._structures.axes import with_sizes
 from nest._structures.checking import check
 from nest._structures.fitting import fits_anything, leaf_fault, read_as
@@ -37,11 +37,12 @@ from nest._tensors.tensor import Tensor
 from nest._traversal import SAME_TYPES, walker_of
 
 _MISFIT = "The tensor list does not fit"
+_DENSE_OR_RAGGED = (Variety.DENSE, Variety.RAGGED)
 
 
 class Item(NamedTuple):
     dtype: DType
-    shape: TensorShape
+    sizes: Sizes | None
 
 
 def flat_form(schema: Schema) -> list[Item]:
@@ -49,28 +50,24 @@ def flat_form(schema: Schema) -> list[Item]:
 
 
 def _items(spec: TensorSpec) -> list[Item]:
-    shape = TensorShape(spec.sizes)
-    if spec.variety == Variety.NONE:
-        return []
-    if spec.variety == Variety.TENSOR_ARRAY or spec.inside is not None:
-        return [Item(STANDARD["variant"], TensorShape(()))]
-    if spec.variety == Variety.SPARSE:
-        return [
-            Item(STANDARD["int64"], TensorShape([None, shape.rank])),
-            Item(spec.dtype, TensorShape([None])),
-            Item(STANDARD["int64"], TensorShape([shape.rank])),
-        ]
-    if spec.ragged_rank == 0:
-        return [Item(spec.dtype, shape)]
-    counts = [shape[0] + 1, *[None] * (spec.ragged_rank - 1)]
-    splits = [Item(as_dtype(spec.row_splits_dtype), TensorShape([count])) for count in counts]
-    return [Item(spec.dtype, [None] + shape[spec.ragged_rank + 1 :]), *splits]
+    variety, dtype, sizes, ragged_rank = spec[:4]
+    if variety in _DENSE_OR_RAGGED and not ragged_rank:
+        return [Item(dtype, sizes)]
+    if variety is Variety.SPARSE:
+        rank, int64 = None if sizes is None else len(sizes), STANDARD["int64"]
+        return [Item(int64, (None, rank)), Item(dtype, (None,)), Item(int64, (rank,))]
+    if variety is Variety.RAGGED:
+        shape, splits_dtype = TensorShape(sizes), as_dtype(spec.row_splits_dtype)
+        counts = [(shape[0] + 1).value, *[None] * (ragged_rank - 1)]
+        values = Item(dtype, sizes and (None, *sizes[ragged_rank + 1 :]))
+        return [values, *(Item(splits_dtype, (count,)) for count in counts)]
+    return [] if variety is Variety.NONE else [Item(STANDARD["variant"], ())]
 
 
 def to_tensor_list(schema: Schema, value: object) -> list[Any]:
     sizes, leaves = check(schema, value), iter(leaves_of(schema, value))
     opened = schema.each(
-        "Cannot open the value", lambda s: _flatten_leaf(with_sizes(s, sizes), next(leaves))
+        "Cannot flatten the value", lambda s: _flatten_leaf(with_sizes(s, sizes), next(leaves))
     )
     return [item for items in opened for item in items]
 

@@ -46,7 +46,7 @@ def _from_items(items: list[Any], name: str) -> Any:
     if are_alike or not any(map(recognise, types)):
         return numpy.asarray(items)
     if (array := constant_value(items)) is None:
-        raise TypeError(f"{name} is a list of values that are not known yet; stack them first.")
+        raise TypeError(f"{name} is a list of traced or lazy values; stack them first.")
     return array
 
 

@@ -166,7 +166,7 @@ class RaggedTensor(CompositeTensor):
         """
         values = constant_value(self._flat_values)
         if values is None:
-            raise TypeError("the values of the ragged tensor are not known yet")
+            raise TypeError("the values of the ragged tensor are traced or lazy")
         rows: list[Any] = values.tolist()
         for splits, _ in reversed(concrete_partitions(self)):
             rows = [rows[start:end] for start, end in itertools.pairwise(splits.tolist())]
@@ -235,7 +235,7 @@ def _inner_parts(values: Any) -> tuple[Any, Partitions]:
         return ragged_parts(values)
     values = as_dense(values, "values")
     if as_shape(values.shape).rank == 0:
-        raise ValueError("values is a scalar, but needs an axis to cut into rows.")
+        raise ValueError("values is a scalar, but needs an axis to split into rows.")
     return values, []
 
 
@@ -291,7 +291,7 @@ def concrete_partitions(value: Any) -> Partitions:
     """Return the partitions of a ragged value, with their row splits in NumPy."""
     partitions = [(constant_value(splits), length) for splits, length in ragged_parts(value)[1]]
     if any(splits is None for splits, _ in partitions):
-        raise TypeError("the row splits of the ragged tensor are not known yet")
+        raise TypeError("the row splits of the ragged tensor are traced or lazy")
     return partitions
 
 

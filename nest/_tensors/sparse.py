@@ -112,8 +112,8 @@ def _check_range(indices: Any, sizes: Any) -> None:
         return
     if (sizes < 0).any():
         raise ValueError(f"dense_shape is {sizes.tolist()}, but a value's sizes are 0 or more.")
-    if indices is not None and (outside := ((indices < 0) | (indices >= sizes)).any(axis=1)).any():
-        row = int(outside.argmax())
+    if indices is not None and (outside := (indices < 0) | (indices >= sizes)).any():
+        row = int(outside.any(axis=1).argmax())
         raise ValueError(
             f"indices[{row}] is {indices[row].tolist()}, outside the dense_shape {sizes.tolist()}. "
             "Count indices from 0, or enlarge dense_shape."
@@ -146,5 +146,5 @@ def concrete_layout(sparse: SparseTensor) -> tuple[Any, tuple[int, ...]]:
     """Return the indices in NumPy, and the dense shape."""
     indices, sizes = constant_value(sparse.indices), constant_value(sparse.dense_shape)
     if indices is None or sizes is None:
-        raise TypeError("the indices and shape of the sparse tensor are not known yet")
+        raise TypeError("the indices and shape of the sparse tensor are traced or lazy")
     return indices.astype("int64", copy=False), tuple(sizes.tolist())

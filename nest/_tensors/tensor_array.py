@@ -10,7 +10,7 @@ from typing import Any, SupportsIndex, TypeAlias
 from nest._base.exporting import exported
 from nest._base.wording import format_key
 from nest._dtypes.dtype import DType, DTypeLike, as_dtype
-from nest._shapes.shape import ShapeLike, TensorShape, as_shape
+from nest._shapes.shape import ShapeLike, TensorShape, as_shape, as_sizes
 from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.casting import promoted
 from nest._tensors.dense import as_dense
@@ -108,9 +108,9 @@ class TensorArray(CompositeTensor):
             ValueError: If the slot has not been written.
         """
         position = operator.index(index)
-        if not 0 <= position < self.size():
+        if not 0 <= position < self._size:
             raise IndexError(
-                f"Cannot read index {position} of a tensor array of size {self.size()}."
+                f"Cannot read index {position} of a tensor array of size {self._size}."
             )
         if (element := _looked_up(self._elements, position)) is None:
             raise ValueError(f"Index {position} of the tensor array has not been written.")
@@ -166,10 +166,7 @@ class TensorArray(CompositeTensor):
         Raises:
             ValueError: If a slot is unwritten, or the elements differ in shape or framework.
         """
-        if not self._size:
-            return self._empty(0)
-        elements = self._alike_elements("stack", 0)
-        return adapter_of(elements[0]).stack(elements, 0)
+        return self._joined("stack", 0)
 
     def concat(self) -> Any:
         """Concatenate the elements along their first axis.
@@ -184,27 +181,26 @@ class TensorArray(CompositeTensor):
         Raises:
             ValueError: If a slot is unwritten or a scalar, or the other axes or frameworks differ.
         """
-        shapes = [self.element_shape, *(self.read(index).shape for index in range(self._size))]
-        if any(as_shape(shape).rank == 0 for shape in shapes):
+        return self._joined("concat", 1)
+
+    def _joined(self, verb: str, first_axis: int) -> Any:
+        """The elements must have one framework, and one shape from `first_axis` on."""
+        elements: Sequence[Any] = list(map(self.read, range(self._size)))
+        forms = [(adapter_of(element), as_sizes(element.shape)) for element in elements]
+        if first_axis and () in (self.element_shape._sizes, *(sizes for _, sizes in forms)):
             raise ValueError("Cannot concat scalars; use stack.")
-        if not self._size:
-            return self._empty(1)
-        elements = self._alike_elements("concat", 1)
-        return adapter_of(elements[0]).concatenate(elements, 0)
-
-    def _empty(self, first_axis: int) -> Any:
-        sizes = [size or 0 for size in self.element_shape._sizes or ()]
-        return NUMPY.zeros([0, *sizes[first_axis:]], self.dtype)
-
-    def _alike_elements(self, verb: str, first_axis: int) -> Sequence[Any]:
-        """Return the elements, which must have one framework, and one shape from `first_axis`."""
-        elements = [self.read(index) for index in range(self._size)]
-        found = [(adapter_of(element), as_shape(element.shape)) for element in elements]
-        for index, (adapter, shape) in enumerate(found):
-            if adapter is not found[0][0] or shape[first_axis:] != found[0][1][first_axis:]:
-                a, b = (f"a {found[i][0].name} tensor of shape {found[i][1]}" for i in (0, index))
+        if not elements:
+            sizes = [size or 0 for size in self.element_shape._sizes or ()]
+            return NUMPY.zeros([0, *sizes[first_axis:]], self.dtype)
+        adapter, shape = forms[0][0], TensorShape(forms[0][1])[first_axis:]
+        for form in dict.fromkeys(forms):
+            if form[0] is not adapter or TensorShape(form[1])[first_axis:] != shape:
+                a, b = (f"a {x.name} tensor of shape {TensorShape(s)}" for x, s in (forms[0], form))
+                index = forms.index(form)
                 raise ValueError(f"Cannot {verb}: index 0 has {a}, but index {index} has {b}.")
-        return promoted(elements, "index {}".format)  # Text has several dtypes in NumPy.
+        if not self.dtype.size:  # Text has several dtypes in NumPy.
+            elements = promoted(elements, "index {}".format)
+        return (adapter.concatenate if first_axis else adapter.stack)(elements, 0)
 
     def _convert(self, value: Any) -> Any:
         if is_python_tensor(value := as_tensor_list(value)):

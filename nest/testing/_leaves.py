@@ -97,7 +97,7 @@ class Comparison(NamedTuple):
                 return self._agree(a, b)
             name = type_name(type(a))
             raise TypeError(
-                f"Cannot compare two of {name} with ==; if it holds arrays, register_node opens it."
+                f"Cannot compare two of {name} with ==; if it holds arrays, call register_node."
             ) from error
 
     def _array_like_fault(self, a: Any, b: Any) -> str | None:

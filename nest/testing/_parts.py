@@ -43,7 +43,7 @@ def in_numpy(value: Any) -> Any:
     if isinstance(value, require("numpy").ndarray):
         return value
     if (array := adapter_of(value).comparable(value)) is None:
-        raise TypeError("Cannot compare a tensor whose value is not known yet.")
+        raise TypeError("Cannot compare a tensor that is traced, or has no values.")
     return array
 
 

@@ -390,7 +390,7 @@ def test_zeros():
 @pytest.mark.parametrize(
     ("slip", "message"),
     [
-        (lambda: NestedStructure(SCALAR), "a lone one"),
+        (lambda: NestedStructure(SCALAR), "a single one"),
         (lambda: NestedStructure({"a": None}), r"at \['a'\]: found None; write NoneStructure"),
         (lambda: Structure.from_value({"a": [[1], [1, 2]]}), r"at \['a'\]: .*uneven rows"),
         (lambda: Structure.from_value([[1], 2]), "uneven rows"),
