@@ -34,6 +34,7 @@ plugins:
           paths: [.]
           options:
             docstring_style: google
+            docstring_options: { returns_multiple_items: false, returns_named_value: false }
             docstring_section_style: list
             extensions: [docs/site/docstrings.py]
             filters: ["!^_"]
