@@ -25,18 +25,28 @@ def register_node(
     *,
     registry: Registry | None = None,
 ) -> None:
-    """Make containers of exactly `cls`, or of every class that a predicate accepts.
+    """Make a class a container, by giving functions that flatten and unflatten it.
 
     >>> from fractions import Fraction
     >>> mine = nest.Registry()
-    >>> split, build = lambda f: (f.as_integer_ratio(), None), lambda _, ab: Fraction(*ab)
+    >>> def split(fraction):
+    ...     return fraction.as_integer_ratio(), None
+    >>> def build(context, children):
+    ...     return Fraction(*children)
     >>> nest.register_node(Fraction, split, build, registry=mine)
     >>> nest.flatten([Fraction(2, 3)], registry=mine)
     [2, 3]
 
-    `split(node)` returns `(children, context)` or `(children, context, keys)`, and
-    `build(context, children)` returns a node. Two nodes match only if their contexts are equal.
-    With a predicate, have `split` put the class in the context.
+    Args:
+        cls: A class, which does not cover its subclasses, or a predicate on classes.
+        split: Takes an instance, and returns `(children, context)` or `(children, context, keys)`.
+            Two instances match only if their contexts are equal; `keys` name the children in paths.
+        build: Takes `(context, children)`, and returns an instance. If `cls` is a predicate, have
+            `split` put the class in the context.
+        registry: The registry to change; by default, the global one.
+
+    Raises:
+        TypeError: If `cls` is neither a class nor a predicate, or a function is not callable.
     """
     _check_subject(cls, "register_node")
     check_callable(split, "split")
@@ -46,7 +56,7 @@ def register_node(
 
 @exported
 def register_leaf(cls: type | _Predicate, *, registry: Registry | None = None) -> None:
-    """Make leaves of `cls` and its subclasses, or of every class that a predicate accepts.
+    """Make the instances of a class leaves, so that nest does not recurse into them.
 
     >>> import dataclasses
     >>> mine = nest.Registry()
@@ -54,6 +64,13 @@ def register_leaf(cls: type | _Predicate, *, registry: Registry | None = None) -
     >>> Config = dataclasses.make_dataclass("Config", ["rate"])
     >>> nest.flatten([Config(0.1)], registry=mine)
     [Config(rate=0.1)]
+
+    Args:
+        cls: A class, which covers its subclasses too, or a predicate on classes.
+        registry: The registry to change; by default, the global one.
+
+    Raises:
+        TypeError: If `cls` is neither a class nor a predicate.
     """
     _check_subject(cls, "register_leaf")
     replace(cls, registrations.of_leaf(cls), registry)
@@ -61,7 +78,7 @@ def register_leaf(cls: type | _Predicate, *, registry: Registry | None = None) -
 
 @exported
 def register_repeatable(cls: type | _Predicate, *, registry: Registry | None = None) -> None:
-    """Say that the initialisation of `cls` is safe to run again, so that a rebuild may.
+    """Allow nest to run a class's `__init__` or `__post_init__` again, to recompute attributes.
 
     >>> import dataclasses, statistics
     >>> @dataclasses.dataclass
@@ -75,7 +92,8 @@ def register_repeatable(cls: type | _Predicate, *, registry: Registry | None = N
     >>> nest.map_structure(abs, Scores([-1, -1, 2]), registry=mine).mode
     1
 
-    It must have no effect that matters, and give the same attributes for the same children.
+    That code must have no side effect that matters, and must compute the same attributes from the
+    same children.
 
     Args:
         cls: A class, or a predicate on classes. A class covers its subclasses, but not the code
@@ -96,16 +114,25 @@ def register_from(
     namespace: str | None = None,
     registry: Registry | None = None,
 ) -> None:
-    """Open the classes that are registered with `library` as that library does.
+    """Flatten every class that is registered with another library as that library does.
 
     >>> like_jax = nest.Registry()
     >>> nest.register_from("jax", registry=like_jax)
     >>> nest.flatten({"b": None, "a": [1]}, registry=like_jax)
     [1, None]
 
-    By default a library only opens what would be a leaf; this hands it mappings, sequences and
-    records too. None, the standard library's containers, namedtuples, arrays, and the classes that
-    you register directly keep nest's rules. It imports nothing. `namespace` is optree's.
+    By default, a library's registration mostly applies to classes that would otherwise be leaves.
+    After this call it also applies to mappings, sequences and dataclasses. None, the standard
+    library's containers, namedtuples, arrays and classes registered with nest keep nest's rules.
+
+    Args:
+        library: `"jax"`, `"torch"` or `"optree"`. nest does not import it.
+        namespace: For optree, the namespace to use; by default, its global one.
+        registry: The registry to change; by default, the global one.
+
+    Raises:
+        ValueError: If `library` is unknown, or `namespace` is given for another than optree.
+        TypeError: If `namespace` is not a string.
     """
     if not isinstance(library, str) or library not in LIBRARIES:
         found = format_value(library)
@@ -119,12 +146,19 @@ def register_from(
 
 @exported
 def unregister(cls: type | _Predicate | str, *, registry: Registry | None = None) -> None:
-    """Undo what any of the `register_` functions did for `cls` in this registry.
+    """Undo a call of any of the `register_` functions.
 
     >>> nest.register_leaf(tuple)
     >>> nest.unregister(tuple)
     >>> nest.flatten((1, 2))
     [1, 2]
+
+    Args:
+        cls: The class, predicate or library name that was registered.
+        registry: The registry to change; by default, the global one.
+
+    Raises:
+        ValueError: If `cls` is not registered in that registry. Its parents do not count.
     """
     if replace(cls, None, registry):
         return

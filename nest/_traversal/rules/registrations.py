@@ -2,27 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Hashable
+from typing import Any
 
-from nest._base.classes import derives
 from nest._traversal.kinds.adopted import adopted_kind
-from nest._traversal.kinds.kind import LEAF, Kind
+from nest._traversal.kinds.kind import LEAF
 from nest._traversal.kinds.registered import Registered
-from nest._traversal.rules.table import Rule
+from nest._traversal.rules.table import Registration, Registrations, covers
 
 
-class Registration(NamedTuple):
-    subject: Any  # a class, a predicate, or a library's name
-    rule: Rule
-    # A leaf's subject, a repeatable's (subject,), (library, namespace), or (subject, split, build).
-    arguments: Any
-    is_exact: bool = False  # whether it covers one class alone
-
-    def is_about(self, subject: object) -> bool:
-        # A bound method is a new object each time it is named.
-        is_equal = not isinstance(self.subject, type) and self.subject == subject
-        return self.subject is subject or is_equal
+def key_of(subject: object) -> object:
+    """A metaclass may redefine equality. A bound method is a new object each time it is named."""
+    return (
+        subject if isinstance(subject, Hashable) and not isinstance(subject, type) else id(subject)
+    )
 
 
 def of_node(subject: Any, split: Callable[..., Any], build: Callable[..., Any]) -> Registration:
@@ -36,15 +29,11 @@ def of_node(subject: Any, split: Callable[..., Any], build: Callable[..., Any]) 
 
 
 def of_leaf(subject: Any) -> Registration:
-    def rule(cls: type) -> Kind | None:
-        is_covered = derives(cls, subject) if isinstance(subject, type) else subject(cls)
-        return LEAF if is_covered else None
-
-    return Registration(subject, rule, subject)
+    return Registration(subject, lambda cls: LEAF if covers(subject, cls) else None, subject)
 
 
 def of_repeatable(subject: Any) -> Registration:
-    return Registration(subject, lambda _: None, (subject,))
+    return Registration(subject, None, (subject,))
 
 
 def of_library(library: str, namespace: str | None) -> Registration:
@@ -52,51 +41,14 @@ def of_library(library: str, namespace: str | None) -> Registration:
     return Registration(library, lambda cls: adopted_kind(cls, library, namespace), arguments)
 
 
-class Snapshot:
-    """The rule that a list of registrations makes now. The list may grow, but not change."""
-
-    def __init__(self, registrations: Sequence[Registration]) -> None:
-        self._registrations, self._count = registrations, len(registrations)
-        self._rules: tuple[dict[int, Rule], list[Rule]] | None = None
-
-    def _sort(self) -> tuple[dict[int, Rule], list[Rule]]:
-        """Return the rules of exact classes, and the others: the newest first, libraries last."""
-        newest_first = self._registrations[: self._count][::-1]
-        ordered = sorted(newest_first, key=lambda each: type(each.subject) is str)
-        exact = {id(each.subject): each.rule for each in ordered if each.is_exact}
-        return exact, [each.rule for each in ordered if not each.is_exact]
-
-    def repeatable_bases(self, cls: type) -> Iterator[type]:
-        """Yield those of a class and its bases whose initialisation is safe to run again."""
-        for subject, _, arguments, _ in self._registrations[: self._count]:
-            if type(arguments) is not tuple or len(arguments) != 1:
-                continue
-            if isinstance(subject, type):
-                yield from [subject if subject in cls.__mro__ else cls] * derives(cls, subject)
-            elif subject(cls):
-                yield cls
-
-    def libraries(self) -> Iterator[tuple[str, str | None]]:
-        """Yield the (library, namespace) of each `register_from`."""
-        for subject, _, arguments, _ in self._registrations[: self._count]:
-            if type(subject) is str:
-                yield arguments
-
-    def __call__(self, cls: type) -> Kind | None:
-        exact, broad = self._rules = self._rules or self._sort()
-        if id(cls) in exact:
-            return exact[id(cls)](cls)
-        return next((kind for rule in broad if (kind := rule(cls)) is not None), None)
-
-
-def to_state(registrations: Sequence[Registration]) -> tuple[list[Any], list[Any]]:
+def to_state(registrations: Collection[Registration]) -> tuple[list[Any], list[Any]]:
     exact = [each.arguments for each in registrations if each.is_exact]
     return exact, [each.arguments for each in registrations if not each.is_exact]
 
 
-def from_state(state: tuple[list[Any], list[Any]]) -> list[Registration]:
+def from_state(state: tuple[list[Any], list[Any]]) -> Registrations:
     exact, broad = state
-    return [_from_arguments(arguments) for arguments in (*exact, *broad)]
+    return {key_of(each.subject): each for each in map(_from_arguments, (*exact, *broad))}
 
 
 def _from_arguments(arguments: Any) -> Registration:

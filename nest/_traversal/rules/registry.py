@@ -14,8 +14,8 @@ from nest._traversal.engines import selected
 from nest._traversal.engines.python_engine import Walker
 from nest._traversal.kinds.foreign.composites import composite_kind
 from nest._traversal.kinds.kind import Kind
-from nest._traversal.rules.registrations import Registration, Snapshot, from_state, to_state
-from nest._traversal.rules.table import Rule, Rules, Table
+from nest._traversal.rules import registrations
+from nest._traversal.rules.table import Registration, Registrations, Rule, Table
 
 Overlay: TypeAlias = Callable[["Registry", type], "Kind | None"]
 
@@ -32,15 +32,19 @@ DEFAULT = _Default()
 
 @exported
 class Registry:
-    """A private set of rules, laid over those of `parent`.
+    """A private set of rules for which classes are containers, on top of those of a parent.
 
     >>> mine = nest.Registry()
     >>> nest.register_leaf(list, registry=mine)
     >>> nest.flatten(([1, 2], 3), registry=mine), nest.flatten(([1, 2], 3))
     ([[1, 2], 3], [1, 2, 3])
 
-    The nearest rule wins. `parent=None` starts from nest's built-in rules alone, without what JAX,
-    PyTorch and optree know.
+    Args:
+        parent: The registry that decides where this one has no rule; by default, the global one.
+            With None, only nest's built-in rules do, and not those of JAX, PyTorch or optree.
+
+    Raises:
+        TypeError: If `parent` is neither a registry nor None.
     """
 
     _walker: Walker
@@ -51,8 +55,7 @@ class Registry:
             _check_registry(parent, "parent")
         self._parent = parent
         self._children: list[weakref.ref[Registry]] = []
-        self._registrations: list[Registration] = []  # the oldest first
-        self._subjects: set[int] = set()  # the ids of theirs
+        self._registrations: Registrations = {}
         self._overlays: dict[Overlay, Registry] = {}
         with REGISTERING:
             if parent is not None:
@@ -61,12 +64,11 @@ class Registry:
             self._refresh()
 
     def _refresh(self) -> None:
-        rules: tuple[Rules, ...] = (Snapshot(self._registrations),)
-        adopts = self._is_default
+        layers, adopts = [self._registrations], self._is_default
         if self._parent is not None:
             above = self._parent._walker.table
-            rules, adopts = rules + above.rules, above.adopts
-        self._walker = selected.Walker(Table(rules, adopts))
+            layers, adopts = [*layers, *above.layers], above.adopts
+        self._walker = selected.Walker(Table(layers, adopts))
         if self._is_default:
             DEFAULT.walker = self._walker
         for reference in self._children:
@@ -76,15 +78,11 @@ class Registry:
     def __reduce__(self) -> str | tuple[Any, ...]:
         if self._is_default:
             return "default_registry"
-        return Registry, (self._parent,), to_state(self._registrations)
+        return Registry, (self._parent,), registrations.to_state(self._registrations.values())
 
     def __setstate__(self, state: tuple[list[Any], list[Any]]) -> None:
-        self._set(from_state(state))
+        self._registrations = registrations.from_state(state)
         self._refresh()
-
-    def _set(self, registrations: list[Registration]) -> None:
-        self._registrations = registrations
-        self._subjects = {id(each.subject) for each in registrations}
 
 
 def _check_registry(value: object, argument: str = "registry") -> Registry:
@@ -98,10 +96,6 @@ default_registry._is_default = True
 default_registry._refresh()
 # The default of `parent` is an instance of the class itself, so it can only be set now.
 Registry.__init__.__defaults__ = (default_registry,)
-
-
-def _target(registry: Registry | None) -> Registry:
-    return default_registry if registry is None else _check_registry(registry)
 
 
 def walker_of(registry: Registry | None, expand_composites: bool = False) -> Walker:
@@ -157,15 +151,13 @@ def add_rule(rule: Rule, registry: Registry) -> None:
 
 def replace(subject: object, registration: Registration | None, registry: Registry | None) -> bool:
     """Set or remove the entry for a class, a predicate or a library; tell whether there was one."""
-    registry = _target(registry)
+    registry = default_registry if registry is None else _check_registry(registry)
+    key = registrations.key_of(subject)
     with REGISTERING:
-        before = registry._registrations
-        # A predicate or a name may equal a subject that is another object.
-        if id(subject) in registry._subjects or not isinstance(subject, type):
-            registry._set([each for each in before if not each.is_about(subject)])
-        was_there = len(registry._registrations) < len(before)
+        entries = registry._registrations.copy()  # A walk that is under way keeps the old ones.
+        was_there = entries.pop(key, None) is not None
         if registration is not None:
-            registry._registrations.append(registration)
-            registry._subjects.add(id(subject))
+            entries[key] = registration
+        registry._registrations = entries
         registry._refresh()
     return was_there

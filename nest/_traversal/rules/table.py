@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
-from nest._base.classes import cached_by_class
+from nest._base.classes import cached_by_class, derives
 from nest._traversal.kinds.adopted import keeps_own_rules
 from nest._traversal.kinds.construction import is_from_standard_library
 from nest._traversal.kinds.defaults import adopting_kind, default_kind
@@ -16,26 +16,33 @@ from nest._traversal.kinds.libraries import LIBRARIES, Probe, is_loading, module
 
 # Gives a class its kind, or returns None to leave the class to later rules.
 Rule: TypeAlias = Callable[[type], "Kind | None"]
+# Those of one registry by their subjects' keys, the oldest first. A change makes a new dict.
+Registrations: TypeAlias = dict[Any, "Registration"]
 # A class's kind, which holds while each probe gives the same object for the class.
 Answer: TypeAlias = tuple[Kind, tuple[tuple[Probe, object], ...]]
 
 
-class Rules(Protocol):
-    """Those of one registry."""
+class Registration(NamedTuple):
+    subject: Any  # a class, a predicate, or a library's name
+    rule: Rule | None  # None for a repeatable class, which keeps its kind
+    # A leaf's subject, a repeatable's (subject,), (library, namespace), or (subject, split, build).
+    arguments: Any
+    is_exact: bool = False  # whether it covers one class alone
 
-    def __call__(self, cls: type) -> Kind | None: ...
-
-    def repeatable_bases(self, cls: type) -> Iterable[type]: ...
-
-    def libraries(self) -> Iterable[tuple[str, str | None]]: ...
+    @property
+    def is_library(self) -> bool:
+        return type(self.subject) is str
 
 
 class Table:
     """A registry makes a new table when it changes, so one walk sees one set of rules."""
 
-    def __init__(self, rules: Sequence[Rules], adopts: bool = False) -> None:
-        """With `adopts`, other libraries' registrations count where no rule does."""
-        self.rules, self.adopts = tuple(rules), adopts
+    def __init__(self, layers: Sequence[Registrations], adopts: bool = False) -> None:
+        """`layers` are those of a registry and its ancestors, the nearest first.
+
+        With `adopts`, other libraries' registrations count where none of those does.
+        """
+        self.layers, self.adopts = tuple(layers), adopts
         self._module_count = -1
         self._libraries: list[Any] = []
         self._probes: list[Probe] = []
@@ -74,7 +81,9 @@ class Table:
         return self.kind_of(type(value)).split(value)
 
     def _named(self) -> list[tuple[str, str | None]]:
-        return [source for rule in self.rules for source in rule.libraries()]
+        return [
+            each.arguments for layer in self.layers for each in layer.values() if each.is_library
+        ]
 
     def _learn(self, cls: type) -> Answer:
         is_settled = keeps_own_rules(cls) or (is_from_standard_library(cls) and not self._named())
@@ -84,10 +93,10 @@ class Table:
         return self._classify(cls), found
 
     def _classify(self, cls: type) -> Kind:
-        for rule in self.rules:
-            kind = rule(cls)
-            if kind is not None:
-                return kind
+        for layer in self.layers:
+            for rule in _rules_for(cls, layer):
+                if (kind := rule(cls)) is not None:
+                    return kind
         if is_proxy_class(cls):
             return self.as_registered(Proxy(cls, self.kind_of), cls)
         kind = adopting_kind(cls) if self.adopts else default_kind(cls)
@@ -96,7 +105,20 @@ class Table:
 
     def as_registered(self, kind: Kind, cls: type) -> Kind:
         """Apply what `register_repeatable` has said."""
-        for rule in self.rules if kind is not LEAF else ():
-            for base in rule.repeatable_bases(cls):
-                kind = kind.repeating(cls, base)
+        for layer in self.layers if kind is not LEAF else ():
+            for subject, rule, _, _ in layer.values():
+                if rule is None and covers(subject, cls):
+                    kind = kind.repeating(cls, subject if subject in cls.__mro__ else cls)
         return kind
+
+
+def covers(subject: Any, cls: type) -> bool:
+    return derives(cls, subject) if isinstance(subject, type) else bool(subject(cls))
+
+
+def _rules_for(cls: type, registrations: Registrations) -> list[Rule]:
+    """Return the rule of that very class; or else the others, newest first and libraries last."""
+    own = registrations.get(id(cls))
+    broad = [each for each in reversed(registrations.values()) if not each.is_exact]
+    ordered = [own] if own and own.is_exact else sorted(broad, key=lambda each: each.is_library)
+    return [each.rule for each in ordered if each.rule is not None]
