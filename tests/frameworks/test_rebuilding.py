@@ -421,3 +421,10 @@ def test_what_a_pydantic_validator_sets_is_unavailable():
             return self
 
     assert "unavailable" in repr(nest.replace_at(Checked([1, 2]), ("x",), [1]).size)
+
+
+@pytest.mark.parametrize("make", [omegaconf.OmegaConf.create, tomlkit.item])
+def test_the_first_walk_of_a_config_reads_none_of_its_packages_bytecode(make, monkeypatch):
+    config = make({"a": [1]})
+    monkeypatch.setattr("dis.Bytecode", None)  # Reading OmegaConf's takes seconds.
+    assert nest.map_structure(double, config, registry=nest.Registry()) == {"a": [2]}

@@ -733,3 +733,29 @@ def test_merge_keeps_a_derived_field_that_is_given_the_value_it_had(is_static):
 
     assert vars(nest.merge(Doubled(1), {"a": 5, "b": 2})) == {"a": 5, "b": 2}
     assert vars(nest.merge(Doubled(1), {"a": 5})) == {"a": 5, "b": 10}
+
+
+@dataclass
+class Late:
+    x: list
+    size: int = field(init=False)
+
+    def __post_init__(self):
+        self.head, self.describe = self.x[:1], lambda: (self.x, self.size)
+        if self.x[0] > 1:
+            self.size = len(self.x)
+
+
+def test_a_closure_sees_the_leaves_of_the_result():
+    assert nest.map_structure(double, Late([2])).describe() == ([4], 2)
+
+
+def test_running_the_hook_sets_no_field_that_the_input_lacks():
+    @dataclass
+    class Sometimes(Late):
+        def __post_init__(self):
+            self.head = self.x[:1]
+            if self.x[0] > 1:
+                self.size = len(self.x)
+
+    assert vars(nest.map_structure(double, Sometimes([1]))) == {"x": [2], "head": [2]}

@@ -107,7 +107,7 @@ def test_a_refusal_names_the_setting_that_would_act_again():
         def __init__(self, items, scale=1):
             self._items, self.scale = {key: x * scale for key, x in items.items()}, scale
 
-    with pytest.raises(nest.StructureError, match="its setting 'scale' would change its children"):
+    with pytest.raises(nest.StructureError, match="attribute 'scale' would change its children"):
         nest.map_structure(abs, Scaled({"a": -1}, 10))
 
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import sys
-from collections.abc import Iterator
 from types import BuiltinFunctionType, FunctionType, WrapperDescriptorType
 from typing import Any
 
@@ -43,14 +41,10 @@ def _is_standard_module(name: str) -> bool:
     return name.partition(".")[0] in sys.stdlib_module_names
 
 
-def is_static(cls: type) -> bool:
-    return not cls.__flags__ & _HEAP_TYPE
-
-
 def is_written_in_c(cls: type) -> bool:
     members = vars(cls)
     return (
-        is_static(cls)
+        not cls.__flags__ & _HEAP_TYPE
         or bool(cls.__flags__ & _IMMUTABLE_TYPE)
         or isinstance(members.get("__new__"), BuiltinFunctionType)
         or isinstance(members.get("__init__"), WrapperDescriptorType)
@@ -69,13 +63,8 @@ def keeps_items_in(cls: type, base: Any) -> bool:
     return (
         getattr(cls, "__iter__", None) is getattr(base, "__iter__", None)
         and getattr(cls, "__len__", None) is base.__len__
-        and not has_storage_in_c(cls, base)
+        and not any(is_written_in_c(each) for each in cls.__mro__ if each not in base.__mro__)
     )
-
-
-def has_storage_in_c(cls: type, base: Any) -> bool:
-    """Tell whether a subclass of `base` has a further base that is written in C."""
-    return any(is_written_in_c(each) for each in cls.__mro__ if each not in base.__mro__)
 
 
 def in_order(order: Any, keys: Any, children: Any) -> dict[Any, Any]:
@@ -88,27 +77,30 @@ def in_order(order: Any, keys: Any, children: Any) -> dict[Any, Any]:
     return items
 
 
-@contextlib.contextmanager
-def refusing(cls: type, attempt: str) -> Iterator[None]:
-    """Turn what the code of `cls` raises into a refusal to rebuild it."""
+class Attempt:
+    """A context in which whatever the code of `cls` raises means that it cannot be rebuilt."""
+
+    def __init__(self, cls: type, action: str) -> None:
+        self._cls, self._action = cls, action
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, StructureError):
+            raise _failed(self._cls, self._action, error) from error
+
+
+def call_type(cls: Any, content: Any, keywords: dict[str, Any]) -> Any:
+    """Return `cls(content, **keywords)`."""
     try:
-        yield
-    except StructureError:
-        raise
+        return cls(content, **keywords)
     except Exception as error:
-        raise failed(cls, attempt, error) from error
+        raise _failed(cls, f"calling it with {an_instance(type(content))}", error) from error
 
 
-def call_type(cls: Any, content: Any, settings: dict[str, Any]) -> Any:
-    """Return `cls(content, **settings)`."""
-    try:
-        return cls(content, **settings)
-    except Exception as error:
-        raise failed(cls, f"calling it with {an_instance(type(content))}", error) from error
-
-
-def failed(cls: type, attempt: str, error: Exception) -> StructureError:
-    return cannot_rebuild(cls, f"{attempt} raised {describe_error(error)}")
+def _failed(cls: type, action: str, error: Exception) -> StructureError:
+    return cannot_rebuild(cls, f"{action} raised {describe_error(error)}")
 
 
 def describe_error(error: BaseException) -> str:

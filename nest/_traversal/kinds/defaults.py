@@ -54,15 +54,17 @@ def default_kind(cls: type) -> Kind:
             "Python is shutting down, and may have forgotten that it is registered as a Mapping or "
             "a Sequence; derive it from one of those, or make this call earlier"
         )
-        raise unplaced_error(f"Cannot tell whether to open the {type_name(cls)}", detail)
+        raise unplaced_error(f"Cannot tell whether to recurse into the {type_name(cls)}", detail)
     return LEAF
 
 
 def adopting_kind(cls: type) -> Kind:
     """Like `default_kind`, but with what other libraries have been told of the class."""
+    if derives(cls, *_LEAVES) or is_from_standard_library(cls):
+        return default_kind(cls)
+    if (foreign := foreign_kind(cls)) is not None:
+        return foreign
     own = default_kind(cls)
-    if derives(cls, *_LEAVES) or is_from_standard_library(cls) or foreign_kind(cls) is not None:
-        return own
     # Of a mapping or a sequence, only JAX's own flatten could change the leaves.
     libraries = LIBRARIES if own is LEAF or isinstance(own, records.Record) else ["jax"]
     adopted = next(filter(None, (adopted_kind(cls, name, None) for name in libraries)), None)

@@ -8,7 +8,7 @@ from typing import Any
 
 from nest._base.errors import StructureError
 from nest._traversal.kinds.attributes.comparison import alike
-from nest._traversal.kinds.construction import cannot_rebuild, class_attribute, refusing
+from nest._traversal.kinds.construction import Attempt, cannot_rebuild, class_attribute
 from nest._traversal.kinds.kind import MISSING, NOTES, Kind, Node
 from nest._traversal.kinds.own_storage import OwnStorage
 from nest._traversal.kinds.records import Record
@@ -28,10 +28,8 @@ class HookedRecord(Record):
         self._descriptors = self._recipe.descriptors
         self._stored = _Stored(cls, self)
         setter = getattr(class_attribute(cls, "__setattr__"), "__code__", None)
-        # Whether its `__setattr__` never passes a field on to that of a base.
-        self._diverts = self._recipe.has_setter and "__setattr__" not in getattr(
-            setter, "co_names", ()
-        )
+        passes_on = "__setattr__" in getattr(setter, "co_names", ())  # to that of a base
+        self._diverts = self._recipe.has_setter and not passes_on
 
     def repeating(self, cls: type, base: type) -> Kind:
         kind: Any = super().repeating(cls, base)
@@ -84,12 +82,13 @@ class HookedRecord(Record):
         return self._stored.build(cls, keys, context, None, children)
 
     def _fill(self, node: Any, values: dict[str, Any], state: Any) -> None:
+        self._attributes.write(node, state or {})
         for name, value in values.items():
             homes = [name]
             if name in self._descriptors:
                 homes = [(state or {}).get((_HOME, name), f"_{name}"), name]
             for home in homes:
-                with refusing(type(node), f"setting its field {name!r}"):
+                with Attempt(type(node), f"setting its field {name!r}"):
                     self._attributes.put(node, home, value)
                 if self._reads_as(node, name, value):
                     break
@@ -115,7 +114,7 @@ class _Stored(OwnStorage):
 
     def construct(self, model: Node, arguments: dict[str, Any]) -> Any:
         fields, keywords = self._record._values(model), self._record._recipe.keywords
-        with refusing(model.type, "it has a store of its own, and calling it with its fields"):
+        with Attempt(model.type, "it has a store of its own, and calling it with its fields"):
             node = model.type(
                 **{keywords[k]: v for k, v in fields.items() if k in keywords}, **arguments
             )

@@ -12,34 +12,31 @@ from nest._base.errors import StructureError
 from nest._base.wording import an_instance, counted, format_key
 from nest._traversal.kinds.attributes.carrying import Source
 from nest._traversal.kinds.construction import (
+    Attempt,
     call_type,
     cannot_rebuild,
     class_attribute,
-    failed,
     in_order,
-    refusing,
 )
 from nest._traversal.kinds.kind import MISSING, Kind, Node, Storage
 from nest._traversal.kinds.mappings import AnyMapping
-from nest._traversal.kinds.own_storage import OwnStorage
+from nest._traversal.kinds.own_storage import Constructed, OwnStorage
 from nest._traversal.kinds.sequences import SEQUENCE_BASES
 from nest._traversal.rules.equality import position_of
 from nest._traversal.rules.key_order import visiting_order
 
 
-class OtherMapping(OwnStorage, AnyMapping):
+class ByKeys(Constructed, AnyMapping):
     """Its keys are its `keys()`, since `len`, `iter` and `in` may mean rows."""
 
     # What its constructor is given.
     content: type[dict[Any, Any]] = dict
 
     storage = Storage.MAPPING
-    _is_native = True
+    c_can_rebuild = True
 
     def __init__(self, cls: type) -> None:
         super().__init__(cls)
-        # Such a class has its own `len` or `iter` only to count and give its rows.
-        self._may_fall_back = self._base is not None and cls.keys is self._base.keys  # type: ignore[attr-defined]
         self.iterates_keys = _iterates_keys(cls)
         self._store_name = _store_name(cls)
         self.store = operator.attrgetter(self._store_name) if self._store_name else None
@@ -66,6 +63,24 @@ class OtherMapping(OwnStorage, AnyMapping):
         position = position_of(entry, keys := tuple(iter(view)))
         return MISSING if position is None else node[keys[position]]
 
+    def construct(self, model: Node, arguments: dict[str, Any]) -> Any:
+        items = self.content(in_order(model.context, model.keys, model.children))
+        node = call_type(model.type, items, arguments)
+        with Attempt(model.type, "listing the keys of a new one"):
+            found = _keys(node)
+        if len(found) != len(model.keys) or set(found) != set(model.keys):
+            raise _other_items(model, dict)
+        return node
+
+
+class OtherMapping(ByKeys, OwnStorage):
+    _is_native = True
+
+    def __init__(self, cls: Any) -> None:
+        super().__init__(cls)
+        # Such a class has its own `len` or `iter` only to count and give its rows.
+        self._may_fall_back = self._base is not None and cls.keys is self._base.keys
+
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         if type(extras) is Source and self._has_only_store(extras.container):
             node = self._holding(cls, in_order(context, keys, children))
@@ -85,16 +100,12 @@ class OtherMapping(OwnStorage, AnyMapping):
         return source
 
     def _has_only_store(self, node: Any) -> bool:
-        if (
-            not (self.store and self._can_run and self._is_harmless)
-            or self._signature
-            or self._has_finalizer
-        ):
+        is_safe = self._can_run and self._is_harmless  # A class with a `__del__` cannot run.
+        if not (self.store and is_safe) or self._signature:
             return False
         state = self._attributes.read(node)
-        return (
-            type(state.pop(self._store_name, None)) is dict and state.keys() <= self._blanks.keys()
-        )
+        store = state.pop(self._store_name, None)
+        return type(store) is dict and state.keys() <= self._blanks.keys()
 
     def _holding(self, cls: Any, items: dict[Any, Any]) -> Any:
         """Return a new instance if its store has the very `items`, in their order."""
@@ -107,17 +118,6 @@ class OtherMapping(OwnStorage, AnyMapping):
             own_key, child = next(pairs)
             if key is not own_key or value is not child:
                 return None
-        return node
-
-    def construct(self, model: Node, arguments: dict[str, Any]) -> Any:
-        items = self.content(in_order(model.context, model.keys, model.children))
-        node = call_type(model.type, items, arguments)
-        try:
-            found = _keys(node)
-        except Exception as error:
-            raise failed(model.type, "listing the keys of a new one", error) from error
-        if len(found) != len(model.keys) or set(found) != set(model.keys):
-            raise _other_items(model, dict)
         return node
 
 
@@ -187,7 +187,7 @@ class FrozenDictSubclass(OtherMapping):
         self._base, self._may_fall_back = base, True
 
 
-class OtherSequence(OwnStorage):
+class ByIndex(Constructed):
     def __init__(self, cls: type) -> None:
         super().__init__(cls)
         self.family = "list" if list in cls.__mro__ else ""
@@ -206,10 +206,14 @@ class OtherSequence(OwnStorage):
 
     def construct(self, model: Node, arguments: dict[str, Any]) -> Any:
         node = call_type(model.type, list(model.children), arguments)
-        with refusing(model.type, "counting the items of a new one"):
+        with Attempt(model.type, "counting the items of a new one"):
             if len(self.split(node).keys) != len(model.keys):
                 raise _other_items(model, list)
         return node
+
+
+class OtherSequence(ByIndex, OwnStorage):
+    pass
 
 
 class RebuiltAsList(Kind):

@@ -24,22 +24,27 @@ from nest._traversal.kinds.attributes.comparison import (
     is_atom,
     parts,
 )
-from nest._traversal.kinds.attributes.inputs import guarded
-from nest._traversal.kinds.attributes.repeating import Run, lost_argument, named, not_repeated
+from nest._traversal.kinds.attributes.repeating import (
+    Run,
+    guarded,
+    lost_argument,
+    named,
+    not_repeated,
+)
 from nest._traversal.kinds.construction import (
+    Attempt,
     cannot_rebuild,
     describe_error,
     in_order,
     is_written_in_c,
     native_base,
-    refusing,
 )
 from nest._traversal.kinds.initialisation.caches import is_named_as_cache
 from nest._traversal.kinds.initialisation.known_classes import known_settings
 from nest._traversal.kinds.initialisation.reading import Reading
 from nest._traversal.kinds.initialisation.scopes import is_built_in, signature_of
 from nest._traversal.kinds.initialisation.summary import Initialisation
-from nest._traversal.kinds.kind import MISSING, NOTES, Node
+from nest._traversal.kinds.kind import MISSING, NOTES, Kind, Node
 
 # Stands among the attributes for what a dict or list that the class derives from has in it.
 _BASE = "items of the base"
@@ -47,12 +52,27 @@ _BASE = "items of the base"
 _STORE = ("base", "store")
 
 
-class OwnStorage(WithAttributes):
+class Constructed(Kind):
+    """A kind that can make its containers by calling their class."""
+
+    def __init__(self, cls: type) -> None:
+        self._attributes = Attributes(cls)
+
+    def split(self, node: Any) -> Node:
+        raise NotImplementedError
+
+    def construct(self, model: Node, arguments: dict[str, Any]) -> Any:
+        """Call the class with the children of `model` and the keywords `arguments`, or raise."""
+        raise NotImplementedError
+
+
+class OwnStorage(WithAttributes, Constructed):
     _only_constructs = True
     _may_fall_back = False  # whether to copy it around a new store if its constructor fails
 
     def __init__(self, cls: type, fields: Collection[str] = ()) -> None:
         """`fields` are the parameters that take the children, if that is not the first one."""
+        super().__init__(cls)
         self._base: Any = next((b for b in cls.__mro__ if b in (OrderedDict, dict, list)), None)
         self._in_c = _attributes_in_c(cls)
         signature = signature_of(cls, "__init__") or signature_of(cls, "__new__")
@@ -68,7 +88,7 @@ class OwnStorage(WithAttributes):
             copying = {"copy", "__copy__"} & vars(base).keys()
             if not is_built_in(base) and Reading(base, copying).constructs:
                 code = code.vouched_for(cls, base)
-        self._look_at(cls, Attributes(cls), code)
+        self._look_at(cls, self._attributes, code)
         self.wraps_own_dict = self._read_from == ["__dict__"]
 
     def _decide(self) -> None:
@@ -76,10 +96,6 @@ class OwnStorage(WithAttributes):
         self._always_runs = self._is_never_plain = True
         self._is_harmless = self._code.is_vouched_for or not self._code.looks_inside
         self.c_can_rebuild = self._is_native
-
-    def construct(self, model: Node, arguments: dict[str, Any]) -> Any:
-        """Call the class with the children of `model` and the keywords `arguments`, or raise."""
-        raise NotImplementedError
 
     def _state(self, node: Any) -> dict[Any, Any]:
         state = {"__dict__": vars(node)} if self.wraps_own_dict else self._attributes.read(node)
@@ -185,9 +201,7 @@ class OwnStorage(WithAttributes):
             if any(map(operator.is_not, given.children, model.children)):
                 self.construct(given, options)
                 if not alike(list(given.children), list(model.children)):
-                    raise cannot_rebuild(
-                        model.type, "calling it would change its children in place"
-                    )
+                    raise cannot_rebuild(model.type, "calling it changes its children in place")
             node = self.construct(model, arguments)
             self._check_children(node, model, arguments, is_final)
         except StructureError:
@@ -201,14 +215,14 @@ class OwnStorage(WithAttributes):
     ) -> None:
         """It may sort or convert new leaves, but not old ones, nor by a setting such as a scale."""
         is_strict = not is_final or not all(self._signature.get(name) for name in names)
-        with refusing(model.type, "reading a new one"):
+        with Attempt(model.type, "reading a new one"):
             found = self.split(node).children
         for child, given in zip(found, model.children, strict=True):
             if child is given:
                 continue
             is_rewrapped = type(child) is type(given) and self.entry != "index" and parts(given)
             if (is_strict or is_rewrapped) and not alike(child, given):
-                cause = f"its {format_keys('setting', sorted(names))}" if names else "calling it"
+                cause = f"its {format_keys('attribute', sorted(names))}" if names else "calling it"
                 raise cannot_rebuild(model.type, f"{cause} would change its children")
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
@@ -223,18 +237,18 @@ class OwnStorage(WithAttributes):
     def _is_unchanged(self, source: Source, model: Node) -> bool:
         return not self._can_run and super()._is_unchanged(source, model)
 
-    def _restored(self, run: Run, state: dict[Any, Any]) -> Any:
+    def _completes(self, run: Run, model: Node, state: dict[Any, Any]) -> bool:
         node, cls = run.instance, type(run.instance)
         self._check_readable(cls, state)
         changes = {
             k: v for k, v in state.items() if k != _STORE and v is not run.state.get(k, MISSING)
         }
         if changes:
-            with refusing(cls, "restoring its settings"):
+            with Attempt(cls, "restoring its attributes"):
                 before = self.split(node)
                 self._write(node, changes)
             self._check_children(node, before, list(map(str, changes)), False)
-        return node
+        return True
 
     def assemble(self, cls: Any, keys: Any, context: Any, state: Any, children: Any) -> Any:
         if state.get(_STORE) is None:
@@ -244,7 +258,7 @@ class OwnStorage(WithAttributes):
         name, store_class = state[_STORE]
         order = keys if self.entry == "field" else self.key_order(context)
         items = children if order is None else in_order(order, keys, children)
-        with refusing(cls, "copying it around new children"):
+        with Attempt(cls, "copying it around new children"):
             is_frozen = name == _BASE and not hasattr(self._base, "__setitem__")
             node = native_base(cls).__new__(cls, *[items] * is_frozen)
             if name == "__dict__":

@@ -11,7 +11,7 @@ from nest._base.importing import imported
 from nest._base.wording import type_name
 from nest._traversal.kinds.attributes.access import Attributes
 from nest._traversal.kinds.attributes.carrying import Source, WithAttributes
-from nest._traversal.kinds.attributes.inputs import guarded
+from nest._traversal.kinds.attributes.repeating import Run, guarded
 from nest._traversal.kinds.construction import cannot_rebuild, class_attribute, native_base
 from nest._traversal.kinds.initialisation.recipe import Recipe
 from nest._traversal.kinds.kind import Kind, Node, Storage
@@ -85,7 +85,7 @@ class Record(WithAttributes):
     is_basic = True
     _named: Collection[str] = ()  # the `_outputs` that are given even if they stay the same
 
-    def __init__(self, cls: type, told: tuple[str, ...] = ()) -> None:
+    def __init__(self, cls: type, told: tuple[str, ...] = (), recipe: Recipe | None = None) -> None:
         """`told` names the fields that are static only by another library's registration."""
         self._told = told
         declared = declared_fields(cls)
@@ -96,7 +96,7 @@ class Record(WithAttributes):
         self.fields = tuple(name for name in names if name not in self.static_fields)
         self.has_static = bool(self.static_fields)
         attributes = Attributes(cls, skipped=names)
-        self._base, self._recipe = native_base(cls), self._recipe_of(cls)
+        self._base, self._recipe = native_base(cls), recipe or Recipe(cls, declared)
         self._read: Any = getattr if reads_plainly(cls) else _read_raw
         is_guarded = class_attribute(cls, "__setattr__") is not vars(object)["__setattr__"]
         self._write: Any = _write_raw if is_guarded else setattr
@@ -113,9 +113,6 @@ class Record(WithAttributes):
         self._passes_over = False
         self._look_at(cls, attributes, self._recipe.code)
 
-    def _recipe_of(self, cls: type) -> Recipe:
-        return Recipe(cls, declared_fields(cls))
-
     def _decide(self) -> None:
         if self._library is None:
             late = self._recipe.late(self._code, self._caches.blanks)
@@ -131,24 +128,19 @@ class Record(WithAttributes):
         return self._changed(_named=named) if named else self
 
     def split(self, node: Any) -> Node:
-        read = self._read
-        keys = self.fields
-        children = []
-        for name in keys:
-            try:
-                children.append(read(node, name))
-            except AttributeError:  # An init=False field that nobody has set.
-                keys = _without(name, keys)
-        return Node(self, type(node), keys, children, self._static(node) if self.has_static else ())
+        values = self._read_fields(node, self.fields)
+        keys = self.fields if len(values) == len(self.fields) else tuple(values)
+        static = self._read_fields(node, self.static_fields).items() if self.has_static else ()
+        return Node(self, type(node), keys, [*values.values()], tuple(static))
 
-    def _static(self, node: Any) -> tuple[tuple[str, Any], ...]:
-        found = []
-        for name in self.static_fields:
+    def _read_fields(self, node: Any, names: Sequence[str]) -> dict[str, Any]:
+        read, values = self._read, {}
+        for name in names:
             try:
-                found.append((name, self._read(node, name)))
-            except AttributeError:
+                values[name] = read(node, name)
+            except AttributeError:  # An init=False field that nobody has set.
                 continue
-        return tuple(found)
+        return values
 
     def static(self, context: Any) -> dict[str, Any]:
         return {
@@ -161,9 +153,8 @@ class Record(WithAttributes):
 
     def _state(self, node: Any) -> dict[Any, Any]:
         base, state = self._base, self._attributes.read(node)
-        for name in self._outputs:
-            if hasattr(node, name):
-                state[name] = self._read(node, name)
+        if self._outputs:
+            state.update(self._read_fields(node, self._outputs))
         if base is object:
             return state
         if base in (list, tuple, deque) and (items := list(base.__iter__(node))):
@@ -171,8 +162,7 @@ class Record(WithAttributes):
         if base is deque and node.maxlen is not None:
             state[_MAXLEN] = node.maxlen
         if issubclass(base, BaseException):
-            opened = self.split(node)
-            fields = dict(zip(opened.keys, opened.children, strict=True))
+            fields = self._read_fields(node, self.fields)
             if (found := self._arguments_by_field(node, fields)) != self._usual_arguments(fields):
                 state[_ARGUMENTS] = found
         return state
@@ -217,9 +207,17 @@ class Record(WithAttributes):
         return True
 
     def initialise(self, cls: Any, given: Any, arguments: dict[str, Any], way: Any) -> Any:
-        node = object.__new__(cls) if self._base is object else self._allocate(cls, {}, given)
+        node = self._allocate(cls, {}, given)
         self._recipe.run(node, given, arguments, self._write)
         return node
+
+    def _completes(self, run: Run, model: Node, state: dict[Any, Any]) -> bool:
+        is_simple = self._is_native and not (self._outputs or self._blanks or self._library)
+        values = self._values(model)
+        if not is_simple or len(values) < len(self.dropped):  # It may have set an unset field.
+            return False
+        self._fill(run.instance, values, state)
+        return True
 
     def assemble(self, cls: Any, keys: Any, context: Any, state: Any, children: Any) -> Any:
         values = dict(zip(keys, children))  # noqa: B905
@@ -228,17 +226,13 @@ class Record(WithAttributes):
         if self._outputs and state:
             values |= {name: state[name] for name in self._outputs if name in state}
             state = {name: value for name, value in state.items() if name not in self._outputs}
-        node = (
-            object.__new__(cls)
-            if self._base is object
-            else self._allocate(cls, state or {}, values)
-        )
-        if state:
-            self._attributes.write(node, state)
+        node = self._allocate(cls, state or {}, values)
         self._fill(node, values, state)
         return node
 
     def _fill(self, node: Any, values: dict[str, Any], state: Any) -> None:
+        if state:
+            self._attributes.write(node, state)
         try:
             for name, value in values.items():
                 self._write(node, name, value)
@@ -253,6 +247,8 @@ class Record(WithAttributes):
 
     def _allocate(self, cls: Any, settings: dict[Any, Any], fields: dict[str, Any]) -> Any:
         base = self._base
+        if base is object:
+            return object.__new__(cls)
         if base in (list, tuple, deque):
             return new_sequence(cls, base, settings.get(_ITEMS, []), settings.get(_MAXLEN))
         if issubclass(base, BaseException):  # Copying and pickling call the class with its args.
@@ -279,10 +275,6 @@ def declared_fields(cls: Any) -> tuple[Any, ...]:
 def _is_argument(cls: type, field: Any) -> bool:
     """Tell whether an exception of this class has the field among its `args`."""
     return bool(field.init and (is_attrs_class(cls) or not field.kw_only))
-
-
-def _without(name: str, names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple([each for each in names if each != name])
 
 
 def _is_static(metadata: Any) -> bool:

@@ -60,5 +60,5 @@ def _as_tuple(node: object, part: Any, name: str) -> tuple[Any, ...]:
 
 def _bad_split(node: object, result: str) -> StructureError:
     return unplaced_error(
-        f"Cannot open the {type_name(type(node))}", f"its split returned {result}"
+        f"Cannot flatten the {type_name(type(node))}", f"its split returned {result}"
     )

@@ -110,14 +110,16 @@ class WithAttributes(Repeating):
         state = self._state(node)
         if not state and not self._is_never_plain:
             return None
-        opened, is_plain = self.split(node), not self._is_never_plain
+        opened = self.split(node)
         followers = self._followers(opened)
+        for name in followers:
+            state[name] = None  # It keeps its place.
+        if self._is_never_plain:
+            return Source(node, opened, state)
         for name, value in state.items():
-            if name in followers:
-                state[name] = None  # It keeps its place.
-            elif type(value) not in SCALARS or self._doubts([name]):
-                is_plain = False
-        return state if is_plain else Source(node, opened, state)
+            if name not in followers and (type(value) not in SCALARS or self._doubts([name])):
+                return Source(node, opened, state)
+        return state
 
     def settings(self, node: Any) -> Any:
         source = self.extras(node)
@@ -129,24 +131,27 @@ class WithAttributes(Repeating):
 
     def _for_layout(self, source: Source) -> dict[Any, Any]:
         settings = self._sorted(source)
+        notes, leaves = settings.pop(NOTES), None
         lost = _as_undecided(source.undecided) if source.undecided else {}
-        notes = settings.pop(NOTES)
-        if objects := [k for k, value in settings.items() if type(k) is str and not is_atom(value)]:
-            leaves = comparison.leaves_within(source.opened.children)
-            holding = [name for name in objects if comparison.holds([settings[name]], leaves)]
-            lost |= dict.fromkeys(holding, f"it holds a leaf, and a layout keeps none; {PROPERTY}")
-        settings = dict(detached(settings))
+        for name, value in settings.items():
+            if type(name) is str and not is_atom(value):
+                leaves = leaves or comparison.leaves_within(source.opened.children)
+                if comparison.holds([value], leaves):
+                    lost[name] = f"it holds a leaf, and a layout keeps none; {PROPERTY}"
+        settings = settings and detached(settings)
         for name, reason in lost.items():
             settings[name] = _unavailable(source.opened, name, reason)
-        derived = tuple([name for name in notes["derived"] if name not in lost])
-        settings[NOTES] = notes | {"derived": derived, "copied": None}
+            notes["derived"] = tuple([each for each in notes["derived"] if each != name])
+        notes["copied"] = None
+        settings[NOTES] = notes
         return settings
 
     def _sorted(self, source: Source) -> dict[Any, Any]:
         """Return the settings for a rebuild in which a child has changed."""
         state, opened, caches = source.state, source.opened, self._caches
         followers = self._followers(opened)
-        fates: dict[Any, Any] = {}
+        fates: dict[Any, str] = {}
+        doubted = []
         for name, value in state.items():
             if type(name) is not str or name in followers:
                 fates[name] = CARRIED
@@ -155,11 +160,13 @@ class WithAttributes(Repeating):
             elif name in caches.settable and value is not None:
                 fates[name] = f"a getter may have computed it from the old children; {PROPERTY}"
             elif name not in caches.blanks:
-                fates[name] = CARRIED if self._is_carried(name, value) else None
-        doubted = [name for name, fate in fates.items() if fate is None]
-        base = Run(None, self._ways, "")
+                fates[name] = CARRIED
+                if not self._is_carried(name, value):
+                    doubted.append(name)
         if self._can_run and (doubted or self._only_constructs):
             base = self._run(opened, state, self._ways, False)
+        else:
+            base = Run(None, self._ways, "")
         for name in doubted:
             fates[name] = self._fate(source, name, base)
         if base.instance is not None and self._code.consulted and not self._only_constructs:
@@ -167,14 +174,16 @@ class WithAttributes(Repeating):
             for changed in [n for n in doubted if n in inputs and fates[n] is CARRIED][:1]:
                 reason = f"it may depend on {changed!r}, which was changed by hand; {PROPERTY}"
                 fates |= {n: reason for n in doubted if n != changed and n in self._code.stored}
-        carried, derived = {}, [n for n in self._with_defaults if n not in state]
+        carried, derived = {}, []
+        if self._with_defaults:
+            derived = [name for name in self._with_defaults if name not in state]
         for name, fate in fates.items():
             if fate is DERIVED:
                 derived.append(name)
             else:
                 carried[name] = state[name] if fate is CARRIED else _unavailable(opened, name, fate)
-        settings = self._portable(source, carried)
-        settings[NOTES] |= {"derived": tuple(derived), "ways": tuple(base.ways)}
+        settings, copied = self._portable(source, carried) if carried else ({}, [])
+        settings[NOTES] = {"copied": copied, "derived": tuple(derived), "ways": tuple(base.ways)}
         return settings
 
     def _doubts(self, names: Collection[str]) -> bool:
@@ -219,8 +228,8 @@ class WithAttributes(Repeating):
             return f"its class is compiled, so nest cannot tell it from a cache; {PROPERTY}"
         return CARRIED
 
-    def _portable(self, source: Source, attributes: dict[Any, Any]) -> dict[Any, Any]:
-        """Return them as settings, which refer neither to the container nor to a child."""
+    def _portable(self, source: Source, attributes: dict[Any, Any]) -> tuple[Any, list[str]]:
+        """Return settings that refer to neither the container nor a child, and which to copy."""
         settings: dict[Any, Any] = {}
         copied = []
         for name, value in unbound(attributes, source.container).items():
@@ -232,14 +241,14 @@ class WithAttributes(Repeating):
             settings[name] = value
             if type(value) in MUTABLE and (self._copies_all or name in self._made):
                 copied.append(name)
-        settings[NOTES] = {"copied": copied}
-        return settings
+        return settings, copied
 
     def _keys(self, name: str, value: object, source: Source) -> tuple[Any, ...]:
         """Return those of the children that an attribute is. A number may be one by chance."""
-        references, (_, _, keys, children, _) = self._code.references, source.opened
+        references = self._code.references
         if is_atom(value) and name not in references:
             return ()
+        _, _, keys, children, _ = source.opened
         found = tuple([keys[at] for at, child in enumerate(children) if child is value])
         if name in references and references[name] in found:
             return (references[name],)
@@ -270,8 +279,10 @@ class WithAttributes(Repeating):
         for name, value in (settings or {}).items():
             is_certain = type(name) is not str or name in followers or self._can_run
             if name is not NOTES and name not in self._caches.blanks:
-                is_kept = is_certain or self._is_carried(name, value)
-                kept.update({name: value}) if is_kept else derived.append(name)
+                if is_certain or self._is_carried(name, value):
+                    kept[name] = value
+                else:
+                    derived.append(name)
         if derived or not all(type(k) is str and is_atom(v) for k, v in kept.items()):
             kept[NOTES] = {"derived": tuple(derived)}
         return old.context, kept or None
@@ -285,9 +296,10 @@ class WithAttributes(Repeating):
         model = Node(self, cls, keys, children, context)
         if type(extras) is not Source:
             return self._rebuilt(model, extras or {}, ())
-        may_matter = self._doubts(extras.state) or tuple in map(type, extras.state)
+        old = extras.state
+        may_matter = self._is_never_plain or self._doubts(old) or tuple in map(type, old)
         if may_matter and self._is_unchanged(extras, model):
-            state = self._resolved(model, self._portable(extras, extras.state))
+            state = self._resolved(model, *self._portable(extras, old))
             return self.assemble(cls, keys, context, state, children)
         if extras.settings is None:
             extras.settings = self._sorted(extras)
@@ -296,7 +308,7 @@ class WithAttributes(Repeating):
         for name, base in extras.undecided.items():
             new = self._state(node).get(name, MISSING)
             if new is not MISSING and type(new) is not Unavailable and name not in given:
-                value = comparison.chosen(extras.state[name], base, new)
+                value = comparison.chosen(old[name], base, new)
                 value = _unavailable(model, name, _UNDECIDED) if value is None else value
                 self._attributes.put(node, name, value)
         return node
@@ -313,15 +325,16 @@ class WithAttributes(Repeating):
         return not self.has_static or self.same_leaves(old.context, model.context)
 
     def same_leaves(self, old: Sequence[Any], new: Sequence[Any]) -> bool:
+        """The C engine calls this too, to tell whether to keep a cache."""
         return comparison.same_leaves(old, new, self._split_any)
 
     def _given(self, source: Source, model: Node) -> Collection[str]:
         """Return the `_outputs` to which the caller has given a value after all."""
         return ()
 
-    def _resolved(self, model: Node, settings: dict[Any, Any]) -> dict[Any, Any]:
-        """Return the attributes that the settings stand for."""
-        state, copied = {}, settings.get(NOTES, {}).get("copied")
+    def _resolved(self, model: Node, settings: Any, copied: list[str] | None) -> dict[Any, Any]:
+        """Return the attributes that the settings stand for. None has them all copied."""
+        state = {}
         for name, value in settings.items():
             if type(name) is tuple and name[0] == ALIAS:
                 child, *others = [model.children[list(model.keys).index(key)] for key in value]
@@ -333,12 +346,15 @@ class WithAttributes(Repeating):
         return state
 
     def _rebuilt(self, model: Node, settings: dict[Any, Any], given: Collection[str]) -> Any:
-        state, notes = self._resolved(model, settings), settings.get(NOTES, {})
-        names, run = notes.get("derived", ()), Run(None, (), "")
+        notes = settings.get(NOTES, {})
+        state = self._resolved(model, settings, notes.get("copied"))
+        names = notes.get("derived", ())
         if names or self._always_runs:
             run = self._run(model, state, notes.get("ways", self._ways), True)
-        if run.instance is not None and self._only_constructs:
-            return self._restored(run, state)
+        else:
+            run = Run(None, (), "")
+        if run.instance is not None and self._completes(run, model, state):
+            return run.instance
         derived, failure = {}, run.failure
         for name in run.state:  # It may also set attributes that the input lacks.
             if name in names or (name not in state and name not in self._outputs):
@@ -360,9 +376,9 @@ class WithAttributes(Repeating):
         self._check_readable(model.type, state)
         return self.assemble(model.type, model.keys, model.context, state, list(model.children))
 
-    def _restored(self, run: Run, state: dict[Any, Any]) -> Any:
-        """With `_only_constructs`, return the new instance with the attributes `state`."""
-        raise NotImplementedError
+    def _completes(self, run: Run, model: Node, state: dict[Any, Any]) -> bool:
+        """If it can be the result, give the instance that a run made the attributes `state`."""
+        return False
 
     def _check_readable(self, cls: type, state: dict[Any, Any]) -> None:
         for name in self._read_from:

@@ -103,10 +103,7 @@ def leaves_within(children: Sequence[Any]) -> list[Any]:
 
 def holds(values: list[Any], wanted: Collection[Any]) -> bool:
     """Tell whether `values` have one of the `wanted` objects near at hand, or a weak reference."""
-    for each in values:
-        if type(each) not in SCALARS and not _is_numpy_scalar(each):
-            break
-    else:
+    if all([type(each) in SCALARS or _is_numpy_scalar(each) for each in values]):  # noqa: C419
         return False
     ids = {id(r) for each in wanted if not is_atom(each) for r in (each, *getweakrefs(each))}
     return bool(ids) and not ids.isdisjoint(map(id, _near(values)))
@@ -141,9 +138,8 @@ class Comparison:
         cls, is_lenient = type(a), self._is_lenient
         if cls in SCALARS:
             is_like = cls is type(b) or (is_lenient and cls is float and isinstance(b, float))
-            return (
-                () if is_like and (repr(a) == repr(float(b)) if cls is float else a == b) else None
-            )
+            is_same = is_like and (repr(a) == repr(float(b)) if cls is float else a == b)
+            return () if is_same else None
         if is_array(a):
             is_like = is_array(b) and (cls is type(b) or is_lenient)
             return () if is_like and self._equal_arrays(a, b) else None
@@ -183,9 +179,9 @@ class Comparison:
             if not self._is_lenient or "float" not in str(a.dtype):
                 return False
             # A compiler or another device rounds otherwise. Nothing is close to infinity.
-            return _all(abs(b[~same]) < float("inf")) and _all(
-                abs(a[~same] - b[~same]) <= 1e-5 * abs(b[~same])
-            )
+            a_rest, b_rest = a[~same], b[~same]
+            is_finite = _all(abs(b_rest) < float("inf"))
+            return is_finite and _all(abs(a_rest - b_rest) <= 1e-5 * abs(b_rest))
         except Exception:  # Its values are not known here.
             self.is_undecided = self.is_undecided or _traced_namespace(a, b) is not None
             return self._is_lenient
@@ -216,11 +212,8 @@ def same_leaves(old: Sequence[Any], new: Sequence[Any], split: Callable[[Any], A
 
 def reproduces(value: Any, made: Any, owner: object, scratch: object) -> bool | None:
     """Tell whether `made` is `value` again, or None if only the traced function will know."""
-    if (
-        type(value) is type(made)
-        and (type(value) in SCALARS or _is_numpy_scalar(value))
-        and value == made
-    ):
+    is_scalar = type(value) in SCALARS or _is_numpy_scalar(value)
+    if is_scalar and type(value) is type(made) and value == made:
         return True
     comparison = Comparison(owner, scratch, is_lenient=True)
     return comparison.alike(value, made) and (None if comparison.is_undecided else True)

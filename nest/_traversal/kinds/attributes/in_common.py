@@ -113,7 +113,9 @@ def _values_of(key: Any, setting: Any, stored: dict[Any, Any]) -> list[Any]:
     """Return the attributes that a setting stands for."""
     if key == WRAPPED:
         return [value for name, value in (setting or {}).items() if type(name) is str]
-    return [stored.get(key) if type(setting) is Unavailable else setting] * (type(key) is str)
+    if type(key) is not str:
+        return []
+    return [stored.get(key) if type(setting) is Unavailable else setting]
 
 
 def is_derived(kind: Kind, container: Any, name: object) -> bool:

@@ -1,20 +1,29 @@
-"""Running a class's initialisation again, on a scratch instance."""
+"""Running a class's initialisation again: on a scratch instance, and without harm to the leaves."""
 
 from __future__ import annotations
 
+import copy
+import operator
+from collections import OrderedDict, deque
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
-from nest._base.wording import type_name
+from nest._base.classes import cached_by_class
+from nest._base.importing import imported
+from nest._base.wording import an_instance, type_name
 from nest._traversal.kinds.attributes.access import Attributes
-from nest._traversal.kinds.attributes.comparison import alike
-from nest._traversal.kinds.attributes.inputs import guarded, is_independent
-from nest._traversal.kinds.attributes.unavailable import is_restorable
+from nest._traversal.kinds.attributes.comparison import SCALARS, alike, is_array
+from nest._traversal.kinds.attributes.unavailable import Unavailable, is_restorable
 from nest._traversal.kinds.construction import describe_error
+from nest._traversal.kinds.initialisation.allow_list import FRAMEWORKS, is_constant, package_of
 from nest._traversal.kinds.initialisation.summary import Initialisation
 from nest._traversal.kinds.kind import MISSING, Kind, Node
 
 PROPERTY = "make it a property or a cached_property"
+_SEQUENCES = (list, tuple, deque, set, frozenset, bytearray)
+_is_tensor_class = cached_by_class(
+    lambda c: hasattr(c, "__array__") and package_of(c) in FRAMEWORKS
+)
 
 
 class Run:
@@ -31,7 +40,7 @@ class Repeating(Kind):
     _can_run: bool
     _ways: Sequence[Any] = (None,)  # of passing the children to the initialisation
     _library: Callable[[Any], Any] | None = None  # copies an instance as JAX does
-    _only_constructs = False  # whether the scratch instance is the result
+    _only_constructs = False  # whether nothing but the constructor can fill a container
 
     def split(self, node: Any) -> Node:
         raise NotImplementedError
@@ -102,7 +111,7 @@ class Repeating(Kind):
             if not alike(made.get(named(parameter, state), MISSING), value):
                 return lost_argument(parameter)
         for name, value in made.items() if is_final and (code.looks_inside or code.writes) else ():
-            if name not in code.plain and not is_independent(value, code):
+            if name not in code.plain and not _is_independent(value, code):
                 # It has just left the children alone, so now it may have the real ones.
                 node = self.initialise(cls, self._given_to_code(model, None), arguments, way)
                 return Run(node, (way,), "", self._state(node))
@@ -124,3 +133,51 @@ def not_repeated(fault: str) -> str:
 
 def lost_argument(parameter: str) -> str:
     return f"no attribute keeps the argument {parameter!r} of its initialisation; {PROPERTY}"
+
+
+def guarded(value: Any, code: Initialisation, faults: list[str]) -> Any:
+    """Return `value` with read-only views of NumPy's arrays; or, if the code may write, a copy.
+
+    `faults` gains a reason if the code must not run on it.
+    """
+    cls, is_shallow = type(value), not code.looks_inside and not code.writes
+    if cls in SCALARS:
+        return value
+    if _is_tensor_class(cls):
+        return value if is_shallow else _guarded_array(value, code, faults)
+    is_mapping = cls is dict or cls is OrderedDict
+    if is_mapping or cls in _SEQUENCES or (cls.__bases__ == (tuple,) and hasattr(cls, "_fields")):
+        old = [] if is_shallow else [*value, *value.values()] if is_mapping else list(value)
+        new = [guarded(each, code, faults) for each in old]
+        if not code.writes and all(map(operator.is_, old, new)):
+            return value
+        if is_mapping:
+            return cls(zip(value, new[len(value) :], strict=True))
+        if cls is deque:
+            return deque(new, value.maxlen)
+        return cls(new) if cls in _SEQUENCES else tuple.__new__(cls, new)
+    if not code.is_vouched_for and cls is not Unavailable and not is_constant(value):
+        faults.append(f"is given {an_instance(cls)}, which is no plain data or array")
+    return value
+
+
+def _guarded_array(array: Any, code: Initialisation, faults: list[str]) -> Any:
+    ndarray: Any = getattr(imported("numpy"), "ndarray", ())
+    if isinstance(array, ndarray):
+        if array.dtype.hasobject and not code.is_vouched_for:
+            faults.append("is given an array of objects")
+        view = array.view()
+        view.setflags(False)  # for `write`, whose keyword is slower
+        return view
+    if code.writes and package_of(type(array)) in ("torch", "dask"):
+        return array.clone() if hasattr(array, "clone") else copy.copy(array)
+    return array
+
+
+def _is_independent(value: Any, code: Initialisation) -> bool:
+    """Tell whether a result is plainly none of the views and copies, and holds none."""
+    if type(value) in SCALARS:
+        return True
+    if is_array(value):
+        return value.base is None if package_of(type(value)) == "numpy" else not code.writes
+    return is_constant(value)

@@ -8,7 +8,7 @@ from types import MethodType
 from typing import Any
 
 from nest._traversal.engines.dynamo import set_traced_version, untraced
-from nest._traversal.kinds.attributes import comparison, inputs
+from nest._traversal.kinds.attributes import comparison, repeating
 from nest._traversal.kinds.attributes.comparison import SCALARS
 from nest._traversal.kinds.initialisation.summary import Initialisation
 from nest._traversal.kinds.kind import MISSING
@@ -19,17 +19,17 @@ def _is_tensor(value: object) -> bool:
 
 
 def _reproduces(value: Any, made: Any, owner: object, scratch: object) -> bool | None:
-    if _is_tensor(value):  # The graph will know its values.
-        return (
-            None
-            if _is_tensor(made) and (value.shape, value.dtype) == (made.shape, made.dtype)
-            else False
-        )
-    return _alike(value, made)
+    if not _is_tensor(value):
+        return _alike(value, made)
+    return None if _is_like(value, made) else False  # Only the graph will know its values.
+
+
+def _is_like(tensor: Any, other: Any) -> bool:
+    return _is_tensor(other) and (tensor.shape, tensor.dtype) == (other.shape, other.dtype)
 
 
 def _chosen(old: Any, base: Any, new: Any) -> Any:
-    if not _is_tensor(new) or (old.shape, old.dtype) != (new.shape, new.dtype):
+    if not _is_like(old, new):
         _break_the_graph()
     torch = sys.modules["torch"]
     return torch.where(torch.isclose(old, base, atol=0, equal_nan=True).all(), new, old)
@@ -57,29 +57,26 @@ def _same_leaves(old: Sequence[Any], new: Sequence[Any], split: Any) -> bool:
     return _alike(list(old), list(new), True)
 
 
+def _items(value: Any) -> list[Any]:
+    if type(value) is dict:
+        return list(value.values())
+    return list(value) if type(value) in (list, tuple) else []
+
+
 def _holds(value: Any, wanted: Any) -> bool:
-    for each in (
-        value if type(value) in (list, tuple) else value.values() if type(value) is dict else ()
-    ):
-        if _holds(each, wanted):
-            return True
-    if (
-        type(value) not in (list, tuple, dict, *SCALARS)
-        and not _is_tensor(value)
-        and callable(value)
-    ):
+    if _is_tensor(value):
+        return any([value is each for each in wanted])  # noqa: C419
+    if callable(value):
         _break_the_graph()
-    return _is_tensor(value) and any([value is each for each in wanted])  # noqa: C419
+    return any([_holds(each, wanted) for each in _items(value)])  # noqa: C419
 
 
-def _guarded(value: Any, code: Initialisation, notes: list[str]) -> Any:
-    if code.writes or code.is_vouched_for:
+def _guarded(value: Any, code: Initialisation, faults: list[str]) -> Any:
+    is_plain = type(value) in (list, tuple, dict, *SCALARS) or _is_tensor(value)
+    if code.writes or code.is_vouched_for or not is_plain:
         _break_the_graph()
-    if type(value) in (list, tuple, dict):
-        for each in value.values() if type(value) is dict else value:
-            _guarded(each, code, notes)
-    elif type(value) not in SCALARS and not _is_tensor(value):
-        _break_the_graph()
+    for each in _items(value):
+        _guarded(each, code, faults)
     return value
 
 
@@ -94,4 +91,4 @@ set_traced_version(comparison.holds, _holds)
 set_traced_version(comparison.leaves_within, lambda children: list(children))
 set_traced_version(comparison.reproduces, _reproduces)
 set_traced_version(comparison.same_leaves, _same_leaves)
-set_traced_version(inputs.guarded, _guarded)
+set_traced_version(repeating.guarded, _guarded)

@@ -26,7 +26,7 @@ class Unavailable:
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("__"):  # Libraries probe for their protocols.
             raise AttributeError(name)
-        _refuse(self)
+        _raise(self)
 
 
 def is_restorable(value: object) -> bool:
@@ -38,7 +38,7 @@ def reason_of(value: Unavailable) -> str:
     return value._reason
 
 
-def _refuse(value: Unavailable, *args: object, **options: object) -> NoReturn:
+def _raise(value: Unavailable, *args: object, **options: object) -> NoReturn:
     raise StructureError(f"{value._name} is unavailable: {value._reason}.")
 
 
@@ -46,4 +46,4 @@ _BINARY = "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and 
 _OTHERS = """eq ne lt le gt ge neg pos abs invert bool int float complex index round trunc len iter
     next contains getitem setitem delitem call enter fspath array str format bytes"""
 for _name in (*_OTHERS.split(), *(side + name for name in _BINARY.split() for side in ("", "r"))):
-    setattr(Unavailable, f"__{_name}__", _refuse)
+    setattr(Unavailable, f"__{_name}__", _raise)

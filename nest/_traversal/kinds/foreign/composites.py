@@ -27,7 +27,7 @@ def is_tensorflow_composite(cls: type) -> bool:
     """Tell whether it is a class of TensorFlow's composite tensors, or of any specs."""
     if not any(name.startswith("tensorflow.") for name in class_names(cls)):
         return False
-    tf = _tensorflow()
+    tf = require("tensorflow")
     return issubclass(cls, (tf.TypeSpec, tf.__internal__.CompositeTensor))
 
 
@@ -60,7 +60,7 @@ class TensorFlowSparse(_Sparse):
         return node
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        sparse = _tensorflow().SparseTensor(*children)
+        sparse = require("tensorflow").SparseTensor(*children)
         # In a graph, the static shape may say more than can be read off the dense shape.
         if extras is not None and sparse.dense_shape is extras.dense_shape:
             sparse.set_shape(extras.shape)
@@ -74,7 +74,7 @@ class TensorFlowRagged(_Ragged):
         return Node(self, type(node), range(len(children)), children, sizes[1 : len(children)])
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        tf, (value, *all_splits) = _tensorflow(), children
+        tf, (value, *all_splits) = require("tensorflow"), children
         for splits, length in reversed(list(zip(all_splits, context, strict=True))):
             value = tf.RaggedTensor.from_row_splits(value, splits, validate=False)
             if length is not None and _may_be_uniform(value.row_splits, length):
@@ -85,11 +85,7 @@ class TensorFlowRagged(_Ragged):
 
 def _may_be_uniform(splits: Any, length: int) -> bool:
     """Tell whether new row splits leave the template's uniform row length standing."""
-    known = _tensorflow().get_static_value(splits)
+    known = require("tensorflow").get_static_value(splits)
     if known is None:
         return splits.shape[0] is not None
     return bool((known[1:] - known[:-1] == length).all())
-
-
-def _tensorflow() -> Any:
-    return require("tensorflow")

@@ -9,23 +9,25 @@ from typing import Any
 from nest._base.classes import class_names
 from nest._base.importing import require
 from nest._traversal.kinds.attributes.comparison import detached
-from nest._traversal.kinds.construction import cannot_rebuild, in_order, refusing
+from nest._traversal.kinds.construction import Attempt, cannot_rebuild, in_order
 from nest._traversal.kinds.initialisation.allow_list import package_of
+from nest._traversal.kinds.initialisation.reading import Reading
 from nest._traversal.kinds.kind import NOTES, Kind, Node, Rows, Storage
-from nest._traversal.kinds.other_containers import OtherMapping, OtherSequence
-from nest._traversal.kinds.own_storage import OwnStorage
+from nest._traversal.kinds.other_containers import ByIndex, ByKeys, OtherMapping
+from nest._traversal.kinds.own_storage import Constructed
 from nest._traversal.kinds.records import NamedTuple
 
 
-class OnlyChildren(OwnStorage):
+class OnlyChildren(Constructed):
     """Its constructor is safe to call, and gives it all but what was attached by hand."""
+
+    def __init__(self, cls: type) -> None:
+        super().__init__(cls)
+        self._made = {each.name for each in Reading(cls, ["__init__"]).changes if each.value}
 
     def settings(self, node: Any) -> Any:
         state = self._attributes.read(node)
-        return {k: detached(v) for k, v in state.items() if k not in self._code.stored} or None
-
-    def extras(self, node: Any) -> Any:
-        return self.settings(node)
+        return {k: detached(v) for k, v in state.items() if k not in self._made} or None
 
     def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
         return old.context, None
@@ -36,15 +38,11 @@ class OnlyChildren(OwnStorage):
         return node
 
 
-class OnlyItems(OnlyChildren, OtherMapping):
+class OnlyItems(OnlyChildren, ByKeys):
     pass
 
 
-class OnlyElements(OnlyChildren, OtherSequence):
-    pass
-
-
-class TorchSize(OnlyElements):
+class TorchSize(OnlyChildren, ByIndex):
     fallback_class = tuple
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
@@ -72,6 +70,7 @@ def flax_frozen_dict(cls: type) -> Kind:
         return OtherMapping(cls)
     kind = OnlyItems(cls)
     kind.storage, kind.fields = Storage.NESTED_DICT, ("_dict", "_hash")
+    kind.has_settings = False
     return kind
 
 
@@ -105,7 +104,7 @@ class SortedDict(OnlyItems):
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         settings = detached(extras or {})
-        with refusing(cls, "making one"):
+        with Attempt(cls, "making one"):
             node = cls(settings.get("_key"), in_order(context, keys, children))
         vars(node).update(settings)
         return node
@@ -141,7 +140,7 @@ class Dataset(OnlyItems):
         settings = extras or {}
         node = self.construct(Node(self, cls, keys, children, context), {})
         if "coords" in settings:
-            with refusing(cls, "restoring its coordinates"):
+            with Attempt(cls, "restoring its coordinates"):
                 free = settings["coords"].copy(deep=True)
                 node = require("xarray").align(node, free, join="exact")[0]
                 node = node.assign_coords(free.coords)

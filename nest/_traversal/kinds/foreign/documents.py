@@ -10,17 +10,17 @@ from typing import Any
 from nest._base.classes import class_names
 from nest._base.importing import require
 from nest._traversal.kinds.attributes.comparison import parts
-from nest._traversal.kinds.construction import cannot_rebuild, refusing
+from nest._traversal.kinds.construction import Attempt, cannot_rebuild
 from nest._traversal.kinds.foreign.containers import OnlyChildren
 from nest._traversal.kinds.kind import MISSING, NOTES, Node
-from nest._traversal.kinds.other_containers import OtherMapping, OtherSequence
-from nest._traversal.kinds.own_storage import OwnStorage
+from nest._traversal.kinds.other_containers import ByIndex, ByKeys
+from nest._traversal.kinds.own_storage import Constructed
 
 # The classes of what ruamel.yaml keeps beside the values. Each names the attribute that holds it.
 _YAML_NOTES = ("Anchor", "Comment", "Format", "LineCol", "Tag")
 
 
-class _Refilled(OwnStorage):
+class _Refilled(Constructed):
     """A deep copy of one is known to be apart from it, and takes new values.
 
     A layout has such a copy, with a placeholder for each value.
@@ -46,7 +46,7 @@ class _Refilled(OwnStorage):
         else:
             node = copy.deepcopy(extras[NOTES]["original"])
         new = dict(zip(keys, children, strict=True))
-        with refusing(cls, "setting its items"), self.unlocked(node):
+        with Attempt(cls, "setting its items"), self.unlocked(node):
             for key in self.key_order(context) or keys:
                 if new[key] is not old.get(key, MISSING):
                     node[key] = new[key]
@@ -77,11 +77,11 @@ class _Refilled(OwnStorage):
         return stored is child or bool(stored == child)
 
 
-class RefilledMapping(_Refilled, OtherMapping):
+class RefilledMapping(_Refilled, ByKeys):
     pass
 
 
-class RefilledSequence(_Refilled, OtherSequence):
+class RefilledSequence(_Refilled, ByIndex):
     pass
 
 
@@ -114,11 +114,11 @@ class _OmegaConf(_Refilled):
         return "omegaconf.Node" in class_names(type(stored)) or super().stands_for(stored, child)
 
 
-class DictConfig(_OmegaConf, OtherMapping):
+class DictConfig(_OmegaConf, ByKeys):
     pass
 
 
-class ListConfig(_OmegaConf, OtherSequence):
+class ListConfig(_OmegaConf, ByIndex):
     pass
 
 
@@ -154,9 +154,9 @@ def _without_source(notes: Any) -> Any:
     return notes
 
 
-class CommentedMap(_Commented, OtherMapping):
+class CommentedMap(_Commented, ByKeys):
     pass
 
 
-class CommentedSeq(_Commented, OtherSequence):
+class CommentedSeq(_Commented, ByIndex):
     pass

@@ -43,13 +43,10 @@ class MappedRow(Record):
     """A dataclass that SQLAlchemy maps. A rebuild is a new row, which is in no session."""
 
     def __init__(self, cls: type) -> None:
-        super().__init__(cls)
+        super().__init__(cls, recipe=Recipe(cls, declared_fields(cls), only_hook=True))
         state = mapper_of(cls).class_manager.STATE_ATTR
         self._attributes = Attributes(cls, skipped=[*self._attributes.skipped, state])
         self._write = _write_column
-
-    def _recipe_of(self, cls: type) -> Recipe:
-        return Recipe(cls, declared_fields(cls), only_hook=True)
 
 
 def mapper_of(cls: type) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 from nest._base.classes import cached_by_class
 from nest._traversal.kinds.attributes.access import Attributes, hidden_dict
 from nest._traversal.kinds.attributes.carrying import WithAttributes
-from nest._traversal.kinds.construction import call_type, refusing
+from nest._traversal.kinds.construction import Attempt, call_type
 from nest._traversal.kinds.initialisation.allow_list import package_of
 from nest._traversal.kinds.initialisation.known_classes import is_wrapts
 from nest._traversal.kinds.initialisation.reading import Reading
@@ -93,7 +93,7 @@ class _Shell(WithAttributes):
             return call_type(cls, wrapped, {})
         given = (lambda: wrapped) if hasattr(cls, "__wrapped_factory__") else wrapped
         base: Any = next((each for each in cls.__mro__ if is_wrapts(each)), None)
-        with refusing(cls, "making a proxy"):
+        with Attempt(cls, "making a proxy"):
             proxy = base.__new__(cls, given)
             base.__init__(proxy, given)
         self._attributes.write(proxy, state or {})

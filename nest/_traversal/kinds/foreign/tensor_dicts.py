@@ -10,13 +10,12 @@ from nest._base.classes import class_names
 from nest._base.importing import imported
 from nest._base.wording import an_instance
 from nest._traversal.kinds.construction import (
+    Attempt,
     cannot_rebuild,
     class_attribute,
-    failed,
     in_order,
-    refusing,
 )
-from nest._traversal.kinds.foreign.containers import OnlyElements
+from nest._traversal.kinds.foreign.containers import OnlyChildren
 from nest._traversal.kinds.foreign.tensor_dict_rows import (
     TensorDictRows,
     has_one_schema,
@@ -25,6 +24,7 @@ from nest._traversal.kinds.foreign.tensor_dict_rows import (
 from nest._traversal.kinds.initialisation.recipe import Recipe
 from nest._traversal.kinds.kind import Kind, Node, Rows, Storage
 from nest._traversal.kinds.mappings import AnyMapping
+from nest._traversal.kinds.other_containers import ByIndex
 from nest._traversal.kinds.records import Record
 from nest._traversal.rules.key_order import in_visiting_order
 
@@ -79,13 +79,11 @@ class TensorDict(AnyMapping):
         items = in_order(settings.get("order", ()), keys, children)
         if self.store and _suits_as_it_is(cls, children, settings):
             size, dimensions = settings.get("batch_size", ()), settings.get("names")
-            try:
+            with Attempt(cls, "making one"):
                 batch = cls(items, size, settings.get("device"), dimensions and list(dimensions))
-            except Exception as error:
-                raise failed(cls, "making one", error) from error
             return batch.lock_() if settings.get("lock") else batch
         if self._has_parameters:
-            with refusing(cls, "making one"):
+            with Attempt(cls, "making one"):
                 return cls(_new(cls, items, keys, settings), no_convert=settings.get("no_convert"))
         if "tensordict.TypedTensorDict" in (names := class_names(cls)):
             return cls.from_tensordict(_new(cls, items, keys, settings), check=False)
@@ -98,6 +96,9 @@ class TensorClass(Record):
     """A dataclass whose fields are in a TensorDict. That one's settings extend the context."""
 
     is_basic = False
+
+    def __init__(self, cls: type) -> None:
+        super().__init__(cls, recipe=Recipe(object, ()))  # Whatever its hook sets is a field.
 
     def split(self, node: Any) -> Node:
         state = vars(node)
@@ -119,9 +120,6 @@ class TensorClass(Record):
     def rows(self, containers: Sequence[Any], opened: Node, adds_axis: bool) -> Rows:
         stores = [each if each is None else vars(each)["_tensordict"] for each in containers]
         return TensorDictRows(self, stores, adds_axis, False)
-
-    def _recipe_of(self, cls: type) -> Recipe:
-        return Recipe(object, ())  # Whatever its hook sets is a field.
 
     def extras(self, node: Any) -> Any:
         return self.settings(node)
@@ -150,7 +148,7 @@ class TensorClass(Record):
         return node
 
 
-class LinkedList(OnlyElements):
+class LinkedList(OnlyChildren, ByIndex):
     def construct(self, model: Node, arguments: dict[str, Any]) -> Any:
         # Older releases require a TensorDict. The link is weak, so it goes with this one.
         return super().construct(model, {"td": _package().TensorDict()})
@@ -266,7 +264,7 @@ def _new(cls: Any, items: dict[str, Any], keys: Sequence[str], settings: dict[st
         raise cannot_rebuild(cls, "it stacks members that have different keys")
 
     is_dense = "tensordict.TensorDict" in class_names(cls)
-    with refusing(cls, "making one"):
+    with Attempt(cls, "making one"):
         batch = (cls if is_dense else package.TensorDict)({}, size, device=device, names=names)
         for key, child in items.items():
             if key in sized:

@@ -32,8 +32,10 @@ def caches_of(cls: type) -> Caches:
     for name, member in members.items():
         if isinstance(member, functools.cached_property):
             reading = Reading(cls, [name])
-            is_cache = reading.loaded or reading.uses_whole or reading.escapes or not reading.scopes
-            caches.blanks.update({name: MISSING}) if is_cache else caches.created.add(name)
+            if reading.loaded or reading.uses_whole or reading.escapes or not reading.scopes:
+                caches.blanks[name] = MISSING
+            else:
+                caches.created.add(name)
         elif _is_caching(member):
             caches.blanks.update({prefix + name: MISSING for prefix in ("", *_prefixes(member))})
     if "__attrs_attrs__" in members:
@@ -45,10 +47,8 @@ def caches_of(cls: type) -> Caches:
             caches.blanks.update({name: None for name in read if name[0] == "_" and "hash" in name})
     filled: set[str] = set()
     helpers: set[object] = set()
-    for reading in (
-        Reading(cls, [name]) for name, each in members.items() if _is_getter(name, each)
-    ):
-        filled |= _filled_by(reading)
+    for getter in [name for name, each in members.items() if _is_getter(name, each)]:
+        filled |= _filled_by(reading := Reading(cls, [getter]))
         caches.created.update(each.name for each in reading.changes)
         helpers.update(scope.function for scope, _ in reading.scopes.values())
     methods = {
@@ -86,7 +86,8 @@ def _memos(cls: type, members: dict[str, Any]) -> set[str]:
             names.update(each for each in code.co_consts if type(each) is str)
     names.update(each.name for each in Reading(cls, users).changes if each.scope.is_conditional)
     for name, value, _, scope in Reading(cls, _INITIALISERS[:-1] if users else ()).changes:
-        names.update([name] * (value is not None and isinstance(scope.constant(value), dict)))
+        if value is not None and isinstance(scope.constant(value), dict):
+            names.add(name)
     return set(filter(is_named_as_cache, names))
 
 
@@ -121,18 +122,13 @@ def _is_getter(name: str, member: Any) -> bool:
     tested = {part for each in tests for part in each.walk()}
     stores = [each for each in statements if each.op == "set attribute" and each.name in returned]
     for store in stores:  # As a running mean does, it may update the attribute.
-        loads = {
-            part.name for part in store.walk() if part.op == "attribute" and part not in tested
-        }
+        loads = {e.name for e in store.walk() if e.op == "attribute" and e not in tested}
         if not store.is_conditional or store.name in loads:
             return False
     checks = [names - {"__dict__"} for names in map(_names_in, tests) if names & returned]
-    is_checked = (
-        all(each == returned for each in checks)
-        if checks
-        else stores and not any(map(_names_in, tests))
-    )
-    return len(returned) == 1 and bool(is_checked)
+    if not checks:  # As with `try: return self.x`.
+        return len(returned) == 1 and bool(stores) and not any(map(_names_in, tests))
+    return len(returned) == 1 and all(each == returned for each in checks)
 
 
 def _names_in(statement: Expression) -> set[str]:
@@ -144,14 +140,11 @@ def _names_in(statement: Expression) -> set[str]:
 def _given_to(method: Any) -> set[str]:
     """Return the attributes to which a method assigns something that it is given."""
     given = parameters_of(method)[1:] if isinstance(method, FunctionType) else ()
-    stores = [each for each in _if_it_stores(method) if each.op == "set attribute"] if given else []
+    # Most methods set no attribute, and need not be read.
+    if not given or require("dis").opmap["STORE_ATTR"] not in method.__code__.co_code[::2]:
+        return set()
+    stores = [each for each in statements_of(method.__code__) if each.op == "set attribute"]
     return {e.name for e in stores for p in e.walk() if p.op == "variable" and p.name in given}
-
-
-def _if_it_stores(function: FunctionType) -> list[Expression]:
-    """Return its statements; but most methods set no attribute, and need not be read."""
-    code, store = function.__code__, require("dis").opmap["STORE_ATTR"]
-    return statements_of(code) if store in code.co_code[::2] else []
 
 
 def _is_caching(member: object) -> bool:
@@ -167,12 +160,7 @@ def _is_caching(member: object) -> bool:
 
 def _prefixes(member: Any) -> list[str]:
     """Return what it may put before its name, to name the attribute that has its value."""
-    hooks = [
-        class_attribute(type(member), name) for name in ("__init__", "__set_name__", "__get__")
-    ]
-    codes = [
-        getattr(each, "__code__", _NO_CODE) for each in (*hooks, getattr(member, "fget", None))
-    ]
-    return [
-        word for code in codes for word in code.co_consts if type(word) is str and word[:1] == "_"
-    ]
+    hooks = [class_attribute(type(member), n) for n in ("__init__", "__set_name__", "__get__")]
+    hooks.append(getattr(member, "fget", None))
+    words = [word for each in hooks for word in getattr(each, "__code__", _NO_CODE).co_consts]
+    return [word for word in words if type(word) is str and word[:1] == "_"]

@@ -38,8 +38,7 @@ class Change(NamedTuple):
     def is_computed(self, *but_for: str) -> bool:
         """Tell whether a variable goes into it, or more of the instance than the attribute."""
         scope = self.scope
-        loads = [each for each in self.statement.walk() if each.op == "attribute"]
-        loaded = {each.name for each in loads if scope.is_instance(each.operands[0])}
+        loaded = {each.name for each in self.statement.walk() if scope.is_own_attribute(each)}
         if loaded - {self.name} or scope.variables(self.statement) - {*scope.instance, *but_for}:
             return True
         return not loaded and self.value is not None and bool(scope.variables(self.value))
@@ -97,7 +96,8 @@ class Reading:
         elif not (is_data and is_from_standard_library(type(member))) and not self.allows(member):
             is_method = callable(member) and not isinstance(member, type)
             self.faults.setdefault(owner if is_method or not at else at.owner, f"uses {name}")
-            self.escapes.update([owner] * name.endswith("_post_init__"))
+            if name.endswith("_post_init__"):
+                self.escapes.add(owner)
             self.follow(
                 class_attribute(type(member), "__set__" if sets else "__get__"), owner, at, 1
             )
@@ -116,7 +116,8 @@ class Reading:
             return
         if type(function) is not FunctionType or len(self.scopes) > _MOST_FUNCTIONS:
             self.faults.setdefault(owner, "runs code that nest cannot read")
-            self.escapes.update([owner] * isinstance(function, FunctionType))
+            if isinstance(function, FunctionType):
+                self.escapes.add(owner)
             return
         code = function.__code__
         # A decorator's wrapper may have the instance in its `*args`.
@@ -128,6 +129,11 @@ class Reading:
         self._read(code, scope := Scope(function, self.cls, owner, instance, closure, *flags), key)
         for value in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()):
             self._use(value, "a mutable default", scope)
+
+    def distrust(self, owner: int, fault: str) -> None:
+        """Note that the code of `owner` does more than compute, and may set any attribute."""
+        self.faults.setdefault(owner, fault)
+        self.escapes.add(owner)
 
     def statements(self) -> list[Expression]:
         return [each for _, statements in self.scopes.values() for each in statements]
@@ -161,7 +167,8 @@ class Reading:
             inner = scope._replace(instance=scope.instance & {*name.co_freevars}, closure=closure)
             self._read(name, inner._replace(is_conditional=True), value)
         elif op == "constant":
-            self.mentioned.update([name] * (type(name) is str))
+            if type(name) is str:
+                self.mentioned.add(name)
         elif (found := scope.resolve(value)) is not MISSING or op == "global":
             self._use(found, value.text(), scope)
             left = []
@@ -182,7 +189,8 @@ class Reading:
 
     def _load(self, name: str, owner: Expression, scope: Scope) -> list[Expression]:
         """Like the next three, it returns what is left to visit."""
-        self.mentioned.update([name] * (not scope.is_implicit))
+        if not scope.is_implicit:
+            self.mentioned.add(name)
         if scope.is_super(owner):
             self.member(name, scope, scope.owner + 1)
         elif scope.is_instance(owner):
@@ -190,7 +198,10 @@ class Reading:
             self.member("__getattribute__", scope._replace(is_implicit=True))
             if name not in self.fields and not hasattr(self.cls, name):
                 self.member("__getattr__", scope._replace(is_implicit=True))
-            self._escape("uses __dict__", scope) if name == "__dict__" else self.member(name, scope)
+            if name == "__dict__":
+                self.distrust(scope.owner, "uses __dict__")
+            else:
+                self.member(name, scope)
         else:
             self.takes_options |= name in ("get", "pop", "setdefault") and scope.is_options(owner)
             self.writes |= name in allow_list.MUTATORS or name[-1] == "_" != name[0]
@@ -218,9 +229,8 @@ class Reading:
             self._seen.add(callee)
         is_setter = function is setattr or method == "__setattr__"
         if is_setter and (is_own or position == 0) and len(others) == 2:
-            return [callee] * is_own + self._set(
-                others[0], others[1], call, scope, function is setattr
-            )
+            left = self._set(others[0], others[1], call, scope, function is setattr)
+            return [callee, *left] if is_own else left
         if method == "__new__" and (is_own or start is not None):
             return [callee, *arguments[1:]]
         if start is not None:
@@ -236,7 +246,7 @@ class Reading:
             self.follow(function, scope.owner, scope, position)
             return others
         if position is not None and (not is_standard or function is getattr or function is vars):
-            self._escape(f"passes the instance to {callee.text()}", scope)
+            self.distrust(scope.owner, f"passes the instance to {callee.text()}")
         self.constructs |= function is self.cls or function is mro[scope.owner]
         self.looks_inside |= function is MISSING and owner is callee
         if method not in allow_list.ATTRIBUTES - allow_list.MUTATORS and function is MISSING:
@@ -255,9 +265,7 @@ class Reading:
         elif scope.is_instance(target):
             self.member("__setitem__", scope)
             return [value, *key]
-        elif (target.op, target.name) == ("attribute", "__dict__") and scope.is_instance(
-            target.operands[0]
-        ):
+        elif scope.is_own_attribute(target) and target.name == "__dict__":
             return self._set(key[0], value, statement, scope, False)
         self._change_inside(target, statement, scope)
         return statement.operands
@@ -285,7 +293,7 @@ class Reading:
 
     def _change_inside(self, target: Expression, statement: Expression, scope: Scope) -> None:
         while target.op in ("attribute", "item"):
-            if target.op == "attribute" and scope.is_instance(target.operands[0]):
+            if scope.is_own_attribute(target):
                 self.changes.append(Change(target.name, None, statement, scope))
             target = target.operands[0]
 
@@ -305,16 +313,9 @@ class Reading:
         for name in (*names, *also):
             base = next((each for each in self.cls.__mro__ if name in vars(each)), object)
             member = vars(base).get(name)
-            if (
-                isinstance(member, (FunctionType, property))
-                and not is_built_in(base)
-                and not is_generated(member)
-            ):
+            is_by_hand = not is_built_in(base) and not is_generated(member)
+            if is_by_hand and isinstance(member, (FunctionType, property)):
                 self.member(name, scope._replace(is_conditional=True, is_implicit=name in names))
-
-    def _escape(self, fault: str, scope: Scope) -> None:
-        self.faults.setdefault(scope.owner, fault)
-        self.escapes.add(scope.owner)
 
 
 def _may_be_implicit(name: str) -> bool:

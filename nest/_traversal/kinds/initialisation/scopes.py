@@ -29,6 +29,9 @@ class Scope(NamedTuple):
     def is_instance(self, value: Expression) -> bool:
         return value.op == "variable" and value.name in self.instance
 
+    def is_own_attribute(self, value: Expression) -> bool:
+        return value.op == "attribute" and self.is_instance(value.operands[0])
+
     def is_super(self, value: Expression) -> bool:
         return value.op == "call" and self.resolve(value.operands[0]) is builtins.super
 

@@ -36,14 +36,12 @@ class Initialisation:
         compiled = _compiled_owners(cls)
         known = _known_owners(cls, scopes) - compiled
         self.is_compiled = bool(compiled)  # Any such method may keep a cache.
-        reading.faults |= dict.fromkeys(compiled, "is in a compiled class")
-        reading.escapes |= compiled
+        for owner in compiled:
+            reading.distrust(owner, "is in a compiled class")
         if has_metaclass_call(cls):
-            reading.faults[last := len(cls.__mro__) - 1] = "has a metaclass with a __call__"
-            reading.escapes.add(last)
+            reading.distrust(len(cls.__mro__) - 1, "has a metaclass with a __call__")
         if not known and _stores_on_look_up(cls):
-            reading.faults[last := len(cls.__mro__) - 1] = "is partly in __getattr__"
-            reading.escapes.add(last)
+            reading.distrust(len(cls.__mro__) - 1, "is partly in __getattr__")
         written = {scope.owner for scope in scopes if not is_generated(scope.function)}
         self.exists = bool((written | reading.escapes) - known)
         self.faults = reading.faults | dict.fromkeys(written & known, "calls other code")
@@ -74,7 +72,8 @@ class Initialisation:
                 if (key := _key_of(each.value, scope)) is not MISSING:
                     self.references[each.name] = key
             elif each.name not in reading.mentioned and not _is_shared(each, reading):
-                self.plain.update([each.name] * (not self.escapes or each.value.op == "variable"))
+                if not self.escapes or each.value.op == "variable":
+                    self.plain.add(each.name)
                 if not variables and (value := scope.constant(each.value)) is not MISSING:
                     self.constants[each.name] = value
         self.derived = self.stored - self.plain
