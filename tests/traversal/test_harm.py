@@ -636,3 +636,14 @@ def test_a_layout_keeps_no_view_of_a_leaf():
     record = Data(leaf := np.ones(3), 1)
     record.head, record.scale = leaf[:1], np.ones(1)
     assert unavailable(layout_of(record).pack([0, 0])) == {"head"}
+
+
+def test_a_layout_keeps_no_leaf_that_an_attribute_has_cached():
+    class Viewer:
+        find = staticmethod(lambda: leaf)
+        last = functools.cached_property(lambda self: self.find())
+
+    record = Data(leaf := np.ones(3), 1)
+    record.viewer = Viewer()
+    assert record.viewer.last is leaf
+    assert unavailable(layout_of(record).pack([0, 0])) == {"viewer"}

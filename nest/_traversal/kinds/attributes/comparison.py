@@ -25,7 +25,7 @@ SCALARS = (NoneType, bool, int, float, complex, str, bytes)
 MUTABLE = (dict, list, set, OrderedDict, defaultdict, deque, Counter)
 _CONTAINERS = (dict, list, tuple, deque)
 _SEE_THROUGH = (object, OrderedDict, defaultdict, *_CONTAINERS)
-_attributes_of = cached_by_class(lambda cls: Attributes(cls, caches_of(cls).blanks))
+_attributes_of = cached_by_class(Attributes)
 
 
 def is_atom(value: object) -> bool:
@@ -146,6 +146,9 @@ class Comparison:
         if cls is not type(b) or (cls is FunctionType and a.__code__ is not b.__code__):
             return None
         state, other = _attributes(a), _attributes(b)
+        for name in caches_of(cls).blanks if state or other else ():
+            state.pop(name, None)
+            other.pop(name, None)
         if state.keys() != other.keys():
             return None
         ours, theirs = [*map(state.get, other), *_items(a)], [*other.values(), *_items(b)]
