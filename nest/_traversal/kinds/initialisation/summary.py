@@ -36,8 +36,8 @@ class Initialisation:
         compiled = _compiled_owners(cls)
         known = _known_owners(cls, scopes) - compiled
         self.is_compiled = bool(compiled)  # Any such method may keep a cache.
-        for owner in compiled:
-            reading.distrust(owner, "is in a compiled class")
+        reading.faults |= dict.fromkeys(compiled, "is in a compiled class")  # the better reason
+        reading.escapes |= compiled
         if has_metaclass_call(cls):
             reading.distrust(len(cls.__mro__) - 1, "has a metaclass with a __call__")
         if not known and _stores_on_look_up(cls):
