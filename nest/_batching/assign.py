@@ -114,7 +114,7 @@ def put(
         return batch
     leaves = inputs.leaves
     for group, own_key, new in writes:
-        results = group.cutter.updated(group.values, own_key, new, group.axis)
+        results = group.slicer.updated(group.values, own_key, new, group.axis)
         for number, result in zip(group.numbers, results):  # noqa: B905 (it is slower)
             leaves[number] = result
     return inputs.plan.pack(leaves)  # type: ignore[no-any-return]
@@ -183,7 +183,7 @@ def where(
         raise error_at((), _WHERE.summary, detail)
     leaves = inputs.leaves
     for group in groups:
-        adapter = group.cutter if group.is_exact and group.cutter is not ITEMS else None
+        adapter = group.slicer if group.is_exact and group.slicer is not ITEMS else None
         for position, at in enumerate(group.numbers):
             leaf, other = group.values[position], others[at] if number is None else number
             try:
@@ -226,7 +226,7 @@ def _groups(inputs: Inputs, others: list[Any]) -> tuple[list[Group], int | None]
     count = 0
     for group in groups:
         count += len(group.numbers)
-        if isinstance(group.cutter, Gathering):
+        if isinstance(group.slicer, Gathering):
             fault = "a sparse or ragged tensor has no place for new rows; use take and concatenate"
             inputs.fail_at_leaf(group.numbers[0], TypeError(fault))
         if group.axis < 0:
@@ -255,12 +255,14 @@ def _planned(
     inputs: Inputs, group: Group, key: Key, lead: Sizes, given: list[Any], copy: bool
 ) -> Write:
     """Return a group's new rows in the form that its leaves take. `lead` is the key's shape."""
-    writer, axis, is_exact, new = group.cutter, group.axis, group.is_exact, []
+    writer, axis, is_exact, new = group.slicer, group.axis, group.is_exact, []
     if group.is_jit:
         group.values = list(map(with_fixed_shape, group.values))
     for number, leaf in zip(group.numbers, group.values):  # noqa: B905 (it is slower)
         rows = given[number]
         try:
+            if rows is MISSING:
+                raise TypeError("rows lacks this part, which has rows")
             if writer is ITEMS:
                 rows = fitted_items(rows, leaf, lead, inputs.options[number].axis, inputs, "rows")
             else:
@@ -318,7 +320,7 @@ def _chosen(
     has_number, options = len(inputs.nests) == 1, inputs.options[number]
     if has_number and options.is_added:
         raise TypeError("a number cannot stand for non-tensor data")
-    are_lists = group.cutter is ITEMS and not group.axis and type(other) in LISTS_AND_TUPLES
+    are_lists = group.slicer is ITEMS and not group.axis and type(other) in LISTS_AND_TUPLES
     if are_lists or options.axis is list:
         others = [other] * len(leaf) if has_number else other
         axis = list if options.axis is list else 0

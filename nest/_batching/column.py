@@ -194,7 +194,7 @@ def require_items(value: Any, owner: str) -> None:
 
 def with_objects_as_rows(leaf: Any, inputs: Inputs, index: int) -> Any:
     """Return a leaf of batch `index`; a list of objects that was kept whole becomes a vector."""
-    if not is_object(leaf, inputs):
+    if not is_plain_class(type(leaf)) and not is_object(leaf, inputs):
         return leaf
     if type(leaf) in LISTS_AND_TUPLES:
         return object_vector(leaf)

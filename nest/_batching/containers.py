@@ -75,7 +75,7 @@ def open_row(
     if (may_lack or knows_rows) and (items := items_of_each(row, walker)):
         node = _with_all_keys(kind, first, items)
         if not options.allow_missing:
-            _refuse_missing({at: items[at] for at in present}, operation, walker, nested)
+            _require_keys({at: items[at] for at in present}, operation, walker, nested)
         columns = [tuple(map(dict.get, items, itertools.repeat(key))) for key in node.keys]
     else:
         node = kind.split(first)  # type: ignore[assignment]
@@ -90,7 +90,7 @@ def open_row(
     return level, node.kind.extras(first), present[0]
 
 
-def _refuse_missing(
+def _require_keys(
     items: dict[int, dict[Any, Any]], operation: Operation, walker: Walker, nested: Given
 ) -> None:
     """Raise if one of the numbered mappings lacks a key that `allow_missing` does not name."""

@@ -26,7 +26,13 @@ from nest._batching.indices import Key, Unknown, positions_for, read_key, within
 from nest._batching.lists import ITEMS
 from nest._batching.options import at_least
 from nest._batching.reading import BATCHERS, is_uneven, read_column
-from nest._batching.remedies import check_plain_values, for_part, refuse_at, refuse_sizes, walked
+from nest._batching.remedies import (
+    check_plain_values,
+    fail_at_part,
+    fail_at_sizes,
+    for_part,
+    walked,
+)
 from nest._batching.walk import Inputs
 from nest._tensors.adapters import PYTORCH, recognise
 from nest._tensors.adapters.adapter import Pieces, attempt
@@ -116,7 +122,7 @@ def take(
     groups, size = read_rows(inputs, True)
     leaves, key = inputs.leaves, None if groups else read_key(indices)
     for group in groups:
-        taken = group.is_exact and group.cutter.take_checked(group.values, indices, group.axis)
+        taken = group.is_exact and group.slicer.take_checked(group.values, indices, group.axis)
         if not taken:
             if key is None:
                 key = within(read_key(indices), size, group.axis)
@@ -212,7 +218,7 @@ def _read_size(size: Any) -> int | list[int]:
 
 
 def _counted_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int]:
-    """Like `read_rows`, but refuse a batch whose size is unknown."""
+    """Like `read_rows`, but raise for a batch whose size is unknown."""
     groups, size = read_rows(inputs, keeps_lists)
     if size is not None:
         return groups, size
@@ -224,18 +230,18 @@ def _counted_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int]:
 
 def _taken(inputs: Inputs, group: Group, key: Key, indices: object) -> list[Any]:
     """Return the rows of a group at `key`, which is `indices` brought into range."""
-    cutter, values, axis = group.cutter, group.values, group.axis
+    slicer, values, axis = group.slicer, group.values, group.axis
     if group.is_jit and getattr(given := read_key(indices), "dtype", None) == "bool":
         values = list(map(with_fixed_shape, values))
     elif group.is_jit:  # In the graph, -1 must be the last row of any batch.
         key = given
     is_basic = isinstance(key, (int, slice))
     is_bulk = group.is_exact and not is_basic and type(key) is not Unknown
-    if is_bulk and (taken := attempt(cutter.take_each, values, key, axis)):
+    if is_bulk and (taken := attempt(slicer.take_each, values, key, axis)):
         return taken  # type: ignore[no-any-return]
-    take, taken = cutter.select if is_basic else cutter.take, []
+    take, taken = slicer.select if is_basic else slicer.take, []
     try:
-        key = positions_for(cutter, key)
+        key = positions_for(slicer, key)
         for value in values:
             taken.append(take(value, key, axis))
     except Exception as error:
@@ -249,10 +255,10 @@ def _pieces(inputs: Inputs, groups: list[Group], count: int, pieces: Pieces | No
     if len(groups[0].values) < len(columns):  # Some may be shared.
         columns = list(map(itertools.repeat, columns))
     for group in groups:
-        cutter, axis = group.cutter, group.axis
+        slicer, axis = group.slicer, group.axis
         for number, value in zip(group.numbers, group.values):  # noqa: B905 (it is slower)
             try:
-                parts = cutter.split(value, pieces, axis) if pieces else cutter.unstack(value, axis)
+                parts = slicer.split(value, pieces, axis) if pieces else slicer.unstack(value, axis)
             except Exception as error:
                 _fail(inputs, number, error)
             columns[number] = parts
@@ -295,7 +301,7 @@ def _in_groups(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | No
                 faults.append((number, error))
     if faults:
         number, fault = min(faults, key=operator.itemgetter(0))
-        refuse_at(inputs, groups, inputs.plan.paths()[number], fault)
+        fail_at_part(inputs, groups, inputs.plan.paths()[number], fault)
     if plain and (not groups or inputs.has_sequence):
         check_plain_values(inputs, groups, plain)
     size = None
@@ -303,7 +309,7 @@ def _in_groups(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int | No
         if size is None:
             size = group.size
         elif group.size != size and group.size is not None:
-            refuse_sizes(inputs, groups)
+            fail_at_sizes(inputs, groups)
     return groups, size
 
 

@@ -22,16 +22,14 @@ from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter, Pieces, Shape, attempt
 from nest._tensors.casting import can_hold
 from nest._tensors.python_values import (
+    LISTS,
     chained,
-    is_tensor_list,
+    innermost_types,
     read_python_tensor,
     text_vector,
-    types_of,
 )
-from nest._tensors.spec import Variety
 from nest._traversal import all_are, join_column
 
-_DENSE = Variety.DENSE  # An enum's members are slow to look up.
 _PYTHON = (list, float, int, bool)
 _NUMPYS_DTYPES = NUMPY.python_dtypes()
 # From here, wrapping each NumPy array in a tensor costs less than copying their batch once more.
@@ -76,20 +74,16 @@ def _as_array(items: list[Any], target: Adapter | None = None) -> Any:
     """Return Python's real numbers, or even lists of them, in the dtype that `target` prefers."""
     if not items or type(items[0]) not in _PYTHON:
         return None
-    if (array := _copied(items, target)) is not None or not is_tensor_list(items):
+    if (array := _copied(items, target)) is not None:
         return array
-    tensor = attempt(read_python_tensor, items)
-    if tensor is None or not (types := types_of(tensor.scalars)) or not types <= {bool, int, float}:
+    if not (types := innermost_types(items, LISTS)) or not types <= {bool, int, float}:
         return None
     name = (target or NUMPY).python_dtypes()[2 if float in types else int in types]
-    if name is None or tensor.misfits(STANDARD[name], exactly=True):
+    if name is None or (tensor := attempt(read_python_tensor, items)) is None:
         return None
-    return tensor.to_numpy(STANDARD[name])
-
-
-def _dense_adapter(value: object) -> Adapter | None:
-    found = recognise(type(value))
-    return found[0] if found and found[1] is _DENSE else None
+    # NumPy itself raises for an integer beyond int64.
+    fits = name == "int64" or not tensor.misfits(STANDARD[name], exactly=True)
+    return attempt(tensor.to_numpy, STANDARD[name]) if fits else None
 
 
 def stack(values: list[Any], options: Options, target: Adapter | None) -> Any:
@@ -101,9 +95,9 @@ def stack(values: list[Any], options: Options, target: Adapter | None) -> Any:
     if cls is str and not axis and all_are(values, str):
         is_listed = target is not None and not target.has_text and not options.allow_missing
         return values if is_listed else text_vector(values)
-    adapter = _dense_adapter(values[0])
-    if adapter and target:
-        adapter, values = _for_target(target, adapter, values)
+    if (found := recognise(cls)) is None:
+        return None
+    adapter, values = _for_target(target, found[0], values) if target else (found[0], values)
     return adapter and adapter.stack_alike(values, axis)
 
 
@@ -113,8 +107,8 @@ def concatenate(values: list[Any], options: Options, _: Adapter | None) -> Any:
         return batch
     if cls is list:
         return None if axis or not all_are(values, list) else _as_array(chained(values))
-    if adapter := _dense_adapter(values[0]):
-        batch = adapter.concatenate_alike(values, axis)
+    if found := recognise(cls):
+        batch = found[0].concatenate_alike(values, axis)
         if batch is not None or getattr(values[0], "ndim", None) != 0:
             return batch
     elif not all_are(values, float, int):
@@ -125,10 +119,9 @@ def concatenate(values: list[Any], options: Options, _: Adapter | None) -> Any:
 def pad_and_concatenate(values: list[Any], options: Options, _: Adapter | None) -> Any:
     if not (axis := options.axis) and (batch := _copied(values, None, options, True)) is not None:
         return batch
-    adapter = _dense_adapter(values[0])
-    if adapter is None or getattr(values[0], "ndim", None) == 0:
+    if (found := recognise(type(values[0]))) is None or getattr(values[0], "ndim", None) == 0:
         return concatenate(values, options, None)
-    return _padded(adapter, values, options, axis) if axis >= 0 else None
+    return _padded(found[0], values, options, axis) if axis >= 0 else None
 
 
 def pad_and_stack(values: list[Any], options: Options, target: Adapter | None) -> Any:
@@ -139,11 +132,9 @@ def pad_and_stack(values: list[Any], options: Options, target: Adapter | None) -
         if items is None:
             return None
         values = list(NUMPY.split(items, Pieces(list(map(len, values))), 0))
-    adapter = _dense_adapter(values[0])
-    if adapter is None or getattr(values[0], "ndim", None) == 0:
+    if (found := recognise(type(values[0]))) is None or getattr(values[0], "ndim", None) == 0:
         return stack(values, options, target) if options.padded_shapes is None else None
-    if target:
-        adapter, values = _for_target(target, adapter, values)
+    adapter, values = _for_target(target, found[0], values) if target else (found[0], values)
     return _with_rows_along(adapter and _padded(adapter, values, options, None), options.axis)
 
 
@@ -182,12 +173,12 @@ def _for_target(
 class Group:
     """Leaves of a batch that have their rows along one axis, and are sliced alike."""
 
-    cutter: Any  # their adapter; or `ITEMS` or a `Gathering`, which have the same methods
+    slicer: Any  # their adapter; or `ITEMS` or a `Gathering`, which have the same methods
     values: list[Any]
     numbers: Sequence[int]  # among the batch's leaves
     axis: int
     size: int | None
-    is_exact: bool = False  # whether `rows` found them, so that the cutter's fast methods apply
+    is_exact: bool = False  # whether `rows` found them, so that the slicer's fast methods apply
     is_jit: bool = False  # whether `torch.jit.trace` is tracing their sizes
 
 

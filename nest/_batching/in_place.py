@@ -24,22 +24,22 @@ def write_in_place(inputs: Inputs, writes: list[Write]) -> None:
         _check_containers(inputs, writes)
     own: list[Hashable] = []  # the memory of each leaf
     for group, _, rows in writes:
-        faults = list(map(group.cutter.write_fault, group.values, rows))
+        faults = list(map(group.slicer.write_fault, group.values, rows))
         if fault := next(filter(None, faults), None):
-            _refuse(inputs, inputs.plan.paths()[group.numbers[faults.index(fault)]], fault)
-        own += map(group.cutter.memory, group.values)
+            _fail(inputs, inputs.plan.paths()[group.numbers[faults.index(fault)]], fault)
+        own += map(group.slicer.memory, group.values)
     memories = {None, *own}  # None may be any memory.
     if len(own) > 1 and len(memories) <= len(own):  # Two have the same, or one has None.
         _check_apart(inputs, writes)
     for group, _, rows in writes:  # An earlier write would change rows that lie in the batch.
-        writer = group.cutter
+        writer = group.slicer
         if not memories.isdisjoint(map(writer.memory, rows)):
             rows[:] = [writer.copy(new) if writer.memory(new) in memories else new for new in rows]
     for group, key, rows in writes:
-        group.cutter.write(group.values, key, rows, group.axis)
+        group.slicer.write(group.values, key, rows, group.axis)
 
 
-def _refuse(inputs: Inputs, path: Path, fault: str) -> NoReturn:
+def _fail(inputs: Inputs, path: Path, fault: str) -> NoReturn:
     inputs.fail(path, ValueError(f"{fault}; for a new batch, pass copy=True"))
 
 
@@ -51,8 +51,8 @@ def _check_apart(inputs: Inputs, writes: list[Write]) -> None:
         for number, leaf in zip(group.numbers, group.values, strict=True):
             if (first := numbers.setdefault(id(leaf), number)) != number:
                 paths = inputs.plan.paths()
-                _refuse(inputs, paths[number], f"the same object is at {format_path(paths[first])}")
-            placement = None if group.cutter is ITEMS else attempt(group.cutter.placement, leaf)
+                _fail(inputs, paths[number], f"the same object is at {format_path(paths[first])}")
+            placement = None if group.slicer is ITEMS else attempt(group.slicer.placement, leaf)
             if placement and 0 not in leaf.shape:
                 extents[number] = extent_of(placement, leaf.shape, leaf.itemsize)
     order = sorted(extents, key=lambda number: extents[number].start)
@@ -63,7 +63,7 @@ def _check_apart(inputs: Inputs, writes: list[Write]) -> None:
             if may_overlap(extents[first], extents[second]):
                 paths = inputs.plan.paths()
                 fault = f"its memory may overlap that of the array at {format_path(paths[first])}"
-                _refuse(inputs, paths[second], fault)
+                _fail(inputs, paths[second], fault)
 
 
 def _check_containers(inputs: Inputs, writes: list[Write]) -> None:
@@ -71,16 +71,16 @@ def _check_containers(inputs: Inputs, writes: list[Write]) -> None:
     numbers = {id(inputs.leaves[n]): n for group, _, _ in writes for n in group.numbers}
     for number in () if inputs.is_uniform else numbers.values():
         if inputs.options[number].is_added:
-            _refuse(inputs, inputs.plan.paths()[number], "non-tensor data cannot be written")
+            _fail(inputs, inputs.plan.paths()[number], "non-tensor data cannot be written")
     _check_stored(inputs, numbers.values())
     if inputs.unavailable:
         path, name, reason = inputs.unavailable
-        _refuse(inputs, path, f"the attribute {name!r} cannot stay: {reason}")
+        _fail(inputs, path, f"the attribute {name!r} cannot stay: {reason}")
     for path, kind, container in inputs.unusual:
         if kind.unwrapped() is not kind:
             kind, container = kind.unwrapped(), container.__wrapped__
         if stale := stale_attribute(kind, container, numbers):
-            _refuse(inputs, path, f"the attribute {stale!r} would go stale; make it a property")
+            _fail(inputs, path, f"the attribute {stale!r} would go stale; make it a property")
 
 
 def _check_stored(inputs: Inputs, numbers: Collection[int]) -> None:
@@ -99,7 +99,7 @@ def _check_stored(inputs: Inputs, numbers: Collection[int]) -> None:
         if any(path[: len(place)] == place for place in copiers):
             again = inputs.walker.get(inputs.nests[0], path, None)
             if again is not leaf and not _is_same_view(again, leaf):
-                _refuse(inputs, path, "its container gives out a copy, so a write would be lost")
+                _fail(inputs, path, "its container gives out a copy, so a write would be lost")
 
 
 def _is_same_view(a: Any, b: Any) -> bool:

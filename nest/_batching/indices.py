@@ -117,11 +117,11 @@ def _check_range(low: int, high: int, size: int, axis: int) -> None:
         raise IndexError(f"Index {index} is out of range for axis {axis}, of size {size:,}.")
 
 
-def positions_for(cutter: object, key: Key) -> Any:
+def positions_for(slicer: object, key: Key) -> Any:
     """Return the array in a key. Only its own framework can index with one that is traced."""
     if type(key) is not Unknown:
         return key
-    if (own := adapter_of(key.indices)) is not cutter:
+    if (own := adapter_of(key.indices)) is not slicer:
         raise TypeError(f"the indices are not known yet, so this must be an array of {own.name}")
     return key.indices
 

@@ -15,7 +15,7 @@ from typing_extensions import Unpack
 from nest._base.arguments import as_elements
 from nest._base.errors import Path
 from nest._base.exporting import exported
-from nest._base.wording import an_instance, clip, format_value
+from nest._base.wording import clip, format_value
 from nest._batching import Joining, Stable, T, fast_paths
 from nest._batching.column import (
     NUMBERS,
@@ -33,7 +33,7 @@ from nest._batching.options import Given, Options
 from nest._batching.promote import JoinSettings, converted
 from nest._batching.reading import BATCHERS, read_column
 from nest._batching.remedies import check_sequences_of_batches, for_part, walked
-from nest._batching.walk import Inputs, is_refusal
+from nest._batching.walk import Inputs, is_value_fault
 from nest._tensors.adapters import PYTORCH, adapter_named, adapter_of
 from nest._tensors.adapters.adapter import Adapter
 from nest._tensors.adapters.torch_tracing import tracer
@@ -250,17 +250,17 @@ def _join(
                 batch = _slowly(values, options, target, inputs, fast_path, slow_path)
             batches.append(batch if target is None else converted(batch, target))
         except Exception as error:
-            if target and fast_path is not _declined and not traced_by and is_refusal(error):
+            if target and fast_path is not _declined and not traced_by and is_value_fault(error):
                 return _join(inputs, target, _declined, slow_path)  # It says which element it is.
             path = inputs.plan.paths()[len(batches)]
             if type(error) is UnequalError and is_derived_field(inputs, path):
                 batches.append(values[0])  # The rebuild derives it anew.
                 continue
-            if is_refusal(error) and options.is_added:
+            if is_value_fault(error) and options.is_added:
                 inputs.fail(
                     path, ValueError("it may differ only along a batch axis that is joined")
                 )
-            inputs.fail(path, error, for_part(inputs, path, error) if is_refusal(error) else "")
+            inputs.fail(path, error, for_part(inputs, path, error) if is_value_fault(error) else "")
     return inputs.plan.pack(batches)
 
 
@@ -324,10 +324,6 @@ def _concatenate(values: list[Any], options: Options, _: Adapter | None, inputs:
         if all(map(is_scalar, values)):
             return _stack(values, options, None, inputs)
         values = list(map(_with_scalar_as_row, values))
-    for index, value in enumerate(values):
-        if is_plain_class(type(value)):
-            found = an_instance(type(value))
-            raise TypeError(f"{inputs.operation.name(index)} has {found}, which has no axis")
     values = [with_objects_as_rows(value, inputs, index) for index, value in enumerate(values)]
     # A list may be uneven only if its items are the rows.
     settings = JoinSettings(

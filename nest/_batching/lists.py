@@ -20,7 +20,6 @@ from nest._tensors.python_values import (
     read_levels,
 )
 from nest._traversal import all_are
-from nest._traversal.kinds import MISSING
 
 
 def outer_items(rows: Any, shape: Sizes, name: str) -> list[Any]:
@@ -42,8 +41,6 @@ def fitted_items(
     rows: Any, leaf: Any, shape: Sizes, axis: Any, inputs: Inputs, name: str
 ) -> list[Any]:
     """Return the new items of a list or tuple, one for each position."""
-    if rows is MISSING:
-        raise TypeError(f"{name} lacks this part, which has rows")
     if axis is not list and axis:
         raise TypeError("a Python list takes new rows only along axis 0; make it an array")
     items = outer_items(rows, shape, name)

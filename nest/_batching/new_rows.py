@@ -90,8 +90,6 @@ def _cast_if_sure(rows: Any, dtype: Any) -> Any:
 
 def fitted(rows: Any, array: Any, shape: Sizes, name: str) -> Any:
     """Return `rows`, which must have `shape`, with the dtype and in the place of `array`."""
-    if rows is MISSING:
-        raise TypeError(f"{name} lacks this part, which has rows")
     adapter, dtype = adapter_of(array), as_dtype(array.dtype)
     if adapter is PYTORCH and array.is_quantized:
         raise TypeError("the tensor is quantized; dequantize it first")
@@ -195,7 +193,7 @@ def _with_metadata(rows: Any, array: Any, name: str) -> Any:
         raise ValueError("the batch has a hard mask, which would keep the new rows out")
     if NUMPY.has_metadata(array) and not is_masked(type(array)) and not is_masked(type(rows)):
         staged = NUMPY.xp.zeros_like(array, shape=rows.shape)
-        staged[...] = rows  # The subclass converts them, or refuses.
+        staged[...] = rows  # The subclass converts them, or raises.
         return staged
     if is_masked(type(rows)) and not NUMPY.xp.ma.is_masked(rows):
         rows = rows.data

@@ -31,7 +31,7 @@ class Remedy(NamedTuple):
 
 
 class FixableError(ValueError):
-    """A refusal with a remedy, whose paths start at the place of the fault."""
+    """An error with a remedy, whose paths start at the place of the fault."""
 
     def __init__(self, message: str, remedy: Remedy) -> None:
         super().__init__(message)

@@ -115,7 +115,7 @@ def _ravel(inputs: Inputs) -> tuple[Any, _Parts]:
                 dtype = arrays[number].dtype
                 arrays[number] = adapter.from_numpy(arrays[number], like)
                 if number not in own and as_dtype(arrays[number].dtype) != dtype:
-                    read_column([inputs.leaves[number]], inputs, target=adapter)  # It may refuse.
+                    read_column([inputs.leaves[number]], inputs, target=adapter)  # It may raise.
             if number in (filled or own):
                 dtype_sources[number] = arrays[number]
                 _check_joinable(dtype_sources, number, inputs)
@@ -149,7 +149,9 @@ def _check_joinable(arrays: dict[int, Any], number: int, inputs: Inputs) -> None
         raise TypeError(f"this leaf is {places[0]}, but {other}")
     if _is_inexact(dtypes[0]) != _is_inexact(dtypes[1]):
         other = f"the {dtypes[1]} at {format_path(inputs.plan.paths()[first])}"
-        raise TypeError(f"{dtypes[0]} and {other} would not both come back whole; {_REMEDY}")
+        raise TypeError(
+            f"{dtypes[0]} and {other} cannot share a vector without losing values; {_REMEDY}"
+        )
 
 
 def _vector(arrays: dict[int, Any], inputs: Inputs) -> Any:

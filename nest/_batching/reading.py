@@ -22,7 +22,7 @@ from nest._batching.sparse import Sparse
 from nest._batching.walk import Inputs
 from nest._dtypes.dtype import STANDARD
 from nest._tensors.adapters import NUMPY, adapter_of, recognise
-from nest._tensors.adapters.adapter import Adapter
+from nest._tensors.adapters.adapter import Adapter, attempt
 from nest._tensors.dense import densify
 from nest._tensors.describing import describe_value
 from nest._tensors.numpy_dtypes import is_masked_scalar
@@ -31,6 +31,7 @@ from nest._tensors.python_values import (
     PythonTensor,
     chained,
     is_python_tensor,
+    read_levels,
     read_python_tensor,
 )
 from nest._tensors.spec import CompositeTensor, TensorSpec, Variety, dense_part, phrase
@@ -121,7 +122,7 @@ def _read(value: Any, inputs: Inputs, index: int) -> tuple[Any, TensorSpec]:
     if holds_no_values(value):
         raise TypeError(f"{name(index)} has {found}, which holds no values")
     if is_foreign_array(value):
-        remedy = "convert it to a framework's array, or open it with register_node"
+        remedy = "convert it to a framework's array, or make it a container with register_node"
         raise TypeError(f"{name(index)} has {found}, an array that nest cannot batch; {remedy}")
     if cls in LISTS_AND_TUPLES:
         fault = "the list holds more than Python scalars, so it" if cls is list else found
@@ -141,11 +142,8 @@ def _read_scalars(tensor: PythonTensor, inputs: Inputs, index: int) -> tuple[Any
 
 def is_uneven(value: Any) -> bool:
     """Tell whether nested lists differ in length somewhere, but not in depth."""
-    level, found = [value], False
-    while level and LISTS_AND_TUPLES.issuperset(map(type, level)):
-        found = found or len(set(map(len, level))) > 1
-        level = chained(level)
-    return found and LISTS_AND_TUPLES.isdisjoint(map(type, level))
+    levels = attempt(read_levels, value, LISTS_AND_TUPLES)
+    return levels is not None and None in levels.sizes
 
 
 def _rectangular(value: Any, left_axis: int | None) -> tuple[PythonTensor, list[bool]]:

@@ -1,4 +1,4 @@
-"""The option that would mend a refusal, written so that it can be pasted into the call."""
+"""The option that would fix an error, written so that it can be pasted into the call."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from nest._batching.options import (
     allowing_missing,
     is_nest,
 )
-from nest._batching.walk import Inputs, is_refusal
+from nest._batching.walk import Inputs, is_value_fault
 from nest._tensors.adapters import recognise
 from nest._tensors.python_values import LISTS_AND_TUPLES
 from nest._traversal import (
@@ -62,7 +62,7 @@ def walked(
         if are_containers and (items := items_of_each(inputs.subtrees(path), inputs.walker)):
             fault = FixableError(text, allowing_missing(operation.action, unshared_keys(items)))
     except Exception as error:
-        if inputs.failed_at is None or not is_refusal(error):
+        if inputs.failed_at is None or not is_value_fault(error):
             raise
         path, fault = inputs.failed_at, error
     else:
@@ -76,7 +76,7 @@ _PLAIN, _ROWS = 1, 2
 
 
 def check_plain_values(inputs: Inputs, groups: list[Group], plain: list[int]) -> None:
-    """Refuse plain values that are likely to be rows: those of a sequence that has no others."""
+    """Raise for plain values that are likely to be rows: those of a sequence that has no others."""
     flags = [0] * len(inputs.leaves)
     for number in plain:
         flags[number] = _PLAIN
@@ -84,7 +84,7 @@ def check_plain_values(inputs: Inputs, groups: list[Group], plain: list[int]) ->
         for number in group.numbers:
             flags[number] = _ROWS
     if found := _without_rows(inputs.plan.steps(), flags):
-        refuse_at(inputs, groups, *found)
+        fail_at_part(inputs, groups, *found)
     if not groups:
         axis = inputs.options[plain[0]].axis
         fault = f"axis {axis} is out of range for shape (), and no other part has rows"
@@ -92,7 +92,7 @@ def check_plain_values(inputs: Inputs, groups: list[Group], plain: list[int]) ->
 
 
 def check_sequences_of_batches(inputs: Inputs) -> None:
-    """Refuse to concatenate such a sequence item by item, which would make rows of each item."""
+    """Raise for such a sequence in `concatenate`, which would make rows of each item."""
     flags = []
     for values, options in zip(inputs.columns(), inputs.options, strict=True):
         if recognise(type(values[0])):
@@ -125,12 +125,12 @@ def _without_rows(steps: list[Step], flags: list[int]) -> tuple[Path, Exception]
     return step_path(steps, suspects[-1]), TypeError(fault)
 
 
-def refuse_at(inputs: Inputs, groups: list[Group], path: Path, error: Exception) -> NoReturn:
-    remedies = _for_rowless(inputs, _sizes(groups), path, error) if is_refusal(error) else ""
+def fail_at_part(inputs: Inputs, groups: list[Group], path: Path, error: Exception) -> NoReturn:
+    remedies = _for_rowless(inputs, _sizes(groups), path, error) if is_value_fault(error) else ""
     inputs.fail(path, error, remedies)
 
 
-def refuse_sizes(inputs: Inputs, groups: list[Group]) -> NoReturn:
+def fail_at_sizes(inputs: Inputs, groups: list[Group]) -> NoReturn:
     """Blame the first leaf that lacks the commonest size."""
     sizes = {number: size for number, size in _sizes(groups).items() if size is not None}
     [(usual, _)] = collections.Counter(sizes.values()).most_common(1)
@@ -181,7 +181,7 @@ def _is_known_to_equal(a: Any, b: Any) -> bool:
 
 
 def _for_rowless(inputs: Inputs, sizes: dict[int, Any], path: Path, error: Exception) -> str:
-    """Likewise for a part that cannot be cut. `sizes` is of the leaves that can, by number."""
+    """Likewise for a part that cannot be sliced. `sizes` is of the leaves that can, by number."""
     lists = _lists_of_rows(inputs, sizes, path)
     remedies = [*map(_as_items, lists), *_own_remedies(error, path)]
     if sizes:
@@ -225,7 +225,7 @@ def _lists_of_rows(inputs: Inputs, sizes: dict[int, Any], path: Path) -> list[Pa
 
 
 def _outside_row_containers(inputs: Inputs, path: Path) -> Path:
-    """Cut `path` at a container that knows its rows, since that takes no list for a tensor."""
+    """End `path` at a container that knows its rows, since that takes no list for a tensor."""
     for depth in range(len(path)):
         for subtree in inputs.subtrees(path[:depth])[:1]:
             if inputs.walker.table.kind_of(type(subtree)).for_batching():

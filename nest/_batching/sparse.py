@@ -73,7 +73,7 @@ class Sparse(Gathering):
         return [sparse_like(value, *parts, shape) for parts in zip(rests, pieces, strict=True)]
 
     def gather(self, value: Any, keys: Sequence[Key], axis: int) -> Sequence[Any]:
-        if (own := adapter_of(value).cut_sparse(value, keys, axis)) is not None:
+        if (own := adapter_of(value).sparse_rows(value, keys, axis)) is not None:
             return own
         numpy, tensor = NUMPY.xp, as_sparse(value)
         indices, sizes = concrete_layout(tensor)

@@ -252,7 +252,7 @@ class Inputs:
         return Inputs(operation, self.nests, self.walker, self.is_leaf, self.given)
 
     def fail(self, path: Path, error: Exception, remedies: str = "") -> NoReturn:
-        if is_refusal(error):
+        if is_value_fault(error):
             detail = str(error).rstrip(".") + remedies
             raise error_at(path, self.operation.summary, detail) from error
         locate(error, path)
@@ -262,7 +262,7 @@ class Inputs:
         self.fail(self.plan.paths()[number], error)
 
 
-def is_refusal(error: Exception) -> bool:
+def is_value_fault(error: Exception) -> bool:
     """Tell whether `error` says what is wrong with some values, and lacks only their path."""
     classes = TypeError, ValueError, ArithmeticError, NotImplementedError
     return isinstance(error, classes) and not isinstance(error, StructureError)

@@ -1,4 +1,4 @@
-"""Changing arrays' dtypes. A known value comes through as it was, or the cast is refused."""
+"""Changing arrays' dtypes. A known value comes through as it was, or the cast raises."""
 
 from __future__ import annotations
 
@@ -31,6 +31,8 @@ def promoted(
     if dtype is None:
         return arrays
     stored = (target or adapter).stored_dtype(dtype)
+    if adapter is NUMPY and stored == arrays[0].dtype and adapter.have_one_dtype(arrays):
+        return arrays
     for index, array in enumerate(arrays):
         misfit = _misfit(array, stored)
         if misfit is None and stored != dtype and adapter is NUMPY:

@@ -1,7 +1,7 @@
 """What NumPy's dtypes hold, with text, dates, durations and records. Dask and others share them.
 
-NumPy's own promotion would make a date of a duration and text of a number, and its casts cut and
-wrap, all in silence.
+NumPy's own promotion would make a date of a duration and text of a number, and its casts
+truncate and wrap, all in silence.
 """
 
 from __future__ import annotations
@@ -57,7 +57,7 @@ def record_dtype(like: Any, bases: Iterable[Any]) -> Any:
 
 
 def padded_dtype(dtype: Any, fill_value: Any) -> Any:
-    """Return `dtype`, widened if it would cut the text of a padding value."""
+    """Return `dtype`, widened if it would truncate the text of a padding value."""
     if dtype.kind in "US":
         return common_dtype([dtype, text_vector([fill_value]).dtype])
     return dtype if dtype.names is None else common_dtype([dtype, fill_value.dtype])

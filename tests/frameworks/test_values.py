@@ -166,6 +166,19 @@ def test_scipys_matrices_keep_their_class_and_their_int32_indices(cls, axis):
             assert_equal(found.toarray(), expected)
 
 
+@pytest.mark.parametrize(("cls", "axis"), [("csr_array", 0), ("csr_matrix", 0), ("csc_array", 1)])
+def test_scipy_concatenates_along_its_compressed_axis_by_itself(cls, axis, monkeypatch):
+    cls = getattr(scipy.sparse, cls)
+    untidy = cls(([1, 2, 3], [1, 0, 1], [0, 3, 3]), (2, 2))  # out of order, with an index twice
+    expected = np.concatenate([untidy.toarray()] * 2, axis)
+    with pytest.raises(nest.StructureError, match="batch 1 has sparse"):
+        nest.concatenate([untidy, cls(np.ones((3, 3), untidy.dtype))], axis)
+    monkeypatch.setattr(cls, "tocoo", None)
+    found = nest.concatenate([untidy, untidy], axis)
+    assert type(found) is cls and found.has_canonical_format and untidy.data.tolist() == [1, 2, 3]
+    assert_equal(found.toarray(), expected)
+
+
 def test_a_cut_reads_only_the_rows_that_it_takes(monkeypatch):
     matrix = scipy.sparse.csr_array(np.eye(3))
     monkeypatch.setattr(type(matrix), "tocoo", None)

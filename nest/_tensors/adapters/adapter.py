@@ -64,7 +64,7 @@ def item_getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
 
 
 def attempt(call: Callable[..., _T], *arguments: Any) -> _T | None:
-    """Make one call for a fast path; None if it is refused. Frameworks' errors have no one base."""
+    """Make one call for a fast path; None if it raises. Frameworks' errors have no one base."""
     try:
         return call(*arguments)
     except Exception:
@@ -424,7 +424,7 @@ class Adapter:
         """
         raise NotImplementedError
 
-    def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
+    def sparse_rows(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
         """Return the rows at each slice or NumPy vector, if the framework finds them sooner."""
         return None
 

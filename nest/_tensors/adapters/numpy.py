@@ -99,7 +99,7 @@ class NumPy(Adapter):
         if type(like) is not xp.ndarray and self.has_metadata(like) and not is_masked(type(like)):
             array = xp.zeros_like(like, dtype, shape=shape)
             with xp.errstate(over="raise"):
-                array[...] = value  # The subclass converts it, or refuses.
+                array[...] = value  # The subclass converts it, or raises.
         else:
             array = xp.empty(shape, dtype)
             array.fill(value)
@@ -198,7 +198,10 @@ class NumPy(Adapter):
 
     @override
     def split(self, array: Any, pieces: Pieces, axis: int) -> Sequence[Any]:
-        return super().split(array, pieces, axis) if axis else pieces.of(array)
+        if not axis:
+            return pieces.of(array)
+        before = (slice(None),) * axis
+        return [array[before + (key,)] for key in pieces.slices]
 
     @override
     def select(self, array: Any, key: int | slice, axis: int) -> Any:

@@ -8,8 +8,9 @@ from typing import Any, ClassVar
 from typing_extensions import override
 
 from nest._base.importing import require
-from nest._tensors.adapters.adapter import Adapter, SparseParts
+from nest._tensors.adapters.adapter import Adapter, SparseParts, attempt
 from nest._tensors.spec import Variety
+from nest._traversal import all_are
 
 # The formats that find a row or a column without a search.
 _AXIS_OF_ROWS = {"csr": 0, "lil": 0, "csc": 1}
@@ -24,16 +25,28 @@ class SciPy(Adapter):
     }
 
     @override
+    def concatenate_alike(self, values: Sequence[Any], axis: int) -> Any:
+        first, sparse = values[0], require("scipy.sparse")
+        if not all_are(values, type(first)) or not self.have_one_dtype(values):
+            return None
+        if (first.format, axis) not in (("csr", 0), ("csc", 1)) or {v.ndim for v in values} != {2}:
+            return None
+        if (batch := attempt(sparse.hstack if axis else sparse.vstack, values)) is None:
+            return None
+        batch.sum_duplicates()
+        return type(first)(batch)  # Older SciPy gives a matrix for arrays.
+
+    @override
     def sparse_parts(self, value: Any) -> SparseParts:
         coo = value.tocoo(copy=True)
         coo.sum_duplicates()
         return require("numpy").stack(_coords(coo), axis=1).astype("int64"), coo.data, coo.shape
 
     @override
-    def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
+    def sparse_rows(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
         if value.ndim != 2 or value.format not in _AXIS_OF_ROWS:
             return None
-        # Across the compressed axis, each cut costs the stored values and the size of its axis.
+        # Across the compressed axis, a slice costs the stored values and the size of its axis.
         if axis != _AXIS_OF_ROWS[value.format] and (len(keys) > 1 or value.shape[axis] > value.nnz):
             return None
         return [value[:, key] if axis else value[key] for key in keys]

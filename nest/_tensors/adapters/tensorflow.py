@@ -58,10 +58,10 @@ class TensorFlow(Adapter):
         return description._replace(ragged_rank=value.ragged_rank, row_splits_dtype=splits_dtype)
 
     def _spec_of(self, value: Any, variety: Variety) -> Any:
+        """Return its spec, or what has the same attributes."""
         tf = self.xp
         if variety == Variety.SPARSE:
-            sparse = tf.SparseTensor.from_value(value)
-            return tf.SparseTensorSpec(sparse.shape, sparse.dtype)
+            return value if isinstance(value, tf.SparseTensor) else tf.SparseTensor(*value)
         if variety == Variety.RAGGED:
             dtypes = (self.own_dtype(as_dtype(part.dtype)) for part in (value, value.row_splits))
             return tf.RaggedTensorSpec(value.shape, next(dtypes), value.ragged_rank, next(dtypes))
@@ -129,16 +129,16 @@ class TensorFlow(Adapter):
 
     @override
     def is_known(self, array: Any) -> bool:
-        tensor = self.xp.convert_to_tensor(array)  # An eager variable's values are not copied.
-        return self.are_exact_dense([tensor]) or self._static_value(tensor) is not None
+        tensor = self._tensor(array)  # An eager variable's values are not copied.
+        return self.are_exact_dense([tensor]) or self.xp.get_static_value(tensor) is not None
 
     @override
     def _read(self, array: Any) -> Any:
         dtype = object if array.dtype == self.xp.string else None
-        return require("numpy").asarray(self._static_value(array), dtype)
+        return require("numpy").asarray(self.xp.get_static_value(self._tensor(array)), dtype)
 
-    def _static_value(self, array: Any) -> Any:
-        return self.xp.get_static_value(self.xp.convert_to_tensor(array))
+    def _tensor(self, array: Any) -> Any:
+        return array if isinstance(array, self.xp.Tensor) else self.xp.convert_to_tensor(array)
 
     @override
     def largest(self, array: Any) -> float:

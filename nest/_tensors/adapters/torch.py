@@ -240,7 +240,7 @@ class PyTorch(Adapter):
         return self._join_alike(self.xp.cat, values, axis) if attempt(values[0].numel) else None
 
     def _join_alike(self, join: Callable[..., Any], values: Sequence[Any], axis: int) -> Any:
-        """PyTorch refuses all that is unlike the first value, but for dtypes, which it promotes."""
+        """PyTorch raises for values unlike the first, except in dtype, which it promotes."""
         first = values[0]
         if first.layout is not self._strided or first.is_nested:
             return None
@@ -348,7 +348,7 @@ class PyTorch(Adapter):
         if not positions.ndim:  # A subscript would ask for its value, which vmap does not have.
             return self.take(array, positions[None], axis).squeeze(axis)
         if array.is_quantized:
-            _quantization(array)  # It refuses what PyTorch would fail on.
+            _quantization(array)  # It raises for what PyTorch would fail on.
         positions = positions.long()
         if not str(array.dtype).startswith(_WITHOUT_SUBSCRIPTS):
             return array[along(axis, positions)]
@@ -387,9 +387,9 @@ class PyTorch(Adapter):
 
     @override
     def writable_pieces(self, array: Any, sizes: Sequence[int]) -> Sequence[Any]:
-        """Autograd forbids writing to the pieces of a split, or to what they were cut from."""
+        """Autograd forbids writing to the pieces of a split, or to what they were split from."""
         if array.requires_grad and len(sizes) > 2:
-            # A slice's gradient is as large as what it is cut from, so halve that first.
+            # A slice's gradient is as large as what it is taken from, so halve that first.
             left, right = sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :]
             cut, middle = self.writable_pieces, sum(left)
             return [*cut(array[:middle], left), *cut(array[middle:], right)]
@@ -490,7 +490,7 @@ class PyTorch(Adapter):
         return coo.coalesce()
 
     @override
-    def cut_sparse(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
+    def sparse_rows(self, value: Any, keys: Sequence[Any], axis: int) -> list[Any] | None:
         if len(keys) > 1 or isinstance(keys[0], slice) or type(value) is not self.xp.Tensor:
             return None
         is_plain = value.is_sparse and not value.dense_dim() and not value.requires_grad
