@@ -38,7 +38,9 @@ def read_key(indices: Any) -> Key:
     elif cls is slice:
         bounds = indices.start, indices.stop, indices.step
         if not all_are(bounds, int, NoneType) and any(map(is_unknown, bounds)):
-            raise TypeError("The bounds of a slice must be known; pass an array of indices.")
+            raise TypeError(
+                "The bounds of a slice cannot be traced or lazy; pass an array of indices."
+            )
         return indices
     elif recognise(cls):
         array = _known_value(indices)
@@ -79,7 +81,7 @@ def _known_value(indices: Any) -> Any:
     array = adapter.to_numpy(indices)
     is_lazy_mask = adapter.is_lazy(indices) and spec.dtype.is_bool and len(indices.shape) == 1
     if array is None and not spec.dtype.is_integer and not is_lazy_mask:
-        raise TypeError(f"Indices that are not known yet must be integers, not {spec.dtype}.")
+        raise TypeError(f"Indices that are traced or lazy must be integers, not {spec.dtype}.")
     return array
 
 
@@ -90,7 +92,7 @@ def within(key: Key, size: int | None, axis: int) -> Key:
         return key
     if size is None:
         if cls is not int and cls is not slice and key.dtype.kind == "b":
-            raise IndexError(f"A mask needs the size of axis {axis} known.")
+            raise IndexError(f"To index with a mask, the size of axis {axis} must be known.")
         return key
     if cls is int:
         _check_range(key, key, size, axis)
@@ -122,7 +124,7 @@ def positions_for(slicer: object, key: Key) -> Any:
     if type(key) is not Unknown:
         return key
     if (own := adapter_of(key.indices)) is not slicer:
-        raise TypeError(f"the indices are not known yet, so this must be an array of {own.name}")
+        raise TypeError(f"the indices are traced or lazy, so this must be an array of {own.name}")
     return key.indices
 
 
@@ -196,7 +198,7 @@ class Mask:
             return mask
         if (moved := self._moved.get(place := adapter.location(leaf))) is None:
             if (moved := own.to_numpy(mask)) is None:
-                raise TypeError(f"the mask is not known yet, and this leaf is {place}")
+                raise TypeError(f"the mask is traced or lazy, and this leaf is {place}")
             # A copy, since autograd keeps it, and an environment may fill its array again.
             moved = self._moved[place] = adapter.operand(moved.copy(), leaf)
         return moved

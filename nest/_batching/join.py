@@ -357,7 +357,7 @@ def common_value(values: list[Any], inputs: Inputs) -> Any:
         return first
     for index, value in enumerate(values):
         if needs_unknown_values(first, value):
-            fault = f"what {name(0)} and {name(index)} have is not known yet, so it may differ"
+            fault = f"what {name(0)} and {name(index)} have is traced or lazy, so it may differ"
             raise TypeError(f"{fault}; give them the very same array")
         try:
             is_same = same_value(first, value)

@@ -127,7 +127,7 @@ def fitted(rows: Any, array: Any, shape: Sizes, name: str) -> Any:
         if rows.dtype != array.dtype:
             raise TypeError(f"{name} has {rows.dtype}, but the batch has {array.dtype}; cast it")
     elif level_of(spec.dtype) > level_of(dtype) and not adapter.is_known(rows):
-        raise TypeError(f"{name} has {spec.dtype} that is not known yet; cast it to {dtype}")
+        raise TypeError(f"{name} has {spec.dtype} that is traced or lazy; cast it to {dtype}")
     return rows if rows.dtype == array.dtype else narrowed(rows, dtype, name)
 
 

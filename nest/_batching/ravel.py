@@ -226,7 +226,7 @@ class Unravel:
             raise error_at((), "Cannot unravel", f"expected a vector of numbers, found {own}")
         highest = max(self._cuts.dtypes, key=level_of, default=own)
         if level_of(own) > level_of(highest) and is_unknown(vector):
-            fault = f"the {own} vector is not known yet, so it may not fit {highest}; cast it"
+            fault = f"the {own} vector is traced or lazy, so it may not fit {highest}; cast it"
             raise error_at((), "Cannot unravel", fault)
 
     def _restore_dtypes(self, leaves: list[Any], own: DType) -> None:

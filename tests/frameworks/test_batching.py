@@ -196,7 +196,7 @@ def test_traced_indices_and_unknown_sizes_are_taken():
     )
     signature = [tf.TensorSpec([None, 2]), tf.TensorSpec([None], tf.int32)]
     assert_equal(tf.function(nest.take, input_signature=signature)(x, indices), x[indices])
-    with pytest.raises(nest.StructureError, match="not known yet, so this must be an array of"):
+    with pytest.raises(nest.StructureError, match="traced or lazy, so this must be an array of"):
         jax.jit(lambda traced: nest.take(x, traced))(indices)
     with pytest.raises(TypeError, match="must be integers, not bool"):
         jax.jit(lambda x: nest.take(x, x[:, 0] > 0))(x)

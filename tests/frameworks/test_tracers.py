@@ -225,7 +225,7 @@ def test_a_call_that_would_read_traced_values_is_refused(tracer):
         if (tracer, name) == ("Dask", "a mask"):  # Its result may have an unknown size.
             assert_traced_is_eager({name: call}, tracer, EXAMPLE)
             continue
-        with pytest.raises((TypeError, ValueError), match=r"known|an integer|padded_shapes"):
+        with pytest.raises((TypeError, ValueError), match=r"known|traced|an integer|padded_shapes"):
             TRACERS[tracer][1](lambda x, i: (call(x, i), x)[1:], EXAMPLE)(*OTHER)  # noqa: B023
 
 
