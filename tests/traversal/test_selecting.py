@@ -1,9 +1,12 @@
 """`only=`, `partition_with_path` and path dicts."""
 
 import collections
+import dataclasses
 
 import pytest
+import wrapt
 from corpus import Data, Point, random_nest
+from engines import REGISTRIES
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -197,3 +200,28 @@ def test_what_cannot_be_expanded_is_refused(arguments, error, message):
 
 def test_a_name_may_be_as_deep_as_a_nest():
     assert nest.flatten(nest.expand_path_dict({"/" * 999: 1})) == [1]
+
+
+@dataclasses.dataclass
+class Stats:
+    x: int
+    twice: list = dataclasses.field(init=False)
+    thrice: int = dataclasses.field(init=False)
+    half: float = dataclasses.field(init=False)
+
+    def __post_init__(self):
+        self.twice, self.thrice, self.half = [2 * self.x], 3 * self.x, self.x / 2
+
+
+@pytest.mark.parametrize("registry", REGISTRIES, ids=["python", "c"])
+@pytest.mark.parametrize("wrap", [lambda x: x, wrapt.ObjectProxy], ids=["bare", "proxy"])
+def test_a_selected_derived_field_keeps_its_value_and_the_others_are_recomputed(wrap, registry):
+    tree, options = [wrap(Stats(1))], {"only": int, "registry": registry}
+    results = [
+        nest.pack_sequence_as(tree, [5, 2, 3], **options),
+        nest.map_structure(lambda x: 5 if x == 1 else x, tree, **options),
+        nest.map_structure_with_path(lambda path, x: 5 if "x" in path else x, tree, **options),
+        nest.from_path_dict(tree, {"0/x": 5, "0/twice/0": 2, "0/thrice": 3}, **options),
+        nest.merge(tree, {0: {"x": 5, "twice": [2], "thrice": 3}}, registry=registry),
+    ]
+    assert [nest.flatten(result) for result in results] == [[5, 2, 3, 2.5]] * 5

@@ -81,20 +81,16 @@ def test_importing_nest_leaves_the_gil_as_the_build_has_it():
 def test_a_child_forked_while_another_thread_registers_can_register():
     program = """
         import os, signal, threading, time, warnings, nest
+        from nest._base.locks import REGISTERING
         warnings.simplefilter("ignore")
         inside = threading.Event()
 
-        class Slow:
-            def __call__(self, cls):
-                return False
-
-            def __eq__(self, other):  # A registry compares predicates under its lock.
+        def register_slowly():
+            with REGISTERING:
                 inside.set()
                 time.sleep(0.2)
-                return False
 
-        nest.register_leaf(Slow())
-        threading.Thread(target=nest.register_leaf, args=(Slow(),)).start()
+        threading.Thread(target=register_slowly).start()
         assert inside.wait(10)
         if not (child := os.fork()):
             signal.alarm(10)

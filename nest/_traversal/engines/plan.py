@@ -8,7 +8,7 @@ from __future__ import annotations
 import itertools
 import sys
 from collections import abc
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from nest._base.arguments import check_ordered
@@ -102,6 +102,30 @@ def fold(
 def rebuild(steps: Sequence[Step], leaves: Sequence[Any]) -> Any:
     """Return the nest that `steps` describe, around `leaves`."""
     return fold(steps, leaves, Step.build, locates_errors=True)
+
+
+def pack_some(plan: Plan, leaves: list[Any], new: dict[int, Any]) -> Any:
+    """Pack `leaves`, of which those that `new` has by number are replaced."""
+    for number, leaf in new.items():
+        leaves[number] = leaf
+    steps = plan.steps()
+    for step in steps:
+        if step.kind.derives_fields:
+            return rebuild(_giving(steps, new), leaves)
+    return plan.pack(leaves)
+
+
+def _giving(steps: Sequence[Step], numbers: Collection[int]) -> list[Step]:
+    """Have a derived field keep a leaf that it is given, even if that is the one that it had."""
+    told = []
+
+    def tell(step: Step, are_new: list[bool]) -> bool:
+        keys = [key for key, is_new in zip(step.keys, are_new, strict=True) if is_new]
+        told.append(step._replace(kind=step.kind.giving(keys)))
+        return bool(keys)
+
+    fold(steps, [number in numbers for number in range(leaf_count(steps))], tell)
+    return told
 
 
 def in_preorder(steps: Sequence[Step]) -> tuple[Step | None, ...]:

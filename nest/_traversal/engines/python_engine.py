@@ -18,6 +18,7 @@ from nest._traversal.engines.plan import (
     Step,
     leaf_path,
     leaf_paths,
+    pack_some,
     places,
     read_leaves,
     rebuild,
@@ -201,9 +202,7 @@ class Walker:
         given = read_leaves(flat_sequence, len(numbers))
         if len(given) < len(numbers):
             refuse_too_few(len(numbers), len(given), leaf_path(plan.steps(), numbers[len(given)]))
-        for number, leaf in zip(numbers, given, strict=True):
-            leaves[number] = leaf
-        return plan.pack(leaves)
+        return pack_some(plan, leaves, dict(zip(numbers, given, strict=True)))
 
     def map(
         self,
@@ -230,7 +229,10 @@ class Walker:
             except Exception as error:
                 locate(error, leaf_path(steps, number))
                 raise
-        return rebuild(steps, results)
+        if selection is None:
+            return rebuild(steps, results)
+        new = dict(zip(selection.numbers, selection.among(results), strict=True))
+        return pack_some(Plan(steps), results, new)
 
     def rewrite(self, structure: Any, visit: Visit) -> Any:
         """Put `visit(path, subtree)` in each subtree's place, parents first, unless it is ENTER."""

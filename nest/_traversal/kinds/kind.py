@@ -84,6 +84,8 @@ class Kind:
     store: Any = None
     # And whether the keys are what iterating gives, rather than `keys()`.
     iterates_keys = False
+    # Whether `giving` may return another kind.
+    derives_fields = False
     # Whether `static` finds anything in a context.
     has_static = False
     # Whether containers of this class whose contexts are equal are paired by position.
@@ -170,7 +172,7 @@ class Kind:
         return None
 
     def giving(self, keys: Collection[Any]) -> Kind:
-        """Return the kind for a rebuild that did not pass over `keys`, whatever their values."""
+        """Return the kind for a rebuild that keeps what `keys` are given too, changed or not."""
         return self
 
     def join(self, split: Callable[[Any], Node | None]) -> None:

@@ -117,6 +117,7 @@ class Record(WithAttributes):
         if self._library is None:
             late = self._recipe.late(self._code, self._caches.blanks)
             self._outputs = [n for n in late if self._passes_over or n in self.static_fields]
+        self.derives_fields = not set(self._outputs).isdisjoint(self.fields)
         super()._decide()
 
     def passing_over(self, cls: type) -> Kind | None:
@@ -124,8 +125,8 @@ class Record(WithAttributes):
         return None if kind._outputs == self._outputs else kind
 
     def giving(self, keys: Collection[Any]) -> Kind:
-        named = [name for name in self._outputs if name in keys]
-        return self._changed(_named=named) if named else self
+        named = [name for name in self._outputs if name in keys and name not in self._named]
+        return self._changed(_named=[*self._named, *named]) if named else self
 
     def split(self, node: Any) -> Node:
         values = self._read_fields(node, self.fields)

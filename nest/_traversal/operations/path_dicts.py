@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from nest._base.errors import Difference, Path, StructureError, error_at, error_listing
 from nest._base.exporting import exported
 from nest._base.wording import format_key, format_keys, format_path, format_value
-from nest._traversal.engines.plan import Plan, Step, fold, rebuild
+from nest._traversal.engines.plan import pack_some
 from nest._traversal.engines.shared import MAX_DEPTH, IsLeaf, too_deep
 from nest._traversal.engines.tracing import all_are
 from nest._traversal.operations.core import ClassInfo, check_only, refuse_layout
@@ -127,26 +127,7 @@ def from_path_dict(
     if numbers is None:
         return plan.pack([flat[key] for key in keys])  # type: ignore[index]
     new = {n: flat[key] for n, key in zip(numbers, keys, strict=True) if key in found}  # type: ignore[index]
-    return _pack_some(plan, leaves, new)
-
-
-def _pack_some(plan: Plan, leaves: list[Any], new: dict[int, Any]) -> Any:
-    """Pack `leaves`, of which those that `new` has by number are replaced."""
-    for number, leaf in new.items():
-        leaves[number] = leaf
-    steps = plan.steps()
-    if all(step.kind.giving(step.keys) is step.kind for step in steps):
-        return plan.pack(leaves)
-    # A derived field keeps a value that it is given, even if that is the value that it had.
-    told = []
-
-    def tell(step: Step, are_new: list[bool]) -> bool:
-        keys = [key for key, is_new in zip(step.keys, are_new, strict=True) if is_new]
-        told.append(step._replace(kind=step.kind.giving(keys)))
-        return bool(keys)
-
-    fold(steps, [number in new for number in range(len(leaves))], tell)
-    return rebuild(told, leaves)
+    return pack_some(plan, leaves, new)
 
 
 @exported

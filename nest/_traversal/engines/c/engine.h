@@ -25,7 +25,7 @@ typedef enum { FAILED = -1, DECLINED, DONE } Outcome;
 /* The attributes of a Python Kind that the engine keeps: flags, and objects. */
 #define EACH_KIND_FLAG(APPLY)                                                           \
     APPLY(c_can_rebuild) APPLY(inspects_extras) APPLY(has_static) APPLY(hashes_context) \
-    APPLY(doubts_unlisted) APPLY(iterates_keys)
+    APPLY(doubts_unlisted) APPLY(iterates_keys) APPLY(derives_fields)
 #define EACH_KIND_OBJECT(APPLY)                                                         \
     APPLY(fields) APPLY(static_fields) APPLY(dropped) APPLY(listed) APPLY(own_split)    \
     APPLY(own_build) APPLY(keyless_split) APPLY(store) APPLY(caches)

@@ -37,6 +37,27 @@ ask_is_leaf(Walk *walk, PyObject *subtree)
     return truth < 0 || check_signals_after(walk->is_leaf) < 0 ? -1 : truth;
 }
 
+/* Have each derived field around the next leaf keep what it is given, as pack_some does. */
+static int
+give_to_derived_fields(Walk *walk)
+{
+    for (Py_ssize_t i = 0; i < walk->frames.size; i++) {
+        Step *step = &walk->steps.items[walk->frames.items[i].step];
+        if (!step->kind->derives_fields)
+            continue;
+        Plan plan = plan_of(walk);
+        PyObject *key = entry_at(&plan, step, walk->frames.items[i].visited - 1);
+        PyObject *told = key ? PyObject_CallMethod(step->kind->object, "giving", "([O])", key) : NULL;
+        Kind *kind = told ? kind_new(plan.engine, told, step->type) : NULL;
+        Py_XDECREF(told);
+        Py_XDECREF(key);
+        if (kind == NULL)
+            return -1;
+        Py_SETREF(step->kind, kind);
+    }
+    return 0;
+}
+
 /* Whether `only` or is_leaf makes a leaf of the next row's subtree at `index`: 1, 0 or -1. */
 static ALWAYS_INLINE int
 ask_to_stop(Walk *walk, Py_ssize_t index, Py_ssize_t width)
@@ -44,7 +65,8 @@ ask_to_stop(Walk *walk, Py_ssize_t index, Py_ssize_t width)
     PyObject *subtree = NEXT_ROW(walk, width)[index];
     int truth = walk->only ? PyObject_IsInstance(subtree, walk->only) : 0;
     if (truth > 0 && index == 0) {
-        if (VECTOR_RESERVE(walk->selected, 1) < 0)
+        if (VECTOR_RESERVE(walk->selected, 1) < 0 ||
+            (walk->options & ONE_REBUILD && give_to_derived_fields(walk) < 0))
             return -1;
         walk->selected.items[walk->selected.size++] = walk->leaf_count;
     }

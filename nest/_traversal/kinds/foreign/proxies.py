@@ -113,6 +113,7 @@ class Wrapped(Kind):
         self.family = inner.family
         self.entry = inner.entry
         self.has_static = inner.has_static
+        self.derives_fields = inner.derives_fields
 
     def split(self, node: Any) -> Node | None:
         """Open a container that has no proxy around it."""
@@ -140,6 +141,9 @@ class Wrapped(Kind):
 
     def with_keys(self, context: Any, order: tuple[Any, ...]) -> Any:
         return self._inner.with_keys(context, order)
+
+    def giving(self, keys: Collection[Any]) -> Kind:
+        return Wrapped(self._proxy_class, self._inner.giving(keys), self._shell)
 
     def unwrapped(self) -> Kind:
         return self._inner.unwrapped()
