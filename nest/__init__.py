@@ -1,4 +1,4 @@
-"""Walk nested containers, and describe the tensors in them, with no ML framework.
+"""Flatten, map and batch pytrees, and describe their tensors, with no ML framework.
 
 >>> nest.map_structure(abs, {"a": -1, "b": [-2, (3,)]})
 {'a': 1, 'b': [2, (3,)]}
@@ -47,7 +47,7 @@ from nest._traversal.operations.registering import (
 from nest._traversal.operations.rewriting import MAP_TO_NONE, traverse
 from nest._traversal.rules.registry import Registry, default_registry
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "ENGINE",
