@@ -143,7 +143,7 @@ clean:
 # Another Python has to compile its own extension.
 FORMAT := whl
 .venv-python-%/installed .venv-torch-%/installed .venv-with-%/installed: FORMAT := tar.gz
-.venv-oldest/installed .venv-bench/installed: FORMAT := tar.gz
+.venv-oldest/installed .venv-bench/installed .venv-sanitize/installed: FORMAT := tar.gz
 
 .venv-%/installed: .venv-%/tools .venv-pip/dist
 	$(INSTALL) --reinstall-package nest-structures "$$(echo .venv-pip/dist/*.$(FORMAT))[arrays,testing]"
@@ -183,6 +183,12 @@ FORMAT := whl
 .venv-oldest/tools: .venv-pip/uv-ready pyproject.toml .ci/oldest-overrides.txt
 	$(CONDA) python=3.10 'pytorch=2.6=cpu_generic*'
 	$(INSTALL) --group oldest --overrides .ci/oldest-overrides.txt
+	touch $@
+
+# Part of the C is only compiled from Python 3.12.
+.venv-sanitize/tools: .venv-pip/uv-ready pyproject.toml
+	$(CONDA) python=3.13
+	$(INSTALL) --group sanitize
 	touch $@
 
 .venv-bench/tools: .venv-pip/uv-ready pyproject.toml .ci/bench-overrides.txt

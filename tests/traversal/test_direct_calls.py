@@ -4,11 +4,13 @@ import functools
 import inspect
 import operator
 import random
+import signal
 import sys
 
 import pytest
 from corpus import random_nest
 from engines import MAKERS, fingerprint
+from programs import run
 
 import nest
 from nest._traversal.engines.dynamo import plain_copy
@@ -81,3 +83,19 @@ def test_recursion_that_enters_no_python_code_raises():
     loop.append(functools.partial(nest.map_structure, operator.call, loop))
     with pytest.raises(RecursionError):
         loop[0]()
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer")
+def test_a_signal_stops_a_loop_in_c_over_plain_calls():
+    program = """
+        import itertools, signal, nest
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        calls = itertools.repeat([0] * 1000, 1_000_000)
+        nest.flatten([0])
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        try:
+            all(map(nest.flatten, calls))
+        except KeyboardInterrupt:
+            print(next(calls, None) is not None)
+    """
+    assert run(program) == "True"

@@ -69,8 +69,10 @@ call_directly(PyObject *function, PyObject *const *args, size_t nargsf, PyObject
         return call_code(function, args, nargsf, keywords);
     PyObject *walker = Py_TYPE(direct[WALKER])->tp_descr_get(direct[WALKER], direct[DEFAULT], NULL);
     PyObject *result = NULL;
-    if (walker != NULL && is_well_called(Py_IS_TYPE(walker, engine->walker_type)) &&
-        Py_EnterRecursiveCall(" in nest") == 0) {
+    /* Python code would look for signals and count its depth, and a caller in C relies on both. */
+    if (walker != NULL && !Py_IS_TYPE(walker, engine->walker_type))
+        result = call_code(function, args, nargsf, keywords);
+    else if (walker != NULL && PyErr_CheckSignals() == 0 && Py_EnterRecursiveCall(" in nest") == 0) {
         result = call_primitive((Walker *)walker, called, args, PyVectorcall_NARGS(nargsf),
                                 direct[SAME_TYPES]);
         Py_LeaveRecursiveCall();

@@ -195,8 +195,8 @@ read_any_keys(Walk *walk, Step *step, Column column, PyObject *dict)
         return FAILED;
     Item *items = walk->items.items;
     for (Py_ssize_t i = 0; i < count; i++) {
-        if (!PyDict_Next(dict, &cursor, &items[i].key, &items[i].value))
-            return DECLINED;
+        if (!is_well_called(PyDict_Next(dict, &cursor, &items[i].key, &items[i].value)))
+            return FAILED;
         items[i].position = i;
     }
     if (!sort_items(items, count))
@@ -346,6 +346,7 @@ wrap_column(Engine *engine, const Kind *kind, PyTypeObject *type, Column column,
     return DONE;
 }
 
+/* This never declines. */
 static ALWAYS_INLINE Outcome
 read_plain_dict(Walk *walk, Step *step, Column *column, PyObject *dict)
 {

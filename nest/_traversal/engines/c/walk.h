@@ -41,8 +41,10 @@ ask_is_leaf(Walk *walk, PyObject *subtree)
 static int
 give_to_derived_fields(Walk *walk)
 {
-    for (Py_ssize_t i = 0; i < walk->frames.size; i++) {
+    Py_ssize_t latest = walk->selected.size ? walk->selected.items[walk->selected.size - 1] : -1;
+    for (Py_ssize_t i = walk->frames.size - 1, is_new = 1; i >= 0 && is_new; i--) {
         Step *step = &walk->steps.items[walk->frames.items[i].step];
+        is_new = step->leaf_start > latest; /* or else those around it have been told */
         if (!step->kind->derives_fields)
             continue;
         Plan plan = plan_of(walk);
