@@ -178,7 +178,7 @@ def where(
         remedy = "for one value everywhere, pass a Python number, and keep it static under jit"
         raise TypeError(f"a and b are batches, but one is an array of rank 0; {remedy}.") from None
     if rows.size != size and groups and (rows.size is not None or size == 1):
-        sizes = ["not known yet" if each is None else f"{each:,}" for each in (rows.size, size)]
+        sizes = ["dynamic" if each is None else f"{each:,}" for each in (rows.size, size)]
         detail = f"the mask's length is {sizes[0]}, but the number of rows is {sizes[1]}"
         raise error_at((), _WHERE.summary, detail)
     leaves = inputs.leaves
@@ -227,10 +227,10 @@ def _groups(inputs: Inputs, others: list[Any]) -> tuple[list[Group], int | None]
     for group in groups:
         count += len(group.numbers)
         if isinstance(group.slicer, Gathering):
-            fault = "a sparse or ragged tensor has no place for new rows; use take and concatenate"
+            fault = "a sparse or ragged tensor cannot be assigned to; use take and concatenate"
             inputs.fail_at_leaf(group.numbers[0], TypeError(fault))
         if group.axis < 0:
-            inputs.fail_at_leaf(group.numbers[0], ValueError("its rank is not known yet"))
+            inputs.fail_at_leaf(group.numbers[0], ValueError("its rank is unknown"))
     if count < len(others):
         with_rows = {number for group in groups for number in group.numbers}
         for number, (leaf, other) in enumerate(zip(inputs.leaves, others, strict=True)):
@@ -309,7 +309,7 @@ def _for_writer(
 
 def _sizes(array: Any) -> Sizes:
     if (sizes := adapter_of(array).describe(array, Variety.DENSE).sizes) is None:
-        raise ValueError("its rank is not known yet")
+        raise ValueError("its rank is unknown")
     return sizes
 
 

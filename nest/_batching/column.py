@@ -139,7 +139,7 @@ def is_object(value: object, inputs: Inputs) -> bool:
     cls = type(value)
     if value is None or recognise(cls) or isinstance(value, (*_SCALARS, CompositeTensor)):
         return False
-    if not inputs.keeps_whole(value):
+    if not inputs.counts_as_leaf(value):
         return False
     if cls in LISTS_AND_TUPLES:
         return not _holds_alike_scalars(value)
@@ -193,7 +193,7 @@ def require_items(value: Any, owner: str) -> None:
 
 
 def with_objects_as_rows(leaf: Any, inputs: Inputs, index: int) -> Any:
-    """Return a leaf of batch `index`; a list of objects that was kept whole becomes a vector."""
+    """Return a leaf of batch `index`; a list of objects that is a leaf becomes a vector."""
     if not is_plain_class(type(leaf)) and not is_object(leaf, inputs):
         return leaf
     if type(leaf) in LISTS_AND_TUPLES:

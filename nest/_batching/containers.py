@@ -1,6 +1,7 @@
-"""Matching the containers that the nests have at one path, and opening those that need care.
+"""Matching the containers that the nests have at one path, and splitting those that need care.
 
-The engine opens most. Not so where a part may be missing, or where a container knows its rows.
+The engine splits most containers itself. This module does it where a key may be missing, and for a
+container that "knows its rows": one with a batch size of its own, such as a TensorDict.
 """
 
 from __future__ import annotations
@@ -28,7 +29,7 @@ _SIZES = "batch_size"  # the key of the last child of a container that knows its
 
 
 class Mismatch(StructureError):
-    """The nests are unlike at `path`. Its arguments say how, and whether both are containers."""
+    """The nests differ at `path`. Its arguments say how, and whether both are containers."""
 
 
 class Operation(Matching):

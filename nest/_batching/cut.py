@@ -224,7 +224,7 @@ def _counted_rows(inputs: Inputs, keeps_lists: bool) -> tuple[list[Group], int]:
         return groups, size
     detail = "the batch has no tensor with rows, so its size is unknown"
     if groups:
-        detail = f"the size of axis {groups[0].axis} is not known yet"
+        detail = f"the size of axis {groups[0].axis} is not known, since the shape is dynamic"
     raise error_at((), inputs.operation.summary, detail)
 
 
@@ -262,7 +262,7 @@ def _pieces(inputs: Inputs, groups: list[Group], count: int, pieces: Pieces | No
             except Exception as error:
                 _fail(inputs, number, error)
             columns[number] = parts
-    # The sizes agree, and an array takes long to say that it has ended.
+    # islice stops before the end, at which an array would raise a slow IndexError.
     pack = inputs.plan.pack
     return [pack(row) for row in itertools.islice(zip(*columns), count)]  # noqa: B905
 

@@ -1,4 +1,4 @@
-"""Reading the indices that `take` and `put` are given, and holding them to the size of an axis."""
+"""Reading the indices that `take` and `put` are given, and checking them against the size of an axis."""
 
 from __future__ import annotations
 
@@ -138,7 +138,9 @@ def shape_of(key: Key, size: int | None) -> Sizes:
         return getattr(key, "shape", ())
     spec = describe_value(key.indices)
     if spec.dtype.is_bool or spec.sizes is None:
-        raise TypeError("The shape of the rows at these indices is not known yet.")
+        raise TypeError(
+            "put needs the number of indices, which a lazy mask or an unknown rank hides."
+        )
     return spec.sizes
 
 

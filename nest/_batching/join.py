@@ -244,7 +244,7 @@ def _join(
     for values, options in zip(inputs.columns(), inputs.options):  # noqa: B905 (it is slower)
         try:
             if type(options.axis) is not int:
-                batches.append(_unopened(values, options, inputs))
+                batches.append(_listed_or_shared(values, options, inputs))
                 continue
             if (batch := fast_path(values, options, target)) is None:
                 batch = _slowly(values, options, target, inputs, fast_path, slow_path)
@@ -339,8 +339,8 @@ def _with_scalar_as_row(value: Any) -> Any:
     return [value] if type(value) in NUMBERS else adapter_of(value).reshape(value, [1])
 
 
-def _unopened(values: list[Any], options: Options, inputs: Inputs) -> Any:
-    """Join a part whose axis is `list` or None, with no look inside."""
+def _listed_or_shared(values: list[Any], options: Options, inputs: Inputs) -> Any:
+    """Join a part whose axis is `list` or None, without recursing into it."""
     if options.axis is list:
         return values if inputs.operation.adds_axis else _chain(values, options, inputs)
     if options.allow_missing and not all_are(values, NoneType):

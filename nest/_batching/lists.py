@@ -44,7 +44,7 @@ def fitted_items(
     if axis is not list and axis:
         raise TypeError("a Python list takes new rows only along axis 0; make it an array")
     items = outer_items(rows, shape, name)
-    if axis is list or inputs.keeps_whole(leaf):
+    if axis is list or inputs.counts_as_leaf(leaf):
         return items
     # The list is a tensor, and has to stay one.
     items = [x.tolist() if isinstance(x, NUMPY.xp.ndarray | NUMPY.xp.generic) else x for x in items]

@@ -132,7 +132,7 @@ def fitted(rows: Any, array: Any, shape: Sizes, name: str) -> Any:
 
 
 def is_same_shape(a: Sizes | None, b: Sizes | None) -> bool:
-    """A size of 1 would be broadcast to one that is not known yet, where any other would raise."""
+    """1 does not match a dynamic size, since the framework would broadcast it instead of raising."""
     may_broadcast = any({x, y} == {1, None} for x, y in zip(a or (), b or (), strict=False))
     return sizes_are_compatible(a, b) and not may_broadcast
 

@@ -181,7 +181,7 @@ def _side(side: object) -> str:
 
 
 def _padded_shape(shape: Any) -> Any:
-    """A size that is not known yet must not pass for None, which stands for the longest."""
+    """A traced or symbolic size must not be taken for None, which stands for the longest."""
     if isinstance(shape, (list, tuple)):
         is_known = not any(is_unknown(size) or is_symbolic(size) for size in shape)
     elif is_unknown(shape):  # TensorFlow may know the sizes in it all the same.

@@ -99,7 +99,7 @@ def _as_number(given: Any, dtype: DType) -> Any:
 
 
 def _clipped(number: float, dtype: DType) -> float:
-    """PyTorch refuses a value that only rounding brings within range."""
+    """PyTorch raises for a value that only rounding brings within range."""
     least, most = bounds_of(dtype)
     return min(max(number, least), most) if math.isfinite(number) else number
 

@@ -101,7 +101,7 @@ def _promote(column: Column, among: list[int]) -> None:
 
 
 def _require_sure_promotion(column: Column, among: list[int]) -> None:
-    """An array that turns out empty has no say, so it must not cost another array its digits."""
+    """An array of dynamic size may turn out empty, so promoting to its dtype must lose nothing."""
     specs = column.specs
     for unsure in (i for i in among if not as_shape(specs[i].sizes).is_fully_defined()):
         dtype = as_dtype(column.values[unsure].dtype)
@@ -174,9 +174,7 @@ def _refitted(column: Column, index: int, sizes: Any, model: Any, example: int) 
         column.require_one_place([example, index])
         return NUMPY.masked(sizes, model.dtype)
     if None in sizes:
-        raise ValueError(
-            f"{column.name(index)} is empty, and the shape to give it is not known yet"
-        )
+        raise ValueError(f"{column.name(index)} is empty, and the shape to give it is dynamic")
     dtypes = as_dtype(model.dtype), column.specs[index].dtype
     if is_beside and all(map(is_numeric, dtypes)) and not adapter.is_known(value):
         # The graph then raises if it is given elements here, and does not drop them.

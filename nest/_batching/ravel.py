@@ -80,7 +80,7 @@ def ravel(
 
 
 def _walk(inputs: Inputs, is_tensor: Callable[[Any], bool]) -> None:
-    """Unlike a batch's plan, this one becomes a layout, and so keeps only settings."""
+    """Unlike a batch's plan, this one becomes a layout, and so must not hold the input containers."""
     walker, is_leaf = inputs.walker, inputs.is_leaf
     asked = CONTAINERS_BUT_DICTS if is_leaf is None else CONTAINERS
 
@@ -100,7 +100,7 @@ def _ravel(inputs: Inputs) -> tuple[Any, _Parts]:
     numbers = [number for number, array in enumerate(arrays) if array is not None]
     own = {number for number in numbers if recognise(type(inputs.leaves[number]))}
     filled = {number for number in numbers if 0 not in tuple(arrays[number].shape)}
-    # Python's values join the framework of the arrays, and empty ones have no say at all.
+    # Python's values move to the framework of the arrays. Empty leaves do not affect the choice.
     placed = (own & filled) or own
     like = arrays[min(placed)] if placed else None
     adapter = adapter_of(like)
@@ -135,7 +135,7 @@ def _numbers(leaf: object, inputs: Inputs) -> Any:
     if spec.variety != Variety.DENSE or spec.dtype.size is None:
         raise TypeError(f"expected dense numbers, found a {spec.variety.value} of {spec.dtype}")
     if not as_shape(spec.sizes).is_fully_defined():
-        raise ValueError("the shape is not known")
+        raise ValueError("the shape is dynamic, but ravel needs a static one")
     return column.values[0]
 
 
@@ -178,8 +178,8 @@ def _is_inexact(dtype: DType) -> bool:
     return dtype.is_floating or dtype.is_complex
 
 
-class _Cuts(NamedTuple):
-    """The parts that are not None."""
+class _Arrays(NamedTuple):
+    """What `Unravel` needs to know of the leaves that are not None."""
 
     dtypes: list[DType]
     shapes: list[Shape]
@@ -197,26 +197,26 @@ class Unravel:
     parts: _Parts
 
     @functools.cached_property
-    def _cuts(self) -> _Cuts:
+    def _arrays(self) -> _Arrays:
         dtypes = [part[0] for part in self.parts if part]
         shapes = [part[1] for part in self.parts if part]
         sizes = list(map(math.prod, shapes))
-        return _Cuts(
+        return _Arrays(
             dtypes, shapes, sizes, sum(sizes), dtypes[0] if len(set(dtypes)) == 1 else None
         )
 
     def __call__(self, vector: Any) -> Any:
-        cuts, adapter = self._cuts, adapter_of(vector)
-        if not adapter.are_exact_dense([vector]) or vector.shape != (cuts.length,):
+        wanted, adapter = self._arrays, adapter_of(vector)
+        if not adapter.are_exact_dense([vector]) or vector.shape != (wanted.length,):
             vector = as_dense(vector, "The vector")
-            if not as_shape(vector.shape).is_compatible_with([cuts.length]):
-                expected = f"expected a vector of shape ({cuts.length},)"
+            if not as_shape(vector.shape).is_compatible_with([wanted.length]):
+                expected = f"expected a vector of shape ({wanted.length},)"
                 raise error_at((), "Cannot unravel", f"{expected}, found {as_shape(vector.shape)}")
-        leaves = adapter.unravel(vector, cuts.sizes, cuts.shapes)
+        leaves = adapter.unravel(vector, wanted.sizes, wanted.shapes)
         if len(leaves) < len(self.parts):
             arrays = iter(leaves)
             leaves = [part and next(arrays) for part in self.parts]
-        if (own := as_dtype(vector.dtype)) is not cuts.shared_dtype:
+        if (own := as_dtype(vector.dtype)) is not wanted.shared_dtype:
             self._check_kind(vector, own)
             self._restore_dtypes(leaves, own)
         return self.layout.pack(leaves)
@@ -224,7 +224,7 @@ class Unravel:
     def _check_kind(self, vector: Any, own: DType) -> None:
         if not is_numeric(own):
             raise error_at((), "Cannot unravel", f"expected a vector of numbers, found {own}")
-        highest = max(self._cuts.dtypes, key=level_of, default=own)
+        highest = max(self._arrays.dtypes, key=level_of, default=own)
         if level_of(own) > level_of(highest) and is_unknown(vector):
             fault = f"the {own} vector is traced or lazy, so it may not fit {highest}; cast it"
             raise error_at((), "Cannot unravel", fault)

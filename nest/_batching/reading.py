@@ -91,7 +91,7 @@ def _is_of_objects(values: Sequence[Any], inputs: Inputs) -> bool:
         return is_text and len({value is None for value in values}) == 2  # with some Nones
     for index in others:
         value = values[index]
-        is_whole_list = type(value) in LISTS_AND_TUPLES and inputs.keeps_whole(value)
+        is_whole_list = type(value) in LISTS_AND_TUPLES and inputs.counts_as_leaf(value)
         if not is_whole_list and not is_object(value, inputs) and not is_masked_scalar(value):
             found = {example: an_instance(type(values[example]))}
             found[index] = phrase(_read(value, inputs, index)[1])
@@ -104,7 +104,7 @@ def _is_of_objects(values: Sequence[Any], inputs: Inputs) -> bool:
 def _is_list(value: object, inputs: Inputs) -> bool:
     """Tell whether `value` is a list or tuple that counts as one tensor."""
     return type(value) in LISTS_AND_TUPLES and (
-        is_python_tensor(value) or inputs.keeps_whole(value)
+        is_python_tensor(value) or inputs.counts_as_leaf(value)
     )
 
 
@@ -149,7 +149,7 @@ def is_uneven(value: Any) -> bool:
 def _rectangular(value: Any, left_axis: int | None) -> tuple[PythonTensor, list[bool]]:
     """Return a tensor with the longest size of each axis, and which of its scalars are holes.
 
-    A hole has one of the other scalars, so that it has no say in the dtype.
+    A hole has one of the other scalars, so that it does not affect the dtype.
     """
     sizes: list[int] = []
     level = [value]

@@ -230,7 +230,7 @@ class Inputs:
         if changed:
             self.plan = Plan([changed.get(id(step), step) for step in steps])
 
-    def keeps_whole(self, value: object) -> bool:
+    def counts_as_leaf(self, value: object) -> bool:
         """Tell whether the registry or `is_leaf` makes `value` a leaf."""
         if not self.walker.is_nested(value):
             return True

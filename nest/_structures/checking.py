@@ -1,4 +1,4 @@
-"""Checking a whole value, with the place and the words for all that is wrong."""
+"""Checking a whole value, with a path and a message for each problem."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Whether one value fits one tensor's spec, and the words for why it does not."""
+"""Whether one value fits one tensor's spec, and the message if it does not."""
 
 from __future__ import annotations
 

@@ -74,9 +74,9 @@ def _part(values: list[Any], is_leaf: IsLeaf) -> Any:
         try:
             return narrowest(values)
         except TypeError:
-            if (opened := _as_containers(values, is_leaf)) is None:
+            if (nested := _as_containers(values, is_leaf)) is None:
                 raise
-            return opened
+            return nested
     for index, value in enumerate(values[1:], 1):
         if (other := schema_for(value)) is None or not are_equal(schema, other):
             raise TypeError(f"example {index} has another structure than example 0")

@@ -119,11 +119,11 @@ def _leaf(spec: Any) -> _Division:
 
 
 def _present(column: _Column) -> tuple[_Column, bool]:
-    """Return the values other than None, and whether the column is optional. A schema is opened."""
+    """Return the values other than None, with structures as nests, and whether any is optional."""
     values, is_optional = column.values, False
     if None in map(_kind_of, types_of(values) - {NoneType}):
         try:
-            values = list(map(_opened, values))
+            values = list(map(_as_places, values))
         except (TypeError, ValueError) as error:
             raise error_at(column.find(0)[1], CANNOT_DESCRIBE, error) from None
         is_optional = Variety.OPTIONAL in map(variety_at, values)
@@ -138,7 +138,7 @@ def _present(column: _Column) -> tuple[_Column, bool]:
     return _Column(present, column, origins, column.has_gaps), True
 
 
-def _opened(value: object) -> Any:
+def _as_places(value: object) -> Any:
     """Return the places of the schema that `value` stands for, or else `value`."""
     schema = schema_for(value)
     return value if schema is None else schema.places

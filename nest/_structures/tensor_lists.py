@@ -66,10 +66,10 @@ def _items(spec: TensorSpec) -> list[Item]:
 
 def to_tensor_list(schema: Schema, value: object) -> list[Any]:
     sizes, leaves = check(schema, value), iter(leaves_of(schema, value))
-    opened = schema.each(
+    by_leaf = schema.each(
         "Cannot flatten the value", lambda s: _flatten_leaf(with_sizes(s, sizes), next(leaves))
     )
-    return [item for items in opened for item in items]
+    return [item for items in by_leaf for item in items]
 
 
 def _flatten_leaf(spec: TensorSpec, leaf: Any) -> Sequence[Any]:

@@ -109,7 +109,7 @@ class PythonTensor(NamedTuple):
         return [scalar for scalar in suspects if not fits(dtype, scalar)]
 
     def to_numpy(self, dtype: DType | None = None) -> Any:
-        """Return an array of `dtype`, which holds the scalars, or of one that keeps them whole."""
+        """Return an array of `dtype`, which holds the scalars, or else of one that loses no digits."""
         dtype = dtype or self._checked_dtype(exactly=True)
         if dtype is STANDARD["string"]:
             return text_vector(self.scalars).reshape(self.sizes)

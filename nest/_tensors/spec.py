@@ -54,7 +54,7 @@ def dense_part(value: Any) -> Any:
 
 
 class Placeholder(Opaque):
-    """A base for objects that stand for values not known yet."""
+    """A base for objects that stand for values, as a structure does."""
 
     __slots__ = ()
 

@@ -42,7 +42,7 @@ def has_own_operators(array: object) -> bool:
 
 
 def result_of(operation: Callable[[Any, Any], Any], a: object, b: object) -> Any:
-    """Return the bare result, or None if the arrays refuse the operation."""
+    """Return the bare result, or None if the operation raises."""
     try:
         return bare(operation(a, b))
     except (TypeError, ValueError):
@@ -53,7 +53,7 @@ def labels_agree(a: Any, b: Any, same: Any) -> bool:
     """`same` tells where the bare values are equal; elsewhere they are close."""
     equal, present = result_of(operator.eq, a, b), result_of(operator.eq, a, a)
     if equal is None and all(hasattr(each, "isna") for each in (a, b)):
-        # pandas refuses `==` for a column of vectors too. `isna` keeps only the labels.
+        # pandas has no `==` for a column of vectors too. `isna` keeps only the labels.
         return result_of(operator.eq, a.isna(), b.isna()) is not None
     if equal is None or present is None or not equal.shape == present.shape == same.shape:
         return False

@@ -1,4 +1,4 @@
-"""What there is against two leaves being the same."""
+"""Comparing two leaves, and saying how they differ."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ class Comparison(NamedTuple):
             return None
         if is_array_like(a) and is_array_like(b):
             return self._array_like_fault(a, b)
-        if type(a) is type(b) and type(a) in (list, tuple, dict):  # Kept whole by the caller.
+        if type(a) is type(b) and type(a) in (list, tuple, dict):  # The caller made it a leaf.
             agree = self._agree(a, b)
         elif isinstance(a, (int, float, complex)) and isinstance(b, (int, float, complex)):
             if not (agree := numbers_agree(a, b, self.tolerance)):
@@ -93,7 +93,7 @@ class Comparison(NamedTuple):
         except (TypeError, ValueError, RuntimeError) as error:
             if type(a) is not type(b):
                 return False
-            if is_nested(a):  # Kept whole by the caller, and it holds arrays.
+            if is_nested(a):  # The caller made it a leaf, and it holds arrays.
                 return self._agree(a, b)
             name = type_name(type(a))
             raise TypeError(

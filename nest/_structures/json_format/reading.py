@@ -133,7 +133,7 @@ class _Classes:
         return self._kinds[id(cls)]
 
     def walker(self) -> Walker:
-        """Return one that opens each record as it was saved."""
+        """Return one that splits each record as it was saved."""
         if not self._unlike_today:
             return walker_of(None)
         add_rule(lambda cls: self._unlike_today.get(id(cls)), registry := Registry())

@@ -113,8 +113,8 @@ class Adapter:
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         """Return the rows at `positions`, whose axes replace `axis`.
 
-        Positions are in a NumPy array, from 0 and in range. But if they or the size of the axis
-        are not known yet, they may be the framework's, of any integer dtype, and negative.
+        Positions are in a NumPy array, from 0 and in range. But if they are traced, or the axis
+        is dynamic, they may be the framework's, of any integer dtype, and negative.
         A lazy array also takes a lazy mask.
         """
         raise NotImplementedError
@@ -143,7 +143,7 @@ class Adapter:
         return "cpu"
 
     def location(self, value: Any) -> str:
-        """Return words that are the same for values which can be joined as they lie."""
+        """Name the framework and device. Values with the same location can be joined."""
         return f"in {self.name}"
 
     def shapes(self, arrays: Sequence[Any]) -> list[Shape]:
@@ -157,11 +157,11 @@ class Adapter:
         return True
 
     def is_lazy(self, array: Any) -> bool:
-        """Tell whether an array that is not known could be computed. Its size may be unknown."""
+        """Tell whether an array has no values yet, but could compute them. Its size may be unknown."""
         return False
 
     def to_numpy(self, array: Any) -> Any:
-        """Return the NumPy value of a dense array, or None if it is not known yet."""
+        """Return the NumPy value of a dense array, or None if it is traced or lazy."""
         return self._read(array) if self.is_known(array) else None
 
     def _read(self, array: Any) -> Any:
@@ -332,7 +332,7 @@ class Adapter:
         """Return where each row of the result is, if the new rows follow the old."""
         numpy = require("numpy")
         if type(size := array.shape[axis]) is not int:
-            raise ValueError(f"The size of axis {axis} is not known yet, as put needs it here.")
+            raise ValueError(f"put needs the size of axis {axis} here, but it is dynamic.")
         if isinstance(key, (int, numpy.ndarray)):
             sources = numpy.arange(size)
             positions = sources[key].flatten()
@@ -371,7 +371,7 @@ class Adapter:
         return self.location(array) == self.location(other)
 
     def scalar(self, number: Any, like: Any) -> Any:
-        """Return a side of `where` for a number that the dtype of `like` holds."""
+        """Return a 0-d operand for `where` or `write`, of a number that fits the dtype of `like`."""
         return self.full((), number, like)
 
     def operand(self, array: Any, like: Any) -> Any:

@@ -39,7 +39,7 @@ def _is_weak(array: Any) -> bool:
 
 class _Compiled:
     def __init__(self, jax: Any) -> None:
-        jnp, cut = jax.numpy, jax.lax.dynamic_slice_in_dim
+        jnp, sliced = jax.numpy, jax.lax.dynamic_slice_in_dim
         jit = functools.partial(jax.jit, static_argnums=0, inline=True)
 
         def ravel(axis: int, *arrays: Any) -> Any:
@@ -47,16 +47,18 @@ class _Compiled:
             return jnp.concatenate(vectors, axis, arrays[0].dtype)  # That makes it strongly typed.
 
         def rows(axis: int, array: Any, start: Any) -> Any:
-            return jnp.unstack(cut(array, start, _ROWS, axis), axis=axis)
+            return jnp.unstack(sliced(array, start, _ROWS, axis), axis=axis)
 
         def piece(axis: int, size: int, shape: Shape | None, array: Any, start: Any) -> Any:
-            part = cut(array, start, size, axis)
+            part = sliced(array, start, size, axis)
             return part if shape is None else part.reshape(shape)
 
         def take(axis: int, array: Any, positions: Any) -> Any:
             # JAX adds the size to a negative index in the index's own dtype.
             positions = gathered(positions, range(positions.ndim)).astype(int)
-            if jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):  # Older take refuses these.
+            if jax.dtypes.issubdtype(
+                array.dtype, jax.dtypes.prng_key
+            ):  # Older take raises for these.
                 return array[along(axis, positions)]
             return jnp.take(array, positions, axis)  # A traced index out of range gives NaN.
 
@@ -271,13 +273,13 @@ class Jax(Adapter):
 
     @override
     def split(self, array: Any, pieces: Pieces, axis: int) -> Sequence[Any]:
-        return self._cut(array, pieces.sizes, [None] * len(pieces.sizes), axis)
+        return self._pieces(array, pieces.sizes, [None] * len(pieces.sizes), axis)
 
     @override
     def unravel(self, vector: Any, sizes: Sequence[int], shapes: Sequence[Shape]) -> list[Any]:
-        return self._cut(vector, sizes, shapes, 0)
+        return self._pieces(vector, sizes, shapes, 0)
 
-    def _cut(
+    def _pieces(
         self, array: Any, sizes: Sequence[int], shapes: Sequence[Shape | None], axis: int
     ) -> list[Any]:
         array = gathered(array, [axis])

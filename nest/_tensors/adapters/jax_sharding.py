@@ -1,6 +1,6 @@
 """Where JAX's arrays lie.
 
-With explicit sharding, JAX refuses to slice a sharded axis and to join arrays that are sharded
+With explicit sharding, JAX cannot slice a sharded axis, or join arrays that are sharded
 differently. These functions reshard such arrays among the devices that they are already on.
 """
 

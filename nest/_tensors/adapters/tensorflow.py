@@ -212,7 +212,7 @@ class TensorFlow(Adapter):
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         tf = self.xp
         if tf.is_tensor(positions) or array.shape[axis] is None:
-            # TensorFlow refuses a negative index, and XLA takes it for 0.
+            # TensorFlow raises for a negative index, and XLA takes it for 0.
             positions, size = tf.cast(positions, tf.int64), tf.shape(array, tf.int64)[axis]
             positions = tf.where(positions < 0, positions + size, positions)
         return tf.gather(array, positions, axis=axis)

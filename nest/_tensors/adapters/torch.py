@@ -226,7 +226,7 @@ class PyTorch(Adapter):
     def _join(self, join: Callable[..., Any], *arguments: Any, **destination: Any) -> Any:
         if not self.xp.is_autocast_enabled("cpu"):
             return join(*arguments, **destination)
-        with self.xp.autocast("cpu", enabled=False):  # It refuses every narrow float but its own.
+        with self.xp.autocast("cpu", enabled=False):  # It raises for other narrow floats.
             return join(*arguments, **destination)
 
     @override
@@ -391,8 +391,8 @@ class PyTorch(Adapter):
         if array.requires_grad and len(sizes) > 2:
             # A slice's gradient is as large as what it is taken from, so halve that first.
             left, right = sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :]
-            cut, middle = self.writable_pieces, sum(left)
-            return [*cut(array[:middle], left), *cut(array[middle:], right)]
+            pieces, middle = self.writable_pieces, sum(left)
+            return [*pieces(array[:middle], left), *pieces(array[middle:], right)]
         end = 0
         return [array[end : (end := end + size)] for size in sizes]
 
