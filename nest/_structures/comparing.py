@@ -98,6 +98,8 @@ def _without_axes(spec: TensorSpec) -> tuple[Any, ...]:
 
 def are_equal(a: Schema, b: Schema) -> bool:
     """Unlike plans' equality, this ignores the order of keys."""
+    if a.plan is b.plan and not a.has_insides:
+        return a.specs == b.specs
     pending = [(a, b)]
     for a, b in pending:
         if (others := _paired(a, b)) is None:
@@ -116,6 +118,8 @@ def _without_inside(spec: TensorSpec) -> tuple[Any, ...]:
 
 def hash_schema(schema: Schema) -> int:
     """Unlike a plan's hash, this ignores the order of keys, and which class has a family's name."""
+    if schema.lone_spec and not schema.has_insides:
+        return hash(schema.specs)
     return schema.fold("Cannot hash", _hash_leaf, _hash_nest)
 
 

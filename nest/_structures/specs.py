@@ -54,19 +54,24 @@ def axes_of(spec: TensorSpec) -> list[Axis] | None:
 
 
 def with_axes(spec: TensorSpec, axes: Sequence[Any] | None) -> TensorSpec:
-    if axes is None or str not in map(type, axes):
-        return spec._replace(sizes=None if axes is None else tuple(axes), names=None)
-    names = tuple([axis if isinstance(axis, str) else None for axis in axes])
-    sizes = tuple([None if isinstance(axis, str) else axis for axis in axes])
+    sizes, names = _sizes_and_names(axes)
     return spec._replace(sizes=sizes, names=names)
 
 
+def _sizes_and_names(axes: Sequence[Any] | None) -> tuple[Any, Any]:
+    if axes is None or str not in map(type, axes):
+        return None if axes is None else tuple(axes), None
+    sizes = tuple([None if isinstance(axis, str) else axis for axis in axes])
+    return sizes, tuple([axis if isinstance(axis, str) else None for axis in axes])
+
+
 def dense_spec(dtype: DTypeLike, shape: AxesLike) -> TensorSpec:
-    return with_axes(TensorSpec(Variety.DENSE, as_dtype(dtype), None), as_axes(shape))
+    own, (sizes, names) = as_dtype(dtype), _sizes_and_names(as_axes(shape))
+    return TensorSpec(Variety.DENSE, own, sizes, names=names)
 
 
 def sparse_spec(dtype: DTypeLike, dense_shape: AxesLike) -> TensorSpec:
-    return with_axes(TensorSpec(Variety.SPARSE, as_dtype(dtype), None), as_axes(dense_shape))
+    return dense_spec(dtype, dense_shape)._replace(variety=Variety.SPARSE)
 
 
 def ragged_spec(

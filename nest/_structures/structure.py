@@ -404,7 +404,7 @@ class Structure(HasSchema, abc.ABC):
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Structure) and are_equal(self._schema, other._schema)
+        return isinstance(other, HasSchema) and are_equal(self._schema, other._schema)
 
 
 class LeafStructure(Structure):
