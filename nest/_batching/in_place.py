@@ -24,17 +24,20 @@ def write_in_place(inputs: Inputs, writes: list[Write]) -> None:
         _check_containers(inputs, writes)
     own: list[Hashable] = []  # the memory of each leaf
     for group, _, rows in writes:
-        faults = list(map(group.slicer.write_fault, group.values, rows))
-        if fault := next(filter(None, faults), None):
-            _fail(inputs, inputs.plan.paths()[group.numbers[faults.index(fault)]], fault)
-        own += map(group.slicer.memory, group.values)
+        writer = group.slicer
+        for position, leaf in enumerate(group.values):
+            if fault := writer.write_fault(leaf, rows[position]):
+                _fail(inputs, inputs.plan.paths()[group.numbers[position]], fault)
+            own.append(writer.memory(leaf))
     memories = {None, *own}  # None may be any memory.
     if len(own) > 1 and len(memories) <= len(own):  # Two have the same, or one has None.
         _check_apart(inputs, writes)
-    for group, _, rows in writes:  # An earlier write would change rows that lie in the batch.
-        writer = group.slicer
-        if not memories.isdisjoint(map(writer.memory, rows)):
-            rows[:] = [writer.copy(new) if writer.memory(new) in memories else new for new in rows]
+    may_hold_any = None in own
+    for group, _, rows in writes:  # An earlier write would change rows that are views of the batch.
+        if (writer := group.slicer) is not ITEMS:
+            for position, new in enumerate(rows):
+                if may_hold_any or writer.memory(new) in memories:
+                    rows[position] = writer.copy(new)
     for group, key, rows in writes:
         group.slicer.write(group.values, key, rows, group.axis)
 

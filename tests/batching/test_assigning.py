@@ -230,6 +230,13 @@ def test_rows_and_indices_that_lie_in_the_batch_are_read_before_it_is_written():
     assert_equal(nest.put((a, b), a, (b * 0, a)), (np.array([0, 0]), np.array([0, 1])))
 
 
+@pytest.mark.parametrize("view", [np.lib.stride_tricks.as_strided, lambda x: np.asarray(x.data)])
+def test_rows_are_read_first_though_the_batch_hides_whose_memory_it_has(view):
+    current, previous = np.array([[1], [2]]), np.array([[3], [4]])
+    nest.put((view(current), previous, ["", ""]), 0, ([9], current[0], "a"))
+    assert (current.tolist(), previous.tolist()) == ([[9], [2]], [[1], [4]])
+
+
 @dataclasses.dataclass
 class WithTotal:
     x: np.ndarray

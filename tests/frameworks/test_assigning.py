@@ -225,6 +225,13 @@ def test_tensors_that_lie_in_the_batch_are_read_before_it_is_written():
     assert nest.put(shifted, slice(1, None), shifted[:-1]).tolist() == [0, 0, 1, 2]
 
 
+@pytest.mark.parametrize("convert", [np.array, torch.tensor])
+def test_rows_are_read_first_though_another_framework_lent_the_batch_their_memory(convert):
+    current, previous = convert([[1], [2]]), convert([[3], [4]])
+    nest.put((torch.from_dlpack(current), previous), 0, ([9], current[0]))
+    assert (current.tolist(), previous.tolist()) == ([[9], [2]], [[1], [4]])
+
+
 @both_ways
 @pytest.mark.parametrize(
     "dtype", ["bool", "uint16", "uint64", "bfloat16", "float8_e4m3fn", "complex64"]

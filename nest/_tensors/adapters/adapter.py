@@ -73,6 +73,8 @@ def attempt(call: Callable[..., _T], *arguments: Any) -> _T | None:
 
 def along(axis: int, key: object) -> tuple[Any, ...]:
     """Return the subscript that applies `key` to one axis, which is negative at an unknown rank."""
+    if not axis:
+        return key, ...
     if axis < 0:
         return (..., key, *[slice(None)] * ~axis)
     return (*[slice(None)] * axis, key, ...)
@@ -157,7 +159,7 @@ class Adapter:
         return True
 
     def is_lazy(self, array: Any) -> bool:
-        """Tell whether an array has no values yet, but could compute them. Its size may be unknown."""
+        """Tell whether an array computes its values only on demand. Its size may be unknown."""
         return False
 
     def to_numpy(self, array: Any) -> Any:
@@ -371,7 +373,7 @@ class Adapter:
         return self.location(array) == self.location(other)
 
     def scalar(self, number: Any, like: Any) -> Any:
-        """Return a 0-d operand for `where` or `write`, of a number that fits the dtype of `like`."""
+        """Return an operand for `where` or `write`, of a number that fits the dtype of `like`."""
         return self.full((), number, like)
 
     def operand(self, array: Any, like: Any) -> Any:
@@ -390,7 +392,7 @@ class Adapter:
         return is_uniform and self.have_one_dtype(values)
 
     def is_like(self, value: Any, array: Any) -> bool:
-        """Tell cheaply whether `value` is an exact array with the dtype and place of `array`."""
+        """Tell cheaply whether `value` is a plain array with the dtype and device of `array`."""
         return self.are_exact_dense([value]) and bool(value.dtype == array.dtype)
 
     def stack_alike(self, values: Sequence[Any], axis: int) -> Any:

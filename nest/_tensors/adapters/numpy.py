@@ -65,7 +65,7 @@ class NumPy(Adapter):
 
     @override
     def is_like(self, value: Any, array: Any) -> bool:
-        return type(value) is self.xp.ndarray and value.dtype == array.dtype
+        return type(value) in self.plain_classes and value.dtype == array.dtype
 
     def has_metadata(self, array: Any) -> bool:
         """Tell whether `array` is of a subclass that adds something, such as a mask or a unit."""
