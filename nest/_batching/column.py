@@ -17,7 +17,7 @@ from nest._tensors.adapters import NUMPY, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter, Shape
 from nest._tensors.constants import is_unknown
 from nest._tensors.describing import describe_tensorflow_spec, describe_value
-from nest._tensors.python_values import LISTS_AND_TUPLES, innermost_types
+from nest._tensors.python_values import LISTS_AND_TUPLES, SCALAR_BASES, scalar_types
 from nest._tensors.spec import (
     CompositeTensor,
     Placeholder,
@@ -29,7 +29,6 @@ from nest._tensors.spec import (
 )
 from nest._traversal import walker_of
 
-_SCALARS = tuple(PYTHON_TYPES)
 NUMBERS = frozenset([int, float, complex])
 ALONG_THE_FIRST = Remedy("for its first axis, pass", "axis", 0)
 
@@ -137,20 +136,14 @@ def is_plain_class(cls: type) -> bool:
 
 def is_object(value: object, inputs: Inputs) -> bool:
     cls = type(value)
-    if value is None or recognise(cls) or isinstance(value, (*_SCALARS, CompositeTensor)):
+    if value is None or recognise(cls) or isinstance(value, (*SCALAR_BASES, CompositeTensor)):
         return False
     if not inputs.counts_as_leaf(value):
         return False
     if cls in LISTS_AND_TUPLES:
-        return not _holds_alike_scalars(value)
+        types = scalar_types(value)
+        return types is None or len({issubclass(each, (str, bytes)) for each in types}) > 1
     return not holds_no_values(value) and not is_foreign_array(value)
-
-
-def _holds_alike_scalars(value: object) -> bool:
-    types = innermost_types(value, LISTS_AND_TUPLES)
-    if types is None or len({issubclass(cls, (str, bytes)) for cls in types}) > 1:
-        return False
-    return all(issubclass(cls, _SCALARS) or "numpy.generic" in class_names(cls) for cls in types)
 
 
 def holds_no_values(value: object) -> bool:

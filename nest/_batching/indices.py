@@ -1,4 +1,4 @@
-"""Reading the indices that `take` and `put` are given, and checking them against the size of an axis."""
+"""Reading the indices that `take` and `put` are given, and checking that they are in range."""
 
 from __future__ import annotations
 

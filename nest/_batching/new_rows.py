@@ -1,4 +1,4 @@
-"""Giving the rows that `put` and `where` bring in the shape, dtype and place of a batch's leaf."""
+"""Converting the new rows of `put` and `where` to the dtype and device of a batch's leaf."""
 
 from __future__ import annotations
 
@@ -71,14 +71,14 @@ def plainly_fitted(rows: Any, array: Any, shape: Sizes, adapter: Adapter) -> Any
         return None
     if (dtype := as_dtype(array.dtype)).name not in _USUAL_DTYPES:
         return None
-    cast = _cast_if_sure(rows, dtype.dtype)  # a copy, since `rows` may be a view of the batch
+    cast = _cast_if_sure(rows, dtype.dtype)
     return cast if cast is None or adapter is NUMPY else adapter.operand(cast, array)
 
 
 def _cast_if_sure(rows: Any, dtype: Any) -> Any:
     kinds = rows.dtype.kind + dtype.kind
     if rows.dtype is dtype:
-        return rows.copy()
+        return rows
     if kinds == "ff":
         with NUMPY.xp.errstate(all="ignore", over="raise"):
             return attempt(rows.astype, dtype)
@@ -109,8 +109,6 @@ def fitted(rows: Any, array: Any, shape: Sizes, name: str) -> Any:
         return _with_metadata(_in_numpy_dtype(rows, array.dtype, name), array, name)
     if source is NUMPY:
         rows = _with_metadata(rows, None, name)
-        if adapter.wraps_numpy and rows.base is not None:  # It may be a view of the batch.
-            rows = rows.copy()
         if not is_numeric(dtype) or not is_numeric(spec.dtype):
             _require_same_meaning(describe_value(rows).dtype, dtype, name)
             return adapter.from_numpy(rows, array)
@@ -132,7 +130,7 @@ def fitted(rows: Any, array: Any, shape: Sizes, name: str) -> Any:
 
 
 def is_same_shape(a: Sizes | None, b: Sizes | None) -> bool:
-    """1 does not match a dynamic size, since the framework would broadcast it instead of raising."""
+    """1 does not match a dynamic size, since the framework would broadcast it in silence."""
     may_broadcast = any({x, y} == {1, None} for x, y in zip(a or (), b or (), strict=False))
     return sizes_are_compatible(a, b) and not may_broadcast
 
@@ -146,7 +144,7 @@ def _from_python(rows: Any, array: Any, dtype: DType, name: str) -> Any:
     """Return Python's scalars, or lists of these or of NumPy's values, as an array."""
     if not is_python_tensor(rows := as_tensor_list(rows)):
         classes = innermost_types([rows], LISTS_AND_TUPLES) or ()
-        if not any(map(recognise, classes)) or any(_is_foreign(cls) for cls in classes):
+        if {known[0] for known in map(recognise, classes) if known} != {NUMPY}:
             found = "None" if rows is None else an_instance(type(rows))
             remedy = "stack its items" if type(rows) in LISTS_AND_TUPLES else "convert it to one"
             raise TypeError(f"{name} has {found}, but the batch has an array; {remedy} first")
@@ -162,10 +160,6 @@ def _from_python(rows: Any, array: Any, dtype: DType, name: str) -> Any:
     if level_of(dtype) < FLOAT or dtype.name in NUMPYS_FLOATS or adapter_of(array) is NUMPY:
         return tensor.to_numpy(dtype)
     return from_python(tensor, dtype, array, None)
-
-
-def _is_foreign(cls: type) -> bool:
-    return (recognise(cls) or [NUMPY])[0] is not NUMPY
 
 
 def _in_numpy_dtype(rows: Any, dtype: Any, name: str) -> Any:

@@ -14,6 +14,7 @@ from nest._batching.promote import unified_values
 from nest._shapes.shape import sizes_are_compatible
 from nest._tensors.adapters import NUMPY, adapter_of
 from nest._tensors.adapters.adapter import Partitions, Pieces
+from nest._tensors.python_values import same_or_none
 from nest._tensors.ragged import concrete_partitions, ragged_like, ragged_parts, row_splits_of
 from nest._tensors.spec import TensorSpec
 
@@ -22,7 +23,7 @@ class Ragged(Gathering):
     def stack(self, column: Column, axis: int) -> Any:
         flat_values, partitions = _join(column, axis)
         counts = [len(value.row_splits) - 1 for value in column.values]
-        outer = row_splits_of(counts, partitions[0][0].dtype), _common(counts)
+        outer = row_splits_of(counts, partitions[0][0].dtype), same_or_none(counts)
         return ragged_like(column.model, flat_values, [outer, *partitions])
 
     def pad_and_stack(self, column: Column, axis: int, options: Options) -> Any:
@@ -81,7 +82,7 @@ def _join(column: Column, axis: int) -> tuple[Any, Partitions]:
     for level in zip(*map(concrete_partitions, column.values), strict=True):
         lengths = numpy.concatenate([numpy.diff(splits) for splits, _ in level])
         dtype = numpy.result_type(*{splits.dtype for splits, _ in level})
-        partitions.append((row_splits_of(lengths, dtype), _common([length for _, length in level])))
+        partitions.append((row_splits_of(lengths, dtype), same_or_none([n for _, n in level])))
     flat_values = unified_values(column, [ragged_parts(value)[0] for value in column.values])
     return adapter_of(flat_values[0]).concatenate(flat_values, 0), partitions
 
@@ -89,10 +90,6 @@ def _join(column: Column, axis: int) -> tuple[Any, Partitions]:
 def _have_alike_rows(a: TensorSpec, b: TensorSpec) -> bool:
     dense = a.ragged_rank + 1
     return sizes_are_compatible(a.sizes and a.sizes[dense:], b.sizes and b.sizes[dense:])
-
-
-def _common(lengths: list[Any]) -> int | None:
-    return lengths[0] if len(set(lengths)) == 1 else None
 
 
 def _check_axis(axis: int) -> None:

@@ -66,7 +66,7 @@ def ravel(
             different devices, or they mix integers with floats. Cast or `partition` them first.
     """
     inputs = Inputs(_RAVEL, (structure,), walker_of(registry), is_leaf, {})
-    # Test only each list's first item here; `packed` checks the rest.
+    # Test only each list's first item here; the fast path checks the rest.
     _walk(inputs, may_be_one_tensor)
     is_jit = tracer() == "jit"
     result = None if is_jit else fast_paths.ravel(inputs.leaves)
@@ -80,7 +80,7 @@ def ravel(
 
 
 def _walk(inputs: Inputs, is_tensor: Callable[[Any], bool]) -> None:
-    """Unlike a batch's plan, this one becomes a layout, and so must not hold the input containers."""
+    """Unlike a batch's plan, this one becomes a layout, so it must not hold the containers."""
     walker, is_leaf = inputs.walker, inputs.is_leaf
     asked = CONTAINERS_BUT_DICTS if is_leaf is None else CONTAINERS
 

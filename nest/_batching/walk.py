@@ -42,11 +42,7 @@ class Inputs:
     is_uniform = True  # whether all leaves have the same options
     has_sequence = False  # whether the walk has entered one
     failed_at: Path | None = None  # where the visitor raised
-    # Each row of containers whose attributes need a look, with those on which all plainly agree.
-    holders: Sequence[tuple[Path, Sequence[Any], dict[Any, Any] | None]] = ()
     unavailable: tuple[Path, str, str] | None = None  # the first such attribute, and the reason
-    # If rows are replaced: the first nest's containers other than plain dicts, tuples and lists.
-    unusual: Sequence[tuple[Path, Kind, Any]] = ()
 
     def __init__(
         self,
@@ -58,6 +54,10 @@ class Inputs:
     ) -> None:
         self.operation, self.nests, self.walker = operation, nests, walker
         self.is_leaf, self.given = is_leaf, given
+        # Each row of containers whose attributes need checking, with those that are plainly equal.
+        self.holders: list[tuple[Path, Sequence[Any], dict[Any, Any] | None]] = []
+        # If rows are replaced: the first nest's containers other than dicts, tuples and lists.
+        self.unusual: list[tuple[Path, Kind, Any]] = []
         if is_leaf is not None:
             check_callable(is_leaf, "is_leaf")
 
@@ -159,11 +159,9 @@ class Inputs:
             row_kind = kind.for_batching()
             containers = [each for each in row if each is not None] if may_lack else row
             if (shared := attributes_in_common(kind, containers)) is None or shared:
-                self.holders = self.holders or []
-                self.holders.append((path, containers, shared))  # type: ignore[attr-defined]
+                self.holders.append((path, containers, shared))
             if self.operation.replaces_rows:
-                self.unusual = self.unusual or []
-                self.unusual.append((path, kind, first))  # type: ignore[attr-defined]
+                self.unusual.append((path, kind, first))
                 if row_kind and kind.store and kind.store(first):  # It has nothing but tensors.
                     row_kind = None
         level: Any = ENTER

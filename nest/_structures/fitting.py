@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from nest._base.classes import class_names
 from nest._base.wording import counted, format_key
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
 from nest._dtypes.fitting import dtype_of_scalar
-from nest._dtypes.spellings import PYTHON_TYPES
 from nest._shapes.shape import sizes_are_compatible
 from nest._structures.stand_ins import describe_leaf, holds_objects
 from nest._tensors.constants import constant_value
@@ -17,17 +15,17 @@ from nest._tensors.python_values import (
     LISTS_AND_TUPLES,
     Levels,
     PythonTensor,
-    innermost_types,
+    is_numpy_scalar,
     is_python_tensor,
     is_tensor_list,
     read_levels,
+    scalar_types,
     types_of,
 )
 from nest._tensors.ragged import ragged_parts
 from nest._tensors.spec import TensorSpec, Variety, phrase
 
 _VARIANT = STANDARD["variant"]
-_SCALARS = tuple(PYTHON_TYPES)
 
 
 def fits_anything(spec: TensorSpec) -> bool:
@@ -70,15 +68,8 @@ def read_as(expected: TensorSpec, value: Any) -> Levels | None:
         return Levels([], [value]) if is_python_tensor(value) else None
     if expected.dtype is _VARIANT and expected.sizes:
         return read_levels(value, LISTS_AND_TUPLES, len(expected.sizes))
-    if not is_tensor_list(value):
-        types = innermost_types(value, LISTS_AND_TUPLES)
-        if types is None or not all(issubclass(cls, _SCALARS) or _is_numpys(cls) for cls in types):
-            return None
-    return read_levels(value, LISTS_AND_TUPLES)
-
-
-def _is_numpys(cls: type) -> bool:
-    return "numpy.generic" in class_names(cls)
+    is_tensor = is_tensor_list(value) or scalar_types(value) is not None
+    return read_levels(value, LISTS_AND_TUPLES) if is_tensor else None
 
 
 def _check_scalars(dtype: DType, scalars: list[Any], same_kind: bool) -> None:
@@ -86,11 +77,11 @@ def _check_scalars(dtype: DType, scalars: list[Any], same_kind: bool) -> None:
     if dtype is _VARIANT:
         return
     misfits = []
-    if any(map(_is_numpys, types_of(scalars))):
-        misfits = [each for each in scalars if _is_numpys(type(each)) and dtype != each.dtype]
-        scalars = [each for each in scalars if not _is_numpys(type(each))]
+    if any(map(is_numpy_scalar, types_of(scalars))):
+        misfits = [each for each in scalars if is_numpy_scalar(type(each)) and dtype != each.dtype]
+        scalars = [each for each in scalars if not is_numpy_scalar(type(each))]
     for misfit in misfits + PythonTensor((), scalars).misfits(dtype):
-        own = as_dtype(misfit.dtype) if _is_numpys(type(misfit)) else dtype_of_scalar(misfit)
+        own = as_dtype(misfit.dtype) if is_numpy_scalar(type(misfit)) else dtype_of_scalar(misfit)
         if not (same_kind and own and _have_one_kind(dtype, own)):
             raise TypeError(f"found {format_key(misfit)}, which does not fit")
 

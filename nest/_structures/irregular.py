@@ -16,14 +16,14 @@ from nest._base.classes import class_names
 from nest._base.errors import Path, StructureError, error_at, locate
 from nest._base.wording import format_path
 from nest._structures.inference import ANYTHING, CANNOT_DESCRIBE, infer, schema_for
-from nest._structures.narrowing import common_value, narrowest
+from nest._structures.narrowing import narrowest
 from nest._structures.pairing import items_of, variety_at
 from nest._structures.schema import Place, schema_at
 from nest._structures.specs import arguments_of, optional_spec, sequence_spec
 from nest._structures.storage import LONE_LEAF, AsStored, stored_plan
 from nest._tensors.adapters import recognise
 from nest._tensors.describing import NONE, is_one_tensor
-from nest._tensors.python_values import LISTS, chained, innermost_types, types_of
+from nest._tensors.python_values import LISTS, chained, innermost_types, same_or_none, types_of
 from nest._tensors.spec import Variety
 from nest._traversal import IsLeaf, Plan, Step, in_visiting_order, untraced, walker_of
 from nest._traversal.kinds import Node
@@ -249,7 +249,7 @@ def _items(column: _Column, lists: list[Any]) -> _Division:
         if all(len(_kinds_among(each)) <= 1 for each in positions):
             return [column.child(*pair) for pair in enumerate(positions)], list
     lengths = [arguments_of(spec)["length"] for spec in sequences]
-    length = common_value(lengths) if len(sequences) == len(values) else None
+    length = same_or_none(lengths) if len(sequences) == len(values) else None
 
     def origins() -> list[tuple[int, Path]]:
         return [

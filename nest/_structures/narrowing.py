@@ -25,6 +25,7 @@ from nest._tensors.python_values import (
     innermost_types,
     is_python_tensor,
     read_levels,
+    same_or_none,
     types_of,
 )
 from nest._tensors.spec import TensorSpec, Variety, phrase
@@ -174,13 +175,8 @@ def _widened(spec: TensorSpec, other: TensorSpec) -> TensorSpec:
     """Return `spec` without the sizes, names and flags in which `other` differs."""
     own, others = axes_of(spec), axes_of(other)
     has_rank = own is not None and others is not None and len(own) == len(others)
-    axes = list(map(common_value, zip(own or (), others or (), strict=True))) if has_rank else None
+    axes = list(map(same_or_none, zip(own or (), others or (), strict=True))) if has_rank else None
     return with_axes(spec, axes)._replace(
-        dynamic_size=common_value([spec.dynamic_size, other.dynamic_size]),
-        infer_shape=common_value([spec.infer_shape, other.infer_shape]),
+        dynamic_size=same_or_none([spec.dynamic_size, other.dynamic_size]),
+        infer_shape=same_or_none([spec.infer_shape, other.infer_shape]),
     )
-
-
-def common_value(values: Sequence[Any]) -> Any:
-    """Return the one value that all are, or None."""
-    return values[0] if values.count(values[0]) == len(values) else None

@@ -34,7 +34,7 @@ def describe_value(value: Any) -> TensorSpec:
         return value._describe()
     if is_python_tensor(value):
         tensor = read_python_tensor(value)
-        return TensorSpec(Variety.DENSE, tensor.dtype, tensor.sizes)
+        return TensorSpec(Variety.DENSE, tensor.checked_dtype(exactly=False), tensor.sizes)
     if spec := describe_tensorflow_spec(value):
         return spec
     has_both = getattr(value, "dtype", None) is not None and hasattr(value, "shape")

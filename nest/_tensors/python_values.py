@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from operator import iadd
 from typing import Any, NamedTuple
 
+from nest._base.classes import class_names
 from nest._base.importing import require
 from nest._base.wording import counted, format_key
 from nest._dtypes.catalogue import NUMBERS
@@ -28,7 +29,7 @@ from nest._traversal import all_are, are_within
 # NumPy's limit. It also ends the look into a list that holds itself.
 MAX_RANK = 64
 _SCALARS = frozenset(PYTHON_TYPES)
-_SCALAR_BASES = tuple(PYTHON_TYPES)
+SCALAR_BASES = tuple(PYTHON_TYPES)
 _REALS = frozenset([bool, int, float])
 LISTS: frozenset[type] = frozenset([list])
 _SCALARS_AND_LISTS = _SCALARS | LISTS
@@ -62,8 +63,19 @@ def innermost_types(value: Any, containers: frozenset[type]) -> set[type] | None
     return None
 
 
+def scalar_types(value: Any) -> set[type] | None:
+    """Return the classes in nested lists and tuples, if all are Python's or NumPy's scalars."""
+    types = innermost_types(value, LISTS_AND_TUPLES)
+    others = [cls for cls in types or () if not issubclass(cls, SCALAR_BASES)]
+    return types if all(map(is_numpy_scalar, others)) else None
+
+
+def is_numpy_scalar(cls: type) -> bool:
+    return "numpy.generic" in class_names(cls)
+
+
 def is_python_tensor(value: object) -> bool:
-    if isinstance(value, _SCALAR_BASES):
+    if isinstance(value, SCALAR_BASES):
         return not hasattr(value, "dtype")  # numpy.float64 is a float.
     return is_tensor_list(value)
 
@@ -72,12 +84,8 @@ class PythonTensor(NamedTuple):
     sizes: tuple[int, ...]
     scalars: Sequence[Any]
 
-    @property
-    def dtype(self) -> DType:
-        """NumPy's dtype for the scalars, which must hold them; float64 if there are none."""
-        return self._checked_dtype(exactly=False)
-
-    def _checked_dtype(self, exactly: bool) -> DType:
+    def checked_dtype(self, exactly: bool) -> DType:
+        """Return NumPy's dtype for the scalars, which must hold them; float64 if there are none."""
         dtype = self.usual_dtype
         if dtype is not STANDARD["string"] and (misfits := self.misfits(dtype, exactly)):
             raise TypeError(f"{format_key(misfits[0])} does not fit {dtype}")
@@ -109,8 +117,8 @@ class PythonTensor(NamedTuple):
         return [scalar for scalar in suspects if not fits(dtype, scalar)]
 
     def to_numpy(self, dtype: DType | None = None) -> Any:
-        """Return an array of `dtype`, which holds the scalars, or else of one that loses no digits."""
-        dtype = dtype or self._checked_dtype(exactly=True)
+        """Return an array of `dtype`, which holds the scalars, or of one that loses nothing."""
+        dtype = dtype or self.checked_dtype(exactly=True)
         if dtype is STANDARD["string"]:
             return text_vector(self.scalars).reshape(self.sizes)
         return require("numpy").array(self.scalars, dtype=dtype.dtype).reshape(self.sizes)
@@ -119,6 +127,11 @@ class PythonTensor(NamedTuple):
 def types_of(values: Sequence[Any]) -> set[type]:
     is_uniform = values and all_are(values, type(values[0]))
     return {type(values[0])} if is_uniform else set(map(type, values))
+
+
+def same_or_none(values: Sequence[Any]) -> Any:
+    """Return the value that all `values` equal, or None if they differ."""
+    return values[0] if values.count(values[0]) == len(values) else None
 
 
 class Levels(NamedTuple):
@@ -130,9 +143,7 @@ class Levels(NamedTuple):
     @property
     def sizes(self) -> tuple[int | None, ...]:
         """The size of each axis; None where the rows are uneven."""
-        return tuple(
-            [each[0] if each.count(each[0]) == len(each) else None for each in self.lengths]
-        )
+        return tuple(map(same_or_none, self.lengths))
 
     @property
     def ragged_rank(self) -> int:

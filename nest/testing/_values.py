@@ -236,7 +236,7 @@ class _Drawing:
             scalars = st.floats(dtype.min, dtype.max)  # Hypothesis knows only NumPy's own.
         elif scalars is None:
             return self._draw(arrays(dtype.dtype, tuple(shape)))
-        # As objects, since Hypothesis raises rather than round. With `fill`, it draws only some of many.
+        # As objects, since Hypothesis does not round. With `fill`, it draws only some of many.
         drawn = self._draw(arrays(object, tuple(shape), elements=scalars, fill=scalars))
         if not is_numeric(dtype):
             return drawn
