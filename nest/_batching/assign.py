@@ -229,8 +229,6 @@ def _groups(inputs: Inputs, others: list[Any]) -> tuple[list[Group], int | None]
         if isinstance(group.slicer, Gathering):
             fault = "a sparse or ragged tensor cannot be assigned to; use take and concatenate"
             inputs.fail_at_leaf(group.numbers[0], TypeError(fault))
-        if group.axis < 0:
-            inputs.fail_at_leaf(group.numbers[0], ValueError("its rank is unknown"))
     if count < len(others):
         with_rows = {number for group in groups for number in group.numbers}
         for number, (leaf, other) in enumerate(zip(inputs.leaves, others, strict=True)):

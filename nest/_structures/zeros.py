@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import functools
-import itertools
-import operator
 from typing import Any
 
 from nest._dtypes.dtype import is_opaque
 from nest._structures.schema import Schema, packed
 from nest._tensors.adapters import NUMPY
 from nest._tensors.adapters.adapter import Adapter
-from nest._tensors.ragged import check_item_count, unchecked_ragged
+from nest._tensors.ragged import row_splits_of, unchecked_ragged
 from nest._tensors.sparse import SparseTensor
 from nest._tensors.spec import TensorSpec, Variety
 from nest._tensors.tensor_array import TensorArray
@@ -53,11 +51,10 @@ def _zeros(adapter: Adapter, spec: TensorSpec, *items: Any) -> Any:
         return adapter.make_sparse(parts, None) if is_own else sparse
     if (rank := spec.ragged_rank) == 0:
         return adapter.zeros(shape, spec.dtype)
-    counts = list(itertools.accumulate(shape[: rank + 1], operator.mul))
-    check_item_count(max(counts[1:]), spec.row_splits_dtype)
-    partitions = []
-    for rows, length in zip(counts, spec.sizes[1 : rank + 1], strict=False):
-        splits = NUMPY.xp.arange(rows + 1, dtype="int64") * (length or 0)
-        partitions.append((splits.astype(spec.row_splits_dtype), length))
-    flat_values = adapter.zeros([counts[-1], *shape[rank + 1 :]], spec.dtype)
+    count, partitions = shape[0], []
+    for length in spec.sizes[1 : rank + 1]:
+        splits = row_splits_of(NUMPY.xp.full(count, length or 0), spec.row_splits_dtype)
+        partitions.append((splits, length))
+        count *= length or 0
+    flat_values = adapter.zeros([count, *shape[rank + 1 :]], spec.dtype)
     return (adapter.make_ragged if is_own else unchecked_ragged)(flat_values, partitions)

@@ -255,13 +255,9 @@ def row_splits_of(lengths: Any, dtype: Any) -> Any:
     """Return NumPy's row splits for rows of `lengths`."""
     numpy = require("numpy")
     splits = numpy.concatenate([[0], numpy.cumsum(lengths, dtype="int64")])
-    check_item_count(splits[-1], dtype)
+    if splits[-1] > as_dtype(dtype).max:
+        raise ValueError(f"{splits[-1]:,} items are too many for {dtype} row splits")
     return splits.astype(dtype)
-
-
-def check_item_count(count: int, splits_dtype: Any) -> None:
-    if count > as_dtype(splits_dtype).max:
-        raise ValueError(f"{count:,} items are too many for {splits_dtype} row splits")
 
 
 def unchecked_ragged(flat_values: Any, partitions: Partitions) -> RaggedTensor:

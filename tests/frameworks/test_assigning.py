@@ -141,6 +141,21 @@ def test_nothing_is_broadcast_to_a_size_that_is_not_known():
             tf.function(call, signature[1:2], autograph=False)(x)
 
 
+@pytest.mark.parametrize("axis", [0, -1])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, axis: nest.put(x, 0, x, axis, copy=True),
+        lambda x, axis: nest.where([True], x, x, axis),
+        lambda x, axis: nest.where([True], 0, x, axis),
+    ],
+)
+def test_a_leaf_of_unknown_rank_takes_no_new_rows(call, axis):
+    with pytest.raises(nest.StructureError, match="its rank is unknown"):
+        function = tf.function(lambda x: call(x, axis), autograph=False)
+        function.get_concrete_function(tf.TensorSpec(None))
+
+
 def test_a_cache_takes_only_rows_of_its_own_length():
     transformers = pytest.importorskip("transformers", "5.0")
     sizes = {"hidden_size": 4, "num_attention_heads": 1, "num_key_value_heads": 1}

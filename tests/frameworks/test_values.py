@@ -179,6 +179,16 @@ def test_scipy_concatenates_along_its_compressed_axis_by_itself(cls, axis, monke
     assert_equal(found.toarray(), expected)
 
 
+@pytest.mark.parametrize(("cls", "axis"), [("csr_array", 0), ("csc_matrix", 1)])
+def test_scipys_own_concatenate_copies_a_single_matrix_and_rounds_no_integer(cls, axis):
+    cls = getattr(scipy.sparse, cls)
+    untidy = cls(([1, 2**60 + 1, 3], [1, 0, 1], [0, 3, 3]), (2, 2))
+    found = nest.concatenate([untidy], axis)
+    assert not np.shares_memory(found.data, untidy.data) and untidy.indices.tolist() == [1, 0, 1]
+    with pytest.raises(nest.StructureError, match="does not fit"):
+        nest.concatenate([untidy, cls(np.eye(2))], axis)
+
+
 def test_a_cut_reads_only_the_rows_that_it_takes(monkeypatch):
     matrix = scipy.sparse.csr_array(np.eye(3))
     monkeypatch.setattr(type(matrix), "tocoo", None)

@@ -255,7 +255,8 @@ class Adapter:
         return self.namespace(array).real(array)
 
     def cumulative_sum(self, vector: Any) -> Any:
-        return self.xp.cumsum(vector, 0)
+        xp = self.namespace(vector)
+        return xp.cumsum(vector, 0) if hasattr(xp, "cumsum") else xp.cumulative_sum(vector)
 
     # Joining
 

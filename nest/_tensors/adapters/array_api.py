@@ -108,11 +108,6 @@ class ArrayApi(Adapter):
         return super().common_dtype(arrays)
 
     @override
-    def cumulative_sum(self, vector: Any) -> Any:
-        xp = self.namespace(vector)
-        return xp.cumsum(vector, 0) if hasattr(xp, "cumsum") else xp.cumulative_sum(vector)
-
-    @override
     def take(self, array: Any, positions: Any, axis: int) -> Any:
         xp, is_own = self.namespace(array), not isinstance(positions, require("numpy").ndarray)
         if is_own and as_dtype(positions.dtype).is_bool:

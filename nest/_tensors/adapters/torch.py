@@ -457,9 +457,12 @@ class PyTorch(Adapter):
 
     @override
     def memory(self, array: Any) -> Hashable:
-        storage = attempt(array.untyped_storage)  # A transform's tensors have none.
+        try:
+            storage = array.untyped_storage()
+        except RuntimeError:  # A transform's tensors have none.
+            return None
         # Memory that NumPy has too cannot be resized, and another storage may have it as well.
-        return storage if storage is not None and storage.resizable() else None
+        return storage if storage.resizable() else None
 
     @override
     def copy(self, array: Any) -> Any:
