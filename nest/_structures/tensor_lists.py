@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from nest._base.arguments import check_ordered
-from nest._base.errors import error_at
+from nest._base.errors import Path, error_at
 from nest._base.importing import require
 from nest._base.wording import an_instance, counted, format_key
 from nest._dtypes.dtype import STANDARD, DType, as_dtype
@@ -15,8 +15,9 @@ from nest._shapes.shape import Sizes, TensorShape
 from nest._structures.axes import with_sizes
 from nest._structures.checking import check
 from nest._structures.fitting import fits_anything, leaf_fault, read_as
-from nest._structures.pairing import leaves_of
-from nest._structures.schema import Schema
+from nest._structures.pairing import expand, leaves_of
+from nest._structures.quick_checks import MATCHINGS
+from nest._structures.schema import Place, Schema
 from nest._structures.stand_ins import holds_objects
 from nest._tensors.adapters import NUMPY, TENSORFLOW, adapter_of, recognise
 from nest._tensors.adapters.adapter import Adapter
@@ -35,6 +36,7 @@ from nest._tensors.sparse import SparseTensor, as_sparse, concrete_layout, unche
 from nest._tensors.spec import TensorSpec, Variety, dense_part
 from nest._tensors.tensor import Tensor
 from nest._traversal import SAME_TYPES, walker_of
+from nest._traversal.operations import find_differences
 
 _MISFIT = "The tensor list does not fit"
 _DENSE_OR_RAGGED = (Variety.DENSE, Variety.RAGGED)
@@ -140,16 +142,23 @@ def _rebuild_leaf(spec: TensorSpec, items: Sequence[Any], target: Adapter | None
         raise TypeError(fault)
     if target is None or fits_anything(spec) or spec.variety is Variety.TENSOR_ARRAY:
         return leaf
-    if spec.inside:
-        parts, plan = walker_of(None).plan((leaf,), None, SAME_TYPES, True)
-        return plan.pack([_moved_within(target, part) for part in parts])
-    return _in_framework(spec, leaf, target)
+    return (_moved_inside if spec.inside else _in_framework)(spec, leaf, target)
 
 
-def _moved_within(target: Adapter, leaf: Any) -> Any:
-    """Python's values, datasets and vectors of objects in an optional or a sequence stay."""
-    is_tensor = isinstance(leaf, (Tensor, SparseTensor, RaggedTensor)) and not holds_objects(leaf)
-    return _in_framework(describe_value(leaf), leaf, target) if is_tensor else leaf
+def _moved_inside(spec: TensorSpec, value: Any, target: Adapter) -> Any:
+    """Convert the tensors in an optional or a sequence. Lists, datasets and variants stay."""
+    walker, tensor_paths = walker_of(None), set()
+
+    def note(path: Path, place: object, leaf: Any) -> None:
+        if isinstance(leaf, (Tensor, SparseTensor, RaggedTensor)) and not holds_objects(leaf):
+            tensor_paths.add(path)
+
+    find_differences(walker.table, Place(spec), value, None, MATCHINGS[False], note, expand)
+    leaves, plan = walker.plan((value,), None, SAME_TYPES, True)
+    for number, (path, leaf) in enumerate(zip(plan.paths(), leaves, strict=True)):
+        if path in tensor_paths:
+            leaves[number] = _in_framework(describe_value(leaf), leaf, target)
+    return plan.pack(leaves)
 
 
 def _in_framework(spec: TensorSpec, leaf: Any, target: Adapter) -> Any:

@@ -462,6 +462,14 @@ def test_the_arrays_within_optionals_and_sequences_move_too(xp):
     assert type(item["x"]) is np.ndarray
 
 
+def test_variants_and_lists_of_scalars_within_an_optional_do_not_move():
+    pair, anything = TensorStructure("float32", [2]), TensorStructure("variant", [])
+    structure = nest.OptionalStructure({"x": pair, "list": pair, "any": anything})
+    value = {"x": np.ones(2, "f"), "list": [np.float32(1)] * 2, "any": {"jax": jnp.ones(1)}}
+    back = structure.from_tensor_list(structure.to_tensor_list(value), xp="torch")
+    assert nest.map_structure(type, back) == nest.map_structure(type, value) | {"x": torch.Tensor}
+
+
 def test_a_tensor_list_moves_only_from_numpy_and_keeps_its_dtypes():
     structure = nest.TensorStructure("int64", [1])
     with pytest.raises(nest.StructureError, match="xp is JAX, but this is in PyTorch"):
