@@ -178,7 +178,7 @@ def where(
         remedy = "for one value everywhere, pass a Python number, and keep it static under jit"
         raise TypeError(f"a and b are batches, but one is an array of rank 0; {remedy}.") from None
     if rows.size != size and groups and (rows.size is not None or size == 1):
-        sizes = ["dynamic" if each is None else f"{each:,}" for each in (rows.size, size)]
+        sizes = ["unknown" if each is None else f"{each:,}" for each in (rows.size, size)]
         detail = f"the mask's length is {sizes[0]}, but the number of rows is {sizes[1]}"
         raise error_at((), _WHERE.summary, detail)
     leaves = inputs.leaves

@@ -135,7 +135,7 @@ def _numbers(leaf: object, inputs: Inputs) -> Any:
     if spec.variety != Variety.DENSE or spec.dtype.size is None:
         raise TypeError(f"expected dense numbers, found a {spec.variety.value} of {spec.dtype}")
     if not as_shape(spec.sizes).is_fully_defined():
-        raise ValueError("the shape is dynamic, but ravel needs a static one")
+        raise ValueError("ravel needs to know the shape, but it is dynamic")
     return column.values[0]
 
 

@@ -145,15 +145,15 @@ def test_nothing_is_broadcast_to_a_size_that_is_not_known():
 @pytest.mark.parametrize(
     "call",
     [
-        lambda x, axis: nest.put(x, 0, x, axis, copy=True),
-        lambda x, axis: nest.where([True], x, x, axis),
-        lambda x, axis: nest.where([True], 0, x, axis),
+        lambda mask, x, axis: nest.put(x, 0, x, axis, copy=True),
+        lambda mask, x, axis: nest.where(mask, x, x, axis),
+        lambda mask, x, axis: nest.where(mask, 0, x, axis),
     ],
 )
 def test_a_leaf_of_unknown_rank_takes_no_new_rows(call, axis):
+    function = tf.function(lambda mask, x: call(mask, x, axis), autograph=False)
     with pytest.raises(nest.StructureError, match="its rank is unknown"):
-        function = tf.function(lambda x: call(x, axis), autograph=False)
-        function.get_concrete_function(tf.TensorSpec(None))
+        function.get_concrete_function(tf.TensorSpec([None], tf.bool), tf.TensorSpec(None))
 
 
 def test_a_cache_takes_only_rows_of_its_own_length():
