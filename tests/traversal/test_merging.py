@@ -146,6 +146,11 @@ def test_an_array_is_not_replaced_by_a_mapping_that_means_to_index_it(key):
     assert nest.merge(base, {"w": {"scale": 5}}) == {"w": {"scale": 5}}
 
 
+def test_a_numpy_scalar_is_replaced_by_a_mapping_as_a_number_is():
+    schedule = {"rate": {0: 0.1, 100: 0.01}}
+    assert nest.merge({"rate": np.float64(0.1)}, schedule) == schedule
+
+
 def test_a_registered_dict_is_merged_by_its_registration(registry):
     nest.register_leaf(dict, registry=registry)
     assert nest.merge({"a": 1}, {"b": 2}, registry=registry) == {"b": 2}

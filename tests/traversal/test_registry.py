@@ -88,6 +88,29 @@ def test_a_predicate_is_asked_once_for_each_class(registry):
     assert asked == [list, Point, int]
 
 
+@pytest.mark.parametrize("frozen", [True, False])
+def test_a_predicate_need_not_be_hashable_and_an_equal_one_unregisters_it(registry, frozen):
+    @dataclasses.dataclass(frozen=frozen)
+    class IsOneOf:
+        classes: list
+
+        def __call__(self, cls):
+            return cls in self.classes
+
+    nest.register_leaf(IsOneOf([list]), registry=registry)
+    assert nest.flatten(([1],), registry=registry) == [[1]]
+    nest.unregister(IsOneOf([list]), registry=registry)
+    assert nest.flatten(([1],), registry=registry) == [1]
+
+
+def test_a_failed_transpose_builds_no_container(registry):
+    built = []
+    nest.register_node(Pair, split, lambda *arguments: built.append(arguments), registry=registry)
+    with pytest.raises(nest.StructureError, match=r"Cannot transpose at \['b'\]: .* 1 item"):
+        nest.transpose_structure(Pair(0, 0), Pair([1], [1, 2]), registry=registry)
+    assert not built
+
+
 def test_registries_pickle(registry):
     nest.register_node(Pair, split, build, registry=registry)
     nest.register_leaf(dataclasses.is_dataclass, registry=registry)

@@ -157,7 +157,8 @@ def _check_new(node: Node, values: dict[Any, Any], key: Any, allow_new: bool) ->
 
 
 def _check_no_array_is_indexed(leaf: object, given: dict[Any, Any]) -> None:
-    if hasattr(type(leaf), "__array__") and any(_as_index(key) is not None for key in given):
+    has_axes = hasattr(type(leaf), "__array__") and getattr(leaf, "ndim", None) != 0
+    if has_axes and any(_as_index(key) is not None for key in given):
         remedy = "pass the whole new array, or use replace_at to put a mapping there"
         raise unplaced_error("Cannot merge", f"an array cannot be updated by index; {remedy}")
 

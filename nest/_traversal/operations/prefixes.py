@@ -208,13 +208,16 @@ def transpose_structure(
     try:
         leaves, plan = walker.plan(inner, is_leaf, SAME_TYPES if check_types else ANY_TYPES, True)
     except StructureError:
-        # Compare them again within the outer levels, so that the error has the whole path.
-        names = f"the nest at {format_path(outer_plan.paths()[0])}", "this one"
-        pair = outer_plan.pack(inner[:1] * len(inner)), outer_plan.pack(inner)
-        try:
-            walker.match(pair, is_leaf, Matching(check_types, name=names, summary=_TRANSPOSING))
-        except StructureError as error:
-            raise error from None
+        # Compare them again one by one, to name the first that differs by its whole path.
+        paths = outer_plan.paths()
+        matching = Matching(check_types, name=(f"the nest at {format_path(paths[0])}", "this one"))
+        for path, subtree in zip(paths[1:], inner[1:], strict=True):
+            try:
+                walker.match((inner[0], subtree), is_leaf, matching)
+            except StructureError as error:
+                if error.problems:
+                    detail = error.problems[0].message
+                    raise error_at(path + error.path, _TRANSPOSING, detail) from None
         raise
     starts = range(0, len(leaves), len(inner))
     return plan.pack([outer_plan.pack(leaves[start : start + len(inner)]) for start in starts])

@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable
 from typing import Any
 
 from nest._traversal.kinds.adopted import adopted_kind
 from nest._traversal.kinds.kind import LEAF
 from nest._traversal.kinds.registered import Registered
-from nest._traversal.rules.table import Registration, Registrations, covers
-
-
-def key_of(subject: object) -> object:
-    """A metaclass may redefine equality. A bound method is a new object each time it is named."""
-    return (
-        subject if isinstance(subject, Hashable) and not isinstance(subject, type) else id(subject)
-    )
+from nest._traversal.rules.table import Registration, covers
 
 
 def of_node(subject: Any, split: Callable[..., Any], build: Callable[..., Any]) -> Registration:
@@ -41,17 +34,8 @@ def of_library(library: str, namespace: str | None) -> Registration:
     return Registration(library, lambda cls: adopted_kind(cls, library, namespace), arguments)
 
 
-def to_state(registrations: Collection[Registration]) -> tuple[list[Any], list[Any]]:
-    exact = [each.arguments for each in registrations if each.is_exact]
-    return exact, [each.arguments for each in registrations if not each.is_exact]
-
-
-def from_state(state: tuple[list[Any], list[Any]]) -> Registrations:
-    exact, broad = state
-    return {key_of(each.subject): each for each in map(_from_arguments, (*exact, *broad))}
-
-
-def _from_arguments(arguments: Any) -> Registration:
+def from_arguments(arguments: Any) -> Registration:
+    """Make a registration again from its `arguments`, which are what a pickle has of it."""
     if type(arguments) is not tuple:
         return of_leaf(arguments)
     makers: Any = {1: of_repeatable, 2: of_library, 3: of_node}

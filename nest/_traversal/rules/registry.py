@@ -14,7 +14,7 @@ from nest._traversal.engines import selected
 from nest._traversal.engines.python_engine import Walker
 from nest._traversal.kinds.foreign.composites import composite_kind
 from nest._traversal.kinds.kind import Kind
-from nest._traversal.rules import registrations
+from nest._traversal.rules.registrations import from_arguments
 from nest._traversal.rules.table import Registration, Registrations, Rule, Table
 
 Overlay: TypeAlias = Callable[["Registry", type], "Kind | None"]
@@ -78,10 +78,13 @@ class Registry:
     def __reduce__(self) -> str | tuple[Any, ...]:
         if self._is_default:
             return "default_registry"
-        return Registry, (self._parent,), registrations.to_state(self._registrations.values())
+        stored = [each.arguments for each in self._registrations.values()]
+        return Registry, (self._parent,), ([], stored)
 
     def __setstate__(self, state: tuple[list[Any], list[Any]]) -> None:
-        self._registrations = registrations.from_state(state)
+        """Up to 0.3.0, the first list had the registrations of exact classes."""
+        loaded = map(from_arguments, state[0] + state[1])
+        self._registrations = {id(each.subject): each for each in loaded}
         self._refresh()
 
 
@@ -152,12 +155,15 @@ def add_rule(rule: Rule, registry: Registry) -> None:
 def replace(subject: object, registration: Registration | None, registry: Registry | None) -> bool:
     """Set or remove the entry for a class, a predicate or a library; tell whether there was one."""
     registry = default_registry if registry is None else _check_registry(registry)
-    key = registrations.key_of(subject)
     with REGISTERING:
         entries = registry._registrations.copy()  # A walk that is under way keeps the old ones.
+        key = id(subject)
+        if not isinstance(subject, type):  # A bound method is a new object each time it is named.
+            others = [e.subject for e in entries.values() if not isinstance(e.subject, type)]
+            key = id(next((each for each in others if each == subject), subject))
         was_there = entries.pop(key, None) is not None
         if registration is not None:
-            entries[key] = registration
+            entries[id(subject)] = registration
         registry._registrations = entries
         registry._refresh()
     return was_there

@@ -16,8 +16,8 @@ from nest._traversal.kinds.libraries import LIBRARIES, Probe, is_loading, module
 
 # Gives a class its kind, or returns None to leave the class to later rules.
 Rule: TypeAlias = Callable[[type], "Kind | None"]
-# Those of one registry by their subjects' keys, the oldest first. A change makes a new dict.
-Registrations: TypeAlias = dict[Any, "Registration"]
+# Those of one registry by their subjects' ids, the oldest first. A change makes a new dict.
+Registrations: TypeAlias = dict[int, "Registration"]
 # A class's kind, which holds while each probe gives the same object for the class.
 Answer: TypeAlias = tuple[Kind, tuple[tuple[Probe, object], ...]]
 
