@@ -48,7 +48,7 @@ class Opaque:
 
 
 class Immutable(Opaque):
-    """A base for values that never change. As attrs classes, other libraries would open them."""
+    """A base for values that never change. As attrs classes, other libraries would flatten them."""
 
     __slots__ = ("__weakref__",)
 

@@ -8,7 +8,6 @@ from nest._traversal.engines.dynamo import constant, untraced
 from nest._traversal.engines.plan import (
     Step,
     fold,
-    in_preorder,
     leaf_path,
     places,
     rebuild,
@@ -22,7 +21,7 @@ from nest._traversal.engines.python_engine import (
     Level,
 )
 from nest._traversal.engines.selected import Plan, Walker, join_column
-from nest._traversal.engines.shared import ENTER, MAX_DEPTH, IsLeaf, check_nesting, too_deep
+from nest._traversal.engines.shared import ENTER, MAX_DEPTH, IsLeaf, too_deep
 from nest._traversal.engines.tracing import all_are, are_within
 from nest._traversal.rules.equality import INCOMPARABLE, same_context, same_value
 from nest._traversal.rules.key_order import in_visiting_order

@@ -1,4 +1,4 @@
-"""The rules that the peers, tf.nest and dm-tree, have in common where nest differs."""
+"""The rules that the originals, tf.nest and dm-tree, have in common where nest differs."""
 
 from __future__ import annotations
 
@@ -33,24 +33,24 @@ from nest._traversal.kinds import (
     is_attrs_class,
     sequence_kind,
 )
-from nest._traversal.operations import refuse_call
+from nest._traversal.operations import raise_for_bad_map
 from nest.compat._overriding import overriding_dict_kind, overriding_kind
 
 
-def peer_registry(*rules: Rule) -> Registry:
-    """Return a registry with the peers' common rules, and `rules` ahead of them, last first."""
+def drop_in_registry(*rules: Rule) -> Registry:
+    """Return a registry with their common rules. `rules` take precedence, the last one most."""
     registry = Registry(None)
-    for rule in (_peer_kind, overriding_kind, *rules):
+    for rule in (_common_kind, overriding_kind, *rules):
         add_rule(rule, registry)
     return registry
 
 
 def indexing_walker(registry: Registry) -> Walker:
-    """Return the walker for functions in which the peer calls a dict subclass's `__getitem__`."""
+    """Return the walker for functions whose originals call a dict subclass's `__getitem__`."""
     return walker_with(overriding_dict_kind, registry)
 
 
-def _peer_kind(cls: type) -> Kind | None:
+def _common_kind(cls: type) -> Kind | None:
     if cls is range:
         return RebuiltAsList()
     kind = default_kind(cls)
@@ -91,8 +91,8 @@ def refill(instance: Any, children: list[Any], registry: Registry, split: Any = 
         raise
 
 
-# nest's public functions may read more into an argument, such as a layout, than the peers do. So
-# the drop-ins call the walker.
+# nest's public functions may read more into an argument, such as a layout, than the originals do.
+# So the drop-ins call the walker.
 def match(a: object, b: object, check_types: object, registry: Registry) -> None:
     walker_of(registry).match((a, b), None, SAME_TYPES if check_types else ANY_TYPES)
 
@@ -105,7 +105,7 @@ def map_leaves(
     if options:
         raise ValueError(f"map_structure has no keyword {next(iter(options))!r}.")
     if not structures or not callable(func):
-        refuse_call(func)
+        raise_for_bad_map(func)
     return walker_of(registry).map(func, structures, None, matching, False)
 
 
@@ -118,12 +118,12 @@ def map_up_to(
     with_path: bool = False,
 ) -> Any:
     if not structures or not callable(func):
-        refuse_call(func)
+        raise_for_bad_map(func)
     return indexing_walker(registry).map(func, (shallow, *structures), None, matching, with_path)
 
 
 class Shallow(Matching):
-    """Down to a shallow structure's leaves, the peers accept subclasses of its containers."""
+    """Down to a prefix's leaves, the originals accept subclasses of its containers."""
 
     def __init__(self, check_types: object) -> None:
         super().__init__(bool(check_types), up_to=True, name=shallow_first)
@@ -133,14 +133,13 @@ class Shallow(Matching):
         return is_subclass or super().types_match(first, other)
 
 
-def as_flat_list(
-    flat_sequence: Any, registry: Registry, name: str = "flat_sequence"
-) -> Sequence[Any]:
-    """The peers raise for a flat sequence that they would not call nested, such as a tensor."""
+def as_flat_list(flat_sequence: Any, registry: Registry) -> Sequence[Any]:
+    """The originals raise for a flat sequence that they would not call nested, such as a tensor."""
     if isinstance(flat_sequence, list):
         return flat_sequence
     if walker_of(registry).table.split(flat_sequence):
         return list(flat_sequence) if isinstance(flat_sequence, bytearray) else flat_sequence
     if isinstance(flat_sequence, (array, memoryview)):
         return list(flat_sequence)
-    raise TypeError(f"{name} must be a sequence of leaves, not {an_instance(type(flat_sequence))}.")
+    found = an_instance(type(flat_sequence))
+    raise TypeError(f"flat_sequence must be a sequence of leaves, not {found}.")

@@ -1,4 +1,4 @@
-"""Subclasses that override reading, where the peers call the override and nest does not."""
+"""Subclasses that override reading: tf.nest and dm-tree call the override, unlike nest."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from nest._traversal.kinds import LEAF, Kind, Node, default_kind, is_attrs_class
 
 
 def overriding_kind(cls: type) -> Kind | None:
-    """The rule for the overrides that all of a peer's functions call."""
+    """The rule for the overrides that all of the original functions call."""
     for base in (UserDict, ChainMap, UserList):
         if base in cls.__mro__:
             return _if_overriding(cls, base, "__getitem__", "keys")
@@ -24,7 +24,7 @@ def overriding_kind(cls: type) -> Kind | None:
 
 
 def overriding_dict_kind(registry: object, cls: type) -> Kind | None:
-    """The rule for functions in which the peer indexes a dict. Its others read the storage."""
+    """The rule for functions whose originals index a dict. The others read the storage."""
     if dict not in cls.__mro__:
         return None
     return _if_overriding(cls, OrderedDict if OrderedDict in cls.__mro__ else dict, "__getitem__")

@@ -22,7 +22,7 @@ from nest._traversal.kinds import (
 )
 
 # These have the protocol too, but stand for one dense tensor.
-_NEVER_OPENED = {"tensorflow.DenseSpec", "tensorflow.ResourceVariable"}
+_DENSE = {"tensorflow.DenseSpec", "tensorflow.ResourceVariable"}
 
 
 def tensorflow_kind(cls: type) -> Kind | None:
@@ -44,12 +44,9 @@ def expanded_kind(cls: type) -> Kind | None:
 
 
 def protocol_kind(cls: type) -> Kind | None:
-    is_opened = _NEVER_OPENED.isdisjoint(class_names(cls)) and not _is_container(cls)
-    return _Composite() if is_opened and is_tensorflow_composite(cls) else None
-
-
-def _is_container(cls: type) -> bool:
-    return derives(cls, abc.Mapping, tuple, list) or is_attrs_class(cls)
+    if class_names(cls) & _DENSE or derives(cls, abc.Mapping, tuple, list) or is_attrs_class(cls):
+        return None
+    return _Composite() if is_tensorflow_composite(cls) else None
 
 
 class _Flattened(Kind):
@@ -84,22 +81,19 @@ class _Composite(Kind):
         return context._from_components(*children)
 
     def static(self, context: Any) -> dict[str, Any]:
-        return {"type spec": _UpToShapes(context)}
+        return {"type spec": TypeSpec(context)}
 
 
-class _UpToShapes:
-    """A spec that equals those with which it has a common supertype."""
+class TypeSpec:
+    """A spec that equals those with which it has a common supertype. Errors print this name."""
 
     def __init__(self, spec: Any) -> None:
         self.spec = spec._without_tensor_names()
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, _UpToShapes):
+        if not isinstance(other, TypeSpec):
             return NotImplemented
         return self.spec.most_specific_common_supertype([other.spec]) is not None
-
-    def __repr__(self) -> str:
-        return repr(self.spec)
 
 
 class _SparseOrRagged(Kind):

@@ -13,12 +13,16 @@ from collections.abc import Callable, Iterable, Mapping, MappingView, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from nest._base.arguments import check_callable
-from nest._base.classes import derives
 from nest._base.errors import Path
 from nest._base.exporting import hide_from_autograph
 from nest._traversal import walker_of
-from nest._traversal.kinds import LEAF, Kind, Node
-from nest._traversal.operations import MAP_TO_NONE, rewrite_bottom_up, rewrite_top_down
+from nest._traversal.kinds import Node
+from nest._traversal.operations import (
+    MAP_TO_NONE,
+    register_leaf,
+    rewrite_bottom_up,
+    rewrite_top_down,
+)
 from nest.compat import _dialect
 
 __all__ = [
@@ -48,14 +52,10 @@ _V = TypeVar("_V")
 StructureKV: TypeAlias = Sequence["StructureKV[_K, _V]"] | Mapping[_K, "StructureKV[_K, _V]"] | _V
 Structure: TypeAlias = StructureKV[str, _V]
 
-
-def _whole_view_kind(cls: type) -> Kind | None:
-    """`flatten` recurses into a dict view, unlike `flatten_with_path` and `flatten_up_to`."""
-    return LEAF if derives(cls, MappingView) else None
-
-
-_RULES = _dialect.peer_registry()
-_WHOLE_VIEWS = _dialect.peer_registry(_whole_view_kind)
+_RULES = _dialect.drop_in_registry()
+# `flatten` recurses into a dict view, unlike `flatten_with_path` and `flatten_up_to`.
+_WHOLE_VIEWS = _dialect.drop_in_registry()
+register_leaf(MappingView, registry=_WHOLE_VIEWS)
 
 
 class _ByKey(_dialect.Shallow):

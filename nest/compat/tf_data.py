@@ -32,7 +32,7 @@ def _is_sparse_value(cls: type) -> bool:
     return "tensorflow.SparseTensorValue" in class_names(cls)
 
 
-_RULES = _dialect.peer_registry(_tensorflow.tensorflow_kind)
+_RULES = _dialect.drop_in_registry(_tensorflow.tensorflow_kind)
 register_leaf(list, registry=_RULES)
 register_leaf(_is_sparse_value, registry=_RULES)
 

@@ -49,8 +49,8 @@ __all__ = [
     "yield_flat_paths",
 ]
 
-_RULES = _dialect.peer_registry(_tensorflow.tensorflow_kind)
-_EXPANDING = _dialect.peer_registry(_tensorflow.tensorflow_kind, _tensorflow.expanded_kind)
+_RULES = _dialect.drop_in_registry(_tensorflow.tensorflow_kind)
+_EXPANDING = _dialect.drop_in_registry(_tensorflow.tensorflow_kind, _tensorflow.expanded_kind)
 _is_attrs_class = cached_by_class(is_attrs_class)
 _is_namedtuple_class = cached_by_class(is_namedtuple_class)
 

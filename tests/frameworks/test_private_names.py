@@ -99,7 +99,7 @@ def test_without_the_registries_tables_only_their_own_classes_change():
     """
     first, second = run(program).splitlines()
     assert first == "[3, 1] 1 False"
-    assert second.startswith("Cannot open the B") and "register_node" in second
+    assert second.startswith("Cannot flatten the B") and "register_node" in second
 
 
 def test_a_sparse_dict_of_keys_is_a_leaf_whatever_its_private_base_is_called():

@@ -175,7 +175,7 @@ def test_a_layout_prints_like_its_nest_and_has_no_constructor():
 def test_loading_refuses_a_class_that_is_no_container_any_more(monkeypatch):
     saved = pickle.dumps(layout_of(Data(1, 2)))
     monkeypatch.setattr("corpus.Data", type("Data", (), {}))
-    with pytest.raises(nest.StructureError, match="Data is no container now"):
+    with pytest.raises(nest.StructureError, match="Data is now a leaf"):
         pickle.loads(saved)
 
 

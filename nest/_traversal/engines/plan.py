@@ -117,15 +117,15 @@ def pack_some(plan: Plan, leaves: list[Any], new: dict[int, Any]) -> Any:
 
 def _giving(steps: Sequence[Step], numbers: Collection[int]) -> list[Step]:
     """Have a derived field keep a leaf that it is given, even if that is the one that it had."""
-    told = []
+    marked = []
 
-    def tell(step: Step, are_new: list[bool]) -> bool:
+    def mark(step: Step, are_new: list[bool]) -> bool:
         keys = [key for key, is_new in zip(step.keys, are_new, strict=True) if is_new]
-        told.append(step._replace(kind=step.kind.giving(keys)))
+        marked.append(step._replace(kind=step.kind.giving(keys)))
         return bool(keys)
 
-    fold(steps, [number in numbers for number in range(leaf_count(steps))], tell)
-    return told
+    fold(steps, [number in numbers for number in range(leaf_count(steps))], mark)
+    return marked
 
 
 def in_preorder(steps: Sequence[Step]) -> tuple[Step | None, ...]:

@@ -25,13 +25,7 @@ from nest._traversal.rules.table import Table
 
 # The C engine looks these up here, besides the functions below.
 __all__ = ["ENTER", "UNORDERABLE", "Node", "Step", "in_preorder", "is_built_in", "locate"]
-__all__ += [
-    "ordering_of",
-    "read_leaves",
-    "refuse_too_few",
-    "same_context",
-    "visiting_order",
-]
+__all__ += ["ordering_of", "read_leaves", "refuse_too_few", "same_context", "visiting_order"]
 
 IsLeaf: TypeAlias = Callable[[Any], object] | None
 
@@ -44,7 +38,7 @@ ENTER: Any = object()
 
 
 def split_like(table: Table, kind: Kind | None, cls: type | None, subtree: object) -> Node | None:
-    """Open `subtree`: as `kind` does if its class is `cls`, and else as `table` says."""
+    """Split `subtree`: as `kind` does if its class is `cls`, and else as `table` says."""
     if kind is not None and type(subtree) is cls:
         return kind.split(subtree)
     return table.split(subtree)
@@ -103,7 +97,7 @@ def _path_ends(path: Path, depth: int, subtree: object, node: Node | None) -> St
 
 
 def check_nesting(ancestors: Sequence[Any], container: Any) -> None:
-    """Refuse to go down from `ancestors` into `container` if that is too deep, or a cycle.
+    """Raise if going down from `ancestors` into `container` is too deep, or closes a cycle.
 
     One comparison a level finds any cycle within three laps (Brent's method): the container is
     compared with its ancestor at the last depth that is a power of two.

@@ -19,5 +19,6 @@ from nest._traversal.kinds.foreign.composites import (
     is_tensorflow_composite,
 )
 from nest._traversal.kinds.kind import LEAF, MISSING, Kind, Node, Rows, Storage
-from nest._traversal.kinds.other_containers import OtherSequence, RebuiltAsList
+from nest._traversal.kinds.other_containers import OtherSequence
 from nest._traversal.kinds.records import is_attrs_class, is_namedtuple_class
+from nest._traversal.kinds.sequences import RebuiltAsList

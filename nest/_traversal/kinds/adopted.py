@@ -1,4 +1,4 @@
-"""Classes that are registered with JAX, PyTorch or optree, opened as those libraries open them."""
+"""Classes that are registered with JAX, PyTorch or optree, flattened as those libraries do."""
 
 from __future__ import annotations
 
@@ -39,6 +39,7 @@ class _Functions(NamedTuple):
 
 class Adopted(Registered):
     context_fixes_keys = True
+    hashes_context = False  # PyTorch's contexts are mostly lists.
 
     def __init__(self, cls: type, library: str, namespace: str | None, own: _Functions) -> None:
         super().__init__(cls, own.split, own.build)
@@ -46,10 +47,6 @@ class Adopted(Registered):
         self.keyless_split, self.has_own_unflatten = own.keyless_split, own.has_own_unflatten
         self.skips_initialisation = own.has_own_unflatten and _skips_initialisation(own.build)
         self._for_batching = (foreign_kind(cls) or LEAF).for_batching()
-
-    @property
-    def hashes_context(self) -> bool:
-        return False  # PyTorch's contexts are mostly lists.
 
     def keys_of(self, node: Any) -> Any:
         """Return the keys after all, for an error in a walk that used the keyless split."""
@@ -62,9 +59,9 @@ class Adopted(Registered):
         return self._for_batching
 
     def static_fields_of(self, cls: type) -> tuple[list[str], list[str]] | None:
-        """Return a record's fields that are no children to the library, and those that it drops.
+        """Return a record's fields that the library takes as static, and those that it drops.
 
-        None means that it has other children than fields.
+        None means that some of its children are not fields.
         """
         markers = {field.name: object() for field in declared_fields(cls)}
         try:
@@ -81,7 +78,7 @@ class Adopted(Registered):
 
 
 def _skips_initialisation(unflatten: Any) -> bool:
-    """Tell whether it plainly fills a blank instance, rather than call the class or its hook."""
+    """Tell whether it evidently fills a blank instance, rather than call the class or its hook."""
     code = getattr(getattr(unflatten, "func", unflatten), "__code__", None)
     names = set(getattr(code, "co_names", ()))
     return "__new__" in names and names.isdisjoint(("__init__", "__post_init__"))
@@ -95,10 +92,8 @@ def adopted_kind(cls: type, library: str, namespace: str | None) -> Adopted | No
     try:
         functions = _FINDERS[library](module, cls, namespace)
     except (AttributeError, KeyError) as error:
-        detail = (
-            f"nest cannot read its registration in this release of {library}; use register_node"
-        )
-        raise unplaced_error(f"Cannot open the {type_name(cls)}", detail) from error
+        detail = f"nest cannot read how this release of {library} registers it; use register_node"
+        raise unplaced_error(f"Cannot flatten the {type_name(cls)}", detail) from error
     return None if functions is None else Adopted(cls, library, namespace, functions)
 
 

@@ -21,7 +21,7 @@ from nest._traversal.kinds.libraries import LIBRARIES
 
 _PLAIN: dict[type, Kind] = {
     list: sequences.PlainList(),
-    tuple: sequences.PLAIN_TUPLE,
+    tuple: sequences.PlainTuple(),
     dict: mappings.PLAIN_DICT,
 }
 _LEAVES = (str, bytes, bytearray, memoryview, range, UserString, abc.Set, enum.Enum, type, Opaque)
@@ -35,7 +35,7 @@ def default_kind(cls: type) -> Kind:
     if cls is Blueprint:
         return Described()
     if derives(cls, abc.MappingView):  # Ahead of the leaves, since a view of keys is a set.
-        return other_containers.RebuiltAsList()
+        return sequences.RebuiltAsList()
     if derives(cls, *_LEAVES):
         return LEAF
     if (foreign := foreign_kind(cls)) is not None:
@@ -77,20 +77,20 @@ def adopting_kind(cls: type) -> Kind:
     if (found := adopted.static_fields_of(cls)) is None:
         return adopted
     static, recomputed = found
-    told = tuple(name for name in static if name not in own.static_fields)
+    meta = tuple(name for name in static if name not in own.static_fields)
     if adopted.has_own_unflatten and set(own.static_fields) - set(static):
         return adopted
     if not adopted.skips_initialisation:
-        return record_kind(cls, told) if told else own
+        return record_kind(cls, meta) if meta else own
     # JAX's own code has just found the fields in their attributes, whatever hooks the class has.
-    kind = (records.Record if own.storage == Storage.FIELDS else type(own))(cls, told)
+    kind = (records.Record if own.storage == Storage.FIELDS else type(own))(cls, meta)
     return kind.rebuilt_by(with_jax.copied_by_jax, recomputed)
 
 
-def record_kind(cls: type, told: tuple[str, ...] = ()) -> Kind:
-    """`told` names fields that are static though the class doesn't say so."""
-    kind = records.Record(cls, told)
-    return HookedRecord(cls, told) if kind.has_hooks else kind
+def record_kind(cls: type, meta: tuple[str, ...] = ()) -> Kind:
+    """`meta` names fields that are static though the class doesn't say so."""
+    kind = records.Record(cls, meta)
+    return HookedRecord(cls, meta) if kind.has_hooks else kind
 
 
 def _mapping_kind(cls: type) -> Kind:

@@ -1,4 +1,4 @@
-"""The nest that a layout describes, in a form that a walk can open without building it."""
+"""The nest that a layout describes, in a form that a walk can enter without building it."""
 
 from __future__ import annotations
 

@@ -22,8 +22,8 @@ _STORED = ("base", "stored")
 class HookedRecord(Record):
     """Its fields go where its descriptors look for them, so no setter runs."""
 
-    def __init__(self, cls: type, told: tuple[str, ...] = ()) -> None:
-        super().__init__(cls, told)
+    def __init__(self, cls: type, meta: tuple[str, ...] = ()) -> None:
+        super().__init__(cls, meta)
         self._is_native = self.c_can_rebuild = False
         self._descriptors = self._recipe.descriptors
         self._stored = _Stored(cls, self)
@@ -36,7 +36,7 @@ class HookedRecord(Record):
         kind._stored = self._stored.repeating(cls, base)
         return kind  # type: ignore[no-any-return]
 
-    def join(self, split: Callable[[Any], Node | None]) -> None:
+    def use_split(self, split: Callable[[Any], Node | None]) -> None:
         self._split_any = self._stored._split_any = split
 
     def _homes(self, node: Any) -> dict[str, str] | None:

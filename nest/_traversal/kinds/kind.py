@@ -19,7 +19,7 @@ WRAPPED = ("proxy", "wrapped")
 
 
 class Node(NamedTuple):
-    """An opened container."""
+    """A container, split into its children and what is needed to rebuild it."""
 
     kind: Kind
     type: Any
@@ -65,13 +65,14 @@ class Kind:
     # With `Storage.MAPPING` it means that the context is the key order, and any look-up will do.
     c_can_rebuild = False
     dropped: frozenset[str] = frozenset()
-    # It leaves a container to the kind if an extra is a child under another name; or, with this, if
-    # one is neither a scalar nor an alias.
+    # C calls the kind if an attribute is a child under another name. With this, it also does if one
+    # is neither a scalar nor a child under its own key (an alias).
     inspects_extras = False
-    # And if one that is no alias may not be carried over: those listed, or else all others.
+    # C also calls the kind for an attribute that may depend on the children: one in `listed`, or
+    # with `doubts_unlisted` one that is not.
     listed: frozenset[str] = frozenset()
     doubts_unlisted = False
-    # But it may keep these if no child changes, and else drop them.
+    # Except for these, which C keeps if no child changes, and otherwise drops.
     caches: frozenset[str] = frozenset()
     fields: tuple[str, ...] = ()
     static_fields: tuple[str, ...] = ()
@@ -112,11 +113,11 @@ class Kind:
         return self.has_static
 
     def split(self, node: Any) -> Node | None:
-        """Open `node`, or return None if it is a leaf after all."""
+        """Take `node` apart, or return None if it is a leaf after all."""
         raise NotImplementedError
 
     def opens(self, node: Any) -> bool:
-        """Tell whether `split` would open `node`, without the work."""
+        """Tell whether `split` would return a node, without doing its work."""
         return True
 
     def child(self, node: Any, entry: Any) -> Any:
@@ -168,22 +169,25 @@ class Kind:
         return self
 
     def passing_over(self, cls: type) -> Kind | None:
-        """Return the kind for a walk that passes some leaves over, if that is another one."""
+        """Return the kind for an operation that keeps some leaves, if that is another kind.
+
+        It computes a derived field again, unless the field is given a new value.
+        """
         return None
 
     def giving(self, keys: Collection[Any]) -> Kind:
-        """Return the kind for a rebuild that keeps what `keys` are given too, changed or not."""
+        """Return the kind that takes the children at `keys` as given, even if they are derived."""
         return self
 
-    def join(self, split: Callable[[Any], Node | None]) -> None:
-        """Learn how the table that has just made this kind opens other containers."""
+    def use_split(self, split: Callable[[Any], Node | None]) -> None:
+        """Take the `split` of the table that made this kind, for comparing nested children."""
 
     def repeating(self, cls: type, base: type) -> Kind:
         """Return the kind for which the initialisation of `base` is safe to run again."""
         return self
 
     def in_batches(self, cls: type) -> Kind | None:
-        """Return the kind by which batching opens what is a leaf elsewhere, or None."""
+        """Return the kind by which batching enters what is a leaf elsewhere, or None."""
         return None
 
     def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
@@ -197,11 +201,11 @@ class Kind:
         return settings | unavailable
 
     def for_batching(self) -> Kind | None:
-        """Return the kind by which batching opens a container that knows its rows, or None."""
+        """Return the kind by which batching enters a container with a batch size, or None."""
         return None
 
     def rows(self, containers: Sequence[Any], opened: Node, adds_axis: bool) -> Rows:
-        """For such a kind, read the containers that are cut or joined. One may be None.
+        """For such a kind, read the containers that are sliced or joined. One may be None.
 
         `opened` has, for each key, the children of all of them.
         """
@@ -228,7 +232,7 @@ class Rows(Kind):
     shared: Collection[Any]  # the keys of what belongs to the whole batch
     sizes: list[Any]  # each container's last child; empty if its tensors tell enough
     padding: object  # for those arrays
-    # The batch axis along which they are cut or joined; None if it is another. Batching sets it.
+    # The batch axis along which they are sliced or joined; None if it is another. Batching sets it.
     axis: int | None = None
     keeps_size = False  # Batching sets this too, and then drops `sizes`.
 

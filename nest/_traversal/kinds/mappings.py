@@ -74,11 +74,10 @@ class StandardMapping(Subclass, AnyMapping):
         if base is UserDict and _keeps_data_plainly(cls):
             self.storage = Storage.USER_DICT
         self._is_native = attributes.only_has_dict
-        self._look_at_subclass(cls, attributes)
+        self._analyse_subclass(cls, attributes)
 
     def key_order(self, context: Any) -> tuple[Any, ...]:
-        order, *_ = context
-        return order  # type: ignore[no-any-return]
+        return context[0]  # type: ignore[no-any-return]
 
     def with_keys(self, context: Any, order: tuple[Any, ...]) -> Any:
         before, factory, aliases, is_own_dict = context
@@ -125,8 +124,8 @@ class StandardMapping(Subclass, AnyMapping):
         _, _, aliases, _ = opened.context
         return aliases  # type: ignore[no-any-return]
 
-    def _sorted(self, source: Source) -> dict[Any, Any]:
-        return _without_hidden_values(super()._sorted(source))
+    def _after_change(self, source: Source) -> dict[Any, Any]:
+        return _without_hidden_values(super()._after_change(source))
 
     def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
         if self._attributes.hides_dict:  # It listed the items that the class shows as attributes.

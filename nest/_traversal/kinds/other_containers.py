@@ -18,7 +18,7 @@ from nest._traversal.kinds.construction import (
     class_attribute,
     in_order,
 )
-from nest._traversal.kinds.kind import MISSING, Kind, Node, Storage
+from nest._traversal.kinds.kind import MISSING, Node, Storage
 from nest._traversal.kinds.mappings import AnyMapping
 from nest._traversal.kinds.own_storage import Constructed, OwnStorage
 from nest._traversal.kinds.sequences import SEQUENCE_BASES
@@ -214,13 +214,3 @@ class ByIndex(Constructed):
 
 class OtherSequence(ByIndex, OwnStorage):
     pass
-
-
-class RebuiltAsList(Kind):
-    """A container, such as a dict view, that cannot be made from its items."""
-
-    def split(self, node: Any) -> Node:
-        return Node(self, type(node), range(len(children := tuple(node))), children, None)
-
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        return children

@@ -88,11 +88,11 @@ class OwnStorage(WithAttributes, Constructed):
             copying = {"copy", "__copy__"} & vars(base).keys()
             if not is_built_in(base) and Reading(base, copying).constructs:
                 code = code.vouched_for(cls, base)
-        self._look_at(cls, self._attributes, code)
+        self._analyse(cls, self._attributes, code)
         self.wraps_own_dict = self._read_from == ["__dict__"]
 
-    def _decide(self) -> None:
-        super()._decide()
+    def _set_flags(self) -> None:
+        super()._set_flags()
         self._always_runs = self._is_never_plain = True
         self._is_harmless = self._code.is_vouched_for or not self._code.looks_inside
         self.c_can_rebuild = self._is_native

@@ -45,7 +45,7 @@ class NamedTuple(Subclass):
         self._is_bare = not attributes.has_dict
         self._iterates_plainly = cls.__iter__ is tuple.__iter__ and cls.__len__ is tuple.__len__
         self._is_native = attributes.only_has_dict
-        self._look_at_subclass(cls, attributes)
+        self._analyse_subclass(cls, attributes)
         self._ways = ((False, "one by one"), (True, "one by one"))
 
     def split(self, node: Any) -> Node:
@@ -83,15 +83,15 @@ class Record(WithAttributes):
     entry = "field"
     record_type = "record"
     is_basic = True
-    _named: Collection[str] = ()  # the `_outputs` that are given even if they stay the same
+    _kept: Collection[str] = ()  # the `_computed` that are given even if they stay the same
 
-    def __init__(self, cls: type, told: tuple[str, ...] = (), recipe: Recipe | None = None) -> None:
-        """`told` names the fields that are static only by another library's registration."""
-        self._told = told
+    def __init__(self, cls: type, meta: tuple[str, ...] = (), recipe: Recipe | None = None) -> None:
+        """`meta` names fields that a registration makes static, as JAX's `meta_fields` does."""
+        self._meta = meta
         declared = declared_fields(cls)
         names = [field.name for field in declared]
         self.static_fields = tuple(
-            field.name for field in declared if _is_static(field.metadata) or field.name in told
+            field.name for field in declared if _is_static(field.metadata) or field.name in meta
         )
         self.fields = tuple(name for name in names if name not in self.static_fields)
         self.has_static = bool(self.static_fields)
@@ -111,22 +111,22 @@ class Record(WithAttributes):
             )
             self._is_native = attributes.only_has_dict and has_room
         self._passes_over = False
-        self._look_at(cls, attributes, self._recipe.code)
+        self._analyse(cls, attributes, self._recipe.code)
 
-    def _decide(self) -> None:
-        if self._library is None:
+    def _set_flags(self) -> None:
+        if self._jax_copy is None:
             late = self._recipe.late(self._code, self._caches.blanks)
-            self._outputs = [n for n in late if self._passes_over or n in self.static_fields]
-        self.derives_fields = not set(self._outputs).isdisjoint(self.fields)
-        super()._decide()
+            self._computed = [n for n in late if self._passes_over or n in self.static_fields]
+        self.derives_fields = not set(self._computed).isdisjoint(self.fields)
+        super()._set_flags()
 
     def passing_over(self, cls: type) -> Kind | None:
         kind = self._changed(_passes_over=True)
-        return None if kind._outputs == self._outputs else kind
+        return None if kind._computed == self._computed else kind
 
     def giving(self, keys: Collection[Any]) -> Kind:
-        named = [name for name in self._outputs if name in keys and name not in self._named]
-        return self._changed(_named=[*self._named, *named]) if named else self
+        named = [name for name in self._computed if name in keys and name not in self._kept]
+        return self._changed(_kept=[*self._kept, *named]) if named else self
 
     def split(self, node: Any) -> Node:
         values = self._read_fields(node, self.fields)
@@ -145,7 +145,7 @@ class Record(WithAttributes):
 
     def static(self, context: Any) -> dict[str, Any]:
         return {
-            f"static field {name!r}": value for name, value in context if name not in self._outputs
+            f"static field {name!r}": value for name, value in context if name not in self._computed
         }
 
     def _values(self, model: Node) -> dict[str, Any]:
@@ -154,8 +154,8 @@ class Record(WithAttributes):
 
     def _state(self, node: Any) -> dict[Any, Any]:
         base, state = self._base, self._attributes.read(node)
-        if self._outputs:
-            state.update(self._read_fields(node, self._outputs))
+        if self._computed:
+            state.update(self._read_fields(node, self._computed))
         if base is object:
             return state
         if base in (list, tuple, deque) and (items := list(base.__iter__(node))):
@@ -184,8 +184,8 @@ class Record(WithAttributes):
         values, old = self._values(model), source.state
         return [
             n
-            for n in self._outputs
-            if n in self._named or (n in values and not self.same_leaves([old.get(n)], [values[n]]))
+            for n in self._computed
+            if n in self._kept or (n in values and not self.same_leaves([old.get(n)], [values[n]]))
         ]
 
     def _parameters(self, model: Node, way: Any) -> Collection[str]:
@@ -213,7 +213,7 @@ class Record(WithAttributes):
         return node
 
     def _completes(self, run: Run, model: Node, state: dict[Any, Any]) -> bool:
-        is_simple = self._is_native and not (self._outputs or self._blanks or self._library)
+        is_simple = self._is_native and not (self._computed or self._blanks or self._jax_copy)
         values = self._values(model)
         if not is_simple or len(values) < len(self.dropped):  # It may have set an unset field.
             return False
@@ -224,9 +224,9 @@ class Record(WithAttributes):
         values = dict(zip(keys, children))  # noqa: B905
         for name, value in context:
             values[name] = value
-        if self._outputs and state:
-            values |= {name: state[name] for name in self._outputs if name in state}
-            state = {name: value for name, value in state.items() if name not in self._outputs}
+        if self._computed and state:
+            values |= {name: state[name] for name in self._computed if name in state}
+            state = {name: value for name, value in state.items() if name not in self._computed}
         node = self._allocate(cls, state or {}, values)
         self._fill(node, values, state)
         return node
@@ -244,7 +244,7 @@ class Record(WithAttributes):
         return set(keys) <= set(self.fields)  # A field may be unset.
 
     def origin(self) -> tuple[Any, ...]:
-        return ("static fields", self._told) if self._told else ()
+        return ("static fields", self._meta) if self._meta else ()
 
     def _allocate(self, cls: Any, settings: dict[Any, Any], fields: dict[str, Any]) -> Any:
         base = self._base

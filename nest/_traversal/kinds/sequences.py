@@ -16,20 +16,24 @@ SEQUENCE_BASES = (list, tuple, deque, UserList)
 _STORAGES = {list: Storage.LIST, tuple: Storage.TUPLE, deque: Storage.DEQUE}
 
 
-class PlainList(Kind):
+class RebuiltAsList(Kind):
+    """A list; or a container, such as a dict view, that cannot be made from its items."""
+
+    def split(self, node: Any) -> Node:
+        children = tuple(node)
+        return Node(self, type(node), range(len(children)), children, None)
+
+    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
+        return children
+
+
+class PlainList(RebuiltAsList):
     storage = Storage.LIST
     c_can_rebuild = is_basic = True
     family = "list"
 
-    def split(self, node: Any) -> Node:
-        children = tuple(node)
-        return Node(self, list, range(len(children)), children, None)
-
     def child(self, node: Any, entry: Any) -> Any:
         return _item(list, node, entry)
-
-    def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
-        return children
 
 
 class PlainTuple(Kind):
@@ -43,9 +47,6 @@ class PlainTuple(Kind):
         return tuple(children)
 
 
-PLAIN_TUPLE = PlainTuple()
-
-
 class StandardSequence(Subclass):
     """A deque, a UserList, or a subclass that leaves its items to one of `SEQUENCE_BASES`."""
 
@@ -55,7 +56,7 @@ class StandardSequence(Subclass):
         self.family = "list" if base is list else ""
         self.storage = _STORAGES.get(base, Storage.ELSEWHERE)
         self._is_native = cls is deque if base is deque else attributes.only_has_dict
-        self._look_at_subclass(cls, attributes)
+        self._analyse_subclass(cls, attributes)
 
     def split(self, node: Any) -> Node:
         base = self._base
@@ -106,8 +107,8 @@ class StructSequence(Kind):
     def split(self, node: Any) -> Node:
         cls = type(node)
         has_hidden = cls.n_fields > cls.n_sequence_fields
-        hidden = tuple(_hidden_fields(node).items()) if has_hidden else ()
-        return Node(self, cls, range(len(node)), tuple(node), hidden)
+        _, hidden = node.__reduce__()[1] if has_hidden else (node, {})
+        return Node(self, cls, range(len(node)), tuple(node), tuple(hidden.items()))
 
     def build(self, cls: Any, keys: Any, context: Any, extras: Any, children: list[Any]) -> Any:
         try:
@@ -117,8 +118,3 @@ class StructSequence(Kind):
         if not all(map(operator.is_, node, children)):
             raise cannot_rebuild(cls, "calling it with a list gives other items")
         return node
-
-
-def _hidden_fields(node: Any) -> dict[str, Any]:
-    _, (_, fields) = node.__reduce__()
-    return fields  # type: ignore[no-any-return]

@@ -17,18 +17,15 @@ from nest._traversal.kinds.kind import Node
 
 
 class Subclass(WithAttributes):
-    """A way to call it is (whether an option comes first, the form that the children take)."""
+    """Each of its `_ways` is (whether an option comes first, how the children are passed)."""
 
-    def _look_at_subclass(self, cls: type, attributes: Attributes) -> None:
+    def _analyse_subclass(self, cls: type, attributes: Attributes) -> None:
         has_init = isinstance(class_attribute(cls, "__init__"), FunctionType)
         self._signature = signature_of(cls, "__init__" if has_init else "__new__")
         forms = ["together", "one by one", *["values in order"] * (self.family == "mapping")]
         self._ways = tuple(itertools.product((False, True), forms))
-        self._look_at(
-            cls,
-            attributes,
-            Initialisation(Reading(cls, ("__new__", "__init__"), attributes.skipped)),
-        )
+        code = Initialisation(Reading(cls, ("__new__", "__init__"), attributes.skipped))
+        self._analyse(cls, attributes, code)
 
     def _parameters(self, model: Node, way: Any) -> Collection[str]:
         has_lead, form = way

@@ -39,8 +39,8 @@ class MappingOrSequence(Kind):
             return self._adopted.split(node)
         return opened._replace(kind=self)  # type: ignore[no-any-return]
 
-    def join(self, split: Callable[[Any], Node | None]) -> None:
-        self._own.join(split)
+    def use_split(self, split: Callable[[Any], Node | None]) -> None:
+        self._own.use_split(split)
 
     def repeating(self, cls: type, base: type) -> Kind:
         return MappingOrSequence(self._own.repeating(cls, base), self._adopted)

@@ -122,7 +122,7 @@ def pack_sequence_as(
         TypeError: If `flat_sequence` is not such an iterable, or `only` is given with a `Layout`.
     """
     if type(structure) is Layout and stands_for_nest(structure, is_leaf):
-        return structure.pack(flat_sequence) if only is None else refuse_layout("only")
+        return structure.pack(flat_sequence) if only is None else raise_for_layout("only")
     if only is not None:
         check_only(only)
         walker = passing_over(registry, expand_composites)
@@ -170,7 +170,7 @@ def map_structure(
         TypeError: If `func` is not callable, or `only` is not something that `isinstance` takes.
     """
     if not structures or not callable(func):
-        refuse_call(func)
+        raise_for_bad_map(func)
     matching = SAME_TYPES if check_types else ANY_TYPES
     if only is not None:
         check_only(only)
@@ -224,8 +224,8 @@ def assert_same_structure(
         walker.match(pair, beside_blueprints(is_leaf), matching)
 
 
-def refuse_call(func: object) -> NoReturn:
-    """Raise for a map that lacks either its function or its structures."""
+def raise_for_bad_map(func: object) -> NoReturn:
+    """Raise for a map that lacks either its function or its nests."""
     check_callable(func)
     raise StructureError("There is nothing to map over: pass at least one structure after func.")
 
@@ -238,7 +238,7 @@ def check_only(only: ClassInfo) -> None:
         raise TypeError(f"only takes a class, a union or a tuple of them, not {found}.") from error
 
 
-def refuse_layout(option: str) -> NoReturn:
+def raise_for_layout(option: str) -> NoReturn:
     raise TypeError(f"{option} keeps leaves of the template, and a layout has none; pass a nest.")
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -14,6 +13,7 @@ from nest._traversal.engines.plan import Step, same_step
 from nest._traversal.engines.python_engine import Walker
 from nest._traversal.engines.shared import IsLeaf, check_nesting
 from nest._traversal.kinds.attributes.comparison import same_settings
+from nest._traversal.kinds.attributes.in_common import BUILT_IN_SETTINGS
 from nest._traversal.kinds.kind import Node, Storage
 from nest._traversal.operations.layout import beside_blueprints, described, is_any_described
 from nest._traversal.rules.equality import position_of, same_key
@@ -76,7 +76,7 @@ def _all_pairs(path: Path, keys: _Column, xs: _Column, ys: _Column) -> Iterator[
 
 
 class _Sieve:
-    """Has the engine pass over the subtrees that match, so that each is walked once."""
+    """Lets the engine, which is faster, skip the subtrees that match. Each is walked once."""
 
     def __init__(self, walker: Walker, matching: Matching) -> None:
         self._walker, self._matching = walker, matching
@@ -180,11 +180,12 @@ def _container_differences(
     missing, extra = ([], []) if positions is None else matching.unshared_keys(first, other)
     may_differ = positions is not None or len(first.keys) != len(other.keys)
     faults = matching.faults(first, other, 1, of_keys=may_differ and not missing and not extra)
-    name = matching.name(1)
+    lacks = f"{matching.name(1)} lacks {first.kind.entry}"
+    has_extra = f"{matching.name(1)} has extra {other.kind.entry}"
     return [
         *(Difference(path, fault) for fault in faults),
-        *(Difference((*path, key), f"{name} lacks {_entry(first, key)}") for key in missing),
-        *(Difference((*path, key), f"{name} has extra {_entry(other, key)}") for key in extra),
+        *(Difference((*path, key), f"{lacks} {format_key(key)}") for key in missing),
+        *(Difference((*path, key), f"{has_extra} {format_key(key)}") for key in extra),
     ]
 
 
@@ -211,17 +212,9 @@ def _layout_fault(x: Any, y: Any, first: Node, other: Node) -> str | None:
 
 
 def _named_settings(container: object, step: Step) -> dict[Any, Any]:
-    """The standard containers keep theirs in the context, which has no names."""
-    settings = dict(step.extras or {})
-    if isinstance(container, deque):
-        settings["maxlen"] = container.maxlen
-    elif isinstance(container, defaultdict):
-        settings["default_factory"] = container.default_factory
-    return settings
-
-
-def _entry(node: Node, key: object) -> str:
-    return f"{node.kind.entry} {format_key(key)}"
+    """Return its attributes by name, with those that a standard container has in its context."""
+    names = [name for base, name in BUILT_IN_SETTINGS.items() if isinstance(container, base)]
+    return dict(step.extras or {}) | {name: getattr(container, name) for name in names}
 
 
 def _in_common(first: Node, other: Node, positions: _Positions) -> tuple[_Column, _Column, _Column]:

@@ -70,14 +70,13 @@ def _containers(leaves: list[Any], registry: Registry | None) -> frozenset[int]:
     """Number the leaves that are containers, by default or to `registry`, but were kept whole."""
     numbers: set[int] = set()
     for each in (None,) if registry is None else (None, registry):
-        numbers.update(
-            itertools.compress(itertools.count(), map(walker_of(each).is_nested, leaves))
-        )
+        are_nested = map(walker_of(each).is_nested, leaves)
+        numbers.update(itertools.compress(itertools.count(), are_nested))
     return frozenset(numbers)
 
 
 def layout_of(plan: Plan, whole: Iterable[int] = ()) -> Layout:
-    """Make a layout of a plan that holds no leaf. `whole` numbers leaves that may nest."""
+    """Wrap a plan that holds no leaf. `whole` numbers containers kept as leaves."""
     layout = object.__new__(Layout)
     layout._plan = plan
     layout._whole = frozenset(whole)
@@ -252,11 +251,8 @@ class Layout(Opaque, Description):
         return f"Layout({source_text(self._plan.steps(), ['*'] * self.num_leaves)})"
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return (
-            layout_format.VERSION,
-            layout_format.dump_steps(self._plan.steps()),
-            sorted(self._whole),
-        )
+        records = layout_format.dump_steps(self._plan.steps())
+        return layout_format.VERSION, records, sorted(self._whole)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         version, records, whole = state

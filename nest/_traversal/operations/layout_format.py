@@ -108,14 +108,13 @@ def _check_is_one_tree(steps: Sequence[Step]) -> None:
     else:
         if subtrees <= 1:
             return
-    raise _damaged("its containers form no tree")
+    raise _damaged("its containers do not form a tree")
 
 
 def _check_fields(step: Step) -> None:
     kind = step.kind.unwrapped()
-    static = (
-        [name for name, _ in step.context] if kind.is_basic and kind.record_type == "record" else []
-    )
+    has_static_fields = kind.is_basic and kind.record_type == "record"
+    static = [name for name, _ in step.context] if has_static_fields else []
     if not kind.can_build(step.keys) or not set(static) <= {*kind.static_fields, *kind.fields}:
         both = ([*step.keys, *static], kind.fields + kind.static_fields)
         saved, now = (format_keys("field", names) for names in both)
@@ -136,9 +135,9 @@ def _load_kind(origin: tuple[Any, ...], cls: type, table: Table) -> Kind:
         if kind.origin() != origin:
             kind = record_kind(cls, *arguments) if source else default_kind(cls)
         if kind is LEAF:
-            raise StructureError(f"Cannot load the layout: {type_name(cls)} is no container now.")
-        # 0.3.0 opened transformers' caches everywhere.
-        return kind.in_batches(cls) or table.as_registered(kind, cls)
+            raise StructureError(f"Cannot load the layout: {type_name(cls)} is now a leaf.")
+        # In 0.3.0, transformers' caches were containers outside batching too.
+        return kind.in_batches(cls) or table.with_repeatable(kind, cls)
     if source == "registered":
         return Registered(cls, *arguments)
     if source == "proxy":

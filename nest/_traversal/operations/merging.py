@@ -10,6 +10,7 @@ from nest._base.exporting import exported
 from nest._base.wording import an_instance, counted, format_key, format_keys
 from nest._traversal.engines.python_engine import Walker
 from nest._traversal.engines.shared import IsLeaf, check_nesting
+from nest._traversal.kinds.construction import in_order
 from nest._traversal.kinds.kind import MISSING, Node
 from nest._traversal.kinds.mappings import PLAIN_DICT
 from nest._traversal.rules.equality import position_of
@@ -86,7 +87,7 @@ def _merged(walker: Walker, base: Any, override: Any, is_leaf: IsLeaf, allow_new
                     _check_new(node, values, key, allow_new)
                 old, updates = values.get(key), split(new)
                 if updates is _DICT or (updates is not None and updates.family == "mapping"):
-                    given = _in_own_order(new, updates)
+                    given = new.copy() if updates is _DICT else _in_own_order(updates)
                     if old is not None and (inner := split(old)):  # None may be registered.
                         check_nesting(overrides, new)
                         overrides.append(new)
@@ -109,11 +110,8 @@ def _merged(walker: Walker, base: Any, override: Any, is_leaf: IsLeaf, allow_new
         raise
 
 
-def _in_own_order(mapping: Any, node: Node) -> dict[Any, Any]:
-    if node is _DICT:
-        return dict(mapping)
-    items = dict(zip(node.keys, node.children, strict=True))
-    return {key: items[key] for key in node.kind.key_order(node.context) or items}
+def _in_own_order(node: Node) -> dict[Any, Any]:
+    return in_order(node.kind.key_order(node.context) or (), node.keys, node.children)
 
 
 def _for_update(container: Any, node: Node, given: dict[Any, Any]) -> tuple[Node, dict[Any, Any]]:

@@ -12,7 +12,7 @@ from nest._base.wording import format_key, format_keys, format_path, format_valu
 from nest._traversal.engines.plan import pack_some
 from nest._traversal.engines.shared import MAX_DEPTH, IsLeaf, too_deep
 from nest._traversal.engines.tracing import all_are
-from nest._traversal.operations.core import ClassInfo, check_only, refuse_layout
+from nest._traversal.operations.core import ClassInfo, check_only, raise_for_layout
 from nest._traversal.operations.layout import Layout, plan_of, stands_for_nest
 from nest._traversal.rules.matching import SAME_TYPES
 from nest._traversal.rules.registry import Registry, passing_over, walker_of
@@ -105,7 +105,7 @@ def from_path_dict(
     numbers: Sequence[int] | None = None  # of the leaves to replace, unless that is all of them
     if type(template) is Layout and stands_for_nest(template, is_leaf):
         if only is not None or allow_missing:
-            refuse_layout("allow_missing" if allow_missing else "only")
+            raise_for_layout("allow_missing" if allow_missing else "only")
         plan = plan_of(template)
     elif only is not None:
         check_only(only)

@@ -10,7 +10,7 @@ from nest._base.exporting import exported
 from nest._traversal.engines.shared import IsLeaf, as_path, step_along
 from nest._traversal.engines.tracing import traceable
 from nest._traversal.kinds.kind import Kind
-from nest._traversal.operations.core import ClassInfo, check_only, refuse_call
+from nest._traversal.operations.core import ClassInfo, check_only, raise_for_bad_map
 from nest._traversal.rules.matching import ANY_TYPES, SAME_TYPES
 from nest._traversal.rules.registry import DEFAULT, Registry, passing_over, walker_of
 
@@ -82,7 +82,7 @@ def map_structure_with_path(
         TypeError: If `func` is not callable, or `only` is not what `isinstance` takes.
     """
     if not structures or not callable(func):
-        refuse_call(func)
+        raise_for_bad_map(func)
     if only is not None:
         check_only(only)
         walker = passing_over(registry)
@@ -116,9 +116,8 @@ def get_at(
         StructureError: If the path does not exist.
         TypeError: If `path` is not a tuple or a list.
     """
-    if registry is None:
-        return DEFAULT.walker.get(structure, path, is_leaf)
-    return walker_of(registry).get(structure, path, is_leaf)
+    walker = DEFAULT.walker if registry is None else walker_of(registry)
+    return walker.get(structure, path, is_leaf)
 
 
 @exported

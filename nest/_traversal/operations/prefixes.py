@@ -10,7 +10,7 @@ from nest._base.exporting import exported
 from nest._base.wording import format_path
 from nest._traversal.engines.shared import IsLeaf
 from nest._traversal.engines.tracing import traceable
-from nest._traversal.operations.core import refuse_call
+from nest._traversal.operations.core import raise_for_bad_map
 from nest._traversal.operations.layout import Layout, as_template, stands_for_nest
 from nest._traversal.rules.matching import (
     ANY_TYPES,
@@ -126,7 +126,7 @@ def map_structure_up_to(
         TypeError: If `func` is not callable.
     """
     if not structures or not callable(func):
-        refuse_call(func)
+        raise_for_bad_map(func)
     if type(shallow) is Layout:
         shallow, is_leaf = as_template(shallow, is_leaf)
     matching = UP_TO_SAME_TYPES if check_types else UP_TO_ANY_TYPES

@@ -76,7 +76,7 @@ def position_of(entry: Any, keys: Sequence[Any]) -> int | None:
             return keys[operator.index(entry)]
         except IndexError:
             return None
-        except TypeError:  # No integer, but it may equal one, as 1.0 does.
+        except TypeError:  # Not an integer, but it may equal one, as 1.0 does.
             pass
     elif type(entry) in (str, int) and set(map(type, keys)) == {type(entry)}:
         return keys.index(entry) if entry in keys else None

@@ -110,12 +110,12 @@ def walker_of(registry: Registry | None, expand_composites: bool = False) -> Wal
 
 
 def passing_over(registry: Registry | None, expand_composites: bool = False) -> Walker:
-    """Return the walker for an operation that leaves some leaves as they are, without a look."""
+    """Return the walker for an operation that replaces only some leaves, as `merge` does."""
     return walker_with(_both if expand_composites else _rederiving, registry)
 
 
 def in_batches(registry: Registry, cls: type) -> Kind | None:
-    """The rule for batching, which opens a few classes that are leaves elsewhere."""
+    """The rule for batching, which recurses into a few classes that are leaves elsewhere."""
     return _kind_in(registry, cls).in_batches(cls) or _rederiving(registry, cls)
 
 

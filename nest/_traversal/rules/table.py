@@ -56,7 +56,7 @@ class Table:
         if (count := len(sys.modules)) != self._module_count:
             count = -1 if any(map(is_loading, LIBRARIES)) else count
             if (libraries := list(map(module_of, LIBRARIES))) != self._libraries:
-                sources = {*self._named(), *[(name, None) for name in LIBRARIES if self.adopts]}
+                sources = {*self._sources(), *[(name, None) for name in LIBRARIES if self.adopts]}
                 self._probes = [probe_of(*each) for each in sources if module_of(each[0])]
                 self._answers = cached_by_class(lambda cls: [self._learn(cls)])
                 self._libraries = libraries
@@ -77,16 +77,16 @@ class Table:
         return self._answers(cls)[0]
 
     def split(self, value: object) -> Node | None:
-        """Open `value`, or return None for a leaf."""
+        """Take `value` apart, or return None for a leaf."""
         return self.kind_of(type(value)).split(value)
 
-    def _named(self) -> list[tuple[str, str | None]]:
+    def _sources(self) -> list[tuple[str, str | None]]:
         return [
             each.arguments for layer in self.layers for each in layer.values() if each.is_library
         ]
 
     def _learn(self, cls: type) -> Answer:
-        is_settled = keeps_own_rules(cls) or (is_from_standard_library(cls) and not self._named())
+        is_settled = keeps_own_rules(cls) or (is_from_standard_library(cls) and not self._sources())
         probes = () if is_settled else self._probes
         # The probes come first, since another thread may register the class meanwhile.
         found = tuple([(probe, probe(cls)) for probe in probes])
@@ -98,12 +98,12 @@ class Table:
                 if (kind := rule(cls)) is not None:
                     return kind
         if is_proxy_class(cls):
-            return self.as_registered(Proxy(cls, self.kind_of), cls)
+            return self.with_repeatable(Proxy(cls, self.kind_of), cls)
         kind = adopting_kind(cls) if self.adopts else default_kind(cls)
-        kind.join(self.split)
-        return self.as_registered(kind, cls)
+        kind.use_split(self.split)
+        return self.with_repeatable(kind, cls)
 
-    def as_registered(self, kind: Kind, cls: type) -> Kind:
+    def with_repeatable(self, kind: Kind, cls: type) -> Kind:
         """Apply what `register_repeatable` has said."""
         for layer in self.layers if kind is not LEAF else ():
             for subject, rule, _, _ in layer.values():

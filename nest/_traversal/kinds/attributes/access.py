@@ -29,7 +29,7 @@ class Attributes:
         # A Munch, for one, shows its items as its `__dict__`, and has attributes behind that.
         self.hides_dict = self.has_dict and isinstance(shown, property)
         if self.hides_dict:
-            self.dict_of = _generic_get_dict()
+            self.dict_of = hidden_dict_getter()
         is_usual = isinstance(shown, GetSetDescriptorType) or self.hides_dict or not self.has_dict
         # Whether copying the real `__dict__`, less `skipped`, is all that there is to do.
         self.only_has_dict = is_usual and not self._slots
@@ -81,13 +81,9 @@ def _raw_dict(node: object) -> dict[str, Any]:
     return object.__getattribute__(node, "__dict__")  # type: ignore[no-any-return]
 
 
-def hidden_dict(node: object) -> dict[str, Any]:
-    """Return the real `__dict__` of an object whose class shows another."""
-    return _generic_get_dict()(node)  # type: ignore[no-any-return]
-
-
 @functools.cache
-def _generic_get_dict() -> Any:
+def hidden_dict_getter() -> Any:
+    """Return a function that gives the real `__dict__` of an object whose class shows another."""
     import ctypes  # Slow to import.
 
     signature = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_void_p)

@@ -51,9 +51,9 @@ class WithAttributes(Repeating):
     """
 
     _is_native = False  # whether the C engine could do what `assemble` does
-    _outputs: Sequence[str] = ()  # the fields that count as attributes
+    _computed: Sequence[str] = ()  # fields that the class derives, treated as attributes
 
-    def _look_at(self, cls: Any, attributes: Attributes, code: Initialisation) -> None:
+    def _analyse(self, cls: Any, attributes: Attributes, code: Initialisation) -> None:
         self._attributes, self._code, self._caches = attributes, code, caches_of(cls)
         self._split_any: Callable[[Any], Node | None] = LEAF.split
         self._has_finalizer = class_attribute(cls, "__del__") is not None
@@ -64,43 +64,43 @@ class WithAttributes(Repeating):
         # If an instance lacks one of these, it shows the class's own value.
         names = sorted(code.derived & own - attributes.skipped - code.parameters)
         self._with_defaults = [n for n in names if not hasattr(class_attribute(cls, n), "__get__")]
-        self._decide()
+        self._set_flags()
 
-    def _decide(self) -> None:
-        """Set what follows from the code, also for the C engine."""
+    def _set_flags(self) -> None:
+        """Set what follows from the class's code, including the flags that the C engine reads."""
         code, caches, self.dropped = self._code, self._caches, self._attributes.skipped
-        self._can_run = not code.fault and self._library is None and not self._has_finalizer
+        self._can_run = not code.fault and self._jax_copy is None and not self._has_finalizer
         derives = code.escapes or bool(code.derived - code.references.keys() - self.dropped)
         self._always_runs = self._can_run and derives
         blanks = {k: v for k, v in caches.blanks.items() if k not in self.dropped}
-        doubted = {*blanks, *caches.settable, *code.tracked, *self._outputs}
+        doubted = {*blanks, *caches.settable, *code.tracked, *self._computed}
         self.doubts_unlisted = code.exists and (bool(code.fault) or code.escapes)
         listed = code.plain - doubted if self.doubts_unlisted else doubted | code.derived
         self.caches = frozenset(blanks)
         self.listed, self._made = frozenset(listed), code.made | caches.created
         self._copies_all = self._has_writers or code.escapes
         self.inspects_extras = self._copies_all or bool(self._made - self.dropped)
-        names = [name for name in (*blanks, *self._outputs) if name in caches.blanks]
+        names = [name for name in (*blanks, *self._computed) if name in caches.blanks]
         self._blanks = {n: caches.blanks[n] for n in names if caches.blanks[n] is not MISSING}
-        needs = self._always_runs, self._outputs, self._blanks, self._with_defaults
+        needs = self._always_runs, self._computed, self._blanks, self._with_defaults
         self._is_never_plain = any(needs) or self._has_finalizer
         self.c_can_rebuild = self._is_native and not self._is_never_plain
 
     def _changed(self, **attributes: Any) -> Self:
         kind = copy.copy(self)
         vars(kind).update(attributes)
-        kind._decide()
+        kind._set_flags()
         return kind
 
     def repeating(self, cls: type, base: type) -> Kind:
         return self._changed(_code=self._code.vouched_for(cls, base), is_repeatable=True)
 
-    def join(self, split: Callable[[Any], Node | None]) -> None:
+    def use_split(self, split: Callable[[Any], Node | None]) -> None:
         self._split_any = split
 
-    def rebuilt_by(self, library: Callable[[Any], Any], outputs: Sequence[str] = ()) -> Kind:
-        """Return the kind that takes the attributes, and `outputs`, from a library's copy."""
-        return self._changed(_library=library, _outputs=outputs)
+    def rebuilt_by(self, jax_copy: Callable[[Any], Any], fields: Sequence[str] = ()) -> Kind:
+        """Return the kind that takes the attributes, and `fields`, from a copy that JAX makes."""
+        return self._changed(_jax_copy=jax_copy, _computed=fields)
 
     def _followers(self, opened: Node) -> Collection[str]:
         """Return the attributes that `assemble` itself sets to the child of their name."""
@@ -130,7 +130,7 @@ class WithAttributes(Repeating):
         return self.extras(node)
 
     def _for_layout(self, source: Source) -> dict[Any, Any]:
-        settings = self._sorted(source)
+        settings = self._after_change(source)
         notes, leaves = settings.pop(NOTES), None
         lost = _as_undecided(source.undecided) if source.undecided else {}
         for name, value in settings.items():
@@ -146,7 +146,7 @@ class WithAttributes(Repeating):
         settings[NOTES] = notes
         return settings
 
-    def _sorted(self, source: Source) -> dict[Any, Any]:
+    def _after_change(self, source: Source) -> dict[Any, Any]:
         """Return the settings for a rebuild in which a child has changed."""
         state, opened, caches = source.state, source.opened, self._caches
         followers = self._followers(opened)
@@ -192,16 +192,16 @@ class WithAttributes(Repeating):
         return self._is_never_plain or not are_safe(names)
 
     def _is_carried(self, name: str, value: object) -> bool:
-        """Tell that from the code alone. A name such as `__orig_class__` is Python's."""
+        """Tell from the code alone whether to keep it. A name like `__orig_class__` is Python's."""
         if type(value) is Unavailable or (name in self.listed) == self.doubts_unlisted:
             return True
         return name[:2] == "__" == name[-2:] and name not in self._code.derived
 
     def _fate(self, source: Source, name: str, base: Run) -> str:
-        """`base` is the run on the old children."""
+        """Decide about a doubtful attribute, given `base`, the run on the old children."""
         value, code = source.state[name], self._code
         if base.instance is None:
-            may_be_child = name in code.references or name not in {*code.stored, *self._outputs}
+            may_be_child = name in code.references or name not in {*code.stored, *self._computed}
             if is_bound(value, source.container) or (
                 may_be_child and self._keys(name, value, source)
             ):
@@ -233,7 +233,7 @@ class WithAttributes(Repeating):
         settings: dict[Any, Any] = {}
         copied = []
         for name, value in unbound(attributes, source.container).items():
-            if name in self._outputs and type(value) is not Unavailable:
+            if name in self._computed and type(value) is not Unavailable:
                 continue
             if type(name) is str and (keys := self._keys(name, value, source)):
                 settings[ALIAS, name] = keys
@@ -244,7 +244,7 @@ class WithAttributes(Repeating):
         return settings, copied
 
     def _keys(self, name: str, value: object, source: Source) -> tuple[Any, ...]:
-        """Return those of the children that an attribute is. A number may be one by chance."""
+        """Return the keys of the children that an attribute is. A number may be one by chance."""
         references = self._code.references
         if is_atom(value) and name not in references:
             return ()
@@ -260,7 +260,7 @@ class WithAttributes(Repeating):
         notes = settings.get(NOTES, {})
         derived = tuple([name for name in notes.get("derived", ()) if name not in unavailable])
         settings = settings | unavailable | {NOTES: notes | {"derived": derived}}
-        if not self._outputs:
+        if not self._computed:
             return settings
         source = self.extras(node)  # It tells whether the caller has given those a value.
         source.settings, source.state = settings, source.state | unavailable
@@ -302,8 +302,8 @@ class WithAttributes(Repeating):
             state = self._resolved(model, *self._portable(extras, old))
             return self.assemble(cls, keys, context, state, children)
         if extras.settings is None:
-            extras.settings = self._sorted(extras)
-        given = self._outputs and self._given(extras, model)
+            extras.settings = self._after_change(extras)
+        given = self._computed and self._given(extras, model)
         node = self._rebuilt(model, extras.settings, given)
         for name, base in extras.undecided.items():
             new = self._state(node).get(name, MISSING)
@@ -329,7 +329,7 @@ class WithAttributes(Repeating):
         return comparison.same_leaves(old, new, self._split_any)
 
     def _given(self, source: Source, model: Node) -> Collection[str]:
-        """Return the `_outputs` to which the caller has given a value after all."""
+        """Return the `_computed` to which the caller has given a value after all."""
         return ()
 
     def _resolved(self, model: Node, settings: Any, copied: list[str] | None) -> dict[Any, Any]:
@@ -357,10 +357,10 @@ class WithAttributes(Repeating):
             return run.instance
         derived, failure = {}, run.failure
         for name in run.state:  # It may also set attributes that the input lacks.
-            if name in names or (name not in state and name not in self._outputs):
+            if name in names or (name not in state and name not in self._computed):
                 derived[name] = run.state[name]
         derived = unbound(derived, run.instance)
-        if self._library is not None:
+        if self._jax_copy is not None:
             failure = failure or "JAX's unflatten does not set it"
         if comparison.holds(list(derived.values()), [run.instance]):  # As a closure does.
             if self._keeps(run.instance, self._given_to_code(model, None), operator.is_):

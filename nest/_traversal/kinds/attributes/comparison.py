@@ -19,7 +19,7 @@ from nest._traversal.kinds.attributes.unavailable import Unavailable
 from nest._traversal.kinds.construction import class_attribute, native_base
 from nest._traversal.kinds.initialisation.caches import caches_of
 from nest._traversal.kinds.kind import NOTES, WRAPPED
-from nest._traversal.rules.equality import INCOMPARABLE, same_context, same_keys
+from nest._traversal.rules.equality import same_context, same_keys
 
 SCALARS = (NoneType, bool, int, float, complex, str, bytes)
 MUTABLE = (dict, list, set, OrderedDict, defaultdict, deque, Counter)
@@ -71,12 +71,9 @@ def _items(value: Any) -> list[Any]:
         return [*gc.get_referents(*value.__closure__ or ()), *(value.__defaults__ or ())]
     if native_base(cls) is not cls:
         return []
-    # Such as a partial or a generator. A frame would lead to all of its module.
-    return [each for each in gc.get_referents(value) if not _is_namespace(each)]
-
-
-def _is_namespace(value: object) -> bool:
-    return type(value) is dict and "__name__" in value
+    # Such as a partial or a generator. A frame's globals would lead to all of its module.
+    held = gc.get_referents(value)
+    return [each for each in held if type(each) is not dict or "__name__" not in each]
 
 
 def _near(values: Sequence[Any]) -> Iterator[Any]:
@@ -102,7 +99,7 @@ def leaves_within(children: Sequence[Any]) -> list[Any]:
 
 
 def holds(values: list[Any], wanted: Collection[Any]) -> bool:
-    """Tell whether `values` have one of the `wanted` objects near at hand, or a weak reference."""
+    """Tell whether `values` refer, within a few steps or weakly, to one of `wanted`."""
     if all([type(each) in SCALARS or _is_numpy_scalar(each) for each in values]):  # noqa: C419
         return False
     ids = {id(r) for each in wanted if not is_atom(each) for r in (each, *getweakrefs(each))}
@@ -154,8 +151,8 @@ class Comparison:
         ours, theirs = [*map(state.get, other), *_items(a)], [*other.values(), *_items(b)]
         is_method = cls in (FunctionType, MethodType, BuiltinFunctionType)
         if not is_method and (native_base(cls) not in _SEE_THROUGH or cls is object):
-            if is_atom(a) or _has_eq(cls):
-                if not _equal(a, b):
+            if is_atom(a) or class_attribute(cls, "__eq__") is not object.__eq__:
+                if not same_context(a, b):
                     return None
             elif (hidden := _hidden_state(a)) is not None:
                 if type(hidden) is tuple:  # What it pickles is all of it, less locks and the like.
@@ -185,7 +182,7 @@ class Comparison:
             a_rest, b_rest = a[~same], b[~same]
             is_finite = _all(abs(b_rest) < float("inf"))
             return is_finite and _all(abs(a_rest - b_rest) <= 1e-5 * abs(b_rest))
-        except Exception:  # Its values are not known here.
+        except Exception:  # It is traced or lazy.
             self.is_undecided = self.is_undecided or _traced_namespace(a, b) is not None
             return self._is_lenient
 
@@ -251,17 +248,6 @@ def same_settings(a: Any, b: Any) -> bool:
     a, b = ({k: v for k, v in (each or {}).items() if k is not NOTES} for each in (a, b))
     compare = {WRAPPED: same_settings, "own": same_settings} if WRAPPED in a else {}
     return a.keys() == b.keys() and all(compare.get(k, alike)(a[k], b[k]) for k in a)
-
-
-def _has_eq(cls: type) -> bool:
-    return class_attribute(cls, "__eq__") is not object.__eq__
-
-
-def _equal(a: Any, b: Any) -> bool:
-    try:
-        return bool(a == b)
-    except INCOMPARABLE:
-        return False
 
 
 def _hidden_state(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The attributes of a container that is joined from several, cut from one, or written to."""
+"""The attributes of a container that is joined from several, sliced from one, or written to."""
 
 from __future__ import annotations
 
@@ -16,12 +16,12 @@ from nest._traversal.kinds.attributes.unavailable import Unavailable
 from nest._traversal.kinds.kind import MISSING, NOTES, WRAPPED, Kind, Storage
 
 # Settings that must have a real value, so they cannot be made unavailable.
-_BUILT_IN: dict[type, str] = {deque: "maxlen", defaultdict: "default_factory"}
-_WITH_BUILT_IN = tuple(_BUILT_IN)
+BUILT_IN_SETTINGS: dict[type, str] = {deque: "maxlen", defaultdict: "default_factory"}
+_WITH_SETTING = tuple(BUILT_IN_SETTINGS)
 
 
 def attributes_in_common(kind: Kind, containers: Sequence[Any]) -> dict[Any, Any] | None:
-    """Return those that may have rows, if the containers plainly agree in all; else None."""
+    """Return those that may have rows, if the containers clearly agree in all; else None."""
     if not isinstance(kind, WithAttributes):
         return None if kind.has_settings else {}
     attributes, first, count = kind._attributes, containers[0], len(containers)
@@ -30,7 +30,7 @@ def attributes_in_common(kind: Kind, containers: Sequence[Any]) -> dict[Any, Any
     if count > 1:
         # Otherwise it keeps more beside its children than its `__dict__` has.
         is_plain = kind.c_can_rebuild and kind.storage < Storage.MAPPING
-        if not is_plain or isinstance(first, _WITH_BUILT_IN) or len(set(map(type, containers))) > 1:
+        if not is_plain or isinstance(first, _WITH_SETTING) or len(set(map(type, containers))) > 1:
             return None
         states = list(map(attributes.dict_of, containers)) if attributes.has_dict else []
         if len(set(map(len, states))) > 1:
@@ -98,7 +98,7 @@ def batch_extras(
             reason = "it has as many rows as the batch, and cannot follow them; make it a field"
         else:
             continue
-        if type(name) is not str or kind.unwrapped() is not kind:  # It is no attribute.
+        if type(name) is not str or kind.unwrapped() is not kind:  # It is not an attribute.
             raise ValueError(f"each {type_name(cls)} has other settings, and a batch has one set")
         reasons[name] = reason
         settings[0] = {
@@ -132,7 +132,7 @@ def stale_attribute(kind: Kind, container: Any, written: Collection[int]) -> str
             return name
     if type(source := kind._extras_at_hand(container)) is not Source:
         return None
-    settings, blanks = kind._sorted(source), kind._caches.blanks
+    settings, blanks = kind._after_change(source), kind._caches.blanks
     derived = () if kind._code.is_known else settings[NOTES]["derived"]  # Those follow the keys.
     for name, value in source.state.items():
         is_empty = type(value) is Unavailable or value is blanks.get(name, MISSING)
@@ -145,7 +145,7 @@ def stale_attribute(kind: Kind, container: Any, written: Collection[int]) -> str
 
 
 def _require_same_built_in_settings(containers: Sequence[Any]) -> None:
-    for base, name in _BUILT_IN.items():
+    for base, name in BUILT_IN_SETTINGS.items():
         if isinstance(containers[0], base):
             found = [each for each in containers if isinstance(each, base)]
             if not _agree(name, found, [{name: getattr(each, name)} for each in found]):

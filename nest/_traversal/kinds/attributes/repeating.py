@@ -27,6 +27,8 @@ _is_tensor_class = cached_by_class(
 
 
 class Run:
+    """The outcome of running an initialisation: the instance and its attributes, or a failure."""
+
     __slots__ = ("failure", "instance", "state", "ways")
 
     def __init__(self, instance: Any, ways: Sequence[Any], failure: str, state: Any = ()) -> None:
@@ -35,11 +37,13 @@ class Run:
 
 
 class Repeating(Kind):
+    """The half of `WithAttributes` that runs the class's own code."""
+
     _attributes: Attributes
     _code: Initialisation
     _can_run: bool
     _ways: Sequence[Any] = (None,)  # of passing the children to the initialisation
-    _library: Callable[[Any], Any] | None = None  # copies an instance as JAX does
+    _jax_copy: Callable[[Any], Any] | None = None  # copies an instance as JAX does
     _only_constructs = False  # whether nothing but the constructor can fill a container
 
     def split(self, node: Any) -> Node:
@@ -72,8 +76,11 @@ class Repeating(Kind):
         return list(keys) == list(given.keys) and all(map(same, children, given.children))
 
     def _run(self, model: Node, state: dict[Any, Any], ways: Sequence[Any], is_final: bool) -> Run:
-        """Run it in the first way that works. What `is_final` refers to no copy of a child."""
-        if self._library is None and not self._can_run:
+        """Run it in the first way that works.
+
+        With `is_final`, the run is for the result, so it must not refer to copies of the children.
+        """
+        if self._jax_copy is None and not self._can_run:
             return Run(None, ways, not_repeated(self._code.fault))
         failures = []
         for way in ways:
@@ -89,9 +96,9 @@ class Repeating(Kind):
         return Run(None, ways, f"{'' if is_final else 'on the old children, '}{failures[0]}")
 
     def _run_once(self, model: Node, state: dict[Any, Any], way: Any, is_final: bool) -> Run | str:
-        if self._library is not None:
+        if self._jax_copy is not None:
             _, cls, keys, children, context = model
-            node = self._library(self.assemble(cls, keys, context, state, list(children)))
+            node = self._jax_copy(self.assemble(cls, keys, context, state, list(children)))
             return Run(node, (way,), "", self._state(node))
         code, cls, arguments = self._code, model.type, {}
         for parameter in self._parameters(model, way):
@@ -157,7 +164,7 @@ def guarded(value: Any, code: Initialisation, faults: list[str]) -> Any:
             return deque(new, value.maxlen)
         return cls(new) if cls in _SEQUENCES else tuple.__new__(cls, new)
     if not code.is_vouched_for and cls is not Unavailable and not is_constant(value):
-        faults.append(f"is given {an_instance(cls)}, which is no plain data or array")
+        faults.append(f"is given {an_instance(cls)}, which is neither plain data nor an array")
     return value
 
 
@@ -175,7 +182,7 @@ def _guarded_array(array: Any, code: Initialisation, faults: list[str]) -> Any:
 
 
 def _is_independent(value: Any, code: Initialisation) -> bool:
-    """Tell whether a result is plainly none of the views and copies, and holds none."""
+    """Tell whether a result is clearly none of the views and copies, and holds none."""
     if type(value) in SCALARS:
         return True
     if is_array(value):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from nest._base.classes import cached_by_class
-from nest._traversal.kinds.attributes.access import Attributes, hidden_dict
+from nest._traversal.kinds.attributes.access import Attributes, hidden_dict_getter
 from nest._traversal.kinds.attributes.carrying import WithAttributes
 from nest._traversal.kinds.construction import Attempt, call_type
 from nest._traversal.kinds.initialisation.allow_list import package_of
@@ -28,7 +28,7 @@ class Proxy(Kind):
     def __init__(self, cls: type, kind_of: Callable[[type], Kind]) -> None:
         self._kind_of = kind_of
         self._shell: Kind = copy.copy(_shell_of(_declared_class(cls)))
-        self._shell.join(lambda value: kind_of(type(value)).split(value))
+        self._shell.use_split(lambda value: kind_of(type(value)).split(value))
 
     def repeating(self, cls: type, base: type) -> Kind:
         kind = copy.copy(self)
@@ -64,15 +64,15 @@ class _Shell(WithAttributes):
         self._is_tracker = package_of(cls) == "tensorflow"
         self._signature = list(signature_of(cls, "__init__"))
         attributes = Attributes(cls)
-        attributes.dict_of = hidden_dict
+        attributes.dict_of = hidden_dict_getter()
         code = Initialisation(Reading(cls, ["__init__"], ["__wrapped__"]))
-        self._look_at(cls, attributes, code)
+        self._analyse(cls, attributes, code)
 
     def split(self, node: Any) -> Node:
         return Node(self, type(node), range(1), (node.__wrapped__,), None)
 
     def _state(self, node: Any) -> dict[Any, Any]:
-        own = {} if self._is_tracker else hidden_dict(node)
+        own = {} if self._is_tracker else self._attributes.dict_of(node)
         return {name: value for name, value in own.items() if name.startswith("_self_")}
 
     def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
@@ -116,7 +116,7 @@ class Wrapped(Kind):
         self.derives_fields = inner.derives_fields
 
     def split(self, node: Any) -> Node | None:
-        """Open a container that has no proxy around it."""
+        """Split a container that has no proxy around it."""
         return self._inner.split(node)
 
     def extras(self, node: Any) -> Any:

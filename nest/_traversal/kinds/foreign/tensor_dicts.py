@@ -9,12 +9,7 @@ from typing import Any
 from nest._base.classes import class_names
 from nest._base.importing import imported
 from nest._base.wording import an_instance
-from nest._traversal.kinds.construction import (
-    Attempt,
-    cannot_rebuild,
-    class_attribute,
-    in_order,
-)
+from nest._traversal.kinds.construction import Attempt, cannot_rebuild, class_attribute, in_order
 from nest._traversal.kinds.foreign.containers import OnlyChildren
 from nest._traversal.kinds.foreign.tensor_dict_rows import (
     TensorDictRows,
@@ -40,7 +35,7 @@ class TensorDict(AnyMapping):
 
     def __init__(self, cls: type) -> None:
         self._has_parameters = "tensordict.TensorDictParams" in class_names(cls)
-        if _is_dense(cls):
+        if cls is getattr(_package(), "TensorDict", None):
             self.storage, self.store = Storage.MAPPING, _tensor_entries
 
     def key_order(self, context: Any) -> tuple[Any, ...]:
@@ -166,10 +161,6 @@ def _package() -> Any:
 
 def _is_lazy(cls: type) -> bool:
     return "tensordict.LazyStackedTensorDict" in class_names(cls)
-
-
-def _is_dense(cls: type) -> bool:
-    return cls is getattr(_package(), "TensorDict", None)
 
 
 def _tensor_entries(batch: Any) -> dict[str, Any] | None:

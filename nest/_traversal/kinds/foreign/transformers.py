@@ -21,8 +21,8 @@ class BatchEncoding(StandardMapping):
 
     unbatched = frozenset(["_encodings"])
 
-    def _decide(self) -> None:
-        super()._decide()
+    def _set_flags(self) -> None:
+        super()._set_flags()
         self.inspects_extras = True  # So the C engine rebuilds only those without encodings.
 
     def _state(self, node: Any) -> dict[Any, Any]:
@@ -52,7 +52,7 @@ def _same_ids(old: Any, new: Any) -> bool:
         if is_array(old) and is_array(new) and tuple(old.shape) != tuple(new.shape):
             return False
         return old is new or (len(old) == len(new) and bool(_listed(old) == _listed(new)))
-    except Exception:  # They are no rows, or their values are not known here.
+    except Exception:  # They are not rows, or they are traced.
         return False
 
 

@@ -45,9 +45,10 @@ class Change(NamedTuple):
 
 
 class Reading:
-    """It follows no value from one statement to the next.
+    """What some methods of a class may do. An *owner* is a class, by its position in the MRO.
 
-    It need not: if all the names are allowed, and the values plain, no other function is in reach.
+    It follows no value from one statement to the next. It need not: if all the names are allowed,
+    and the values plain, no other function is in reach.
     """
 
     def __init__(self, cls: type, methods: Iterable[str], fields: Collection[str] = ()) -> None:

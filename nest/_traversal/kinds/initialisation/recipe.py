@@ -18,10 +18,10 @@ _NOBODY = -1
 
 
 class Recipe:
-    """It runs a hand-written `__init__`.
+    """How to initialise a record again.
 
-    A generated one would run converters and validators too, so it sets the fields and calls the
-    hook instead.
+    A hand-written `__init__` is called. A generated one would run converters and validators too,
+    so the fields are set directly instead, and then the post-init hook is called.
     """
 
     def __init__(self, cls: Any, declared: Sequence[Any], only_hook: bool = False) -> None:

@@ -28,7 +28,7 @@ from nest._traversal.kinds.kind import MISSING
 
 
 class Initialisation:
-    """It does not refer to the class."""
+    """The summary of a `Reading`. It must not refer to the class, which it would keep alive."""
 
     def __init__(self, reading: Reading, homes: Iterable[str] = ()) -> None:
         """`homes` are the attributes, beside the fields, that hold the children."""
@@ -174,7 +174,7 @@ def _key_of(value: Expression, scope: Scope) -> Any:
 
 
 def _options(reading: Reading, scope: Scope, homes: set[str]) -> set[str]:
-    """Return the parameters that are no children, as no statement could put them among those.
+    """Return the parameters that cannot be children, since no statement stores them as such.
 
     Only the outermost functions have any: their callers cannot have computed them from a child.
     """
