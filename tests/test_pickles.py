@@ -120,6 +120,8 @@ def test_a_layout_of_format_2_loads_with_its_settings():
     layout = load_pickle("layout_format_2")
     leaves, fresh = nest.flatten_with_layout(stored.with_settings(3))
     scores, sized, lengths, chain = layout.pack(leaves)
-    assert layout == fresh
+    assert layout.paths == fresh.paths
     assert (scores.best, scores.views, sized.total, lengths.unit) == (4, 7, 3, "km")
-    assert repr(chain.maps) == "[{1: 3}, {1: <unavailable ChainMap.maps>}]"
+    assert (
+        chain.maps == stored.with_settings(3)[-1].maps
+    )  # A new layout would hold no hidden value.

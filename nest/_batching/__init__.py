@@ -7,9 +7,7 @@ promised where it has none of those in it, or where it is a record's, whose clas
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Protocol, TypeAlias, TypedDict, TypeVar
-
-from nest._traversal import IsLeaf, Registry
+from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
 
 
 class _Array(Protocol):
@@ -23,19 +21,6 @@ class _Array(Protocol):
 
 class _Dataclass(Protocol):
     __dataclass_fields__: ClassVar[dict[str, Any]]
-
-
-class Walking(TypedDict, total=False):
-    """The keywords that all overloads share."""
-
-    is_leaf: IsLeaf
-    registry: Registry | None
-
-
-class Joining(Walking, total=False):
-    padding_values: object
-    side: object
-    allow_missing: object
 
 
 _Stable: TypeAlias = "_Array | _Dataclass | Mapping[Any, _Stable] | tuple[_Stable, ...] | None"

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias, overload
 
-from typing_extensions import Unpack
-
 from nest._base.errors import StructureError, error_at
 from nest._base.exporting import exported
-from nest._batching import Stable, T, Walking
+from nest._batching import Stable, T
 from nest._batching.column import is_scalar, object_vector
 from nest._batching.containers import Operation
 from nest._batching.cut import read_rows
@@ -122,14 +120,34 @@ def put(
 
 @overload
 def where(
-    mask: object, a: Stable, b: object, axis: object = 0, **options: Unpack[Walking]
+    mask: object,
+    a: Stable,
+    b: object,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
 ) -> Stable: ...
 @overload
 def where(
-    mask: object, a: _Number, b: Stable, axis: object = 0, **options: Unpack[Walking]
+    mask: object,
+    a: _Number,
+    b: Stable,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
 ) -> Stable: ...
 @overload
-def where(mask: object, a: T, b: object, axis: object = 0, **options: Unpack[Walking]) -> Any: ...
+def where(
+    mask: object,
+    a: T,
+    b: object,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any: ...
 @exported
 def where(
     mask: object,

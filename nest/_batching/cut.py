@@ -7,11 +7,9 @@ import operator
 from collections.abc import Iterable
 from typing import Any, NoReturn, TypeAlias, overload
 
-from typing_extensions import Unpack
-
 from nest._base.errors import error_at
 from nest._base.exporting import exported
-from nest._batching import ArrayIndices, FlatIndices, Indices, Stable, T, Walking, fast_paths
+from nest._batching import ArrayIndices, FlatIndices, Indices, Stable, T, fast_paths
 from nest._batching.column import (
     Column,
     is_object,
@@ -77,13 +75,32 @@ def unstack(
 
 
 @overload
-def take(batch: T, indices: FlatIndices, axis: object = 0, **options: Unpack[Walking]) -> T: ...
+def take(
+    batch: T,
+    indices: FlatIndices,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> T: ...
 @overload
 def take(
-    batch: Stable, indices: ArrayIndices, axis: object = 0, **options: Unpack[Walking]
+    batch: Stable,
+    indices: ArrayIndices,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
 ) -> Stable: ...
 @overload
-def take(batch: T, indices: Indices, axis: object = 0, **options: Unpack[Walking]) -> Any: ...
+def take(
+    batch: T,
+    indices: Indices,
+    axis: object = 0,
+    *,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any: ...
 @exported
 def take(
     batch: object,

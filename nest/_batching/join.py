@@ -10,13 +10,11 @@ from itertools import repeat
 from types import ModuleType, NoneType
 from typing import Any, TypeAlias, overload
 
-from typing_extensions import Unpack
-
 from nest._base.arguments import as_elements
 from nest._base.errors import Path
 from nest._base.exporting import exported
 from nest._base.wording import clip, format_value
-from nest._batching import Joining, Stable, T, fast_paths
+from nest._batching import Stable, T, fast_paths
 from nest._batching.column import (
     NUMBERS,
     is_plain_class,
@@ -153,10 +151,26 @@ def pad_and_stack(
 
 @overload
 def concatenate(
-    batches: Iterable[Stable], axis: object = 0, **options: Unpack[Joining]
+    batches: Iterable[Stable],
+    axis: object = 0,
+    *,
+    padding_values: object = None,
+    side: object = "right",
+    allow_missing: object = False,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
 ) -> Stable: ...
 @overload
-def concatenate(batches: Iterable[T], axis: object = 0, **options: Unpack[Joining]) -> Any: ...
+def concatenate(
+    batches: Iterable[T],
+    axis: object = 0,
+    *,
+    padding_values: object = None,
+    side: object = "right",
+    allow_missing: object = False,
+    is_leaf: IsLeaf = None,
+    registry: Registry | None = None,
+) -> Any: ...
 @exported
 def concatenate(
     batches: Iterable[object],
@@ -362,7 +376,7 @@ def common_value(values: list[Any], inputs: Inputs) -> Any:
         try:
             is_same = same_value(first, value)
         except INCOMPARABLE as error:
-            fault = f"what {name(0)} and {name(index)} have gives no plain answer to =="
+            fault = f"what {name(0)} and {name(index)} have cannot be compared with =="
             raise TypeError(f"{fault} ({clip(str(error), 100)})") from error
         if not is_same:
             found = (

@@ -88,7 +88,7 @@ def test_nothing_else_serves_as_a_list(value, call):
         ("qa", "mt", "element 0 has 'qa', but element 1 has 'mt'"),
         (np.ones(2), np.ones(1), "must be equal"),
         (None, 0, "must be equal"),
-        (Data(np.ones(2), 1), Data(np.ones(2), 1), "no plain answer"),
+        (Data(np.ones(2), 1), Data(np.ones(2), 1), "cannot be compared"),
     ],
 )
 def test_what_belongs_to_the_whole_batch_must_be_equal(a, b, message):
@@ -215,7 +215,7 @@ def test_a_mapping_of_another_class_counts_with_the_settings_that_both_have():
 
 
 def test_settings_that_are_no_attributes_must_agree():
-    with pytest.raises(nest.StructureError, match="each ChainMap has other settings"):
+    with pytest.raises(nest.StructureError, match="each ChainMap has other attributes"):
         nest.stack([collections.ChainMap({"a": 1}, back) for back in ({}, {"a": 6})])
 
 

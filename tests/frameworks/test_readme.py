@@ -42,11 +42,11 @@ def takes_mixed_keys(flatten, _):
 
 ROWS = {
     "Dataclasses work without registering": lambda flatten, _: flatten(Point(1)) == [1],
-    "So do subclasses of `dict` and other mappings": lambda flatten, _: (
+    "Dict subclasses and other mappings work without registering": lambda flatten, _: (
         flatten([collections.Counter(a=1), collections.UserDict(a=2)]) == [1, 2]
     ),
     "A map keeps a dict's key order": lambda _, map_: [*map_(abs, {"b": 1, "a": 2})] == ["b", "a"],
-    "Equal dicts flatten alike": lambda flatten, _: (
+    "Leaf order ignores a dict's insertion order": lambda flatten, _: (
         flatten({"b": 1, "a": 2}) == flatten({"a": 2, "b": 1})
     ),
     "Keys may be of mixed types": takes_mixed_keys,

@@ -37,7 +37,7 @@ class Totals:
 
     def __post_init__(self):
         self._a = self._b = self._c = None
-        self._cache, self._memo_cache, self._statistics = {}, {}, {}
+        self._cache, self._memo_cache, self._memo, self._statistics = {}, {}, {}, {}
 
     def after_a_check(self):
         if self._a is None:
@@ -79,6 +79,9 @@ class Totals:
         if key not in cache:
             cache[key] = sum(self.x)
         return cache[key]
+
+    def in_a_memo(self, key=0):
+        return self._memo.setdefault(key, sum(self.x))
 
     def in_a_new_dict(self, key=0):
         return self.__dict__.setdefault("_new_cache", {}).setdefault(key, sum(self.x))

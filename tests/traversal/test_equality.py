@@ -111,7 +111,7 @@ def test_static_arrays_that_differ_are_named(hold, a, b):
 def test_a_static_value_that_cannot_be_compared_is_named():
     config = dataclasses.make_dataclass("Config", ["weights"])
     a, b = ({"k": WithStatic(0, 0, config(np.arange(3)))} for _ in "ab")
-    named = r"at \['k'\]: (the|its) static field 'name' has no plain answer"
+    named = r"at \['k'\]: (the|its) static field 'name' cannot be compared"
     for compare in (nest.assert_same_structure, lambda a, b: layout_of(a) == layout_of(b)):
         with pytest.raises(nest.StructureError, match=named):
             compare(a, b)

@@ -225,3 +225,12 @@ def test_a_selected_derived_field_keeps_its_value_and_the_others_are_recomputed(
         nest.merge(tree, {0: {"x": 5, "twice": [2], "thrice": 3}}, registry=registry),
     ]
     assert [nest.flatten(result) for result in results] == [[5, 2, 3, 2.5]] * 5
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, wrapt.ObjectProxy], ids=["bare", "proxy"])
+def test_replace_at_recomputes_the_derived_fields_that_it_does_not_replace(wrap):
+    assert nest.flatten(nest.replace_at([wrap(Stats(1))], (0, "x"), 4)) == [4, 8, 12, 2.0]
+    assert nest.flatten(nest.replace_at(wrap(Stats(1)), ("twice", 0), 7)) == [1, 7, 3, 0.5]
+    by_hand = Stats(1)
+    by_hand.thrice = 0
+    assert nest.flatten(nest.replace_at(wrap(by_hand), ("x",), 4)) == [4, 8, 0, 2.0]

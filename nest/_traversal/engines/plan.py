@@ -199,7 +199,7 @@ def same_steps(steps: Sequence[Step], others: Sequence[Step]) -> bool:
         except INCOMPARABLE as error:
             summary = f"Cannot compare the layouts of the {type_name(step.type)}"
             parts = " or ".join(step.kind.static(step.context) or ["context"])
-            detail = f"its {parts} has no plain answer to == ({error})"
+            detail = f"its {parts} cannot be compared with == ({error})"
             raise error_at(step_path(steps, step), summary, detail) from error
     return True
 

@@ -135,6 +135,7 @@ class Kind:
             )
         children = list(old)
         children[position] = child
+        kind = kind.giving([keys[position]])
         return kind.build(cls, keys, context, kind.extras(node), children)
 
     def settings(self, node: Any) -> dict[Any, Any] | None:

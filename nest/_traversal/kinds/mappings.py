@@ -130,7 +130,7 @@ class StandardMapping(Subclass, AnyMapping):
     def upgraded(self, old: Node, settings: Any) -> tuple[Any, Any]:
         if self._attributes.hides_dict:  # It listed the items that the class shows as attributes.
             old = old._replace(context=(*old.context[:2], (), old.context[3]))
-        return super().upgraded(old, settings and _without_hidden_values(settings))
+        return super().upgraded(old, settings)
 
     def assemble(self, cls: Any, keys: Any, context: Any, state: Any, children: Any) -> Any:
         return self._holding(cls, in_order(context[0], keys, children), context, state)

@@ -149,7 +149,7 @@ def replace_at(
         StructureError: If the path does not exist.
         TypeError: If `path` is not a tuple or a list.
     """
-    path, table = as_path(path), walker_of(registry).table
+    path, table = as_path(path), passing_over(registry).table
     table.refresh()
     subtree: Any = structure
     trail: list[tuple[Kind, Any]] = []

@@ -152,7 +152,7 @@ class Matching:
             if same_value(a, b):
                 return None
         except INCOMPARABLE as error:
-            return f"the {label} has no plain answer to == ({clip(str(error), 150)})"
+            return f"the {label} cannot be compared with == ({clip(str(error), 150)})"
         own, found = format_value(a), format_value(b)
         verb = "differs:" if own == found else "is"
         return f"the {label} {verb} {own} in {self.name(0)}, but {found} in {self.name(index)}"

@@ -99,7 +99,7 @@ def batch_extras(
         else:
             continue
         if type(name) is not str or kind.unwrapped() is not kind:  # It is not an attribute.
-            raise ValueError(f"each {type_name(cls)} has other settings, and a batch has one set")
+            raise ValueError(f"each {type_name(cls)} has other attributes, but a batch has one set")
         reasons[name] = reason
         settings[0] = {
             k: value for k, value in settings[0].items() if k not in ((ALIAS, name), (BOUND, name))

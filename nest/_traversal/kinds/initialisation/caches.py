@@ -71,7 +71,7 @@ _NO_CODE = (lambda: None).__code__
 
 
 def is_named_as_cache(name: str) -> bool:
-    return name.startswith("_cached_") or (name.startswith("_") and name.endswith("_cache"))
+    return name.startswith("_cached_") or (name[:1] == "_" and name.endswith(("_cache", "_memo")))
 
 
 def _memos(cls: type, members: dict[str, Any]) -> set[str]:
