@@ -291,6 +291,17 @@ def test_the_layouts_that_0_3_0_pickled_pack_and_forget_their_values():
     nest.testing.assert_equal(packed, expected)
 
 
+@with_nnx
+@since("transformers", "5.27")
+def test_the_layouts_that_0_4_0_pickled_pack_and_hold_no_value():
+    data = (ROOT / "tests/data/frameworks_layout_0.4.0.pickle").read_bytes()
+    expected = hooked.of_frameworks(2)
+    packed = pickle.loads(data).pack(nest.flatten(expected))
+    assert b"secret" not in data and packed.pop("cache") is expected.pop("cache")
+    assert (packed["box"].a_b, packed["munch"].a) == (2, 2)
+    nest.testing.assert_equal(packed, expected)
+
+
 def test_batching_asks_is_leaf_only_about_containers_within_a_tensor_dict():
     asked = []
     nest.take(

@@ -1,4 +1,4 @@
-"""Containers with an initialisation. tests/data has their layouts, as 0.3.0 pickled them.
+"""Containers with an initialisation. tests/data has their layouts, as releases pickled them.
 
 Run this file with a release installed, and the frameworks, to write that release's files.
 """

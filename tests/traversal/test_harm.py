@@ -478,9 +478,10 @@ def test_a_setter_is_not_run_again():
     assert nest.map_structure(double, Watched(1)).x == 2 and calls == [1]
 
 
-def test_a_layout_of_0_3_0_packs_as_a_new_one_and_takes_a_registration():
+@pytest.mark.parametrize("release", ["0.3.0", "0.4.0"])
+def test_a_stored_layout_packs_as_a_new_one_and_takes_a_registration(release):
     def both():
-        old = pickle.loads((ROOT / "tests/data/hooked_layout_0.3.0.pickle").read_bytes())
+        old = pickle.loads((ROOT / f"tests/data/hooked_layout_{release}.pickle").read_bytes())
         layouts = old, layout_of(hooked.own(1))
         hooked.RUNS.clear()
         packed = [layout.pack([2, 4, 5]) for layout in layouts]
