@@ -101,12 +101,13 @@ def with_tensor_dicts(variables):
 
 def main():
     for framework, size in itertools.product(FRAMEWORKS, SHAPES):
-        variables = variables_for(framework, size)
+        # Checking shares a tensor's memory with NumPy, so it gets tensors of its own.
+        variables, checked = variables_for(framework, size), variables_for(framework, size)
         for name, (ours, mapped, own) in CASES.items():
             if framework == "JAX":
                 ours, mapped = (f"jax.block_until_ready({each})" for each in (ours, mapped))
-            found = nest.map_structure(np.copy, eval(ours, variables))
-            nest.testing.assert_equal(found, eval(mapped, variables))
+            found = nest.map_structure(np.copy, eval(ours, checked))
+            nest.testing.assert_equal(found, eval(mapped, checked))
             entries = {"nest": (ours, variables), "`jax.tree.map`": (mapped, variables)}
             if framework == "PyTorch":
                 wrapped = with_tensor_dicts(variables)

@@ -73,8 +73,9 @@ def machine():
 
 def measure(parts, results, path):
     """Put each part's cases or Markdown in `results`, and save those at `path`, if there is one."""
-    # Batching comes first, since its DataLoaders fork, which JAX's threads would make unsafe.
-    for part in sorted(parts, key=lambda part: part != "batching"):
+    # The core comes first: later in the process JAX is slower at it, which would flatter nest.
+    # Then batching, since its DataLoaders fork, which JAX's threads would make unsafe.
+    for part in sorted(parts, key=lambda part: (part != "core", part != "batching")):
         gc.collect()
         results["machine"] = machine()
         if part in GROUPS:

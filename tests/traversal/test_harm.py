@@ -478,10 +478,9 @@ def test_a_setter_is_not_run_again():
     assert nest.map_structure(double, Watched(1)).x == 2 and calls == [1]
 
 
-@pytest.mark.parametrize("release", ["0.3.0", "0.4.0"])
-def test_a_stored_layout_packs_as_a_new_one_and_takes_a_registration(release):
+def test_a_layout_of_0_3_0_packs_as_a_new_one_and_takes_a_registration():
     def both():
-        old = pickle.loads((ROOT / f"tests/data/hooked_layout_{release}.pickle").read_bytes())
+        old = pickle.loads((ROOT / "tests/data/hooked_layout_0.3.0.pickle").read_bytes())
         layouts = old, layout_of(hooked.own(1))
         hooked.RUNS.clear()
         packed = [layout.pack([2, 4, 5]) for layout in layouts]
@@ -498,6 +497,18 @@ def test_a_stored_layout_packs_as_a_new_one_and_takes_a_registration(release):
     finally:
         nest.unregister(is_hooked)
     assert (record.mean, record.note, mapping.total) == (3, "mine", 5)
+
+
+def test_a_layout_of_0_4_0_packs_as_it_did_whatever_has_been_registered_since():
+    data = (ROOT / "tests/data/hooked_layout_0.4.0.pickle").read_bytes()
+    assert pickle.loads(data) == layout_of(hooked.own(1))
+    nest.register_repeatable(hooked.Announcing)
+    try:
+        record, mapping = pickle.loads(data).pack([2, 4, 5])
+    finally:
+        nest.unregister(hooked.Announcing)
+    assert (unavailable(record), unavailable(mapping)) == ({"mean", "note"}, {"total"})
+    assert (record.views, record.first, dict(mapping)) == (7, [2, 4], {"a": 5})
 
 
 def test_the_manual_prints_the_allow_list():

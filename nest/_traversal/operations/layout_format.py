@@ -56,7 +56,7 @@ def load_steps(version: int, records: list[tuple[Any, ...]]) -> list[Step]:
     for origin, named, keys, context, end, settings in records:
         if id(named) not in latest or latest[id(named)][0] != origin:
             cls = _NAMELESS[named] if isinstance(named, str) else named
-            latest[id(named)] = origin, cls, _load_kind(origin, cls, table)
+            latest[id(named)] = origin, cls, _load_kind(origin, cls, table, version)
         _, cls, kind = latest[id(named)]
         try:
             if version < 3:
@@ -123,12 +123,12 @@ def _check_fields(step: Step) -> None:
         )
 
 
-def _load_kind(origin: tuple[Any, ...], cls: type, table: Table) -> Kind:
+def _load_kind(origin: tuple[Any, ...], cls: type, table: Table, version: int) -> Kind:
     source, *arguments = origin or ("",)
     if source == "repeatable":
-        return _load_kind(arguments[0], cls, table).repeating(cls, cls)
+        return _load_kind(arguments[0], cls, table, version).repeating(cls, cls)
     usual = table.kind_of(cls)
-    if usual.storage != Storage.LEAF and usual.origin() == origin:
+    if usual.storage != Storage.LEAF and usual.origin() == origin and not usual.is_repeatable:
         return usual
     if not source or (source == "static fields" and default_kind(cls).record_type == "record"):
         kind = adopting_kind(cls)
@@ -136,13 +136,15 @@ def _load_kind(origin: tuple[Any, ...], cls: type, table: Table) -> Kind:
             kind = record_kind(cls, *arguments) if source else default_kind(cls)
         if kind is LEAF:
             raise StructureError(f"Cannot load the layout: {type_name(cls)} is now a leaf.")
+        if version < 3:  # Later ones say if it was repeatable, since their settings depend on that.
+            kind = table.with_repeatable(kind, cls)
         # In 0.3.0, transformers' caches were containers outside batching too.
-        return kind.in_batches(cls) or table.with_repeatable(kind, cls)
+        return kind.in_batches(cls) or kind
     if source == "registered":
         return Registered(cls, *arguments)
     if source == "proxy":
         proxy_class, inner = arguments
-        return Wrapped(proxy_class, _load_kind(inner, cls, table))
+        return Wrapped(proxy_class, _load_kind(inner, cls, table, version))
     if source == "adopted":
         library, namespace = arguments
         if (adopted := adopted_kind(cls, library, namespace)) is None:
