@@ -27,11 +27,11 @@ unexport PYTHONDONTWRITEBYTECODE
 
 # The framework tests that depend on the engine, and those that need the newest packages.
 ON_BOTH_ENGINES := adopting containers real_containers real_samples rebuilding torch_compile
-NEWEST_ONLY := porting private_names processes real_containers real_samples rebuilding recipes \
-    standing_in
-# Those that use none of the packages in VERSIONS.
+NEWEST_ONLY := porting private_names processes readme real_containers real_samples rebuilding \
+    recipes standing_in
+# Those that use none of the packages in VERSIONS, and the README's table, which is about today's.
 UNVERSIONED := compiled_classes compiling cuda drop_ins other_arrays private_names processes \
-    standing_in tf_data torch_compile
+    readme standing_in tf_data torch_compile
 
 .PHONY: demo test test-frameworks test-oldest test-pythons test-torches test-release
 .PHONY: test-versions test-middle test-windows test-arm build-macos

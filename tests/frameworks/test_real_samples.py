@@ -26,10 +26,32 @@ BATCHED = [
 ]
 
 
-@pytest.mark.parametrize("name", RIGHT)
-@pytest.mark.parametrize("rebuild", laws.REBUILDS)
+# Code that nest does not repeat sets these init=False fields, which `replace_at` passes over.
+PASSED_OVER = {
+    "hub CommitOperationAdd": ("path_or_fileobj", "upload_info"),
+    "jsonschema validator": ("schema", "_validators"),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "rebuild"),
+    [
+        (name, rebuild)
+        for name in RIGHT
+        for rebuild in laws.REBUILDS
+        if rebuild is not laws.by_replacing or name not in PASSED_OVER
+    ],
+)
 def test_a_rebuild_is_like_what_the_package_makes(name, rebuild):
     laws.check_right(SAMPLES[name], rebuild)
+
+
+@pytest.mark.parametrize("name", PASSED_OVER)
+def test_replacing_one_field_leaves_no_field_stale(name):
+    (given, derived), sample = PASSED_OVER[name], SAMPLES[name]
+    result = nest.replace_at(sample.of(1, 2), (given,), getattr(sample.of(3, 4), given))
+    with pytest.raises(nest.StructureError, match=f"{derived} is unavailable"):
+        bool(getattr(result, derived))
 
 
 # The leaves of a CodecInfo are functions that their modules keep alive.
