@@ -27,7 +27,7 @@ WORDS = {
 }
 # Documented, in spite of the underscore; then parts of names.
 NOT_PRIVATE = {"_fields", "_replace", "_value_", "_self_"}
-NOT_PRIVATE |= {"_cache", "_cached_", "_dynamo_", "_torchdynamo_", "_post_init__"}
+NOT_PRIVATE |= {"_cache", "_memo", "_cached_", "_dynamo_", "_torchdynamo_", "_post_init__"}
 NOT_PRIVATE |= {"_finish"}  # nest's own, but only ever written as a string
 # Where a package's public classes are, if not at its top.
 PUBLIC_MODULES = {

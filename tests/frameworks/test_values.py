@@ -14,6 +14,7 @@ import torch
 from value_laws import NUMBERS, OTHERS, as_is, check_values_come_through
 
 import nest
+from nest._tensors.adapters import adapter_of
 from nest.testing import assert_equal
 
 NARROW = ["bfloat16", "float8_e4m3fn", "float8_e5m2"]
@@ -173,7 +174,7 @@ def test_scipy_concatenates_along_its_compressed_axis_by_itself(cls, axis, monke
     expected = np.concatenate([untidy.toarray()] * 2, axis)
     with pytest.raises(nest.StructureError, match="batch 1 has sparse"):
         nest.concatenate([untidy, cls(np.ones((3, 3), untidy.dtype))], axis)
-    monkeypatch.setattr(cls, "tocoo", None)
+    monkeypatch.setattr(type(adapter_of(untidy)), "sparse_parts", None)  # the slow path
     found = nest.concatenate([untidy, untidy], axis)
     assert type(found) is cls and found.has_canonical_format and untidy.data.tolist() == [1, 2, 3]
     assert_equal(found.toarray(), expected)
