@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Collection
+from typing import Any
 
 from nest._base.exporting import exported_by
 from nest._dtypes.catalogue import NUMBERS
@@ -34,14 +36,16 @@ def result_type(*nests: object) -> DType:
     Raises:
         TypeError: If a leaf has no dtype, or the dtypes cannot be promoted together.
     """
-    fixed: set[DType] = set()
+    found: dict[int, Any] = {}  # By identity, since many leaves share a few dtype objects.
     adaptable: set[DType] = set()
-    for leaf in (leaf for each in nests for leaf in walker_of(None).flatten(each, None)):
-        if type(leaf) in (bool, int, float, complex):
-            adaptable.add(as_dtype(type(leaf)))
-        elif leaf is not None:
-            is_value = not isinstance(leaf, (type, DType)) and hasattr(leaf, "dtype")
-            fixed.add(as_dtype(leaf.dtype if is_value else leaf))
+    for each in nests:
+        for leaf in walker_of(None).flatten(each, None):
+            if type(leaf) in (bool, int, float, complex):
+                adaptable.add(as_dtype(type(leaf)))
+            elif leaf is not None:
+                dtype = leaf if isinstance(leaf, (type, DType)) else getattr(leaf, "dtype", leaf)
+                found[id(dtype)] = dtype
+    fixed = set(map(as_dtype, found.values()))
     if not fixed or not adaptable:
         return promote(fixed | adaptable or {STANDARD["float64"]})
     result, number = promote(fixed), promote(adaptable)
@@ -52,8 +56,12 @@ def result_type(*nests: object) -> DType:
 
 def promote(dtypes: Collection[DType]) -> DType:
     """Return the smallest dtype that holds every value of `dtypes`, or else the nearest."""
-    if len(set(dtypes)) == 1:
-        return next(iter(dtypes))
+    distinct = frozenset(dtypes)
+    return next(iter(distinct)) if len(distinct) == 1 else _promote_mixed(distinct)
+
+
+@functools.lru_cache(256)
+def _promote_mixed(dtypes: frozenset[DType]) -> DType:
     if not all(map(is_numeric, dtypes)):
         raise TypeError(f"No dtype holds {' and '.join(sorted(set(map(str, dtypes))))} together.")
     level = max(map(level_of, dtypes))

@@ -91,3 +91,5 @@ def test_promotion_is_numpys():
     assert dtypes.result_type([], None) is dtypes.float64
     assert dtypes.result_type(np.ones(2, "int8"), np.float16(1)) is dtypes.float16
     assert dtypes.result_type("bfloat16", "float16") is dtypes.float32
+    only_nest_has = dtypes.DType("qint8", opaque=True)
+    assert dtypes.result_type([only_nest_has] * 2) is only_nest_has
