@@ -21,7 +21,7 @@ from nest._base.errors import Path
 from nest._base.exporting import hide_from_autograph
 from nest._base.wording import an_instance, format_key
 from nest._traversal import ENTER, SAME_TYPES, Registry, rebuild, walker_of
-from nest._traversal.kinds import Node, is_attrs_class, is_namedtuple_class
+from nest._traversal.kinds import Node, is_namedtuple_class
 from nest.compat import _dialect, _tensorflow
 
 __all__ = [
@@ -51,7 +51,6 @@ __all__ = [
 
 _RULES = _dialect.drop_in_registry(_tensorflow.tensorflow_kind)
 _EXPANDING = _dialect.drop_in_registry(_tensorflow.tensorflow_kind, _tensorflow.expanded_kind)
-_is_attrs_class = cached_by_class(is_attrs_class)
 _is_namedtuple_class = cached_by_class(is_namedtuple_class)
 
 
@@ -92,7 +91,7 @@ def is_attrs(obj: object) -> bool:
     Returns:
         True for such an instance, and false for the class itself.
     """
-    return _is_attrs_class(obj.__class__)
+    return hasattr(obj.__class__, "__attrs_attrs__")
 
 
 def is_namedtuple(instance: object, strict: bool = False) -> bool:
@@ -106,7 +105,7 @@ def is_namedtuple(instance: object, strict: bool = False) -> bool:
         True for a tuple whose class names its fields in `_fields`.
     """
     cls = instance.__class__
-    if not issubclass(cls, tuple) or (strict and cls.__base__ is not tuple):
+    if cls is tuple or not issubclass(cls, tuple) or (strict and cls.__base__ is not tuple):
         return False
     return _is_namedtuple_class(cls)
 

@@ -363,3 +363,30 @@ def test_a_buffer_is_a_flat_sequence_if_it_is_one_to_the_peer(module, flat):
     name = "unflatten_as" if module is dm_tree else "pack_sequence_as"
     found, expected = (outcome(getattr(m, name), [(0, 0), flat]) for m in (module, PEERS[module]))
     assert found == expected or type(found) is type(expected) is TypeError
+
+
+class SubPoint(Point):
+    pass
+
+
+class SubAttrs(AttrsInDict):
+    pass
+
+
+class Pair(tuple):
+    pass
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(1, {}, (1, 2), Pair((1, 2)), Point(1, 2), SubPoint(1, 2), Point),
+        *(Data(1, 2), AttrsInDict(1, 2), SubAttrs(1, 2), AttrsInDict),
+    ],
+    ids=repr,
+)
+def test_the_predicates_agree_with_tensorflows(value):
+    assert tf_nest.is_attrs(value) == real_tf_nest.is_attrs(value)
+    assert tf_nest.is_mapping(value) == real_tf_nest.is_mapping(value)
+    for strict in (False, True):
+        assert tf_nest.is_namedtuple(value, strict) == real_tf_nest.is_namedtuple(value, strict)
